@@ -1,0 +1,139 @@
+"""Source text, positions in it, and the error that points at one."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+import unicodedata
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
+from typing import BinaryIO, Literal, NamedTuple
+
+from .limits import MAX_FILE_BYTES
+
+Language = Literal["mlir", "python"]
+
+_EXCERPT_WIDTH = 160
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+class Location(NamedTuple):
+    """A position in a file. Lines and columns count characters, from 1."""
+
+    path: str
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}:{self.column}"
+
+
+class Source:
+    """The text of one input, with `\\n` line ends. Nodes refer to it by character offsets."""
+
+    def __init__(self, text: str, path: str = "<string>", language: Language = "mlir") -> None:
+        text = text.removeprefix("\ufeff")
+        self.text = re.sub(r"\r+\n?", "\n", text) if "\r" in text else text
+        self.path = path
+        self.language = language
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str], language: Language = "mlir") -> Source:
+        """Read a file in any encoding that editors and shells produce."""
+        with open(path, "rb") as stream:
+            return cls.from_stream(stream, os.fspath(path), language)
+
+    @classmethod
+    def from_stream(cls, stream: BinaryIO, path: str, language: Language = "mlir") -> Source:
+        """Read a binary stream to its end, or to the size limit."""
+        data = stream.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise cls("", path).error(0, f"the input is over the limit of {MAX_FILE_BYTES >> 20} MiB")
+        if data.startswith(b"ML\xefR"):
+            advice = "turn it into text with `mlir-opt FILE -o FILE.txt.mlir`"
+            raise cls("", path).error(0, f"this is MLIR bytecode; {advice}")
+        return cls(_decode(data), path, language)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))][:-1]
+
+    def location(self, offset: int) -> Location:
+        """The line and column of a character offset."""
+        line = bisect_right(self._line_starts, offset)
+        return Location(self.path, line, offset - self._line_starts[line - 1] + 1)
+
+    def offset(self, line: int, column: int = 1) -> int:
+        """The character offset of a line and column."""
+        return self._line_starts[min(line, len(self._line_starts)) - 1] + column - 1
+
+    def line(self, number: int) -> str:
+        """The text of one line."""
+        start = self.offset(number)
+        end = self.text.find("\n", start)
+        return self.text[start:] if end < 0 else self.text[start:end]
+
+    def excerpt(self, start: int, end: int) -> str:
+        """The line that holds `start`, with carets under `start:end`, safe to print to a terminal."""
+        _, number, column = self.location(start)
+        line, first = self.line(number), column - 1
+        marked = line[first : first + max(end - start, 1)][:_EXCERPT_WIDTH]
+        before, after = line[:first], line[first + len(marked) :]
+        if len(before) > _EXCERPT_WIDTH:
+            before = "..." + before[-_EXCERPT_WIDTH // 2 :]
+        if len(after) > _EXCERPT_WIDTH:
+            after = after[: _EXCERPT_WIDTH // 2] + "..."
+        before, marked, after = (printable(part.replace("\t", "  ")) for part in (before, marked, after))
+        gutter = f"{number:5}"
+        carets = " " * _width(before) + "^" * max(_width(marked), 1)
+        return f"{gutter} | {before}{marked}{after}\n{' ' * len(gutter)} | {carets}"
+
+    def error(self, offset: int, message: str) -> ParseError:
+        """An error at a character offset, for the caller to raise."""
+        return ParseError(message, self.location(offset), self.excerpt(offset, offset) if self.text else "")
+
+
+class ParseError(ValueError):
+    """Input that cannot be read. `str()` gives `file:line:column`, the message and a caret."""
+
+    def __init__(self, message: str, location: Location, excerpt: str = "") -> None:
+        super().__init__(message, location, excerpt)
+        self.message = message
+        self.location = location
+        self.excerpt = excerpt
+
+    def __str__(self) -> str:
+        return f"{printable(f'{self.location}: error: {self.message}')}\n{self.excerpt}".rstrip()
+
+
+def printable(text: str) -> str:
+    """One line of users' text, with whatever a terminal would act on spelled as an escape."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def _width(text: str) -> int:
+    wide = sum(unicodedata.east_asian_width(char) in "WF" for char in text)
+    return len(text) + wide - sum(bool(unicodedata.combining(char)) for char in text)
+
+
+def _decode(data: bytes) -> str:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if data.startswith(mark):
+            return data.decode(encoding, "replace")
+    if len(data) >= 4 and data[:4].count(0) == 2:
+        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError:
+        # Only the stray bytes are read as Latin-1, so a file that mixes both keeps its UTF-8.
+        text = data.decode("utf-8", "surrogateescape")
+        return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) - 0xDC00), text)

@@ -1,0 +1,157 @@
+"""Functions, calls, and the module that one input becomes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
+
+from ..source import ParseError, Source
+from ..types import MemRefType, Type
+from .control import Loop, LoopOp
+from .memory import Access, Global, Transfer
+from .nodes import Block, Node, Value
+
+
+class Function(Node):
+    """A function. Unlike other nodes, its `name` is its symbol, without `@`; `op_name` is its op's.
+
+    A declaration has no region. Each `// -----` part of a file is a function too, whose name is None:
+    its body holds the part's top-level ops, the named functions among them.
+    """
+
+    is_function = True
+    name: str | None  # type: ignore[assignment]
+    visibility = "public"
+    #: Whether something other than a `Call` refers to it, so that not all of its callers are known.
+    is_referenced = False
+    #: For a part of `--mlir-print-ir-after-all` output, what its header says, such as `"After CSE (cse)"`.
+    dump: str | None = None
+    #: For a part, the text of each attribute and type alias that it can use.
+    aliases: Mapping[str, str] = MappingProxyType({})
+    #: The functions that are defined inside a named function.
+    nested: tuple[Function, ...] = ()
+
+    def __init__(
+        self,
+        name: str | None,
+        arguments: Sequence[Value] = (),
+        result_types: Sequence[Type] = (),
+        op_name: str = "func.func",
+    ) -> None:
+        self.name = name
+        self.operands = ()
+        self.arguments = tuple(arguments)
+        self.result_types = tuple(result_types)
+        self.op_name = op_name
+        for argument in arguments:
+            argument.owner = self
+
+    @property
+    def body(self) -> Block:
+        """The entry block. A declaration has none."""
+        return self.regions[0].entry
+
+    @property
+    def label(self) -> str:
+        """Its name as the source spells it."""
+        if self.name is None:
+            return "the top level"
+        return self.name if self.source.language == "python" else f"@{self.name}"
+
+    @property
+    def accesses(self) -> list[Access]:
+        """Its loads and stores, in source order."""
+        found: list[Access] = []
+        for op in self.walk():
+            if isinstance(op, Access):
+                found.append(op)
+            elif isinstance(op, Transfer):
+                found += op.accesses
+        return found
+
+    @property
+    def loops(self) -> tuple[Loop, ...]:
+        """The loops in it, in source order: one for each induction variable."""
+        return tuple(loop for op in self.walk() if isinstance(op, LoopOp) for loop in op.dimensions)
+
+    @property
+    def part(self) -> Function:
+        """The `// -----` part that it belongs to."""
+        node: Node = self
+        while node.parent is not None:
+            node = node.parent
+        return node._as_function()
+
+    def _as_function(self) -> Function:
+        return self
+
+    def __str__(self) -> str:
+        from ..printer import to_mlir  # The printer is built on this package.
+
+        return to_mlir(self)
+
+    def __repr__(self) -> str:
+        return f"<function {self.label} at {self.location}>"
+
+
+class Call(Node):
+    """A direct call. `callee` is None where the symbol is not declared."""
+
+    callee: Function | None = None
+
+    def __init__(self, symbol: str, operands: Sequence[Value]) -> None:
+        super().__init__("func.call", tuple(operands))
+        self.symbol = symbol
+
+
+class Module:
+    """One input. `errors` lists what could not be read; the rest of the input is still here."""
+
+    def __init__(self, source: Source, parts: Sequence[Function], errors: Sequence[ParseError] = ()) -> None:
+        self.source = source
+        self.parts = tuple(parts)
+        self.errors = tuple(errors)
+        #: The functions with a body, in source order. Ops outside any make up one with no name.
+        self.functions = [function for part in parts for function in _functions(part)]
+
+    def __getitem__(self, name: str) -> Function:
+        """The one function of that name. Raises KeyError if there is none, or several."""
+        found = [function for function in self.functions if function.name == name.removeprefix("@")]
+        if not found:
+            raise KeyError(f"{self.source.path} defines no function {name!r}")
+        if len(found) > 1:
+            lines = ", ".join(str(function.location.line) for function in found)
+            raise KeyError(f"several functions are named {name!r}, at lines {lines}; use .functions")
+        return found[0]
+
+    def __iter__(self) -> Iterator[Function]:
+        return iter(self.functions)
+
+    def __contains__(self, name: object) -> bool:
+        return any(function.name == name for function in self.functions)
+
+    def __str__(self) -> str:
+        from ..printer import to_mlir  # The printer is built on this package.
+
+        return to_mlir(self)
+
+    def __repr__(self) -> str:
+        return f"<module {self.source.path} with {len(self.functions)} functions>"
+
+
+def _functions(part: Function) -> list[Function]:
+    ops = list(part.walk())
+    named = [op for op in ops if isinstance(op, Function) and op.regions]
+    for function in named:
+        named += [inner for inner in function.nested if inner.regions]
+    has_code = any(isinstance(op, Access | Transfer | LoopOp | Call) or _uses_memref(op) for op in ops)
+    return [part] * has_code + sorted(named, key=lambda function: function.start)
+
+
+def _uses_memref(op: Node) -> bool:
+    return any(isinstance(operand.type, MemRefType) for operand in op.operands)
+
+
+def globals_beside(function: Function) -> list[Global]:
+    """The globals of the module that holds `function`."""
+    return [op for op in (function.parent or function).children() if isinstance(op, Global)]

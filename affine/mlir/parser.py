@@ -1,0 +1,278 @@
+"""The structure that all dialects share: ops, their results, blocks and regions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..limits import MAX_REGION_DEPTH
+from ..scanner import SPACE, STRING, SUFFIX, WORD, unquote
+from ..source import ParseError, Source
+from ..tree import Block, Function, Node, Region, Successor, Transfer, Value
+from . import ops
+from .attributes import SymbolRef
+from .foreign import read_foreign
+from .operands import RESULTS, OperandReader
+from .registry import CUSTOM, GENERIC, RENAMED, returning
+from .scopes import Scopes
+
+_STATEMENT = re.compile(
+    rf"{SPACE}(?:(?:%({SUFFIX})\s*={SPACE}|({RESULTS})\s*={SPACE})?({WORD}|{STRING})|(\}})|\^({SUFFIX}))"
+)
+_RESULT = re.compile(rf"%({SUFFIX})(?:\s*:\s*(\d+))?")
+_LABEL = re.compile(rf"\^({SUFFIX})")
+_ALIAS = re.compile(rf"([#!]{SUFFIX})\s*=")
+_CLAUSE = re.compile(r"[ \t]+(?!loc\()(\w+)(?:( ?=)|(?=[(<]))")
+_MAX_RESULTS = 100_000
+
+
+class Parser(OperandReader):
+    """Reads the parts of one file. Aliases carry over from part to part; nothing else does."""
+
+    def __init__(self, source: Source, skipped: Mapping[int, int] | None = None) -> None:
+        super().__init__(source)
+        #: Spans of ops that are to be left out, from the offset of the name to the end.
+        self.skipped = skipped or {}
+        #: The functions, and the ops that name a symbol, of the part that is being read.
+        self.symbolic: list[Node] = []
+        #: The symbols that unknown ops mention.
+        self.mentioned: set[str] = set()
+        self._locations: dict[str, str] = {}
+        self._regions = 0
+        #: How many unknown ops are open. In them, ops may leave out the name of their dialect.
+        self.foreign_depth = 0
+        self._has_locations = "loc(" in self.text
+
+    def part(self, start: int, end: int) -> Function:
+        """Read `text[start:end]` as the body of a function with no name."""
+        self.pos, self.end, self.depth, self._regions, self.foreign_depth = start, end, 0, 0, 0
+        self.scopes, self.symbolic, self.mentioned, self._locations = Scopes(self.source), [], set(), {}
+        self.scopes.open(is_ordered=False)
+        block = Block()
+        while self.skip() < end:
+            if self.accept("{-#"):
+                self._skip_resources()
+            elif alias := self.match(_ALIAS):
+                self.define_alias(alias[1])
+                self._locations[alias[1]] = self.alias_texts[alias[1]]
+            elif (head := _STATEMENT.match(self.text, self.pos, end)) and head[3]:
+                self._operation(head, block)
+            else:
+                raise self._expected_operation()
+        self.scopes.close()
+        part = Function(None, op_name="builtin.module")
+        part.adopt(Region([block], start, end))
+        part.source, part.start, part.end = self.source, block.ops[0].start if block.ops else start, end
+        part.aliases = self._locations if start == 0 else dict(self.alias_texts)
+        return part
+
+    def region(self, arguments: Sequence[Value] = (), is_ordered: bool = True) -> Region:
+        """`{ ... }`, whose entry block has `arguments` unless it declares its own."""
+        self.expect("{")
+        start, scopes = self.pos - 1, self.scopes
+        self._regions += 1
+        if self._regions > MAX_REGION_DEPTH:
+            raise self.error(f"regions are nested over the limit of {MAX_REGION_DEPTH}", start)
+        scopes.open(is_ordered)
+        block = Block([scopes.define(argument) for argument in arguments])
+        blocks = [block]
+        while True:
+            head = _STATEMENT.match(self.text, self.pos, self.end)
+            if head is None:
+                raise self._expected_operation(start)
+            if head[3]:
+                self._operation(head, block)
+                continue
+            self.pos = head.end()
+            if head[4]:
+                break
+            replaces_entry = not (block.ops or block.label)
+            block = self._block_header(head[5], head.start(5) - 1)
+            if replaces_entry:
+                block.arguments[:0] = blocks.pop().arguments
+            blocks.append(block)
+        scopes.close()
+        self._regions -= 1
+        return Region(blocks, start, self.pos)
+
+    def isolated_region(self, arguments: Sequence[Value] = (), is_ordered: bool = True) -> Region:
+        """A region that sees no value from outside."""
+        outside, self.scopes = self.scopes, Scopes(self.source)
+        region = self.region(arguments, is_ordered)
+        self.scopes = outside
+        return region
+
+    def successor(self) -> Successor:
+        """`^bb1`, or `^bb1(%x : index)`."""
+        label = self.need(_LABEL, "a block such as ^bb1")
+        arguments = []
+        if self.accept("("):
+            arguments = self.typed_values()
+            self.expect(")")
+        return Successor(self.scopes.block(label[1], label.start()), tuple(arguments))
+
+    def optional_clauses(self, node: Node) -> None:
+        """Read `key = value` and `key(value)`, which versions after MLIR 22 print, and then attributes."""
+        while clause := _CLAUSE.match(self.text, self.pos, self.end):
+            self.pos = clause.end()
+            value = self.untyped_attribute() if clause[2] else self.balanced()
+            node.attributes = {**node.attributes, clause[1]: value}
+        self.optional_attributes(node)
+
+    def optional_attributes(self, node: Node) -> None:
+        """Read `{key = value}` into `node`, if that is next."""
+        if self.peek("{") and not self.peek("{-#"):
+            start = self.skip()
+            node.attributes = {**node.attributes, **self.dictionary()}
+            node.attribute_text = self.text[start : self.pos]
+
+    def colon(self, node: Node) -> None:
+        """The attributes, if any, and the `:` before an op's types."""
+        if not self.accept(":"):
+            self.optional_clauses(node)
+            self.expect(":")
+
+    def _skip_resources(self) -> None:
+        close = self.text.find("#-}", self.pos, self.end)
+        if close < 0:
+            raise self.error("this '{-#' is never closed", self.pos - 3)
+        self.pos = close + 3
+
+    def _expected_operation(self, region_start: int | None = None) -> ParseError:
+        if self.skip() >= self.end and region_start is not None:
+            return self.error("this '{' is never closed", region_start)
+        return self.error("expected an operation")
+
+    def _block_header(self, label: str, offset: int) -> Block:
+        block = self.scopes.define_block(label, offset)
+        if self.peek("("):
+            block.arguments = [self.scopes.define(value) for value in self.bracketed("(", self.argument)]
+        self.expect(":")
+        return block
+
+    def _operation(self, head: re.Match[str], block: Block) -> None:
+        single, several, written = head.group(1, 2, 3)
+        start, self.pos = head.span(3)
+        if self.skipped and start in self.skipped:
+            self.pos = self.skipped[start]
+            return
+        names = [single] if single else self._result_names(several, start) if several else []
+        try:
+            reader = CUSTOM.get(written)
+            node = reader(self, written) if reader else self._other_operation(written, len(names))
+        except ParseError:
+            raise
+        except ValueError as error:
+            raise self.error(str(error), start) from None
+        node.source, node.start, node.end = self.source, start, self.pos
+        if self._has_locations and (location := self.optional_location()):
+            node.debug_info = location, self._locations
+        if type(node) is Transfer:
+            for access in node.accesses:
+                access.source, access.start, access.end = self.source, start, node.end
+                access.debug_info = node.debug_info
+        if names:
+            self._name_results(node, names)
+        else:
+            for position, result in enumerate(node.results):
+                result.name = f"_{position}"
+        block.ops.append(node)
+
+    def _result_names(self, text: str, offset: int) -> list[str]:
+        names = []
+        for name, digits in _RESULT.findall(text):
+            count = int(digits[:9] or 1)
+            if not 0 < count <= _MAX_RESULTS:
+                raise self.error(f"%{name} cannot stand for {digits} results", offset)
+            names += [name] if count == 1 else [f"{name}#{position}" for position in range(count)]
+        return names
+
+    def _name_results(self, node: Node, names: list[str]) -> None:
+        if len(names) != len(node.results):
+            counts = f"{len(node.results)} results, but {len(names)} are named"
+            raise self.error(f"{node.name} has {counts}", node.start)
+        for name, result in zip(names, node.results, strict=True):
+            result.name = name
+        node.results = tuple([self.scopes.define(result) for result in node.results])
+
+    def _other_operation(self, written: str, num_results: int) -> Node:
+        if written[0] == '"':
+            return self._generic_operation(written)
+        name = RENAMED.get(written, written)
+        if name in CUSTOM:
+            start, depth = self.pos, self.depth
+            try:
+                return CUSTOM[name](self, name)
+            except ValueError:
+                # In another dialect's region, `constant` or `call` may be that dialect's own op.
+                if (
+                    not self.foreign_depth
+                    or "." in written
+                    or name.endswith(("load", "store", "func", "module"))
+                ):
+                    raise
+                self.pos, self.depth, name = start, depth, written
+        if "." not in name and not self.foreign_depth:
+            raise ValueError(f"expected an operation, not '{name}'")
+        function = None if num_results else ops.functions.read_function_like(self, name)
+        if function:
+            return function
+        plain = read_foreign(self, written if name.startswith("std.") else name, num_results)
+        return self._typed_node(plain) if name in GENERIC else plain
+
+    def _generic_operation(self, written: str) -> Node:
+        name = RENAMED.get(unquote(written), unquote(written))
+        operands = self.values("(")
+        node = Node(name, tuple(operands))
+        syntax: list[str | Value | Region] = [written, "(", *_with_commas(operands), ")"]
+        attributes: dict[str, Any] = {}
+        mark = self.pos
+        if self.peek("["):
+            node.successors = tuple(self.bracketed("[", self.successor))
+        if self.accept("<"):
+            attributes.update(self.dictionary())
+            self.expect(">")
+        if self.accept("("):
+            syntax.append(self.text[mark : self.pos])
+            read = self.isolated_region if name in ("func.func", "builtin.module") else self.region
+            self.foreign_depth += name not in GENERIC
+            regions = self.separated(lambda: read((), name in GENERIC and name != "builtin.module"))
+            self.foreign_depth -= name not in GENERIC
+            node.adopt(*regions)
+            syntax += _with_commas(regions)
+            mark = self.pos
+            self.expect(")")
+        if self.peek("{"):
+            attributes.update(self.dictionary())
+        self.expect(":")
+        at, signature = self.skip(), self.signature()
+        if len(signature.inputs) != len(operands):
+            raise self.error(f"expected {len(operands)} operand types, not {len(signature.inputs)}", at)
+        for operand, type in zip(operands, signature.inputs, strict=True):
+            self.annotate(operand, type, at)
+        node.attributes, node.syntax = attributes, [*syntax, self.text[mark : self.pos]]
+        return self._typed_node(returning(node, *signature.results))
+
+    def _typed_node(self, plain: Node) -> Node:
+        is_function = "sym_name" in plain.attributes and ops.functions.has_signature(plain)
+        converter = GENERIC.get(plain.name, GENERIC["func.func"] if is_function else None)
+        if converter is None:
+            texts = (piece for piece in plain.syntax if isinstance(piece, str))
+            self.mentioned.update(SymbolRef.of(" ".join(texts)).path)
+            return plain
+        try:
+            node = converter(self, plain)
+        except KeyError as error:
+            raise ValueError(f"{plain.name} needs the attribute {error}") from None
+        except (LookupError, TypeError, AttributeError, AssertionError):
+            raise ValueError(f"the operands, results or attributes of {plain.name} do not fit") from None
+        if node is not plain:
+            node.define(*plain.results)
+            if not node.regions and not node.is_function:
+                node.adopt(*plain.regions)
+        return node
+
+
+def _with_commas(items: Sequence[Value | Region]) -> list[str | Value | Region]:
+    return [piece for item in items for piece in (", ", item)][1:]

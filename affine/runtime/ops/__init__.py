@@ -1,0 +1,5 @@
+"""One registered function for each op that the interpreter runs."""
+
+from . import accesses, calls, control, memory, scalars, transfers, vectors, views
+
+__all__ = ["accesses", "calls", "control", "memory", "scalars", "transfers", "vectors", "views"]

@@ -1,0 +1,239 @@
+"""Loops, conditions and early exits. Parallel loops and GPU launches run one iteration at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from ...maps import AffineMap
+from ...tree import Exit, Function, Global, If, Loop, LoopOp, Node, ValueMap
+from ..arithmetic import combiner, neutral, signed
+from ..codegen import Env, Step, evaluator
+from ..geometry import Point
+from ..machine import Body, Leave, Machine, bind, runs, values
+from ..numbers import Unsupported, scalar_type
+from .scalars import lanewise
+
+
+def _range(machine: Machine, loop: Loop) -> Callable[[Env], range]:
+    lower, upper, op = evaluator(loop.lower), evaluator(loop.upper), loop.op
+    mask = (1 << scalar_type(loop.iv.type).bits) - 1 if op.is_unsigned else -1
+
+    def span(env: Env) -> range:
+        start, stop = max(lower(env)) & mask, min(upper(env)) & mask
+        step = (loop.step if isinstance(loop.step, int) else env[loop.step]) & mask
+        if step < 0 if loop.descending else step > 0:
+            return range(start, stop, step)
+        machine.fault("invalid", f"the step of {loop.iv} is {step}", op, env)
+        return range(0)
+
+    return span
+
+
+def _iterations(ranges: Sequence[range]) -> Iterator[Point]:
+    """Like `itertools.product`, which would first store each range."""
+    if not all(ranges):
+        return
+    point = [span.start for span in ranges]
+    while True:
+        yield tuple(point)
+        for k in reversed(range(len(ranges))):
+            point[k] += ranges[k].step
+            if point[k] in ranges[k]:
+                break
+            point[k] = ranges[k].start
+        else:
+            return
+
+
+def _catching(op: Node, body: Body, unchanged: Callable[[Env], Sequence[Any]]) -> Body:
+    """`body`, where a `continue` ends it early."""
+
+    def run(env: Env) -> Sequence[Any]:
+        try:
+            return body(env)
+        except Leave as leave:
+            if leave.target is not op or not leave.goes_on:
+                raise
+            return leave.values or unchanged(env)
+
+    return run
+
+
+@runs(LoopOp)
+def _loop(machine: Machine, op: LoopOp) -> Step:
+    spans, ivs = [_range(machine, loop) for loop in op.dimensions], [loop.iv for loop in op.dimensions]
+    carried, body = op.carried, machine.region(op, op.regions[0])
+    if op.source.language == "python" or op.name.startswith("python."):
+        body = _catching(op, body, lambda env: [env[value] for value in carried])
+    reductions = list(zip(op.reductions, op.results, strict=True)) if op.reductions else []
+    starts = [neutral(kind, scalar_type(result.type)) for kind, result in reductions]
+    combiners = [lanewise(combiner(kind, scalar_type(r.type)), r.type, 2) for kind, r in reductions]
+    results = () if op.name == "gpu.launch" else op.results
+    is_plain = len(ivs) == 1 and not (carried or results or op.is_unsigned)
+    wraps = [signed(scalar_type(iv.type)) for iv in ivs] if op.is_unsigned else None
+
+    def iterate(env: Env, ranges: list[range]) -> None:
+        for point in _iterations(ranges):
+            bind(env, ivs, [wrap(i) for wrap, i in zip(wraps, point, strict=True)] if wraps else point)
+            if carried:
+                bind(env, carried, env[op])
+            yielded = body(env)
+            if carried:
+                env[op] = yielded
+            elif combiners:
+                env[op] = [combine(a, b) for combine, a, b in zip(combiners, env[op], yielded, strict=True)]
+
+    def step(env: Env) -> None:
+        ranges = machine.iterations(op, [span(env) for span in spans])
+        env[op] = starts or [env[init] for init in op.inits]
+        try:
+            if is_plain:
+                iv = ivs[0]
+                for env[iv] in ranges[0]:
+                    body(env)
+                return
+            iterate(env, ranges)
+        except Leave as leave:
+            if leave.target is not op:
+                raise
+            env[op] = leave.values or env[op]
+        bind(env, op.results, env[op] if results else [None] * len(op.results))
+
+    return step
+
+
+@runs("scf.reduce")
+def _reduce(machine: Machine, op: Node) -> Step:
+    """It combines its operands into the values that its loop keeps. Older loops have one for each."""
+    loop, bodies = op.parent, [machine.region(op, region) for region in op.regions]
+    assert isinstance(loop, LoopOp)
+    earlier = loop.body.ops[: loop.body.ops.index(op)]
+    first = sum(len(other.regions) for other in earlier if other.name == op.name)
+
+    def step(env: Env) -> None:
+        for k, (operand, region, body) in enumerate(zip(op.operands, op.regions, bodies, strict=True), first):
+            bind(env, region.entry.arguments, [env[loop][k], env[operand]])
+            (env[loop][k],) = body(env)
+
+    return step
+
+
+def _choosing(machine: Machine, op: Node, choose: Callable[[Env], int]) -> Step:
+    bodies = [machine.region(op, region) for region in op.regions]
+
+    def step(env: Env) -> None:
+        yielded = bodies[choose(env)](env)
+        if op.results:
+            bind(env, op.results, yielded)
+
+    return step
+
+
+@runs(If)
+def _if(machine: Machine, op: If) -> Step:
+    condition = op.condition
+    if condition is None:
+        (tested,) = op.operands
+        return _choosing(machine, op, lambda env: 0 if env[tested] else 1)
+    expressions, equalities = zip(*condition.constraints, strict=True)
+    sides = evaluator(
+        ValueMap(AffineMap(condition.num_dims, condition.num_symbols, expressions), op.operands)
+    )
+
+    def fails(env: Env) -> int:
+        return any(
+            side != 0 if equal else side < 0 for side, equal in zip(sides(env), equalities, strict=True)
+        )
+
+    return _choosing(machine, op, fails)
+
+
+@runs("scf.index_switch")
+def _index_switch(machine: Machine, op: Node) -> Step:
+    cases = {case: k for k, case in enumerate(op.attributes["cases"], 1)}
+    return _choosing(machine, op, lambda env: cases.get(env[op.operands[0]], 0))
+
+
+@runs("scf.execute_region", "builtin.module")
+def _once(machine: Machine, op: Node) -> Step:
+    return _choosing(machine, op, lambda env: 0)
+
+
+@runs("memref.alloca_scope")
+def _alloca_scope(machine: Machine, op: Node) -> Step:
+    body = machine.region(op, op.regions[0])
+    return lambda env: bind(env, op.results, machine.scoped(op, body, env))
+
+
+@runs("scf.while")
+def _while(machine: Machine, op: Node) -> Step:
+    first, second = op.regions
+    before = machine.region(op, first)
+    after = _catching(op, machine.region(op, second), lambda env: [env[v] for v in first.entry.arguments])
+
+    def step(env: Env) -> None:
+        state: Sequence[Any] = [env[operand] for operand in op.operands]
+        try:
+            while True:
+                bind(env, first.entry.arguments, state)
+                goes_on, *state = before(env)
+                if not goes_on:
+                    break
+                bind(env, second.entry.arguments, state)
+                state = after(env)
+        except Leave as leave:
+            if leave.target is not op:
+                raise
+            state = leave.values or state
+        bind(env, op.results, state)
+
+    return step
+
+
+@runs(Exit)
+def _exit(machine: Machine, op: Exit) -> Step:
+    target = op.function if op.kind == "return" else op.target
+
+    def step(env: Env) -> None:
+        if op.kind == "raise":
+            machine.fault("assertion", "an exception is raised", op, env)
+        raise Leave(target, [env[operand] for operand in op.operands], goes_on=op.kind == "continue")
+
+    return step
+
+
+@runs("cf.assert")
+def _assert(machine: Machine, op: Node) -> Step:
+    def step(env: Env) -> None:
+        if not env[op.operands[0]]:
+            machine.fault("assertion", f"assertion failed: {op.attributes['msg']}", op, env)
+
+    return step
+
+
+@runs("gpu.block_id", "gpu.thread_id", "gpu.grid_dim", "gpu.block_dim", "gpu.global_id")
+def _gpu_query(machine: Machine, op: Node) -> Step:
+    if "resolved" not in op.attributes:
+        raise Unsupported("no launch around it gives its value")
+
+    def step(env: Env) -> None:
+        first, *rest = values(env, op.attributes["resolved"])
+        env[op.results[0]] = first * rest[0] + rest[1] if rest else first
+
+    return step
+
+
+@runs("gpu.barrier")
+def _barrier(machine: Machine, op: Node) -> Step:
+    raise Unsupported("threads run one after another, so they cannot wait for each other")
+
+
+@runs(Function, Global, "gpu.module", "gpu.wait", "gpu.host_register", "gpu.host_unregister")
+@runs("memref.prefetch", "affine.prefetch", "memref.assume_alignment")
+@runs("scf.forall.in_parallel", "scf.foreach_thread.perform_concurrently")
+def _nothing(machine: Machine, op: Node) -> Step:
+    """Declarations and hints, and the terminator of an `scf.forall` over memrefs."""
+    if op.name and op.name.startswith("scf.") and any(op.children()):
+        raise Unsupported("tensors are not supported")
+    return lambda env: env.update(dict.fromkeys(op.results))

@@ -1,0 +1,108 @@
+"""Constants, arithmetic on scalars and lane by lane on vectors, and the ops that compute an index."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ...tree import Apply, Constant, Linearize, Node, Verbatim
+from ...tree.arithmetic import BINARY, CASTS, UNARY
+from ...types import INDEX, Type, VectorType
+from .. import geometry
+from ..arithmetic import Scalar, comparison, operation
+from ..codegen import Env, Step, evaluator
+from ..machine import Machine, bind, computing, runs, values
+from ..numbers import Unsupported, narrowing, scalar_type, spread, vector_shape
+
+_to_index = narrowing(INDEX)
+
+
+def lanewise(function: Scalar, type: Type | None, arity: int) -> Scalar:
+    """`function` itself for a scalar type, and applied to each lane for a vector type."""
+    if not isinstance(type, VectorType):
+        return function
+    lifted = np.frompyfunc(function, arity, 1)
+    return lambda *operands: np.asarray(lifted(*operands), object)
+
+
+def dense_elements(attribute: Verbatim, type: Type, count: int) -> list[Any]:
+    """The `count` numbers of a `dense<...>`, or just one if they are all the same."""
+    lane = scalar_type(type)
+    try:
+        numbers = list(map(narrowing(lane), attribute.elements(lane)))
+    except ValueError as error:
+        raise Unsupported(str(error)) from None
+    if len(numbers) not in (1, count):
+        raise Unsupported(f"expected {count} elements, not {len(numbers)}")
+    return numbers
+
+
+@runs(Constant)
+def _constant(machine: Machine, op: Constant) -> Step:
+    type, value = op.results[0].type, op.value
+    if not isinstance(value, Verbatim):
+        constant = narrowing(scalar_type(type))(value)
+    elif isinstance(type, VectorType):
+        shape = vector_shape(type)
+        numbers = dense_elements(value, type, prod(shape))
+        constant = (
+            spread(numbers[0], shape) if len(numbers) == 1 else np.array(numbers, object).reshape(shape)
+        )
+    else:
+        raise Unsupported(f"constants of type {type} are not supported")
+    return computing(op, lambda: constant)
+
+
+@runs(*UNARY, *BINARY, *CASTS, "math.fma", "math.fpowi", "vector.fma")
+def _arithmetic(machine: Machine, op: Node) -> Step:
+    name, arity = op.name.partition(".")[2], len(op.operands)
+    source = op.operands[0].type or op.results[0].type
+    target = op.results[0].type if op.name in CASTS else source
+    function = operation(name, scalar_type(source), scalar_type(target), arity)
+    return computing(op, lanewise(function, source, arity))
+
+
+@runs("arith.cmpi", "arith.cmpf")
+def _compare(machine: Machine, op: Node) -> Step:
+    type = op.operands[0].type
+    return computing(op, lanewise(comparison(op.attributes["predicate"], scalar_type(type)), type, 2))
+
+
+@runs("arith.select")
+def _select(machine: Machine, op: Node) -> Step:
+    def select(condition: Any, a: Any, b: Any) -> Any:
+        if isinstance(condition, np.ndarray):
+            return np.where(condition.astype(bool), a, b)
+        return a if condition else b
+
+    return computing(op, select)
+
+
+@runs(Apply)
+def _apply(machine: Machine, op: Apply) -> Step:
+    (result,), results = op.results, evaluator(op.expressions)
+    choose = max if op.name == "affine.max" else min
+
+    def step(env: Env) -> None:
+        env[result] = _to_index(choose(results(env)))
+
+    return step
+
+
+@runs(Linearize)
+def _linearize(machine: Machine, op: Linearize) -> Step:
+    splits = op.name == "affine.delinearize_index"
+    rank = len(op.results if splits else op.indices)
+
+    def step(env: Env) -> None:
+        sizes, index = (1, *values(env, op.basis))[-rank:], values(env, op.indices)
+        if splits and min(sizes[1:], default=1) <= 0:
+            machine.fault("invalid", f"the basis {list(sizes[1:])} of {op.name} is not positive", op, env)
+        if splits:
+            bind(env, op.results, geometry.delinearize(index[0], sizes))
+        else:
+            env[op.results[0]] = _to_index(geometry.dot(index, geometry.row_major(sizes)))
+
+    return step

@@ -1,0 +1,116 @@
+"""Replaying the witness of a check: running its function until that very op fails."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+from collections.abc import Mapping
+from typing import Any
+
+from ..tree import Call, Function, LoopOp, Node, Value, parameters
+from ..types import MemRefType, ScalarType
+from .codegen import Env
+from .interpreter import MAX_STEPS, execute
+from .machine import Machine
+from .numbers import narrowing
+from .outcomes import Fault, LimitError, RunError
+from .storage import Allocation
+
+#: Larger allocations are sparse.
+_DENSE_BYTES = 2**24
+#: A witness that is further into the run than this is jumped to.
+_PATIENCE = 500_000
+
+
+class _Silence(io.StringIO):
+    def write(self, text: str) -> int:
+        return len(text)
+
+
+class _Replay(Machine):
+    """A run that stops only when `node` goes out of bounds. What cannot be computed is 0.
+
+    With a `target`, the loops around the node run just that iteration, and other loops in its function
+    run only if they have results.
+    """
+
+    def __init__(self, node: Node, max_steps: int, target: tuple[int, ...] | None) -> None:
+        super().__init__(_Silence(), max_steps, 0, None, self._judge)
+        self.memref = getattr(node, "memref", None)
+        self.node = getattr(node, "op", node)
+        self.around = set(node.ancestors())
+        self.target = None if target is None else dict(zip(node.loops, target, strict=True))
+        self.skipped: RunError | None = None
+
+    def _judge(self, fault: Fault) -> None:
+        is_own = fault.node is self.node and self.memref in (None, fault.memref)
+        is_within = isinstance(self.node, Call) and any(call is self.node for call, _ in fault.calls)
+        if fault.kind == "out-of-bounds" and (is_own or is_within):
+            raise fault
+
+    def reserve(self, op: Node, size: int) -> Allocation:
+        self.max_bytes = self.live_bytes + size
+        return super().reserve(op, size) if size <= _DENSE_BYTES else Allocation(op, size, None)
+
+    def iterations(self, op: LoopOp, ranges: list[range]) -> list[range]:
+        if self.target is None or self.calls:
+            return ranges
+        if op not in self.around:
+            return ranges if op.results else [range(0)] * len(ranges)
+        wanted = [self.target[loop] for loop in op.dimensions]
+        return [range(i, i + (i in span)) for i, span in zip(wanted, ranges, strict=True)]
+
+    def cannot_run(self, op: Node, env: Env, error: Exception) -> None:
+        try:
+            super().cannot_run(op, env, error)
+        except RunError as skipped:
+            self.skipped = skipped if op is self.node else self.skipped or skipped
+        if type(op) is Node and op in self.around:
+            for region in op.regions:
+                env.update({value: self.zero(op, value.type) for value in region.entry.arguments})
+                self.region(op, region)(env)
+
+    def arguments(self, function: Function, given: Mapping[str, int]) -> list[Any]:
+        known = {(p.argument, p.dimension): given.get(p.name, 0) for p in parameters(function)}
+
+        def argument(value: Value) -> Any:
+            type = value.type
+            if isinstance(type, MemRefType) and type.shape is not None:
+                sizes = (known[value, k] if size is None else size for k, size in enumerate(type.shape))
+                return self.allocate(function, type, tuple(sizes))
+            if isinstance(type, ScalarType) and type.is_integer:
+                return narrowing(type)(known[value, None])
+            return self.zero(function, type)
+
+        return [argument(value) for value in function.arguments]
+
+
+def replay(check: Any, *, max_steps: int = MAX_STEPS) -> Fault:
+    """Run the witness of a check from `check_bounds`, and return the first fault of its op.
+
+    The arguments are zeros in the witness's sizes, and take no memory if they are large. The run goes on
+    past the faults of other ops, and an op that cannot be run gives zeros. Where the failing iteration
+    is too far in to reach step by step, the loops around the op jump to it.
+
+    Raises ValueError if the check has no witness, and RunError if the op does not fail.
+    """
+    node, witness = check.node, check.witness
+    if witness is None:
+        raise ValueError(f"the check at {node.location} has no witness to replay")
+    iteration = tuple(witness.iteration.values())
+    attempts = [(min(max_steps, _PATIENCE), None), (max_steps, iteration), (max_steps, None)]
+    for number, (steps, target) in enumerate(attempts):
+        machine = _Replay(node, steps, target)
+        try:
+            with contextlib.suppress(*[LimitError] * (number == 0)):
+                execute(machine, node.function, machine.arguments(node.function, witness.parameters))
+                if target is None:
+                    break
+        except Fault as fault:
+            return fault.with_traceback(None)
+    reasons = [f"it assumes {assumption}" for assumption in witness.assumes]
+    if machine.skipped is not None:
+        reasons.append(f"at line {machine.skipped.location.line}, {machine.skipped.message}")
+    raise RunError(
+        "; ".join(["the witness does not fail here on arguments filled with zeros", *reasons]), node
+    )

@@ -77,10 +77,11 @@ class Arguments:
 def _scalar(name: Value, type: Type | None, given: Any) -> Any:
     if not isinstance(type, ScalarType) or not (type.is_integer or type.name in FLOATS):
         return given
-    if not isinstance(given, np.bool_ | (numbers.Integral if type.is_integer else numbers.Real)):
-        raise TypeError(f"{name} is an {type}, but {given!r} is given")
+    is_number = isinstance(given, np.bool_ | (numbers.Integral if type.is_integer else numbers.Real))
+    if not is_number:
+        raise TypeError(f"{name} has type {type}, but {given!r} is given")
     if type.is_integer and not -(1 << type.bits - 1) <= int(given) < 1 << type.bits:
-        raise ValueError(f"{name} is an {type}, which cannot hold {given}")
+        raise ValueError(f"{name} has type {type}, which cannot hold {given}")
     return narrowing(type)(given)
 
 

@@ -82,12 +82,14 @@ _SIGNLESS: dict[str, Scalar] = {
 }
 _SIGNED: dict[str, Scalar] = {
     **{"divsi": _quotient, "remsi": lambda a, b: a - b * _quotient(a, b), "floordivsi": operator.floordiv},
-    **{"ceildivsi": lambda a, b: -(-a // b), "minsi": min, "maxsi": max, "absi": abs},
+    **{"ceildivsi": lambda a, b: -(-a // b), "minsi": min, "maxsi": max},
+    "absi": abs,
     **dict.fromkeys(("index_cast", "extsi", "trunci"), int),
 }
 _UNSIGNED: dict[str, Scalar] = {
     **{"divui": operator.floordiv, "remui": operator.mod, "ceildivui": _SIGNED["ceildivsi"]},
-    **{"minui": min, "maxui": max, "ctpop": int.bit_count, "index_castui": int, "extui": int},
+    **{"minui": min, "maxui": max, "index_castui": int, "extui": int},
+    "ctpop": int.bit_count,
 }
 _RELATIONS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
 #: The operators of atomics and reductions that are not named as their op is.

@@ -123,7 +123,8 @@ class Machine:
     ) -> None:
         """Report a fault. If this returns, the run goes on."""
         calls = [(call, self.iteration(call, frame)) for call, frame in self.calls]
-        self.on_fault(Fault(kind, message, op, self.iteration(op, env), calls, memref, *outside, related))
+        index, shape = outside
+        self.on_fault(Fault(kind, message, op, self.iteration(op, env), calls, memref, index, shape, related))
 
     def reserve(self, op: Node, size: int) -> Allocation:
         """A new allocation. Its bytes count against the limit until nothing can reach them."""

@@ -27,7 +27,7 @@ class Event(NamedTuple):
 
     access: Access
     iteration: Point
-    index: Point
+    index: Point  # type: ignore[assignment]
     is_write: bool
     allocation: Allocation
     address: int

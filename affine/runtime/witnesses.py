@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..tree import Call, Function, LoopOp, Node, Value, parameters
 from ..types import MemRefType, ScalarType
 from .codegen import Env
 from .interpreter import MAX_STEPS, execute
-from .machine import Machine
+from .machine import Leave, Machine
 from .numbers import narrowing
 from .outcomes import Fault, LimitError, RunError
 from .storage import Allocation
@@ -19,7 +18,7 @@ from .storage import Allocation
 #: Larger allocations are sparse.
 _DENSE_BYTES = 2**24
 #: A witness that is further into the run than this is jumped to.
-_PATIENCE = 500_000
+_PATIENCE = 200_000
 
 
 class _Silence(io.StringIO):
@@ -30,8 +29,8 @@ class _Silence(io.StringIO):
 class _Replay(Machine):
     """A run that stops only when `node` goes out of bounds. What cannot be computed is 0.
 
-    With a `target`, the loops around the node run just that iteration, and other loops in its function
-    run only if they have results.
+    With a `target`, the loops around the node run just that iteration, and the other loops and calls
+    in its function run only if they have results.
     """
 
     def __init__(self, node: Node, max_steps: int, target: tuple[int, ...] | None) -> None:
@@ -60,6 +59,13 @@ class _Replay(Machine):
         wanted = [self.target[loop] for loop in op.dimensions]
         return [range(i, i + (i in span)) for i, span in zip(wanted, ranges, strict=True)]
 
+    def call(self, function: Function, arguments: Sequence[Any]) -> Sequence[Any]:
+        if self.target is not None and len(self.calls) == 1:
+            call, _ = self.calls[0]
+            if call is not self.node and not call.results:
+                return ()
+        return super().call(function, arguments)
+
     def cannot_run(self, op: Node, env: Env, error: Exception) -> None:
         try:
             super().cannot_run(op, env, error)
@@ -68,7 +74,11 @@ class _Replay(Machine):
         if type(op) is Node and op in self.around:
             for region in op.regions:
                 env.update({value: self.zero(op, value.type) for value in region.entry.arguments})
-                self.region(op, region)(env)
+                try:
+                    self.region(op, region)(env)
+                except Leave as leave:
+                    if leave.target is not op:
+                        raise
 
     def arguments(self, function: Function, given: Mapping[str, int]) -> list[Any]:
         known = {(p.argument, p.dimension): given.get(p.name, 0) for p in parameters(function)}
@@ -97,20 +107,25 @@ def replay(check: Any, *, max_steps: int = MAX_STEPS) -> Fault:
     node, witness = check.node, check.witness
     if witness is None:
         raise ValueError(f"the check at {node.location} has no witness to replay")
-    iteration = tuple(witness.iteration.values())
-    attempts = [(min(max_steps, _PATIENCE), None), (max_steps, iteration), (max_steps, None)]
-    for number, (steps, target) in enumerate(attempts):
+
+    def attempt(steps: int, target: tuple[int, ...] | None) -> RunError | None:
         machine = _Replay(node, steps, target)
+        execute(machine, node.function, machine.arguments(node.function, witness.parameters))
+        return machine.skipped
+
+    try:
         try:
-            with contextlib.suppress(*[LimitError] * (number == 0)):
-                execute(machine, node.function, machine.arguments(node.function, witness.parameters))
-                if target is None:
-                    break
-        except Fault as fault:
-            return fault.with_traceback(None)
+            skipped = attempt(min(max_steps, _PATIENCE), None)
+        except LimitError:
+            attempt(max_steps, tuple(witness.iteration.values()))
+            # Jumping loses the values that the loops carry, so it does not have the last word.
+            skipped = attempt(max_steps, None)
+    except Fault as fault:
+        fault.__context__ = None
+        return fault.with_traceback(None)
     reasons = [f"it assumes {assumption}" for assumption in witness.assumes]
-    if machine.skipped is not None:
-        reasons.append(f"at line {machine.skipped.location.line}, {machine.skipped.message}")
+    if skipped is not None:
+        reasons.append(f"at line {skipped.location.line}, {skipped.message}")
     raise RunError(
         "; ".join(["the witness does not fail here on arguments filled with zeros", *reasons]), node
     )

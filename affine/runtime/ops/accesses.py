@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..buffers import Buffer, Outside
 from ..codegen import Env, Step, direct_access, evaluator
 from ..geometry import Point
 from ..machine import Machine, bind, runs, values
-from ..numbers import Unsupported, scalar_type, spread
+from ..numbers import MAX_LANES, Unsupported, scalar_type, spread
 from ..outcomes import Event
 from ..storage import Allocation
 
@@ -119,8 +119,8 @@ def _access(machine: Machine, op: Access) -> Step:
         elif update is not None:
             update(toucher, index)
         elif op.is_write:
-            stored = env.get(op.stored)
-            toucher.store(index, stored.item() if getattr(stored, "shape", None) == () else stored)
+            stored = env[op.stored] if op.stored else None
+            toucher.store(index, stored[()] if isinstance(stored, np.ndarray) else stored)
         else:
             env.update(dict.fromkeys(op.results, toucher.load(index)))
 
@@ -129,7 +129,7 @@ def _access(machine: Machine, op: Access) -> Step:
     return direct_access(op, general) if is_plain else general
 
 
-def _atomic(machine: Machine, op: Access) -> Any:
+def _atomic(machine: Machine, op: Access) -> Callable[[Toucher, Point], None]:
     if op.regions:
         body = machine.region(op, op.regions[0])
     elif op.stored is not None:
@@ -190,10 +190,13 @@ def _wide(machine: Machine, op: Access) -> Step:
         fixed = set(range(len(sizes))) - {axis.dimension for axis in lanes}
         start = from_the_end(start, sizes, fixed) if op.wraps else start
         counts = tuple(max(count, 0) for count in values(env, (axis.count for axis in lanes)))
-        machine.spend(geometry.count(counts), op)
-        active = list(_active_lanes(op, lanes, counts, start, sizes, env[op.mask] if op.mask else None))
+        is_too_wide, mask = geometry.count(counts) > MAX_LANES, env[op.mask] if op.mask else None
+        active = [] if is_too_wide else list(_active_lanes(op, lanes, counts, start, sizes, mask))
         if not active and not all(0 <= start[k] < sizes[k] for k in fixed):
             toucher.report(start)
+        if is_too_wide:
+            raise Unsupported(f"it is over the limit of {MAX_LANES:,} lanes")
+        machine.spend(geometry.count(counts), op)
         addresses = [(lane, toucher.touch(index)) for lane, index in active]
         shape, allocation = (*counts, *element.shape), toucher.buffer.allocation
         if not op.is_write:

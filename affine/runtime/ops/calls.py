@@ -68,7 +68,7 @@ def _library_call(machine: Machine, op: Call) -> Step:
 
 def _printing(machine: Machine, text: Callable[[Env], str]) -> Step:
     def step(env: Env) -> None:
-        machine.output.write("\n".join(map(printable, text(env).split("\n"))))
+        machine.output.write(re.sub(r"[^\n\t]+", lambda piece: printable(piece[0]), text(env)))
 
     return step
 

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ...maps import AffineMap
-from ...tree import Exit, Function, Global, If, Loop, LoopOp, Node, ValueMap
-from ..arithmetic import combiner, neutral, signed
+from ...tree import Exit, Function, Global, If, Loop, LoopOp, Node, Value, ValueMap
+from ...types import VectorType
+from ..arithmetic import Scalar, combiner, neutral, signed
 from ..codegen import Env, Step, evaluator
 from ..geometry import Point
 from ..machine import Body, Leave, Machine, bind, runs, values
-from ..numbers import Unsupported, scalar_type
+from ..numbers import Unsupported, scalar_type, spread, vector_shape
 from .scalars import lanewise
 
 
@@ -46,61 +47,63 @@ def _iterations(ranges: Sequence[range]) -> Iterator[Point]:
             return
 
 
-def _catching(op: Node, body: Body, unchanged: Callable[[Env], Sequence[Any]]) -> Body:
-    """`body`, where a `continue` ends it early."""
-
-    def run(env: Env) -> Sequence[Any]:
-        try:
-            return body(env)
-        except Leave as leave:
-            if leave.target is not op or not leave.goes_on:
-                raise
-            return leave.values or unchanged(env)
-
-    return run
+def _guarded(op: Node, body: Body, env: Env, unchanged: Sequence[Any]) -> tuple[Sequence[Any], bool]:
+    """Run a region of `op`, which an `Exit` may leave. Returns its values, and whether `op` goes on."""
+    try:
+        return body(env), True
+    except Leave as leave:
+        if leave.target is not op:
+            raise
+        return leave.values or unchanged, leave.goes_on
 
 
 @runs(LoopOp)
 def _loop(machine: Machine, op: LoopOp) -> Step:
     spans, ivs = [_range(machine, loop) for loop in op.dimensions], [loop.iv for loop in op.dimensions]
     carried, body = op.carried, machine.region(op, op.regions[0])
-    if op.source.language == "python" or op.name.startswith("python."):
-        body = _catching(op, body, lambda env: [env[value] for value in carried])
     reductions = list(zip(op.reductions, op.results, strict=True)) if op.reductions else []
-    starts = [neutral(kind, scalar_type(result.type)) for kind, result in reductions]
-    combiners = [lanewise(combiner(kind, scalar_type(r.type)), r.type, 2) for kind, r in reductions]
-    results = () if op.name == "gpu.launch" else op.results
-    is_plain = len(ivs) == 1 and not (carried or results or op.is_unsigned)
+    starts = [_neutral(machine, op, kind, result) for kind, result in reductions]
+    combiners = [_combiner(kind, result) for kind, result in reductions]
     wraps = [signed(scalar_type(iv.type)) for iv in ivs] if op.is_unsigned else None
+    # The token of an asynchronous launch is its only result, and carries nothing.
+    tokens = [None] * len(op.results) if op.name == "gpu.launch" else []
 
-    def iterate(env: Env, ranges: list[range]) -> None:
-        for point in _iterations(ranges):
+    def general(env: Env) -> None:
+        env[op] = starts or [env[init] for init in op.inits]
+        for point in _iterations(machine.iterations(op, [span(env) for span in spans])):
             bind(env, ivs, [wrap(i) for wrap, i in zip(wraps, point, strict=True)] if wraps else point)
             if carried:
                 bind(env, carried, env[op])
-            yielded = body(env)
+            yielded, goes_on = _guarded(op, body, env, env[op])
             if carried:
                 env[op] = yielded
             elif combiners:
                 env[op] = [combine(a, b) for combine, a, b in zip(combiners, env[op], yielded, strict=True)]
+            if not goes_on:
+                break
+        bind(env, op.results, tokens or env[op])
 
-    def step(env: Env) -> None:
-        ranges = machine.iterations(op, [span(env) for span in spans])
-        env[op] = starts or [env[init] for init in op.inits]
-        try:
-            if is_plain:
-                iv = ivs[0]
-                for env[iv] in ranges[0]:
-                    body(env)
-                return
-            iterate(env, ranges)
-        except Leave as leave:
-            if leave.target is not op:
-                raise
-            env[op] = leave.values or env[op]
-        bind(env, op.results, env[op] if results else [None] * len(op.results))
+    def plain(env: Env) -> None:
+        iv, (span,) = ivs[0], machine.iterations(op, [spans[0](env)])
+        for i in span:
+            env[iv] = i
+            if not _guarded(op, body, env, ())[1]:
+                break
 
-    return step
+    return plain if len(ivs) == 1 and not (carried or op.results or wraps) else general
+
+
+def _neutral(machine: Machine, op: LoopOp, kind: str, result: Value) -> Any:
+    if kind == "assign":
+        return machine.zero(op, result.type)
+    start = neutral(kind, scalar_type(result.type))
+    return spread(start, vector_shape(result.type)) if isinstance(result.type, VectorType) else start
+
+
+def _combiner(kind: str, result: Value) -> Scalar:
+    if kind == "assign":
+        return lambda old, new: new
+    return lanewise(combiner(kind, scalar_type(result.type)), result.type, 2)
 
 
 @runs("scf.reduce")
@@ -123,7 +126,7 @@ def _choosing(machine: Machine, op: Node, choose: Callable[[Env], int]) -> Step:
     bodies = [machine.region(op, region) for region in op.regions]
 
     def step(env: Env) -> None:
-        yielded = bodies[choose(env)](env)
+        yielded, _ = _guarded(op, bodies[choose(env)], env, ())
         if op.results:
             bind(env, op.results, yielded)
 
@@ -162,6 +165,8 @@ def _once(machine: Machine, op: Node) -> Step:
 
 @runs("memref.alloca_scope")
 def _alloca_scope(machine: Machine, op: Node) -> Step:
+    if not op.regions:
+        return _nothing(machine, op)  # The reader takes empty braces for attributes.
     body = machine.region(op, op.regions[0])
     return lambda env: bind(env, op.results, machine.scoped(op, body, env))
 
@@ -169,23 +174,17 @@ def _alloca_scope(machine: Machine, op: Node) -> Step:
 @runs("scf.while")
 def _while(machine: Machine, op: Node) -> Step:
     first, second = op.regions
-    before = machine.region(op, first)
-    after = _catching(op, machine.region(op, second), lambda env: [env[v] for v in first.entry.arguments])
+    before, after = machine.region(op, first), machine.region(op, second)
 
     def step(env: Env) -> None:
         state: Sequence[Any] = [env[operand] for operand in op.operands]
-        try:
-            while True:
-                bind(env, first.entry.arguments, state)
-                goes_on, *state = before(env)
-                if not goes_on:
-                    break
+        goes_on = True
+        while goes_on:
+            bind(env, first.entry.arguments, state)
+            goes_on, *state = before(env)
+            if goes_on:
                 bind(env, second.entry.arguments, state)
-                state = after(env)
-        except Leave as leave:
-            if leave.target is not op:
-                raise
-            state = leave.values or state
+                state, goes_on = _guarded(op, after, env, state)
         bind(env, op.results, state)
 
     return step

@@ -13,7 +13,7 @@ from ...types import INDEX, Type, VectorType
 from .. import geometry
 from ..arithmetic import Scalar, comparison, operation
 from ..codegen import Env, Step, evaluator
-from ..machine import Machine, bind, computing, runs, values
+from ..machine import Machine, computing, runs, values
 from ..numbers import Unsupported, narrowing, scalar_type, spread, vector_shape
 
 _to_index = narrowing(INDEX)
@@ -51,7 +51,7 @@ def _constant(machine: Machine, op: Constant) -> Step:
             spread(numbers[0], shape) if len(numbers) == 1 else np.array(numbers, object).reshape(shape)
         )
     else:
-        raise Unsupported(f"constants of type {type} are not supported")
+        raise Unsupported(f"{value.text[:40]} is not a value of {scalar_type(type)}")
     return computing(op, lambda: constant)
 
 
@@ -93,16 +93,21 @@ def _apply(machine: Machine, op: Apply) -> Step:
 
 @runs(Linearize)
 def _linearize(machine: Machine, op: Linearize) -> Step:
-    splits = op.name == "affine.delinearize_index"
+    splits, type = op.name == "affine.delinearize_index", op.results[0].type
     rank = len(op.results if splits else op.indices)
 
     def step(env: Env) -> None:
-        sizes, index = (1, *values(env, op.basis))[-rank:], values(env, op.indices)
+        sizes = (1, *values(env, op.basis))[-rank:]
         if splits and min(sizes[1:], default=1) <= 0:
             machine.fault("invalid", f"the basis {list(sizes[1:])} of {op.name} is not positive", op, env)
-        if splits:
-            bind(env, op.results, geometry.delinearize(index[0], sizes))
-        else:
-            env[op.results[0]] = _to_index(geometry.dot(index, geometry.row_major(sizes)))
+
+        def compute(k: int, *index: int) -> Any:
+            if splits:
+                return geometry.delinearize(index[0], sizes)[k]
+            return _to_index(geometry.dot(index, geometry.row_major(sizes)))
+
+        function = lanewise(compute, type, 1 + len(op.indices))
+        for k, result in enumerate(op.results):
+            env[result] = function(k, *values(env, op.indices))
 
     return step

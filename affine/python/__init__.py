@@ -1,0 +1,76 @@
+"""Python source to loop tree. The code is read, and never imported or run."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from typing import TypeVar, overload
+
+from ..limits import deep_recursion
+from ..source import ParseError, Source
+from ..tree import Function, Module
+from .live import definition_of
+from .notebooks import NotebookSource, join_cells, parse_cell
+from .program import Program, read_tree
+from .text import Text, as_python, parse_syntax
+
+__all__ = ["kernel", "parse_python"]
+
+F = TypeVar("F", bound=Callable[..., object])
+
+
+def kernel(function: F) -> F:
+    """Mark a function to be checked, as Numba's decorators do. It is returned unchanged."""
+    return function
+
+
+@overload
+def parse_python(text_or_function: str, *, all_functions: bool = False) -> Module: ...
+@overload
+def parse_python(text_or_function: Callable[..., object], *, all_functions: bool = False) -> Function: ...
+
+
+def parse_python(text_or_function: object, *, all_functions: bool = False) -> Module | Function:
+    """The kernels in source text as a module, or one function object or Numba dispatcher as a function.
+
+    Kernels are the functions under `njit`, `jit`, `guvectorize` or `kernel`, or with `all_functions`
+    every one. The tree is exact where the code is affine, and marks the rest as unknown. A function
+    object sees the present values of its globals and closure. Raises ParseError at a syntax error, and
+    ValueError for a function whose source cannot be found.
+    """
+    if isinstance(text_or_function, str):
+        module = read_python(Source(text_or_function, language="python"), all_functions)
+    else:
+        with deep_recursion():
+            definition = definition_of(text_or_function)
+            module = Program(all_functions).module(definition.scope.text, [definition])
+    if module.errors:
+        raise module.errors[0]
+    return module if isinstance(text_or_function, str) else module.functions[0]
+
+
+def read_python(source: Source, all_functions: bool = False) -> Module:
+    """The kernels of a Python file. What cannot be read is listed in the module's `errors`."""
+    source = as_python(source)
+    try:
+        return read_tree(parse_syntax(source), Text(source), all_functions, [])
+    except ParseError as error:
+        return Module(source, [], [error])
+
+
+def read_notebook(source: Source, all_functions: bool = False) -> Module:
+    """The kernels of the notebook whose JSON is `source`. A cell that cannot be read is left out.
+
+    The module's source is a `NotebookSource`, unless the JSON itself is at fault.
+    """
+    try:
+        code: NotebookSource = join_cells(source)
+    except ParseError as error:
+        return Module(source, [], [error])
+    statements, errors = list[ast.stmt](), list[ParseError]()
+    for before, text in code.cells:
+        try:
+            statements += parse_cell(code, before, text).body
+        except ParseError as error:
+            errors.append(error)
+    return read_tree(ast.Module(statements, []), Text(code), all_functions, errors)

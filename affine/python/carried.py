@@ -1,0 +1,139 @@
+"""The variables that a loop assigns. One is carried only if an iteration, or the code after, reads it.
+
+A carried variable is first taken to keep the type and shape that it had before the loop. Where the
+body shows otherwise, the next pass treats it as unknown.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Collection
+from functools import partial
+
+from ..tree import LoopOp, Node, Value
+from ..types import BOOL, INDEX, MemRefType
+from .branches import common_kind, merged, passed, share_doubts
+from .context import Context, Frame
+from .conversions import array, with_shape
+from .emitter import Body, Place
+from .values import OBJECT, UNRANKED, Array, Flag, Item, Lazy, Linear, Opaque, Origin, Variables, lookup
+
+Binders = dict[str, list[ast.stmt | None]]
+
+
+class Repetition:
+    """A loop's op and body. `run` translates the body, and leaves the variables as they are after it."""
+
+    def __init__(
+        self, cx: Context, op: Node, body: Body, assigned: Binders, targets: Collection[str] = ()
+    ) -> None:
+        self.cx, self.op, self.body, self.here = cx, op, body, cx.here
+        self.names = [*assigned, *(name for name in targets if name not in assigned)]
+        rebound = (name for name, by in assigned.items() if not all(isinstance(s, ast.AugAssign) for s in by))
+        self.frame = Frame(op, "loop", rebound=frozenset((*rebound, *targets)))
+        self.before, self.entry = cx.reserve(), cx.variables
+        cx.emit(op)
+        cx.attach(op, body)
+        self.top, self.after = cx.reserve(body), cx.reserve()
+        self.bottom = Place()
+        self.end: Variables | None = None
+        self._pairs: dict[str, tuple[Item, Item]] = {}
+
+    def run(self, translate: Callable[[], None]) -> None:
+        cx, was_dead = self.cx, self.cx.is_dead
+        cx.variables = self.entry | {name: Lazy(partial(self._read, name, 0)) for name in self.names}
+        cx.frames.append(self.frame)
+        cx.is_dead = False
+        with cx.inside(self.body):
+            translate()
+        self.body.ops.append(self.bottom)
+        self.end = None if cx.is_dead else cx.variables
+        cx.frames.pop()
+        cx.variables = self.entry | {name: Lazy(partial(self._read, name, 1)) for name in self.names}
+        cx.is_dead = was_dead
+
+    def _read(self, name: str, side: int) -> Item:
+        """The variable at the top of the body (side 0) or after the loop (side 1)."""
+        if name not in self._pairs:
+            self._pairs[name] = self._carry(name)
+        return self._pairs[name][side]
+
+    def _carry(self, name: str) -> tuple[Item, Item]:
+        cx, op, first = self.cx, self.op, lookup(self.entry, name)
+        if isinstance(first, Array) and name not in self.frame.rebound:
+            return first, first  # It is only updated in place.
+        argument, result = Value(name, OBJECT, op), Value(name, OBJECT, op)
+        with cx.inside(self.top, self.here):
+            inside = self._like(first, argument)
+        with cx.inside(self.after, self.here):
+            outside = self._like(first, result)
+        with cx.inside(self.before, self.here):
+            init = passed(cx, first, argument)
+        if init in cx.vague:
+            cx.vague.update((argument, result))
+        op.operands += (init,)
+        op.results += (result,)
+        if isinstance(op, LoopOp):
+            op.inits += (init,)
+        position = len(self.body.yielded)
+        self.body.arguments.append(argument)
+        self.body.yielded.append(argument)
+        cx.later.append(partial(self._close, name, position, inside))
+        return inside, outside
+
+    def _like(self, first: Item | None, value: Value) -> Item:
+        cx, own = self.cx, Origin((self.here, value.name))
+        if own in cx.facts.varying:
+            return merged(cx, value, [first], own, cx.facts.varying[own])
+        if isinstance(first, Linear | Flag):
+            value.type = INDEX if isinstance(first, Linear) else BOOL
+            return Linear.of(value) if isinstance(first, Linear) else Flag(value)
+        if isinstance(first, Array) and not (first.is_list or first.doubt):
+            return with_shape(cx, value, first, own)
+        return merged(cx, value, [first], own, common_kind([first]))
+
+    def _close(self, name: str, position: int, head: Item) -> None:
+        """Yield the value for the next iteration, and see whether it is like the one before."""
+        cx, argument = self.cx, self.body.yielded[position]
+        last = head if self.end is None else lookup(self.end, name)
+        with cx.inside(self.bottom, self.here):
+            following = self._leaving(name, head, last, argument)
+        is_plain = not self.frame.is_murky
+        for op, gap, variables in self.frame.departures:
+            if (item := lookup(variables, name)) is not head:
+                with cx.inside(gap, self.here):
+                    op.operands += (self._leaving(name, head, item, argument),)
+                is_plain = False
+        if not is_plain:
+            with cx.inside(self.bottom, self.here):
+                following = cx.result(Node("python.merge", (following,)), argument.type or OBJECT, name)
+        self.body.yielded[position] = following
+
+    def _leaving(self, name: str, head: Item, item: Item | None, argument: Value) -> Value:
+        cx, own, first = self.cx, Origin((self.here, name)), lookup(self.entry, name)
+        if isinstance(head, Array) and isinstance(item, Array | Opaque):
+            array(cx, item, head.rank)
+        if not isinstance(head, Linear | Flag):
+            share_doubts(cx, [head, item], own)
+        if self.frame.is_murky:
+            cx.facts.vary(own, "any")
+        elif own in cx.facts.varying or not _fits(first, head, item):
+            cx.facts.vary(own, common_kind([first, item]))
+        # An integer that is one by its uses makes an integer of whatever it is given.
+        is_guess = argument.type == INDEX and own not in cx.facts.integers and not isinstance(item, Linear)
+        following = argument if is_guess else passed(cx, item, argument)
+        if argument.type == OBJECT and isinstance(following.type, MemRefType):
+            argument.type = UNRANKED
+            self.op.results[self.body.arguments.index(argument) - len(self.body.arguments)].type = UNRANKED
+        return following
+
+
+def _fits(first: Item | None, head: Item, item: Item | None) -> bool:
+    """Whether all that `head` takes for granted from its `first` value holds of `item` too."""
+    if isinstance(first, Array) and isinstance(head, Array) and not (first.is_list or first.doubt):
+        if not isinstance(item, Array) or item.is_list or item.doubt:
+            return False
+        return item.sizes == head.sizes and item.has_exact_rank >= head.has_exact_rank
+    if isinstance(first, Linear | Flag):
+        return type(item) is type(first)
+    return common_kind([first]) in ("any", common_kind([item]))

@@ -1,0 +1,137 @@
+"""Names, literals and displays, and the rule for every expression that has none of its own."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..tree import Constant, Value
+from ..types import ScalarType
+from .arrays import allocate
+from .context import Context, translates
+from .conversions import doubt_about, exposed, inspected, unknown
+from .integers import bounded
+from .live import describe
+from .scopes import Assigned, Definition, Live, Reference, Unresolved
+from .values import UNRANKED, Array, Flag, Group, Item, Linear, Opaque, Origin, force
+
+_FLOAT = ScalarType("f64")
+
+
+@translates(ast.Constant)
+def _constant(cx: Context, node: ast.Constant) -> Item:
+    value = node.value
+    if isinstance(value, int):
+        return Flag(value) if isinstance(value, bool) else bounded(cx, Linear.of(value))
+    if isinstance(value, float):
+        return Opaque(cx.result(Constant(value), _FLOAT), "number")
+    if isinstance(value, complex):
+        return unknown(cx, "python.constant", (), "number")
+    return unknown(cx, "python.constant", (), "text" if isinstance(value, str | bytes) else "other")
+
+
+@translates(ast.Name)
+def _name(cx: Context, node: ast.Name) -> Item:
+    name = node.id
+    if name in cx.variables and name not in cx.volatile:
+        return force(cx.variables[name])
+    if name in cx.outside:
+        return cx.outside[name]
+    binding = cx.scope.resolve(name)
+    if name in cx.locals or name in cx.volatile or binding == Unresolved(is_volatile=True):
+        return _changing(cx, name)
+    if isinstance(binding, Reference | Definition):
+        item: Item = binding
+    else:
+        with cx.inside(cx.entry):
+            item = _from_outside(cx, name, binding)
+    cx.outside[name] = item
+    return item
+
+
+def _changing(cx: Context, name: str) -> Item:
+    """A variable that is unbound here, or that another function may assign: a new value at each read."""
+    operands = exposed(cx, [force(cx.variables[name])]) if name in cx.variables else ()
+    return unknown(cx, "python.variable", operands)
+
+
+def _from_outside(cx: Context, name: str, binding: Assigned | Live | Unresolved) -> Item:
+    found = None
+    if isinstance(binding, Assigned):
+        found = cx.linker.constant(binding.node, binding.scope)
+    elif isinstance(binding, Live):
+        found = describe(binding.value)
+    return _imported(cx, name, found)
+
+
+def _imported(cx: Context, name: str, found: Item | None) -> Item:
+    """A constant, or a value of the kind of `found`, in this function."""
+    if isinstance(found, Reference | Definition) or (isinstance(found, Linear) and not found.terms):
+        return bounded(cx, found) if isinstance(found, Linear) else found
+    if isinstance(found, Flag) and isinstance(found.value, bool):
+        return found
+    if isinstance(found, Group) and found.has_exact_length:
+        return Group(tuple(_imported(cx, f"{name}[{k}]", item) for k, item in enumerate(found.items)))
+    if isinstance(found, Array) and _is_table(cx, found):
+        value = Value(name, found.value.type)
+        cx.emit(cx.linker.storage(name, value))
+        origins = (Origin(name),)
+        return replace(found, value=value, origins=origins, doubt=doubt_about(cx, origins))
+    kind = found.kind if isinstance(found, Opaque) and found.kind != "other" else "any"
+    item = unknown(cx, "python.global", (), kind, ("global", name), name)
+    if isinstance(item, Opaque) and kind == "mapping":
+        item.value.type = UNRANKED
+    return item
+
+
+def _is_table(cx: Context, found: Array) -> bool:
+    """Whether an array outside the function keeps a shape that is known."""
+    is_fixed = found.has_exact_rank and not found.is_list and not any(size.terms for size in found.sizes)
+    return is_fixed and not found.doubt and not cx.text.reshapes(0, len(cx.text.source.text))
+
+
+def evaluate_all(cx: Context, nodes: Sequence[ast.expr]) -> tuple[list[Item], bool]:
+    """The values of a list of expressions, and whether they are all there once `*` has been expanded."""
+    items, is_complete = list[Item](), True
+    for node in nodes:
+        if not isinstance(node, ast.Starred):
+            items.append(cx.evaluate(node))
+        elif isinstance(item := cx.evaluate(node.value), Group) and item.has_exact_length:
+            items += item.items
+        else:
+            items.append(item)
+            is_complete = False
+    return items, is_complete and len(items) <= len(nodes) + 256
+
+
+@translates(ast.Tuple)
+def _tuple(cx: Context, node: ast.Tuple) -> Item:
+    items, is_complete = evaluate_all(cx, node.elts)
+    return Group(tuple(items)) if is_complete else unknown(cx, "python.tuple", exposed(cx, items))
+
+
+@translates(ast.List)
+def _list(cx: Context, node: ast.List) -> Item:
+    items, is_complete = evaluate_all(cx, node.elts)
+    result = unknown(cx, "python.list", exposed(cx, items), "other" if is_complete else "any")
+    return allocate(cx, [Linear.of(len(items))], is_list=True) if is_complete else result
+
+
+@translates(ast.Dict, ast.Set)
+def _dict(cx: Context, node: ast.Dict | ast.Set) -> Item:
+    return unknown(cx, "python.dict", exposed(cx, _children(cx, node)), "mapping")
+
+
+@translates(ast.JoinedStr, ast.FormattedValue)
+def _formatted(cx: Context, node: ast.expr) -> Item:
+    return unknown(cx, "python.format", inspected(cx, _children(cx, node)), "text")
+
+
+@translates(ast.expr)
+def _other(cx: Context, node: ast.expr) -> Item:
+    return unknown(cx, f"python.{type(node).__name__.lower()}", exposed(cx, _children(cx, node)))
+
+
+def _children(cx: Context, node: ast.expr) -> list[Item]:
+    return [cx.evaluate(child) for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]

@@ -1,0 +1,80 @@
+"""Types from use.
+
+Python declares no types, so a function is translated several times. Each pass records what the uses
+show, such as that `a` has two dimensions or `k` is an integer, and the next starts from that. The tree
+comes from the first pass that learns nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+
+from .values import Kind, Opaque, Origin
+
+MAX_ARRAY_RANK = 64
+
+
+class Facts:
+    """What the passes over one function have learned."""
+
+    def __init__(self) -> None:
+        self._ranks: dict[Hashable, int] = {}
+        self.integers: set[Origin] = set()
+        self.mappings: set[Origin] = set()
+        #: Why the shape of a root cannot be relied on.
+        self.doubts: dict[Hashable, str] = {}
+        #: Likewise for a whole class: `"all"` arrays, `"arguments"`, or those of `"unknown"` origin.
+        self.blanket: dict[str, str] = {}
+        #: The variables that a loop gives another type or shape than they had before it, and their kinds.
+        self.varying: dict[Origin, Kind] = {}
+        self._learned = self._varied = False
+
+    def rank(self, origin: Origin) -> int:
+        """The least rank that fits the uses."""
+        return max(self._ranks.get(origin.root, 0) - origin.depth, 0)
+
+    def need_rank(self, origins: Iterable[Origin], rank: int) -> None:
+        for root, depth in origins:
+            if self._ranks.get(root, 0) < depth + rank <= MAX_ARRAY_RANK:
+                self._ranks[root] = depth + rank
+                self._learned = True
+
+    def need_integer(self, item: Opaque) -> None:
+        pending, seen = [item], {item}
+        while pending:
+            item = pending.pop()
+            self._add(self.integers, item.origins)
+            pending += [part for part in item.parts if part not in seen]
+            seen.update(item.parts)
+
+    def need_mapping(self, origins: Iterable[Origin]) -> None:
+        self._add(self.mappings, origins)
+
+    def distrust(self, origins: Iterable[Origin], reason: str) -> None:
+        for root, _ in origins:
+            if root not in self.doubts:
+                self.doubts[root] = reason
+                self._learned = True
+
+    def distrust_every(self, which: str, reason: str) -> None:
+        if which not in self.blanket:
+            self.blanket[which] = reason
+            self._learned = True
+
+    def vary(self, variable: Origin, kind: Kind) -> None:
+        kind = kind if self.varying.get(variable, kind) == kind else "any"
+        self._varied |= self.varying.get(variable) != kind
+        self.varying[variable] = kind
+
+    def settle(self) -> bool:
+        """End a pass. True if it learned nothing, so that its tree stands."""
+        if self._learned:
+            self.varying.clear()  # They may have varied only for want of a type.
+        settled = not (self._learned or self._varied)
+        self._learned = self._varied = False
+        return settled
+
+    def _add(self, known: set[Origin], origins: Iterable[Origin]) -> None:
+        size = len(known)
+        known.update(origins)
+        self._learned |= len(known) > size

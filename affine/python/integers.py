@@ -1,0 +1,183 @@
+"""Python's integer arithmetic and comparisons, exactly. Sums stay linear forms; the rest become ops."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
+
+import sympy
+
+from ..expressions import FloorDiv, Mod, dim, symbol
+from ..maps import AffineMap
+from ..tree import Apply, Constant, Index, Node, Value, ValueMap
+from ..types import BOOL, INDEX, Type
+from .emitter import Emitter
+from .values import ZERO, Flag, Linear
+
+#: Larger constants are unknown values, so that folding `x * x` again and again stays cheap.
+MAX_BITS = 256
+
+_Row = tuple[int, ...]
+_PREDICATES = {
+    **{"eq": operator.eq, "ne": operator.ne, "slt": operator.lt},
+    **{"sle": operator.le, "sgt": operator.gt, "sge": operator.ge},
+}
+_SEMI_AFFINE = {
+    "*": AffineMap(1, 1, (dim(0) * symbol(0),)),
+    "//": AffineMap(1, 1, (FloorDiv(dim(0), symbol(0)),)),
+    "%": AffineMap(1, 1, (Mod(dim(0), symbol(0)),)),
+}
+
+
+@lru_cache(maxsize=4096)
+def _affine_map(count: int, rows: tuple[_Row, ...], division: tuple[str, int] | None) -> AffineMap:
+    """Each row is a constant, and then pairs of a dimension and its coefficient."""
+    sums = [
+        sympy.Add(row[0], *(dim(k) * c for k, c in zip(row[1::2], row[2::2], strict=True))) for row in rows
+    ]
+    if division:
+        sums = [(Mod if division[0] == "%" else FloorDiv)(total, division[1]) for total in sums]
+    return AffineMap(count, 0, tuple(sums))
+
+
+def value_map(numbers: Sequence[Linear], division: tuple[str, int] | None = None) -> ValueMap:
+    """The map with these results. Maps of the same structure are one object."""
+    positions: dict[Value, int] = {}
+    rows = []
+    for number in numbers:
+        row = [number.constant]
+        for value, coefficient in number.terms.items():
+            row += (positions.setdefault(value, len(positions)), coefficient)
+        rows.append(tuple(row))
+    return ValueMap(_affine_map(len(positions), tuple(rows), division), tuple(positions))
+
+
+def _pure(cx: Emitter, key: Hashable, make: Callable[[], Node], type: Type = INDEX) -> Value:
+    value = cx.recall(key)
+    if value is None:
+        value = cx.place.computed[key] = cx.result(make(), type)
+    return value
+
+
+def as_value(cx: Emitter, number: Linear | Flag) -> Value:
+    """One SSA value that holds a number."""
+    if isinstance(number, Flag):
+        truth = number.value
+        return truth if isinstance(truth, Value) else cx.result(Constant(int(truth)), BOOL, str(truth))
+    if not number.terms:
+        return cx.result(Constant(number.constant), INDEX, str(number.constant))
+    return number.plain or _pure(cx, number, lambda: Apply("affine.apply", value_map([number])))
+
+
+def as_index(cx: Emitter, number: Linear) -> Index:
+    return as_value(cx, number) if number.terms else number.constant
+
+
+def as_update(cx: Emitter, number: Linear, name: str) -> Value:
+    """As `as_value`, but `name + rest` is an addition, which is how counters and sums are recognised."""
+    own = next((value for value, factor in number.terms.items() if factor == 1 and value.name == name), None)
+    if own is None or number.plain:
+        return as_value(cx, number)
+    return cx.result(Node("arith.addi", (own, as_value(cx, number - Linear.of(own)))), INDEX, name)
+
+
+def operation(cx: Emitter, name: str, *numbers: Linear) -> Linear:
+    """The result of a plain op."""
+    return Linear.of(_pure(cx, (name, numbers), lambda: Node(name, tuple(as_value(cx, n) for n in numbers))))
+
+
+def bounded(cx: Emitter, number: Linear) -> Linear:
+    """`number`, or an unknown integer if it is huge."""
+    if max(map(abs, (number.constant, *number.terms.values()))).bit_length() <= MAX_BITS:
+        return number
+    return Linear.of(cx.result(Node("python.integer", tuple(number.terms)), INDEX))
+
+
+def _semi_affine(cx: Emitter, sign: str, left: Linear, right: Linear) -> Linear:
+    def make() -> Node:
+        return Apply("affine.apply", ValueMap(_SEMI_AFFINE[sign], (as_value(cx, left), as_value(cx, right))))
+
+    return Linear.of(_pure(cx, (sign, frozenset((left, right)) if sign == "*" else (left, right)), make))
+
+
+def multiply(cx: Emitter, left: Linear, right: Linear) -> Linear:
+    if left.terms and right.terms:
+        return _semi_affine(cx, "*", left, right)
+    return bounded(cx, left * right.constant if left.terms else right * left.constant)
+
+
+def divide(cx: Emitter, sign: str, left: Linear, right: Linear) -> Linear:
+    """`left // right` or `left % right`."""
+    divisor = right.fixed
+    if not divisor:
+        return _semi_affine(cx, sign, left, right)
+    if divisor < 0:
+        return divide(cx, sign, left * -1, right * -1) * (-1 if sign == "%" else 1)
+    if all(coefficient % divisor == 0 for coefficient in left.terms.values()):
+        whole = Linear({value: c // divisor for value, c in left.terms.items()}, left.constant // divisor)
+        return Linear.of(left.constant % divisor) if sign == "%" else whole
+    division = (sign, divisor)
+    return Linear.of(_pure(cx, (left, division), lambda: Apply("affine.apply", value_map([left], division))))
+
+
+def is_size(number: Linear) -> bool:
+    """Whether its form shows that it is never negative."""
+    return number.constant >= 0 and all(
+        factor > 0 and value.owner is not None and value.owner.name == "memref.dim"
+        for value, factor in number.terms.items()
+    )
+
+
+def extreme(cx: Emitter, which: str, *numbers: Linear) -> Linear:
+    """The `"min"` or `"max"`."""
+    sign, kept = 1 if which == "min" else -1, list[Linear]()
+    for number in numbers:
+        if not any(is_size((number - other) * sign) for other in kept):
+            kept = [other for other in kept if not is_size((other - number) * sign)] + [number]
+    if len(kept) == 1:
+        return kept[0]
+    if len(kept) == 2:
+        return operation(cx, f"arith.{which}si", *kept)
+    return Linear.of(_pure(cx, (which, *kept), lambda: Apply(f"affine.{which}", value_map(kept))))
+
+
+def trip_count(cx: Emitter, start: Linear, stop: Linear, step: int) -> Linear:
+    """`len(range(start, stop, step))`."""
+    distance = stop - start if step > 0 else start - stop
+    return extreme(cx, "max", divide(cx, "//", distance + (abs(step) - 1), Linear.of(abs(step))), ZERO)
+
+
+def compare(cx: Emitter, predicate: str, left: Linear, right: Linear) -> Flag:
+    difference = left - right
+    if not difference.terms:
+        return Flag(_PREDICATES[predicate](difference.constant, 0))
+    if predicate in ("sge", "slt") and is_size(difference):
+        return Flag(predicate == "sge")
+    op = Node("arith.cmpi", (as_value(cx, left), as_value(cx, right)))
+    op.attributes = {"predicate": predicate}
+    return Flag(cx.result(op, BOOL))
+
+
+def select(cx: Emitter, test: Flag, then: Linear, otherwise: Linear) -> Linear:
+    if isinstance(test.value, bool) or then == otherwise:
+        return then if test.value else otherwise
+    operands = (test.value, as_value(cx, then), as_value(cx, otherwise))
+    return Linear.of(cx.result(Node("arith.select", operands), INDEX))
+
+
+def negate(cx: Emitter, test: Flag) -> Flag:
+    if isinstance(test.value, bool):
+        return Flag(not test.value)
+    return Flag(cx.result(Node("arith.xori", (test.value, as_value(cx, Flag(True)))), BOOL))
+
+
+def combine(cx: Emitter, which: str, *tests: Flag) -> Flag:
+    """The `"and"` or `"or"` of tests that have all been evaluated."""
+    decisive, result = which == "or", None
+    for test in tests:
+        if test.value is decisive:
+            return test
+        if isinstance(test.value, Value):
+            result = cx.result(Node(f"arith.{which}i", (result, test.value)), BOOL) if result else test.value
+    return Flag(result or not decisive)

@@ -1,0 +1,99 @@
+"""The kernels of one source, the calls between them, and the constants that they share."""
+
+from __future__ import annotations
+
+import ast
+
+from ..limits import deep_recursion
+from ..source import ParseError
+from ..tree import Block, Function, GetGlobal, Global, Module, Node, Region, Value
+from .context import Context, Kernel
+from .facts import Facts
+from .functions import translate
+from .scopes import Definition, Scope
+from .signatures import decorators
+from .text import Text, too_deep
+from .values import Item
+
+
+class Program:
+    """Translates each kernel once, when it is first asked for."""
+
+    def __init__(self, all_functions: bool) -> None:
+        self.all_functions = all_functions
+        self.errors: list[ParseError] = []
+        self._kernels: dict[Definition, Kernel | None] = {}
+        self._constants: dict[ast.AST, Item | None] = {}
+        self._globals: dict[tuple[str, object], Global] = {}
+
+    def is_kernel(self, definition: Definition) -> bool:
+        return self.all_functions or definition.is_compiled or any(decorators(definition))
+
+    def kernel(self, definition: Definition) -> Kernel | None:
+        """None if it cannot be read, or is being translated already because it calls itself."""
+        node, text = definition.node, definition.scope.text
+        if definition not in self._kernels:
+            self._kernels[definition] = None
+            try:
+                self._kernels[definition] = translate(definition, self)
+            except ParseError as error:
+                self.errors.append(error)
+            except RecursionError:
+                self.errors.append(too_deep(text.source, text.span(node)[0]))
+        return self._kernels[definition]
+
+    def callee(self, definition: Definition) -> Kernel | None:
+        """The kernel that a call runs, unless a decorator stands between them or it is a generator."""
+        if any(decorator is None or decorator.name == "guvectorize" for decorator in decorators(definition)):
+            return None
+        is_lazy = isinstance(definition.node, ast.AsyncFunctionDef) or (
+            "yield" in definition.scope.text.segment(definition.node)
+            and any(isinstance(node, ast.Yield | ast.YieldFrom) for node in ast.walk(definition.node))
+        )
+        return None if is_lazy else self.kernel(definition)
+
+    def constant(self, node: ast.expr, scope: Scope) -> Item | None:
+        """What an expression outside a kernel is. Only the constant parts of it may be used."""
+        if node not in self._constants:
+            self._constants[node] = None
+            self._constants[node] = Context(scope, node, Facts(), _Unlinked(self)).evaluate(node)
+        return self._constants[node]
+
+    def storage(self, name: str, value: Value) -> Node:
+        """The op that defines `value` as the array `name` of the module."""
+        op = GetGlobal(name)
+        op.target = self._globals.setdefault((name, value.type), Global(name, value.memref_type))
+        op.define(value)
+        return op
+
+    def module(self, text: Text, definitions: list[Definition]) -> Module:
+        """These kernels, as a module."""
+        kernels = [self.kernel(definition) for definition in definitions]
+        functions = [kernel.function for kernel in kernels if kernel]
+        part = Function(None)
+        part.source, part.end = text.source, len(text.source.text)
+        for declaration in self._globals.values():
+            declaration.source = text.source
+        part.adopt(Region([Block((), [*self._globals.values(), *functions])], 0, part.end))
+        return Module(text.source, [part], sorted(self.errors, key=lambda error: error.location))
+
+
+class _Unlinked(Program):
+    """For constants, in which a call of a kernel is just an unknown call."""
+
+    def __init__(self, program: Program) -> None:
+        super().__init__(all_functions=False)
+        self._constants = program._constants
+
+    def is_kernel(self, definition: Definition) -> bool:
+        return False
+
+
+def read_tree(tree: ast.Module, text: Text, all_functions: bool, errors: list[ParseError]) -> Module:
+    """The kernels of a syntax tree. `errors` are those that were met in making it."""
+    program = Program(all_functions)
+    program.errors += errors
+    with deep_recursion():
+        return program.module(
+            text, [found for found in Scope(tree, text).definitions() if program.is_kernel(found)]
+        )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
+from typing import Any
 
 from ..source import ParseError, Source
 from ..types import MemRefType, Type
@@ -43,6 +44,8 @@ class Function(Node):
         self.arguments = tuple(arguments)
         self.result_types = tuple(result_types)
         self.op_name = op_name
+        #: For analyses to keep their results in. A function does not change once it is complete.
+        self.cache: dict[object, Any] = {}
         for argument in arguments:
             argument.owner = self
 

@@ -1,0 +1,220 @@
+"""What users state: `polyregion: assume ...` comments, and the same text from a flag or from Python.
+
+An assumption compares affine expressions, and joins comparisons by `and`, `or` and `not`. A comment
+holds in the innermost region around it, or in the function that follows it.
+"""
+
+from __future__ import annotations
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from polyregion.affine import ParseError
+from polyregion.affine.directives import Directive, directives
+from polyregion.affine.source import Source
+from polyregion.affine.tree import Block, Function, Node, Value
+
+from .conditions import Condition, all_of, any_of, as_term, at_least, equal, less, negation, truth
+from .from_sympy import divide
+from .function import Model, width
+from .terms import Term, maximum, minimum
+from .walk import is_on_parameters
+
+_TOKEN = re.compile(
+    r"%(\d+(?:#\d+)?|[A-Za-z_$.][\w$.]*(?:-\d+\b)?(?:#\d+)?)|\b(floordiv|ceildiv|mod)\b|&&|\|\|"
+)
+_SPELLINGS = {"floordiv": "//", "ceildiv": "@", "mod": "%", "&&": " and ", "||": " or "}
+_SCOPED = re.compile(r"\s*@?([\w$.\-]+)\s*:(.*)", re.S)
+_MAX_LENGTH = 2000
+_ARITHMETIC: dict[type[ast.AST], Callable[[Term, Term], Term]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: partial(divide, "floordiv"),
+    ast.MatMult: partial(divide, "ceildiv"),
+    ast.Mod: partial(divide, "mod"),
+}
+_COMPARISONS: dict[type[ast.AST], Callable[[Term, Term], Condition]] = {
+    ast.Lt: less,
+    ast.GtE: at_least,
+    ast.Gt: lambda a, b: less(b, a),
+    ast.LtE: lambda a, b: at_least(b, a),
+    ast.Eq: equal,
+    ast.NotEq: lambda a, b: negation(equal(a, b)),
+}
+
+
+class AssumptionError(ParseError):
+    """An assumption that cannot be read, names something that is not there, or cannot hold."""
+
+
+class Assumption:
+    """The syntax of one assumption, which lies at `offset` in `source`."""
+
+    def __init__(self, text: str, source: Source | None = None, offset: int = 0) -> None:
+        self.text, self.source, self.offset = text.strip(), source or Source(text, "<assumption>"), offset
+        scoped = None if source else _SCOPED.fullmatch(text)
+        #: The one function that it is about, if it starts with `@name:`.
+        self.function = scoped[1] if scoped else None
+        self._names: dict[str, str] = {}
+        try:
+            if len(text) > _MAX_LENGTH:
+                raise SyntaxError
+            self._tree = ast.parse(
+                _TOKEN.sub(self._respell, scoped[2] if scoped else text).strip(), mode="eval"
+            ).body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            raise self.error("cannot read this assumption; write one such as `%n <= dim(%A, 0)`") from None
+        called = {id(node.func) for node in ast.walk(self._tree) if isinstance(node, ast.Call)}
+        bare = (
+            node.id for node in ast.walk(self._tree) if isinstance(node, ast.Name) and id(node) not in called
+        )
+        #: The names of the values that it is about.
+        self.names = list(dict.fromkeys(self._names.get(name, name) for name in bare))
+
+    def _respell(self, token: re.Match[str]) -> str:
+        if token[1] is None:
+            return _SPELLINGS[token[0]]
+        if self.source.language == "python":
+            return token[0]
+        self._names[name := f"_value{len(self._names)}_"] = token[1]
+        return name
+
+    def error(self, message: str) -> AssumptionError:
+        error = self.source.error(self.offset, message)
+        return AssumptionError(error.message, error.location, error.excerpt)
+
+    def fits(self, function: Function) -> bool:
+        """Whether an assumption that is not a comment is about this function's arguments."""
+        if self.function is not None:
+            return self.function == function.name
+        return set(self.names) <= {argument.name for argument in function.arguments}
+
+    def condition(self, model: Model, values: dict[str, Value]) -> Condition:
+        def value(node: ast.expr) -> Value:
+            if not isinstance(node, ast.Name):
+                raise self.error(f"expected the name of a value in the assumption `{self.text}`")
+            name = self._names.get(node.id, node.id)
+            if name not in values:
+                raise self.error(f"the assumption names '{name}', which {model.function.label} lacks there")
+            return values[name]
+
+        def size(node: ast.expr, position: int | None) -> Term:
+            shape = model.buffer(value(node)).shape
+            if shape is None or position is None or not -len(shape) <= position < len(shape):
+                raise self.error(f"{value(node)} has no dimension {position}")
+            return shape[position]
+
+        def term(node: ast.expr) -> Term:
+            match node:
+                case ast.Constant(value=int(number)) if abs(number) < 2**128:
+                    return Term(int(number))
+                case ast.Name() if width(value(node)) or value(node).type is None:
+                    return model.term(value(node))
+                case ast.UnaryOp(op=ast.USub(), operand=operand):
+                    return -term(operand)
+                case ast.BinOp(left, operation, right) if type(operation) in _ARITHMETIC:
+                    return _ARITHMETIC[type(operation)](term(left), term(right))
+                case ast.Call(ast.Name("min" | "max" as name), [_, *_] as arguments, []):
+                    return (minimum if name == "min" else maximum)(map(term, arguments))
+                case ast.Call(ast.Name("len"), [memref], []):
+                    return size(memref, 0)
+                case ast.Attribute(memref, "size") if len(model.buffer(value(memref)).shape or ()) == 1:
+                    return size(memref, 0)
+                case ast.Call(ast.Name("dim"), [memref, k], []) | ast.Subscript(
+                    ast.Attribute(memref, "shape"), k
+                ):
+                    return size(memref, term(k).value)
+                case ast.UnaryOp(op=ast.Not(), operand=operand):
+                    return as_term(negation(truth(term(operand))))
+                case ast.BoolOp(joint, parts):
+                    return as_term(
+                        (all_of if isinstance(joint, ast.And) else any_of)(truth(term(p)) for p in parts)
+                    )
+                case ast.Compare(left, relations, rest) if all(type(r) in _COMPARISONS for r in relations):
+                    sides = list(map(term, [left, *rest]))
+                    rows = zip(relations, sides, sides[1:], strict=False)
+                    return as_term(all_of(_COMPARISONS[type(relation)](a, b) for relation, a, b in rows))
+            raise self.error(f"the assumption `{self.text}` is not a comparison of integers and sizes")
+
+        try:
+            return truth(term(self._tree))
+        except ArithmeticError as error:
+            raise self.error(f"the assumption {error}") from None
+
+
+def install(model: Model, given: Iterable[Assumption]) -> None:
+    """Arrange for each assumption on the function to take effect once the walk knows its values."""
+    function = model.function
+    arguments = {argument.name: argument for argument in function.arguments}
+    for assumption in given:
+        model.hooks.setdefault(function.body, []).append(partial(_assume, model, assumption, arguments, True))
+    for directive, path in _comments(function):
+        assumption = Assumption(directive.text, function.source, directive.start)
+        block, visible = path[-1], dict(arguments)
+        for outer in path:
+            visible.update((value.name, value) for value in outer.arguments)
+            visible.update((v.name, v) for op in outer.ops if op.end <= directive.start for v in op.results)
+        for value in (value for op in block.ops for value in op.results):
+            visible.setdefault(value.name, value)
+        owners = {visible[name].owner for name in assumption.names if name in visible}
+        last = next((op for op in reversed(block.ops) if op in owners), block)
+        model.hooks.setdefault(last, []).append(
+            partial(_assume, model, assumption, visible, block is function.body)
+        )
+
+
+def _assume(model: Model, assumption: Assumption, values: dict[str, Value], is_outermost: bool) -> None:
+    condition = assumption.condition(model, values)
+    if is_outermost and is_on_parameters(condition):
+        model.assumed.append(condition)
+        model.claims.append((None, condition, assumption.error))
+    else:
+        model.claims.append((model.scope, condition, assumption.error))
+        model.scope = model.scope.granting(condition, f"the assumption {assumption.text} holds")
+
+
+def _comments(function: Function) -> list[tuple[Directive, list[Block]]]:
+    """The function's assume comments, each with the blocks around it, outermost first."""
+    found = [directive for directive in directives(function.source) if directive.word == "assume"]
+    if not found:
+        return []
+    part = function.part if function.parent else function
+    if "assumptions" not in part.cache:
+        placed = part.cache["assumptions"] = {}
+        for directive in found:
+            owner, path = _place(part, directive.start)
+            placed.setdefault(owner, []).append((directive, path))
+    return list(part.cache["assumptions"].get(function, ()))
+
+
+def _place(part: Function, offset: int) -> tuple[Function | None, list[Block]]:
+    region = part.regions[0]
+    if part.name is None and region.end and not region.start <= offset <= region.end:
+        return None, []
+    function, path = part, [part.body]
+    while True:
+        inner: Node | None = next(
+            (op for op in path[-1].ops if op.regions and op.regions[-1].end > offset), None
+        )
+        follows = inner is not None and not any(offset < op.start < inner.start for op in path[-1].ops)
+        if inner is None or not (inner.start <= offset or (inner.is_function and follows)):
+            return function, path
+        region = next(region for region in inner.regions if region.end > offset)
+        blocks = [block for block in region.blocks if block.ops and block.ops[-1].end > offset]
+        if isinstance(inner, Function):
+            function, path = inner, []
+        # Values of the blocks before it are visible too, as far as they dominate it.
+        path += region.blocks[: region.blocks.index(blocks[0]) + 1] if blocks else region.blocks
+
+
+def as_assumptions(texts: str | Iterable[str], functions: Iterable[Function]) -> list[Assumption]:
+    """Assumptions given from Python. Each must be about at least one of `functions`."""
+    assumptions = [Assumption(text) for text in ([texts] if isinstance(texts, str) else texts)]
+    for assumption in assumptions:
+        if not any(map(assumption.fits, functions)):
+            raise assumption.error("no function has all the arguments that this assumption names")
+    return assumptions

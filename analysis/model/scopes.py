@@ -1,0 +1,129 @@
+"""Where an op runs: the loops around it, the conditions that guard it, and what is in doubt."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from polyregion.affine.tree import Loop, Node
+
+from .conditions import Condition, IsZero, NonNegative, all_of
+from .terms import Atom, Role, Term, Unknown, Variable, maximum, mod
+
+
+class Level:
+    """Something that runs its body repeatedly. This class itself is a region or a set of blocks that may."""
+
+    def __init__(self, op: Node) -> None:
+        self.op = op
+
+
+class Induction(Variable, Level):
+    """A loop's variable: at least each of `lowers`, below each of `uppers`, `step` apart from the first.
+
+    `sign` is -1 where it counts down, and the first value is then the one below its one upper bound.
+    """
+
+    def __init__(
+        self, loop: Loop, name: str, lowers: Sequence[Term], uppers: Sequence[Term], step: int
+    ) -> None:
+        low, high = max([term.low for term in lowers]), min([term.high for term in uppers]) - 1
+        if step > 1 and isinstance(high, int) and len(lowers) == 1 and not lowers[0].parts:
+            high -= (high - low) % step
+        Variable.__init__(self, Role.INDUCTION, low, max(low, high), name)
+        self.op = loop.op
+        self.loop = loop
+        self.lowers = lowers
+        self.uppers = uppers
+        self.step = abs(step)
+        self.sign = -1 if step < 0 else 1
+
+    @property
+    def first(self) -> Term:
+        return maximum(self.lowers) if self.sign > 0 else self.uppers[0] - 1
+
+    def bounds(self) -> Condition:
+        """Its domain. The interval is a consequence of this, so it must not be used to shorten it."""
+        sides = [self.term - lower for lower in self.lowers if lower is not UNBOUNDED_BELOW]
+        sides += [upper - self.term - 1 for upper in self.uppers if upper is not UNBOUNDED_ABOVE]
+        conditions: list[Condition] = [NonNegative([side]) for side in sides]
+        if self.step > 1:
+            conditions.append(IsZero([mod(self.term - self.first, self.step)]))
+        return all_of(conditions)
+
+
+#: Bounds that say nothing.
+UNBOUNDED_BELOW, UNBOUNDED_ABOVE = Variable(Role.LOCAL).term, Variable(Role.LOCAL).term
+
+
+class Requirement(NamedTuple):
+    """Where `condition` fails in `scope`, the program is meaningless, for the reason `why`."""
+
+    scope: Scope
+    condition: Condition
+    why: str
+
+
+class Scope:
+    """The iterations of `parent`, and of its own `level` if it has one, in which `conditions` hold.
+
+    A `doubt` is one more condition, which only words can state. A `granted` condition is one that the
+    user vouches for, with its words: it is not a reason for doubt, even if it is about unknown values.
+    """
+
+    conditions: tuple[Condition, ...] = ()
+    doubt: str | None = None
+    granted: tuple[Condition, str] | None = None
+
+    def __init__(self, parent: Scope | None = None, level: Level | None = None) -> None:
+        self.parent = parent
+        self.level = level
+        self.levels: tuple[Level, ...] = parent.levels if parent else ()
+        self.requirements: tuple[Requirement, ...] = parent.requirements if parent else ()
+        if level:
+            self.levels += (level,)
+
+    def where(self, condition: Condition) -> Scope:
+        inner = Scope(self)
+        inner.conditions = (condition,)
+        return inner
+
+    def granting(self, condition: Condition, words: str) -> Scope:
+        inner = Scope(self)
+        inner.granted = condition, words
+        return inner
+
+    def repeating(self, op: Node, doubt: str) -> Scope:
+        inner = Scope(self, Level(op))
+        inner.doubt = doubt
+        return inner
+
+    def own_condition(self) -> Condition:
+        """All that it adds to its parent, apart from doubt and what is granted."""
+        bounds = (self.level.bounds(),) if isinstance(self.level, Induction) else ()
+        return all_of(bounds + self.conditions)
+
+    def chain(self) -> Iterator[Scope]:
+        """Itself and the scopes around it, innermost first."""
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    @property
+    def inductions(self) -> list[Induction]:
+        return [level for level in self.levels if isinstance(level, Induction)]
+
+    @property
+    def doubts(self) -> list[str]:
+        """Outermost first."""
+        return [scope.doubt for scope in self.chain() if scope.doubt][::-1]
+
+
+def is_fixed_by(leaf: Atom, levels: Sequence[Level]) -> bool:
+    """Whether a leaf has one value in each iteration of `levels`, which start with the outermost."""
+    if isinstance(leaf, Unknown):
+        return leaf.levels == tuple(levels[: len(leaf.levels)])
+    if isinstance(leaf, Variable):
+        return leaf.role is Role.PARAMETER or (isinstance(leaf, Induction) and leaf in levels)
+    return all(is_fixed_by(inner, levels) for inner in leaf.leaves if not inner.operands)

@@ -1,0 +1,143 @@
+"""The verdict on a call: do its arguments avoid every parameter value with which the callee fails?"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import islpy as isl
+
+from polyregion.affine.tree import Call, Value
+from polyregion.affine.types import MemRefType
+
+from ..model import sets
+from ..model.conditions import InSet, negation
+from ..model.function import Model
+from ..model.terms import Term
+from .checks import Check, Outcome, Verdict
+from .judge import Judge, unknown
+from .obligations import Obligation, whole_in_allocation
+
+
+class Summary:
+    """What callers need to know of a function: the parameter values with which it `must` or `may` fail.
+
+    Its assumptions are no help here, since a caller might break them: `bare` are its checks without them.
+    """
+
+    def __init__(self, model: Model, checks: Sequence[Check], bare: Sequence[Check]) -> None:
+        self.model = model
+        self.must = self.may = sets.EMPTY
+        self.failing: list[Check] = []
+        self.unknown: Check | None = None
+        for trusted, check in zip(checks, bare, strict=True):
+            if check.verdict is Verdict.UNKNOWN and trusted.verdict is not Verdict.UNKNOWN:
+                self.may |= model.converter.assumed().complement()
+                check = trusted
+            if check.verdict is Verdict.UNKNOWN:
+                self.unknown = self.unknown or check
+            elif check.outcome.failing is not None and check.witness:
+                self.failing.append(check)
+                if check.outcome.failure.doubts is None:
+                    self.must = (self.must | check.outcome.failing).coalesce()
+                else:
+                    self.may = (self.may | check.outcome.failing).coalesce()
+
+    def first_failure(self, arguments: dict[str, int], is_certain: bool) -> Check | None:
+        """The first check that fails with these parameters, with its witness for them."""
+        for check in self.failing:
+            failure = check.outcome.failure
+            instances = failure.instances
+            for name, value in arguments.items():
+                instances = sets.fixed(instances, name, value)
+            if not instances.is_empty() and (failure.doubts is None or not is_certain):
+                witness, detail = failure.explain(arguments)
+                return Check(check.node, check.outcome._replace(witness=witness, detail=detail))
+        return None
+
+
+def check_call(judge: Judge, op: Call, summaries: dict[object, Summary]) -> Check:
+    """`summaries` has one for each function that is finished, so a callee without one is recursive."""
+    callee, model = op.callee, judge.model
+    if callee is None or not callee.regions:
+        name = callee.label if callee else f"@{op.symbol}"
+        return Check(op, unknown(f"{name} has no body" if callee else f"{name} is not declared"))
+    summary = summaries.get(callee)
+    if summary is None:
+        return Check(op, unknown(f"the call of {callee.label} is recursive, or {callee.label} has errors"))
+    arguments = _arguments(model, op, summary)
+    if arguments is None:
+        return Check(op, unknown(f"the arguments do not fit those of {callee.label}"))
+    scope = model.scopes[op]
+
+    def against(failing: isl.Set, *doubts: str) -> Outcome:
+        holds = negation(InSet(failing, arguments))
+        return judge.outcome(scope, [Obligation("call", None, None, holds)], (), doubts)
+
+    outcome = against(summary.must)
+    if outcome.verdict is Verdict.SAFE and not summary.may.is_empty():
+        outcome = against(summary.may, f"{callee.label} gets as far as the access that fails")
+    if outcome.witness:
+        return Check(op, _with_inner_failure(op, outcome, summaries))
+    check = Check(op, outcome)
+    check.meets_precondition = outcome.verdict is Verdict.SAFE
+    if check.meets_precondition and summary.unknown:
+        check.outcome = unknown(f"{callee.label} has an unknown check at line {summary.unknown.line}")
+    elif check.meets_precondition:
+        for value in op.operands:
+            if isinstance(value.type, MemRefType):
+                inside = list(whole_in_allocation(value, model.buffer(value)))
+                if inside and judge.outcome(scope, inside).verdict is not Verdict.SAFE:
+                    check.outcome = unknown(f"{value} is a view that may leave its allocation")
+    return check
+
+
+def _arguments(model: Model, op: Call, summary: Summary) -> dict[str, Term] | None:
+    """The caller's term for each of the callee's parameters."""
+    formal = summary.model.function.arguments
+    if len(formal) != len(op.operands):
+        return None
+    actual = dict(zip(formal, op.operands, strict=True))
+    for declared, passed in actual.items():
+        if isinstance(declared.type, MemRefType) and declared.type.shape is not None:
+            shape = model.buffer(passed).shape if isinstance(passed.type, MemRefType) else None
+            if shape is None or len(shape) != declared.type.rank:
+                return None
+            if any(
+                size not in (None, term.value) for size, term in zip(declared.type.shape, shape, strict=True)
+            ):
+                return None
+    return {
+        p.name: model.term(actual[p.argument])
+        if p.dimension is None
+        else (model.buffer(actual[p.argument]).shape or ())[p.dimension]
+        for p in summary.model.parameters
+    }
+
+
+def _with_inner_failure(op: Call, outcome: Outcome, summaries: dict[object, Summary]) -> Outcome:
+    """Follow the witness down the calls to the access that fails, whose index and shape it then takes."""
+    assert outcome.witness and outcome.detail
+    inner, path, assumes = Check(op, outcome), [], list(outcome.witness.assumes)
+    try:
+        with sets.budget(10):
+            while isinstance(inner.node, Call):
+                assert inner.outcome.detail and inner.outcome.detail.arguments is not None
+                path.append(inner.node)
+                summary, is_certain = summaries[inner.node.callee], inner.outcome.failure.doubts is None
+                found = summary.first_failure(inner.outcome.detail.arguments, is_certain)
+                if found is None or found.witness is None:
+                    return unknown(
+                        f"the arguments may break what {summary.model.function.label} takes for granted"
+                    )
+                inner, assumes = found, assumes + found.witness.assumes
+    except sets.TooHard as error:
+        return unknown(str(error))
+    assert inner.witness and inner.outcome.detail
+    witness = replace(outcome.witness, index=inner.witness.index, shape=inner.witness.shape, assumes=assumes)
+    allocation = inner.outcome.detail.allocation
+    memref: Value | None = allocation.value if allocation else None
+    for call in reversed(path):
+        formal = call.callee.arguments if call.callee else ()
+        memref = call.operands[formal.index(memref)] if memref in formal else None
+    return outcome._replace(witness=witness, detail=outcome.detail._replace(inner=inner, memref=memref))

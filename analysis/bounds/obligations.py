@@ -1,0 +1,188 @@
+"""What must hold for an op to be in bounds: at every active lane, an index lies inside a shape."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import product as choices
+from typing import NamedTuple
+
+from polyregion.affine.tree import (
+    Access,
+    ByteView,
+    Node,
+    ReinterpretCast,
+    Reshape,
+    StridedMetadata,
+    Subview,
+    Transfer,
+    Value,
+    View,
+)
+
+from ..model.buffers import Buffer
+from ..model.conditions import TRUE, Condition, NonNegative, Substitution, all_of, at_least, less, select
+from ..model.footprints import Footprint, footprint, whole, written_index
+from ..model.function import Model
+from ..model.rules.views import base_index
+from ..model.terms import ONE, ZERO, Atom, NonAffine, Term, Variable, product
+
+_MAX_CORNER_LANES = 4
+
+
+class Obligation(NamedTuple):
+    """For all `lanes` at which `active` holds, `holds` must too, and `doubt` must be None."""
+
+    kind: str
+    memref: Value | None
+    buffer: Buffer | None
+    holds: Condition = TRUE
+    index: Sequence[Term] = ()
+    shape: Sequence[Term] = ()
+    lanes: Sequence[Variable] = ()
+    active: Condition = TRUE
+    doubt: str | None = None
+    other_shape: Sequence[Term] = ()
+    #: Whether `index` is a row-major address, in place of the allocation's subscripts.
+    is_flat: bool = False
+    #: Under NumPy's rules, the dimensions with an integer subscript, which may count from the end.
+    wrapping: Sequence[int] | None = None
+
+
+def obligations(model: Model, op: Node) -> list[Obligation]:
+    if isinstance(op, View):
+        return list(_of_view(model, op))
+    if op.name == "memref.copy":
+        return list(_of_copy(model, op.operands[0], op.operands[1]))
+    accesses = op.accesses if isinstance(op, Transfer) else [op]
+    return [found for access in accesses if isinstance(access, Access) for found in _of_access(model, access)]
+
+
+def _inside(index: Sequence[Term], shape: Sequence[Term], wrapping: Sequence[int] = ()) -> Condition:
+    """Not shortened by intervals: that is the job of the fast path, and this is what it is held equal to."""
+    pairs = list(enumerate(zip(index, shape, strict=True)))
+    above = [term + size if k in wrapping else term for k, (term, size) in pairs]
+    return all_of(NonNegative([side]) for side in above + [size - term - 1 for _, (term, size) in pairs])
+
+
+def _in_shape(memref: Value, buffer: Buffer, touched: Footprint, index: Sequence[Term]) -> Obligation:
+    shape = buffer.shape or ()
+    return Obligation(
+        "shape", memref, buffer, _inside(index, shape), index, shape, touched.lanes, touched.active
+    )
+
+
+def _numpy_subscripts(
+    memref: Value, buffer: Buffer, index: Sequence[Term], checked: Sequence[int]
+) -> Obligation:
+    shape = buffer.shape or ()
+    holds = _inside([index[k] for k in checked], [shape[k] for k in checked], range(len(checked)))
+    return Obligation("shape", memref, buffer, holds, index, shape, wrapping=checked)
+
+
+def in_allocation(memref: Value, touched: Footprint) -> Iterator[Obligation]:
+    buffer = touched.buffer
+    if buffer.allocation.doubt or touched.doubt:
+        active = TRUE if touched.doubt else touched.active
+        yield Obligation(
+            "allocation",
+            memref,
+            buffer,
+            lanes=touched.lanes,
+            active=active,
+            doubt=touched.doubt or buffer.allocation.doubt,
+        )
+    elif not buffer.is_contained:
+        touched, place = touched.placed()
+        shape = buffer.allocation.shape or ()
+        holds = _inside(place, [product(shape)] if buffer.is_flat else shape)
+        yield Obligation(
+            "allocation",
+            memref,
+            buffer,
+            holds,
+            place,
+            shape,
+            touched.lanes,
+            touched.active,
+            is_flat=buffer.is_flat,
+        )
+
+
+def _of_access(model: Model, access: Access) -> Iterator[Obligation]:
+    touched = footprint(model, access)
+    memref, buffer, written = access.memref, touched.buffer, written_index(model, access)
+    if access.wraps and access.indices and not access.unmodelled and buffer.shape is not None:
+        sliced = {lanes.dimension for lanes in access.lanes}
+        yield _numpy_subscripts(memref, buffer, written, [k for k in range(len(written)) if k not in sliced])
+    elif access.indices and not touched.doubt:
+        if access.burst:
+            yield _in_shape(memref, buffer, touched, written)
+        if access.burst and not written:
+            yield _in_shape(memref, buffer, touched, ())._replace(holds=less(touched.lanes[0].term, ONE))
+        yield _in_shape(memref, buffer, touched, touched.index)
+    # All of a memref of no rank is inside it, whatever that rank is.
+    if access.indices or access.unmodelled or buffer.shape is not None:
+        yield from in_allocation(memref, touched)
+
+
+def _of_copy(model: Model, source: Value, target: Value) -> Iterator[Obligation]:
+    for own, other in ((target, source), (source, target)):
+        buffer, other_shape = model.buffer(own), model.buffer(other).shape
+        if buffer.shape is None or other_shape is None:
+            yield Obligation(
+                "copy", own, buffer, doubt=f"the shapes of {source} and {target} cannot be compared"
+            )
+            return
+        if len(buffer.shape) != len(other_shape):
+            yield Obligation("copy", own, buffer, doubt=f"{source} and {target} differ in rank")
+            return
+        fits = [at_least(size, wanted) for size, wanted in zip(buffer.shape, other_shape, strict=True)]
+        # The first element outside has 0 for every subscript but the last one that does not fit.
+        index = [
+            select(fit, ZERO, select(all_of(fits[k + 1 :]), buffer.shape[k], ZERO))
+            for k, fit in enumerate(fits)
+        ]
+        yield Obligation("copy", own, buffer, all_of(fits), index, buffer.shape, other_shape=other_shape)
+    for memref in (source, target):
+        yield from whole_in_allocation(memref, model.buffer(memref))
+
+
+def whole_in_allocation(memref: Value, buffer: Buffer) -> Iterator[Obligation]:
+    touched = whole(buffer)
+    if buffer.shape is not None or buffer.allocation.doubt:
+        for found in in_allocation(memref, touched):
+            yield from _at_corners(found, buffer.shape or ())
+
+
+def _of_view(model: Model, op: View) -> Iterator[Obligation]:
+    base, view = model.buffer(op.base), model.buffer(op.results[0])
+    if isinstance(op, ReinterpretCast | ByteView | Reshape):
+        yield from whole_in_allocation(op.base, view)
+    elif isinstance(op, Subview) and op.wraps:
+        yield _numpy_subscripts(op.base, base, list(map(model.term, op.offsets)), op.dropped)
+    elif isinstance(op, StridedMetadata) or op in model.inside_their_base or None in (base.shape, view.shape):
+        return
+    elif type(op) is View and view.allocation is not base.allocation:
+        yield Obligation("shape", op.base, base, doubt=view.allocation.doubt)
+    elif type(op) is not View or view.shape != base.shape:
+        touched = whole(view)
+        found = _in_shape(op.base, base, touched, base_index(model, op, touched.index))
+        yield from _at_corners(found, view.shape or ())
+
+
+def _at_corners(obligation: Obligation, shape: Sequence[Term]) -> Iterator[Obligation]:
+    """A lane times a variable stride is not affine, but its extremes are at the first and last lane."""
+    atoms = [leaf for leaf in obligation.holds.leaves if isinstance(leaf, NonAffine)]
+    ends = {
+        lane: (ZERO, size - 1)
+        for lane, size in zip(obligation.lanes, shape, strict=False)
+        if any(lane in atom.leaves for atom in atoms)
+    }
+    is_linear = all(term.depth <= 1 for term in obligation.index) and all(a.operator == "*" for a in atoms)
+    if not (ends and is_linear and len(ends) <= _MAX_CORNER_LANES):
+        yield obligation
+        return
+    for corner in choices(*ends.values()):
+        substitution = Substitution(dict[Atom, Term](zip(ends, corner, strict=True)))
+        index = list(map(substitution.term, obligation.index))
+        yield obligation._replace(holds=substitution.condition(obligation.holds), index=index)

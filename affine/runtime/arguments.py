@@ -65,7 +65,7 @@ class Arguments:
             data = memref.storage.view(np.uint8)
             fresh = Allocation(self._function, len(data), data)
             allocation = self._allocations.setdefault((data.ctypes.data, len(data)), fresh)
-            return Buffer(allocation, element, 0, memref.offset, sizes, memref.strides).connect()
+            return Buffer.over(allocation, element, 0, memref.offset, sizes, memref.strides)
         buffer = self._machine.allocate(self._function, type, sizes)
         if cells := buffer.descriptor(array.dtype):
             np.copyto(cells.to_array(), array)

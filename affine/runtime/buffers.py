@@ -48,7 +48,16 @@ class Buffer:
         #: For the fast path: the allocation as an array of elements, then the offset, sizes and strides.
         self.direct: tuple[Any, ...] = (None, offset, *sizes, *strides)
 
-    def connect(self) -> Buffer:
+    @classmethod
+    def over(
+        cls, allocation: Allocation, element: Element, base: int, offset: int, sizes: Point, strides: Point
+    ) -> Buffer:
+        """The buffer that an allocation is made for."""
+        if geometry.is_contiguous(sizes, strides) and geometry.count(sizes) * element.size == allocation.size:
+            allocation.frame = sizes, element.size
+        return cls(allocation, element, base, offset, sizes, strides)._connect()
+
+    def _connect(self) -> Buffer:
         """Open the fast path, if a check of the shape is all that an access needs."""
         data, element = self.allocation.data, self.element
         if data is not None and element.format and self.is_inside and self.is_strided:
@@ -73,14 +82,14 @@ class Buffer:
         view = Buffer(self.allocation, self.element, self.base, offset, sizes, strides)
         view.source, view.to_source = self, to_source
         view.is_inside, view.is_strided = self.is_inside and fits, self.is_strided and is_strided
-        return view.connect()
+        return view._connect()
 
     def flat_view(self, element: Element, base: int, offset: int, sizes: Point, strides: Point) -> Buffer:
         """Another layout over the bytes of its allocation."""
         view = Buffer(self.allocation, element, base, offset, sizes, strides)
         view.is_flat = True
         view.is_inside = view.first_outside_allocation() is None
-        return view.connect()
+        return view._connect()
 
     def first_outside_allocation(self) -> Outside | None:
         """The first element of a flat view that is not wholly inside the allocation."""
@@ -88,7 +97,19 @@ class Buffer:
             return None
         start, limit = self._flat_frame()
         position = geometry.first_position_outside(start, self.sizes, self.strides, limit)
-        return None if position is None else Outside((position,), (limit,))
+        return None if position is None else self._in_allocation(position, limit)
+
+    def _in_allocation(self, position: int, limit: int) -> Outside:
+        """A position outside `0..limit - 1` in the allocation's own subscripts, where it has any."""
+        if self.allocation.frame is None:
+            return Outside((position,), (limit,))
+        shape, unit = self.allocation.frame
+        position = (position * self.element.size + self.base % self.element.size) // unit
+        count = geometry.count(shape)
+        position = position if position < 0 else max(position, count)
+        if not shape or 0 in shape[1:]:
+            return Outside((position,), (count,))
+        return Outside(geometry.delinearize(position, shape), shape)
 
     def _flat_frame(self) -> tuple[int, int]:
         """Where its first element is among those that the allocation has room for, and their number."""
@@ -105,11 +126,12 @@ class Buffer:
         address = root.base + (root.offset + distance) * root.element.size
         if self.is_inside:
             return address, None
-        shape = root.sizes
-        if root.is_flat:
-            start, limit = root._flat_frame()
-            index, shape = (start + distance,), (limit,)
-        return address, None if geometry.contains(shape, index) else Outside(index, shape)
+        if not root.is_flat:
+            return address, None if geometry.contains(root.sizes, index) else Outside(index, root.sizes)
+        start, limit = root._flat_frame()
+        return address, None if 0 <= start + distance < limit else root._in_allocation(
+            start + distance, limit
+        )
 
     def descriptor(self, dtype: np.dtype[Any] | None = None) -> MemRef | None:
         """Its elements as raw bytes or as `dtype`, where NumPy can address all of them."""

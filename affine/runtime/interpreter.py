@@ -16,7 +16,7 @@ from .arguments import Arguments, to_python
 from .machine import TROUBLE, Leave, Machine
 from .outcomes import Event, Fault, RunError
 
-MAX_STEPS = 20_000_000
+MAX_STEPS = 10_000_000
 MAX_BYTES = 2**30
 
 

@@ -148,11 +148,12 @@ class Machine:
         """A new buffer of zeros, laid out as `type` says."""
         offset, strides = layout(type, sizes, symbols)
         element = element_of(type.element)
-        low, high = (offset + end for end in geometry.reach(sizes, strides))
+        low, high = (
+            (offset + end for end in geometry.reach(sizes, strides)) if geometry.count(sizes) else (0, -1)
+        )
         before = -min(low, 0)
-        length = before + high + 1 if geometry.count(sizes) else 0
-        allocation = self.reserve(op, length * element.size)
-        return Buffer(allocation, element, before * element.size, offset, sizes, strides).connect()
+        allocation = self.reserve(op, (before + high + 1) * element.size)
+        return Buffer.over(allocation, element, before * element.size, offset, sizes, strides)
 
     def zero(self, op: Node, type: Type | None) -> Any:
         """What stands in for a result that could not be computed."""

@@ -39,6 +39,8 @@ class Allocation:
         self.is_live = True
         self.is_writable = data is None or data.flags.writeable
         self.freed_by: Node | None = None
+        #: The shape and element size that it was made with, if those fill it in row-major order.
+        self.frame: tuple[tuple[int, ...], int] | None = None
 
     @property
     def is_blank(self) -> bool:

@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--keep-going", action="store_true", help="go on past faults, and report each op once"
     )
     parser.add_argument(
-        "--max-steps", type=_count, metavar="N", help="stop after this many ops (default: 20,000,000)"
+        "--max-steps", type=_count, metavar="N", help="stop after this many ops (default: 10,000,000)"
     )
     parser.add_argument(
         "--max-bytes", type=_size, metavar="SIZE", help="limit live allocations, as in 64M (default: 1G)"

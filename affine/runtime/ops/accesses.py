@@ -192,7 +192,7 @@ def _wide(machine: Machine, op: Access) -> Step:
         counts = tuple(max(count, 0) for count in values(env, (axis.count for axis in lanes)))
         is_too_wide, mask = geometry.count(counts) > MAX_LANES, env[op.mask] if op.mask else None
         active = [] if is_too_wide else list(_active_lanes(op, lanes, counts, start, sizes, mask))
-        if not active and not all(0 <= start[k] < sizes[k] for k in fixed):
+        if op.wraps and not active and not all(0 <= start[k] < sizes[k] for k in fixed):
             toucher.report(start)
         if is_too_wide:
             raise Unsupported(f"it is over the limit of {MAX_LANES:,} lanes")

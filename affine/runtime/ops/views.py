@@ -69,6 +69,12 @@ def _flat(machine: Machine, op: View, env: Env, view: Buffer) -> Buffer:
     return view
 
 
+def _as_typed(op: View, sizes: Point) -> Point:
+    """`sizes`, except where the view's type has a static one."""
+    pairs = zip(op.type.shape or (), sizes, strict=True)
+    return tuple(actual if size is None else size for size, actual in pairs)
+
+
 def _pick(items: Sequence[int], positions: Sequence[int]) -> Point:
     return tuple(items[k] for k in positions)
 
@@ -83,7 +89,7 @@ def _cast(machine: Machine, op: View, source: Buffer, env: Env) -> Buffer:
         machine.fault("invalid", message, op, env, op.base, (None, source.sizes))
         sizes = tuple(size or 0 for size in shape)
         return source.flat_view(source.element, source.base, source.offset, sizes, geometry.row_major(sizes))
-    sizes = tuple(actual if size is None else size for size, actual in zip(shape, source.sizes, strict=True))
+    sizes = _as_typed(op, source.sizes)
     if sizes == source.sizes:
         return source
     fits = _fits(machine, op, env, sizes)
@@ -137,8 +143,14 @@ def _collapse(machine: Machine, op: CollapseShape, source: Buffer, env: Env) -> 
             source.sizes
         )
 
-    sizes = tuple(map(prod, parts))
-    fits = bool(op.groups) or _fits(machine, op, env, (1,) * len(source.sizes))
+    whole = tuple(map(prod, parts))
+    sizes, rank = _as_typed(op, whole), len(whole)
+    fits = geometry.count(sizes) == 0
+    if not fits:
+        index = to_source(geometry.first_outside_box((0,) * rank, (1,) * rank, sizes, whole) or (0,) * rank)
+        fits = geometry.count(whole) > 0 and geometry.contains(source.sizes, index)
+        if not fits:
+            _leaves(machine, op, env, index)
     return source.view(
         source.offset, sizes, strides, to_source, fits=fits, is_strided=is_strided or 0 in sizes
     )
@@ -170,7 +182,9 @@ def _expand(machine: Machine, op: ExpandShape, source: Buffer, env: Env) -> Buff
 @_view(ReinterpretCast)
 def _reinterpret_cast(machine: Machine, op: ReinterpretCast, source: Buffer, env: Env) -> Buffer:
     (offset,), sizes = values(env, [op.offset]), checked_sizes(machine, op, env, values(env, op.sizes))
-    view = source.flat_view(source.element, source.base, offset, sizes, values(env, op.strides))
+    view = source.flat_view(
+        source.element, source.base, offset, _as_typed(op, sizes), values(env, op.strides)
+    )
     return _flat(machine, op, env, view)
 
 

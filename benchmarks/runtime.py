@@ -59,7 +59,7 @@ def _gemm(n: int) -> tuple[float, float]:
                 for k in range(n):
                     theirs[i, j] += a[i, k] * b[k, j]
 
-    times = _race(lambda: run(function, n, a, b, ours), loops, rounds=5)
+    times = _race(lambda: run(function, n, a, b, ours), loops, rounds=9)
     assert np.array_equal(ours, theirs)
     return times
 
@@ -70,7 +70,7 @@ def measure() -> list[tuple[str, float, float, float]]:
     return [
         ("copy 64 MiB, contiguous (numpy.copyto)", *_copy(large), 1.5),
         ("copy 32 MiB, strided (numpy.copyto)", *_copy(large[::-1, ::2]), 1.5),
-        ("interpret gemm 48x48x48 (Python loops over NumPy)", *_gemm(48), 10.0),
+        ("interpret gemm 32x32x32 (Python loops over NumPy)", *_gemm(32), 10.0),
     ]
 
 

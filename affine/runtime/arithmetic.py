@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import operator
+from array import array
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -155,6 +156,14 @@ def _unrounded(name: str, source: ScalarType, target: ScalarType) -> Scalar:
 def operation(name: str, source: ScalarType, target: ScalarType, arity: int) -> Scalar:
     """The op `name`, without its dialect, from operands of type `source` to a result of type `target`."""
     function, narrow = _unrounded(name, source, target), narrowing(target)
+    if arity == 2 and target.name == "f32":
+        cell = array("f", [0.0])
+
+        def single(a: Any, b: Any) -> float:  # `narrow`, without the cost of a call.
+            cell[0] = function(a, b)
+            return cell[0]
+
+        return single
     if arity == 2:
         return lambda a, b: narrow(function(a, b))
     return lambda *operands: narrow(function(*operands))

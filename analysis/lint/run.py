@@ -144,17 +144,15 @@ def _replay(module: Module, arguments: argparse.Namespace) -> int:
         raise _UsageError("--replay goes with --max-steps, and with no other option")
     line = arguments.replay
     checks = [check for check in check_bounds(module) if check.node.location.line == line]
-    failing = [check for check in checks if check.witness is not None]
+    failing = [(check, check.witness) for check in checks if check.witness is not None]
     if not failing:
         verdicts = " and ".join(sorted({str(check.verdict) for check in checks}))
         raise _UsageError(
             f"line {line} is {verdicts}, so it has no witness" if checks else f"line {line} has no check"
         )
-    for check in failing:
+    for check, witness in failing:
         _complain(replay(check, **_limits(arguments, "max_steps")))
-        given = ", ".join(
-            f"{p} = {check.witness.parameters[p.name]}" for p in parameters(check.node.function)
-        )
+        given = ", ".join(f"{p} = {witness.parameters[p.name]}" for p in parameters(check.node.function))
         if given:
             _complain(printable(f"  with {given}"))
     return 1

@@ -87,8 +87,13 @@ def _loop(machine: Machine, op: LoopOp) -> Step:
         iv, (span,) = ivs[0], machine.iterations(op, [spans[0](env)])
         for i in span:
             env[iv] = i
-            if not _guarded(op, body, env, ())[1]:
-                break
+            try:
+                body(env)
+            except Leave as leave:
+                if leave.target is not op:
+                    raise
+                if not leave.goes_on:
+                    break
 
     return plain if len(ivs) == 1 and not (carried or op.results or wraps) else general
 

@@ -44,7 +44,8 @@ class Summary:
                     self.may = (self.may | check.outcome.failing).coalesce()
 
     def first_failure(self, arguments: dict[str, int], is_certain: bool) -> Check | None:
-        """The first check that fails with these parameters, with its witness for them."""
+        """The check that fails first with these parameters, with its witness for them."""
+        found = []
         for check in self.failing:
             failure = check.outcome.failure
             instances = failure.instances
@@ -52,8 +53,15 @@ class Summary:
                 instances = sets.fixed(instances, name, value)
             if not instances.is_empty() and (failure.doubts is None or not is_certain):
                 witness, detail = failure.explain(arguments)
-                return Check(check.node, check.outcome._replace(witness=witness, detail=detail))
-        return None
+                found.append(Check(check.node, check.outcome._replace(witness=witness, detail=detail)))
+        return min(found, key=_time, default=None)
+
+
+def _time(check: Check) -> list[int]:
+    """When a witness happens: positions in the source, alternating with induction variables."""
+    steps = zip(check.node.loops, check.witness.iteration.values() if check.witness else (), strict=True)
+    time = [part for loop, step in steps for part in (loop.op.start, -step if loop.descending else step)]
+    return [*time, check.node.start]
 
 
 def check_call(judge: Judge, op: Call, summaries: dict[object, Summary]) -> Check:

@@ -1,0 +1,78 @@
+"""The footprint of a loop or function: for each buffer, the union of all regions in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import reduce
+from os.path import commonprefix
+
+import sympy
+
+from polyregion.affine import Function, Loop
+from polyregion.affine.expressions import Expr
+from polyregion.affine.tree import plain_name
+
+from ..model import model_of
+from ..model.assumptions import as_assumptions
+from ..model.buffers import Allocation
+from ..model.effects import Effect, effects
+from .counting import CountError
+from .region import MemRefRegion, region_of
+
+
+class Footprints(dict[str, MemRefRegion]):
+    """A region for each allocation, by its name."""
+
+    def byte_size(self, **values: int) -> Expr:
+        """The bytes of all elements that are touched: exact if every region is. Raises CountError."""
+        total = sympy.S.Zero
+        for name, region in self.items():
+            width = region.memref.memref_type.element_byte_size
+            if width is None:
+                raise CountError(f"the size of an element of {name} is not known")
+            own = {*region.symbol_names, *region._model.variables}
+            total += width * region.count(**{key: value for key, value in values.items() if key in own})
+        return total
+
+    def bounding_byte_size(self) -> int | None:
+        """The bytes of the constant boxes around the regions, or None if one has no such box."""
+        sizes = [region.bounding_byte_size() for region in self.values()]
+        return None if None in sizes else sum(size or 0 for size in sizes)
+
+
+def footprint(
+    target: Function | Loop,
+    loop_depth: int | None = None,
+    *,
+    clip: bool = False,
+    assume: str | Iterable[str] = (),
+) -> Footprints:
+    """What a function or loop touches while the first `loop_depth` induction variables are held fixed.
+
+    By default these are the ones outside it. For each allocation, only loops that enclose all of its
+    accesses can be held fixed; `symbols` says which are. A call or unknown op counts as touching all of
+    each memref that it is given, which makes that region inexact.
+    """
+    function = target if isinstance(target, Function) else target.op.function
+    depth = loop_depth if loop_depth is not None else 0 if isinstance(target, Function) else target.depth - 1
+    if depth < 0:
+        raise ValueError(f"loop_depth is {depth}, which is negative")
+    model = model_of(function, as_assumptions(assume, [function]))
+    groups: dict[Allocation, list[Effect]] = {}
+    for effect in effects(model):
+        if effect.allocation and (target is function or target in effect.node.loops):
+            groups.setdefault(effect.allocation, []).append(effect)
+    found = Footprints()
+    for allocation, group in groups.items():
+        common = min(
+            depth, len(commonprefix([[level.serial for level in e.scope.inductions] for e in group]))
+        )
+        regions = []
+        for effect in group:
+            assert effect.touched is not None
+            region = region_of(model, effect.scope, effect.touched, allocation, common, effect.writes, clip)
+            regions.append(region if effect.is_certain else replace(region, is_exact=False))
+        name = allocation.name if allocation.name not in found else plain_name(allocation.name, found)
+        found[name] = reduce(MemRefRegion.union, regions)
+    return found

@@ -1,0 +1,225 @@
+"""The region of an access: the image of its iteration domain under its subscripts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from math import prod
+
+import islpy as isl
+import sympy
+
+from polyregion.affine import Access, AffineMap, Value
+from polyregion.affine.expressions import Expr, dim, symbol
+from polyregion.affine.tree import Parameter
+
+from ..model import model_of, sets
+from ..model.assumptions import as_assumptions
+from ..model.buffers import Allocation, delinearize
+from ..model.conditions import all_of, within
+from ..model.footprints import Footprint, footprint, lane
+from ..model.function import Model
+from ..model.scopes import Scope
+from . import boxes
+from .counting import count_points
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MemRefRegion:
+    """The elements of `memref` that are touched while the induction variables `symbols` are held fixed.
+
+    `set` has a dimension for each of the memref's. Its isl parameters are `symbol_names` and then the
+    names of `parameters`. It is exact if `is_exact`, and otherwise holds too much, never too little.
+    """
+
+    memref: Value
+    is_write: bool
+    symbols: tuple[Value, ...]
+    symbol_names: tuple[str, ...]
+    parameters: tuple[Parameter, ...]
+    set: isl.Set
+    is_exact: bool
+    #: The memref's own elements, in the same space. Where a size is unknown, it has no upper bound.
+    shape_set: isl.Set
+    _model: Model = field(compare=False)
+
+    @classmethod
+    def compute(
+        cls,
+        access: Access,
+        loop_depth: int = 0,
+        *,
+        clip: bool = False,
+        in_allocation: bool = False,
+        assume: str | Iterable[str] = (),
+    ) -> MemRefRegion:
+        """The region of `access` with the first `loop_depth` induction variables as symbols.
+
+        It reaches past the memref where the access does, unless `clip` is set. With `in_allocation` it is
+        given in the subscripts of the allocation behind any views, and `memref` is that allocation.
+        """
+        if not isinstance(access, Access):
+            raise TypeError(f"expected a load or a store from function.accesses, not {access!r}")
+        if not 0 <= loop_depth <= len(access.loops):
+            raise ValueError(f"loop_depth is {loop_depth}, but {len(access.loops)} loops enclose {access!r}")
+        model = model_of(access.function, as_assumptions(assume, [access.function]))
+        touched, scope = footprint(model, access), model.scopes[access.op]
+        memref = touched.buffer.allocation if in_allocation else access.memref
+        return region_of(model, scope, touched, memref, loop_depth, access.is_write, clip)
+
+    @property
+    def rank(self) -> int:
+        """The number of dimensions."""
+        return self.set.dim(sets.SET)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether `set` has no element for any value of the symbols and parameters."""
+        return self.set.is_empty()
+
+    def at(self, **values: int) -> MemRefRegion:
+        """The region with some symbols or parameters fixed, by their isl names. As exact as this one."""
+        if stray := values.keys() - {*self.symbol_names, *self._model.variables}:
+            raise ValueError(
+                f"{min(stray)} is not among {', '.join((*self.symbol_names, *self._model.variables))}"
+            )
+        points, shape = self.set, self.shape_set
+        for name, value in values.items():
+            points, shape = (sets.without(sets.fixed(each, name, value), [name]) for each in (points, shape))
+        kept = [k for k, name in enumerate(self.symbol_names) if name not in values]
+        symbols, names = tuple(self.symbols[k] for k in kept), tuple(self.symbol_names[k] for k in kept)
+        return replace(self, symbols=symbols, symbol_names=names, shape_set=shape)._with(points)
+
+    def bounds(self, dimension: int) -> tuple[AffineMap, AffineMap]:
+        """Maps `(symbols)[parameters]` such that each subscript is at least every result of the first and
+        below every result of the second. They are safe bounds, and tight where one formula can be."""
+        if not 0 <= dimension < self.rank:
+            raise ValueError(f"a region of rank {self.rank} has no dimension {dimension}")
+        table = {sympy.Symbol(name): dim(k) for k, name in enumerate(self.symbol_names)}
+        table |= {sympy.Symbol(parameter.name): symbol(k) for k, parameter in enumerate(self.parameters)}
+        lower, upper = (
+            AffineMap(len(self.symbols), len(self.parameters), tuple(expr.xreplace(table) for expr in side))
+            for side in boxes.bounds(self.set, dimension)
+        )
+        return lower, upper
+
+    def bounding_shape(self) -> tuple[int | None, ...]:
+        """Exactly the smallest constant box that holds `set` wherever it moves. None is unbounded."""
+        return tuple(boxes.greatest_span(self.set, dimension) for dimension in range(self.rank))
+
+    def bounding_byte_size(self) -> int | None:
+        """The bytes of `bounding_shape`, exactly, or None if that or the element's size is not known."""
+        shape, width = self.bounding_shape(), self.memref.memref_type.element_byte_size
+        if self.is_empty:
+            return 0
+        return None if width is None or None in shape else width * prod(size or 0 for size in shape)
+
+    def count(self, **values: int) -> Expr:
+        """Exactly how many elements `set` has, as a sympy expression in what `values` leaves free.
+
+        Raises CountError if there are infinitely many, or if no closed form is found.
+        """
+        return count_points(self.at(**values).set)
+
+    def union(self, other: MemRefRegion) -> MemRefRegion:
+        """The elements of either. It is exact if both are."""
+        return self._joined(other)._with(self.set | other.set)
+
+    def intersection(self, other: MemRefRegion) -> MemRefRegion:
+        """The elements of both. It is exact if both are."""
+        return self._joined(other)._with(self.set & other.set)
+
+    def bounding_union(self, other: MemRefRegion) -> MemRefRegion:
+        """The smallest box around both. It is exact only if the union is that box."""
+        union = self.union(other)
+        box = boxes.bounding_box(union.set)
+        return replace(union, is_exact=union.is_exact and box <= union.set)._with(box)
+
+    def contains(self, other: MemRefRegion) -> bool:
+        """Whether `set` holds the other's for all symbols and parameters. It is exact if both are."""
+        self._joined(other)
+        return bool(other.set <= self.set)
+
+    def _joined(self, other: MemRefRegion) -> MemRefRegion:
+        short, long = sorted((self, other), key=lambda region: len(region.symbols))
+        if self.memref is not other.memref:
+            raise ValueError(f"the regions are of {self.memref} and {other.memref}; try in_allocation=True")
+        if long.symbols[: len(short.symbols)] != short.symbols:
+            raise ValueError("the regions hold different loops fixed; use a smaller loop_depth")
+        return replace(
+            long, is_write=self.is_write or other.is_write, is_exact=self.is_exact and other.is_exact
+        )
+
+    def _with(self, points: isl.Set) -> MemRefRegion:
+        """With another set, whose isl parameters are put in order."""
+        points = points.coalesce()
+        used = tuple(p for p in self._model.parameters if sets.involves(points, p.name))
+        points = sets.ordered(points, [*self.symbol_names, *(parameter.name for parameter in used)])
+        return replace(self, set=points, parameters=used)
+
+    def __repr__(self) -> str:
+        kind = ("write" if self.is_write else "read") + ("" if self.is_exact else ", at most")
+        return f"<region of {self.memref} ({kind}): {self.set}>"
+
+
+def region_of(
+    model: Model,
+    scope: Scope,
+    touched: Footprint,
+    memref: Value | Allocation,
+    depth: int,
+    is_write: bool,
+    clip: bool,
+) -> MemRefRegion:
+    """The region of any footprint, in its own memref or in its allocation."""
+    index, shape = touched.index, touched.buffer.shape or ()
+    doubt = touched.doubt
+    if isinstance(memref, Allocation):
+        touched, index = touched.placed()
+        shape, doubt, memref = memref.shape or (), doubt or memref.doubt, memref.value
+        index = tuple(delinearize(index[0], shape)) if touched.buffer.is_flat else index
+    inductions = scope.inductions[:depth]
+    names = tuple(level.name for level in inductions)
+    free = [*names, *model.variables]
+    everything = isl.Set.universe(isl.Space.set_alloc(isl.DEFAULT_CONTEXT, 0, len(shape)))
+    points, inside, is_exact = everything, everything, False
+    try:
+        with sets.budget():
+            lanes = [lane(size) for size in shape]
+            box = Footprint(
+                touched.buffer, tuple(v.term for v, _ in lanes), active=all_of(c for _, c in lanes)
+            )
+            inside = _image(model, Scope(), box, free)[0].drop_unused_params()
+            active = all_of(
+                (touched.active, *(within(*pair) for pair in zip(index, shape, strict=True) if clip))
+            )
+            points, is_exact = _image(model, scope, touched._replace(index=index, active=active), free)
+            if touched.doubt and not clip:
+                points = everything.intersect_params(
+                    _image(model, scope, Footprint(touched.buffer, ()), free)[0].params()
+                )
+            is_exact = (is_exact and not doubt) or points.is_empty()
+    except sets.TooHard:
+        points, is_exact = inside if clip else everything, False
+    symbols = tuple(level.loop.iv for level in inductions)
+    return MemRefRegion(memref, is_write, symbols, names, (), points, is_exact, inside, model)._with(points)
+
+
+def _image(model: Model, scope: Scope, touched: Footprint, free: Sequence[str]) -> tuple[isl.Set, bool]:
+    """The subscripts of all active lanes in `scope`, over the variables `free`, and whether that is exact."""
+    converter, cells = model.converter, [f"cell'{k}" for k in range(len(touched.index))]
+    points, granted, leaves = converter.domain(scope)
+    points &= converter.condition(touched.active)
+    for cell, term in zip(cells, touched.index, strict=True):
+        points &= converter.equation(cell, term)
+    leaves = leaves.union(touched.active.leaves, *(term.leaves for term in touched.index))
+    unknowns = [leaf for leaf in leaves if leaf.is_unknown]
+    is_exact = not scope.doubts and not any(sets.involves(points, leaf.name) for leaf in unknowns)
+    points &= granted & converter.facts(unknowns) & converter.assumed()
+    present = [name for name in free if name in sets.names_of(points)]
+    spread = sets.as_points(points, cells, present)
+    return spread.reset_space(_unnamed(spread)), is_exact
+
+
+def _unnamed(points: isl.Set) -> isl.Space:
+    return points.get_space().params().set_from_params().add_dims(sets.SET, points.dim(sets.SET))

@@ -1,0 +1,110 @@
+"""One dependence: a set of pairs of executions that must stay in order."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+import islpy as isl
+
+from polyregion.affine import Loop, Node
+
+Interval: TypeAlias = tuple[int | None, int | None]
+
+
+class Conflict(NamedTuple):
+    """The pairs of iterations, at one depth, in which two effects may touch the same element."""
+
+    depth: int
+    pairs: isl.Map
+    distance: tuple[Interval, ...]
+    exact: bool
+    #: Where the two lie in a region that may repeat: how many of their common loops are outside it.
+    repeats_within: int | None = None
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Dependence:
+    """`sink` touches an element of the allocation `memref` after `source` has.
+
+    `kind` is `flow`, `anti`, `output` or `input`. It is exact if `exact`. Otherwise it could not be ruled
+    out, and `relation` may hold too many pairs.
+    """
+
+    source: Node
+    sink: Node
+    memref: str
+    kind: str
+    _conflict: Conflict
+    _names: Mapping[Node, str] = field(default_factory=dict)
+
+    @property
+    def depth(self) -> int:
+        """Which of the c common loops carries it, from 1; or c + 1 within one iteration of them all."""
+        return self._conflict.depth
+
+    @property
+    def distance(self) -> tuple[Interval, ...]:
+        """The least and greatest sink-minus-source value of each common induction variable, or None."""
+        return self._conflict.distance
+
+    @property
+    def direction(self) -> tuple[str, ...]:
+        """The sign of each distance: `<` if the sink's value is greater, `=`, `>`, `<=`, `>=` or `*`."""
+        return tuple(_direction(*interval) for interval in self.distance)
+
+    @property
+    def exact(self) -> bool:
+        """Whether every pair in `relation` really is a dependence."""
+        return self._conflict.exact
+
+    @property
+    def loop(self) -> Loop | None:
+        """The loop that carries it."""
+        return self.source.loops[self.depth - 1] if self.depth <= len(self.distance) else None
+
+    @property
+    def relation(self) -> isl.Map:
+        """From iterations of the source to iterations of the sink, named as the graph's nodes are."""
+        pairs = self._conflict.pairs.set_tuple_name(isl.dim_type.in_, self._names[self.source])
+        return pairs.set_tuple_name(isl.dim_type.out, self._names[self.sink])
+
+    def to_json(self) -> dict[str, Any]:
+        """The dependence as in `deps --format json`."""
+        (_, line, column), (_, sink_line, sink_column) = self.source.location, self.sink.location
+        return {
+            "source": {"line": line, "column": column},
+            "sink": {"line": sink_line, "column": sink_column},
+            "memref": self.memref,
+            "kind": self.kind,
+            "depth": self.depth,
+            "distance": [list(interval) for interval in self.distance],
+            "exact": self.exact,
+        }
+
+    def __str__(self) -> str:
+        ends = f"from line {self.source.location.line} to line {self.sink.location.line}"
+        carried = f", carried by {self.loop.iv}" if self.loop else ""
+        distance = f", distance {distance_text(self.distance)}" if self.distance else ""
+        return f"{'' if self.exact else 'possible '}{self.kind} dependence on {self.memref} {ends}{carried}{distance}"
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+
+def distance_text(distance: tuple[Interval, ...]) -> str:
+    """`(1, -3..0, 1..inf)`."""
+
+    def text(low: int | None, high: int | None) -> str:
+        if low is not None and low == high:
+            return str(low)
+        return f"{'-inf' if low is None else low}..{'inf' if high is None else high}"
+
+    return f"({', '.join(text(*interval) for interval in distance)})"
+
+
+def _direction(low: int | None, high: int | None) -> str:
+    if low is not None and low >= 0:
+        return "=" if high == 0 else "<" if low else "<="
+    return "*" if high is None or high > 0 else ">" if high else ">="

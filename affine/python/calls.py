@@ -85,8 +85,8 @@ def _call(cx: Context, node: ast.Call) -> Item:
         others = [target]
     _note_effects(cx, call, target)
     result = None
-    if is_complete and isinstance(target, Definition) and others:
-        result = _call_kernel(cx, target, call)
+    if isinstance(target, Definition) and others and cx.linker.is_kernel(target):
+        result = _call_kernel(cx, target, call, _bind(cx, target, call) if is_complete else None)
     elif is_complete and call.name in LIBRARY:
         result = LIBRARY[call.name](cx, call)
     elif call.name.startswith("math.") and not call.name.endswith(("modf", "frexp")):
@@ -169,11 +169,10 @@ def _placeholder(*operands: Value) -> Node:
     return Node("python.argument", operands)
 
 
-def _call_kernel(cx: Context, definition: Definition, call: Arguments) -> Item | None:
-    if not cx.linker.is_kernel(definition):
-        return None
-    callee, bound = cx.linker.callee(definition), _bind(cx, definition, call)
-    op_name = definition.node.name
+def _call_kernel(
+    cx: Context, definition: Definition, call: Arguments, bound: dict[str, Item | None] | None
+) -> Item:
+    callee, op_name = cx.linker.callee(definition), definition.node.name
     if callee is None or bound is None:
         op = Call(op_name, exposed(cx, call.every))
     else:

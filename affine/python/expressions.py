@@ -13,7 +13,7 @@ from .context import Context, translates
 from .conversions import doubt_about, exposed, inspected, unknown
 from .integers import bounded
 from .live import describe
-from .scopes import Assigned, Definition, Live, Reference, Unresolved
+from .scopes import Assigned, Binding, Definition, Live, Reference, Unresolved
 from .values import UNRANKED, Array, Flag, Group, Item, Linear, Opaque, Origin, force
 
 _FLOAT = ScalarType("f64")
@@ -41,7 +41,7 @@ def _name(cx: Context, node: ast.Name) -> Item:
     binding = cx.scope.resolve(name)
     if name in cx.locals or name in cx.volatile or binding == Unresolved(is_volatile=True):
         return _changing(cx, name)
-    if isinstance(binding, Reference | Definition):
+    if isinstance(binding, Definition) or (isinstance(binding, Reference) and binding.is_library):
         item: Item = binding
     else:
         with cx.inside(cx.entry):
@@ -56,7 +56,7 @@ def _changing(cx: Context, name: str) -> Item:
     return unknown(cx, "python.variable", operands)
 
 
-def _from_outside(cx: Context, name: str, binding: Assigned | Live | Unresolved) -> Item:
+def _from_outside(cx: Context, name: str, binding: Binding) -> Item:
     found = None
     if isinstance(binding, Assigned):
         found = cx.linker.constant(binding.node, binding.scope)

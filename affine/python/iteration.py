@@ -37,9 +37,9 @@ class Walk(NamedTuple):
 
 
 class Counted(NamedTuple):
-    """A walk by position: `item(k)` for k from 0 while below `count`."""
+    """A walk by position: `item(k)` for k from 0 while below `length`."""
 
-    count: Linear
+    length: Linear
     item: Callable[[Linear], Item]
 
 
@@ -78,13 +78,13 @@ def _special(cx: Context, name: str, node: ast.Call, target: ast.expr | None) ->
         inner = _counted(cx, arguments[0])
         start = sum((integer(cx, cx.evaluate(n)) for n in (*arguments[1:], *keywords.values())), ZERO)
         return Walk(
-            [Span(start, start + inner.count)],
+            [Span(start, start + inner.length)],
             lambda k: Group((k[0], inner.item(k[0] - start))),
             naming="first",
         )
     if name == "builtins.zip" and not keywords:
         columns = [_counted(cx, argument) for argument in arguments]
-        count = extreme(cx, "min", *(column.count for column in columns))
+        count = extreme(cx, "min", *(column.length for column in columns))
         return _by_position(Counted(count, lambda k: Group(tuple(column.item(k) for column in columns))))
     if name == "builtins.reversed" and len(arguments) == 1 and not keywords:
         return _reversed(cx, walk(cx, arguments[0], target))
@@ -95,7 +95,7 @@ def _special(cx: Context, name: str, node: ast.Call, target: ast.expr | None) ->
 
 
 def _by_position(counted: Counted) -> Walk:
-    return Walk([Span(ZERO, counted.count)], lambda k: counted.item(k[0]))
+    return Walk([Span(ZERO, counted.length)], lambda k: counted.item(k[0]))
 
 
 def _range(cx: Context, span: Span) -> Walk:
@@ -147,7 +147,7 @@ def _reversed(cx: Context, inner: Walk) -> Walk:
     (start, stop, step), *others = inner.spans
     if others or not step.fixed:
         counted = _positions(cx, inner)
-        return _by_position(Counted(counted.count, lambda k: counted.item(counted.count - k - 1)))
+        return _by_position(Counted(counted.length, lambda k: counted.item(counted.length - k - 1)))
     last = (
         stop - step
         if abs(step.fixed) == 1

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +27,12 @@ class Reference:
     """A module or one of its members, by its full name, such as `numpy.zeros`."""
 
     path: str
+
+    @property
+    def is_library(self) -> bool:
+        """Whether it is part of Python, NumPy or Numba, rather than possibly the user's data."""
+        package = self.path.partition(".")[0]
+        return package in ("numpy", "numba") or package in sys.stdlib_module_names
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,22 @@ from ..types import INDEX, ScalarType
 from .context import Context, translates
 from .conversions import array, exposed, inspected, integer, memref_type, one_value, release, unknown, whole
 from .integers import as_index, compare, extreme, select, trip_count, value_map
+from .scopes import Reference
 from .tuples import subscript_tuple
 from .values import OBJECT, UNRANKED, ZERO, Array, Group, Item, Linear, Opaque, Origin
+
+
+_NO_ARRAYS = (
+    "numpy.",
+    "builtins.",
+    "typing.",
+    "sys.",
+    "os.",
+    "numba.float",
+    "numba.int",
+    "numba.uint",
+    "numba.types.",
+)
 
 
 class Slice(NamedTuple):
@@ -253,8 +267,10 @@ class Entry(NamedTuple):
 
 def _is_entry(container: Item, subscripts: list[Subscript]) -> bool:
     if isinstance(container, Group) or (
-        isinstance(container, Opaque) and container.kind in ("mapping", "text")
+        isinstance(container, Reference) and container.path.startswith(_NO_ARRAYS)
     ):
+        return True
+    if isinstance(container, Opaque) and container.kind in ("mapping", "text"):
         return True
     return any(isinstance(what, Opaque) and what.kind == "text" for what, _ in subscripts)
 

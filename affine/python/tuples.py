@@ -44,7 +44,7 @@ def subscript_tuple(cx: Context, group: Group, key: Item | tuple[Linear | None, 
     if isinstance(key, tuple):
         if any(end is not None and end.terms for end in key) or (key[2] and key[2].constant == 0):
             return unknown(cx, "python.getitem", exposed(cx, [group, *filter(None, key)]))
-        start, stop, step = (end and end.constant for end in key)
+        start, stop, step = (None if end is None else end.constant for end in key)
         need_length(cx, group, max(stop or 0, (start or 0) + 1, -(start or 0)))
         return Group(group.items[start:stop:step])
     index, length = integer(cx, key), len(group.items)

@@ -11,7 +11,7 @@ from ..source import ParseError, Source
 from ..tree import Function, Module
 from .live import definition_of
 from .notebooks import NotebookSource, join_cells, parse_cell
-from .program import Program, read_tree
+from .program import Program, building_trees, read_tree
 from .text import Text, as_python, parse_syntax
 
 __all__ = ["kernel", "parse_python"]
@@ -53,7 +53,8 @@ def read_python(source: Source, all_functions: bool = False) -> Module:
     """The kernels of a Python file. What cannot be read is listed in the module's `errors`."""
     source = as_python(source)
     try:
-        return read_tree(parse_syntax(source), Text(source), all_functions, [])
+        with building_trees():
+            return read_tree(parse_syntax(source), Text(source), all_functions, [])
     except ParseError as error:
         return Module(source, [], [error])
 

@@ -74,6 +74,13 @@ def passed(cx: Context, item: Item | None, to: Value) -> Value:
     return one_value(cx, item)
 
 
+def _are_alike(*pair: Group | Array) -> bool:
+    """Whether they are tuples of one known length, or arrays of one rank that keep their shapes."""
+    if any(not i.has_exact_length if isinstance(i, Group) else i.is_list or i.doubt for i in pair):
+        return False
+    return len({len(i.items) if isinstance(i, Group) else i.rank for i in pair}) == 1
+
+
 class Junction:
     """The end of an `If`. Values from its live arms become its results."""
 
@@ -104,18 +111,14 @@ class Junction:
             return Linear.of(self._result(items, Value(name, INDEX, self.op)))
         if isinstance(first, Flag) and isinstance(last, Flag):
             return Flag(self._result(items, Value(name, BOOL, self.op)))
-        if isinstance(first, Group) and isinstance(last, Group) and len(first.items) == len(last.items):
-            if first.has_exact_length and last.has_exact_length:
-                rows = (
-                    [i.items[k] if isinstance(i, Group) else None for i in items]
-                    for k in range(len(last.items))
-                )
-                return Group(tuple(self._join(row, f"{name}[{k}]", (root, k)) for k, row in enumerate(rows)))
+        if isinstance(first, Group) and isinstance(last, Group) and _are_alike(first, last):
+            places = range(len(last.items))
+            rows = ([i.items[k] if isinstance(i, Group) else None for i in items] for k in places)
+            return Group(tuple(self._join(row, f"{name}[{k}]", (root, k)) for k, row in enumerate(rows)))
         value = Value(name, OBJECT, self.op)
-        if isinstance(first, Array) and isinstance(last, Array) and first.rank == last.rank:
-            if not (first.is_list or last.is_list or first.doubt or last.doubt):
-                self._result(items, value)
-                return self._array(value, first, last, root)
+        if isinstance(first, Array) and isinstance(last, Array) and _are_alike(first, last):
+            self._result(items, value)
+            return self._array(value, first, last, root)
         item = merged(self.cx, value, reaching, Origin(root), common_kind(reaching))
         self._result(items, value)
         return item

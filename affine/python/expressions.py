@@ -11,7 +11,7 @@ from ..types import ScalarType
 from .arrays import allocate
 from .context import Context, translates
 from .conversions import doubt_about, exposed, inspected, unknown
-from .integers import bounded
+from .integers import MAX_BITS, bounded
 from .live import describe
 from .scopes import Assigned, Binding, Definition, Live, Reference, Unresolved
 from .values import UNRANKED, Array, Flag, Group, Item, Linear, Opaque, Origin, force
@@ -23,7 +23,9 @@ _FLOAT = ScalarType("f64")
 def _constant(cx: Context, node: ast.Constant) -> Item:
     value = node.value
     if isinstance(value, int):
-        return Flag(value) if isinstance(value, bool) else bounded(cx, Linear.of(value))
+        if isinstance(value, bool):
+            return Flag(value)
+        return Linear({}, value) if value.bit_length() <= MAX_BITS else bounded(cx, Linear({}, value))
     if isinstance(value, float):
         return Opaque(cx.result(Constant(value), _FLOAT), "number")
     if isinstance(value, complex):

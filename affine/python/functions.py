@@ -23,7 +23,7 @@ _MAX_PASSES = 24
 def translate(definition: Definition, linker: Linker) -> Kernel:
     """The tree of a function, from the first pass that learns nothing new about its types."""
     scope = Scope(definition.node, definition.scope.text, definition.scope)
-    facts, declared = Facts(), declared_types(definition)
+    facts, declared = Facts(), declared_types(definition, scope)
     for _ in range(_MAX_PASSES):
         kernel = _one_pass(Context(scope, definition.node, facts, linker), definition, declared)
         if facts.settle():
@@ -74,7 +74,7 @@ def _argument(cx: Context, value: Value, declared: Declared) -> Item:
 def _array(cx: Context, value: Value, declared: Declared) -> Array:
     own, is_list = Origin(value.name), declared.kind == "list"
     rank = 1 if is_list else max(cx.facts.rank(own), 1) if declared.rank is None else declared.rank
-    value.type = MemRefType((1,) if declared.layout == () else (None,) * rank, declared.element)
+    value.type = MemRefType(declared.shape or (None,) * rank, declared.element)
     doubt = doubt_about(cx, [own], *(() if declared.kind == "array" else ("arguments",)))
     return Array(value, measure(cx, value), (own,), is_list or declared.rank is not None, is_list, doubt)
 

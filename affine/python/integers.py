@@ -41,8 +41,15 @@ def _affine_map(count: int, rows: tuple[_Row, ...], division: tuple[str, int] | 
     return AffineMap(count, 0, tuple(sums))
 
 
+@lru_cache(maxsize=4096)
+def _constant_map(constant: int) -> ValueMap:
+    return ValueMap.of(constant)
+
+
 def value_map(numbers: Sequence[Linear], division: tuple[str, int] | None = None) -> ValueMap:
     """The map with these results. Maps of the same structure are one object."""
+    if len(numbers) == 1 and not numbers[0].terms and not division:
+        return _constant_map(numbers[0].constant)
     positions: dict[Value, int] = {}
     rows = []
     for number in numbers:
@@ -89,7 +96,7 @@ def operation(cx: Emitter, name: str, *numbers: Linear) -> Linear:
 
 def bounded(cx: Emitter, number: Linear) -> Linear:
     """`number`, or an unknown integer if it is huge."""
-    if max(map(abs, (number.constant, *number.terms.values()))).bit_length() <= MAX_BITS:
+    if all(part.bit_length() <= MAX_BITS for part in (number.constant, *number.terms.values())):
         return number
     return Linear.of(cx.result(Node("python.integer", tuple(number.terms)), INDEX))
 

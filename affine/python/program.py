@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import ast
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ..limits import deep_recursion
 from ..source import ParseError
@@ -40,6 +43,7 @@ class Program:
                 self.errors.append(error)
             except RecursionError:
                 self.errors.append(too_deep(text.source, text.span(node)[0]))
+            gc.collect(0)  # The passes that were thrown away.
         return self._kernels[definition]
 
     def callee(self, definition: Definition) -> Kernel | None:
@@ -89,11 +93,24 @@ class _Unlinked(Program):
         return False
 
 
+@contextmanager
+def building_trees() -> Iterator[None]:
+    """Allow deep recursion, and hold off the collector, whose scans of growing trees double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        with deep_recursion():
+            yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def read_tree(tree: ast.Module, text: Text, all_functions: bool, errors: list[ParseError]) -> Module:
     """The kernels of a syntax tree. `errors` are those that were met in making it."""
     program = Program(all_functions)
     program.errors += errors
-    with deep_recursion():
+    with building_trees():
         return program.module(
             text, [found for found in Scope(tree, text).definitions() if program.is_kernel(found)]
         )

@@ -20,6 +20,7 @@ _CUSTOMARY = {"np": "numpy", "numpy": "numpy", "nb": "numba", "numba": "numba", 
     name: f"numba.{name}" for name in ("njit", "jit", "guvectorize", "prange")
 }
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_WITHOUT_BLOCKS = frozenset((*_SCOPES, ast.Assign, ast.AugAssign, ast.Expr, ast.Assert, ast.Return))
 
 
 @dataclass(frozen=True)
@@ -76,12 +77,14 @@ def statements(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
     while stack:
         statement = stack.pop()
         yield statement
-        if type(statement) is not ast.Assign and not isinstance(statement, _SCOPES):
+        if type(statement) not in _WITHOUT_BLOCKS:
             stack += [inner for block in blocks(statement) for inner in block][::-1]
 
 
 def blocks(statement: ast.stmt) -> list[list[ast.stmt]]:
     """The lists of statements directly in a compound statement."""
+    if type(statement) is ast.For or type(statement) is ast.If:
+        return [statement.body, statement.orelse]
     clauses = getattr(statement, "handlers", None) or getattr(statement, "cases", ())
     found = [getattr(statement, "body", None), *(clause.body for clause in clauses)]
     found += [getattr(statement, "orelse", None), getattr(statement, "finalbody", None)]

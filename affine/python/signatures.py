@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ..types import BOOL, ScalarType, Type
+from .facts import MAX_ARRAY_RANK
 from .scopes import Assigned, Definition, Scope, parameters_of
 from .values import OBJECT
 
@@ -38,6 +40,7 @@ class Declared(NamedTuple):
     kind: Literal["scalar", "array", "list", "mapping", "text", "unknown"] = "unknown"
     element: Type = OBJECT
     rank: int | None = None
+    shape: tuple[int | None, ...] | None = None
     #: The names that `guvectorize` gives its sizes.
     layout: tuple[str, ...] | None = None
 
@@ -107,7 +110,7 @@ def _declared(node: ast.expr | None, scope: Scope) -> Declared:
             is_numba = all(isinstance(part, ast.Slice) for part in parts)
             return Declared("array", ELEMENT_TYPES[name], len(parts)) if is_numba else Declared()
         case ast.Call(args=[element, ast.Constant(value=int(rank)), *_]) if (
-            name == "Array" and 0 <= rank <= 64
+            name == "Array" and 0 <= rank <= MAX_ARRAY_RANK
         ):
             return Declared("array", ELEMENT_TYPES.get(_last_name(element, scope), OBJECT), rank)
         case ast.Subscript(slice=ast.Tuple([ast.Subscript(slice=shape), *_])) if name == "ndarray":
@@ -148,31 +151,66 @@ def _layouts(decorator: Decorator) -> list[tuple[str, ...]]:
     return [tuple(re.findall(r"\w+", group)) for group in re.findall(r"\(([^)]*)\)", layout)]
 
 
-def _asserted_ranks(definition: Definition) -> dict[str, int]:
-    """The ranks that the checks at the very top of a function insist on."""
-    ranks = {}
-    for statement in definition.node.body:
+def _demands(body: list[ast.stmt]) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """The equalities that the checks at the very top of a function insist on."""
+    for statement in body:
         match statement:
-            case ast.Assert(test):
-                wanted, joint = ast.Eq, ast.And
-            case ast.If(test, [ast.Raise()], []):
-                wanted, joint = ast.NotEq, ast.Or  # type: ignore[assignment]
+            case ast.Assert(test, None | ast.Constant()) | ast.If(
+                test, [ast.Raise(ast.Name() | ast.Call(args=[] | [ast.Constant()]))], []
+            ):
+                relation, joint = (
+                    (ast.Eq, ast.And) if isinstance(statement, ast.Assert) else (ast.NotEq, ast.Or)
+                )
             case ast.Expr(ast.Constant()):
                 continue
             case _:
-                break
+                return
         for part in test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, joint) else [test]:
+            if any(map(_may_access, ast.walk(part))):
+                return  # It runs before the checks that follow.
             match part:
                 case ast.Compare(
-                    ast.Attribute(ast.Name(name), "ndim"), [operator], [ast.Constant(int(rank))]
-                ):
-                    if isinstance(operator, wanted) and 0 <= rank <= 64:
-                        ranks[name] = rank
-    return ranks
+                    ast.Attribute(ast.Name(), "ndim" | "shape") as left, [operator], [right]
+                ) if isinstance(operator, relation):
+                    yield left, right
 
 
-def declared_types(definition: Definition) -> dict[str, Declared]:
-    """The declared type of each parameter. A Numba signature, which is enforced, overrides annotations."""
+def _may_access(node: ast.AST) -> bool:
+    if isinstance(node, ast.Subscript):
+        return getattr(node.value, "attr", None) != "shape"
+    return isinstance(node, ast.NamedExpr) or (
+        isinstance(node, ast.Call) and getattr(node.func, "id", None) != "len"
+    )
+
+
+def _size(node: ast.expr, scope: Scope) -> int | None:
+    binding = scope.resolve(node.id) if isinstance(node, ast.Name) else None
+    node = binding.node if isinstance(binding, Assigned) and binding.scope != scope else node
+    return node.value if isinstance(node, ast.Constant) and type(node.value) is int else None
+
+
+def _demanded_types(scope: Scope, found: dict[str, Declared]) -> None:
+    """Narrow the types of arguments to the ranks and shapes that the function starts by insisting on."""
+    for left, right in _demands(scope.node.body):
+        match left, right:
+            case ast.Attribute(ast.Name(name), "ndim"), _:
+                rank, shape = _size(right, scope), None
+            case ast.Attribute(ast.Name(name), "shape"), ast.Tuple(sizes) if not any(
+                isinstance(size, ast.Starred) for size in sizes
+            ):
+                rank, shape = len(sizes), tuple(_size(size, scope) for size in sizes)
+            case _:
+                continue
+        old = found.get(name)
+        if old and rank is not None and rank <= MAX_ARRAY_RANK and old.rank in (None, rank) and not old.shape:
+            found[name] = old._replace(kind="array", rank=rank, shape=shape)
+
+
+def declared_types(definition: Definition, inner: Scope) -> dict[str, Declared]:
+    """The declared type of each parameter. A Numba signature, which is enforced, overrides annotations.
+
+    `inner` is the function's own scope.
+    """
     scope, arguments = definition.scope, definition.node.args
     found = {argument.arg: _declared(argument.annotation, scope) for argument in parameters_of(arguments)}
     found |= {
@@ -180,9 +218,6 @@ def declared_types(definition: Definition) -> dict[str, Declared]:
         for rest in (arguments.vararg, arguments.kwarg)
         if rest
     }
-    for name, rank in _asserted_ranks(definition).items():
-        if name in found:
-            found[name] = Declared("array", rank=rank)
     for decorator in filter(None, decorators(definition)):
         signatures = _signatures(decorator.arguments[0], decorator.scope) if decorator.arguments else []
         if signatures and all(len(signature) == len(found) for signature in signatures):
@@ -195,4 +230,7 @@ def declared_types(definition: Definition) -> dict[str, Declared]:
         for name, layout in zip(found, layouts, strict=False) if len(layouts) == len(found) else ():
             kind = "array" if layout else found[name].kind
             found[name] = found[name]._replace(kind=kind, rank=max(len(layout), 1), layout=layout)
+            if not layout:
+                found[name] = found[name]._replace(shape=(1,))
+    _demanded_types(inner, found)
     return found

@@ -15,7 +15,6 @@ from .scopes import Reference
 from .tuples import subscript_tuple
 from .values import OBJECT, UNRANKED, ZERO, Array, Group, Item, Linear, Opaque, Origin
 
-
 _NO_ARRAYS = (
     "numpy.",
     "builtins.",

@@ -1,6 +1,7 @@
 """Random kernels, and what NumPy itself does when it runs them."""
 
 import collections
+import contextlib
 import random
 
 import numpy as np
@@ -118,10 +119,8 @@ class Kernel:
         def run(parameters):
             p = collections.defaultdict(int, parameters)
             namespace.update(ran=set(), failed=set())
-            try:
+            with contextlib.suppress(ValueError):
                 namespace["f"](np.zeros(p["a_dim0"]), np.zeros((p["m_dim0"], p["m_dim1"])), p["n"], p["k"])
-            except ValueError:
-                pass
             return namespace["ran"], namespace["failed"]
 
         return run

@@ -77,15 +77,17 @@ def elementwise(cx: Context, items: Sequence[Item]) -> Item:
     for item in arrays:
         array(cx, item, wanted_rank(cx))
     shapes = [(ONE,) * (rank - item.rank) + sizes_of(cx, item) for item in arrays]
-    sizes = [reduce(partial(_broadcast, cx), column) for column in zip(*shapes, strict=True)]
-    return allocate(cx, sizes, has_exact_rank=all(item.has_exact_rank for item in arrays))
+    is_exact = all(item.has_exact_rank for item in arrays)
+    sizes = [reduce(partial(_broadcast, cx, is_exact), column) for column in zip(*shapes, strict=True)]
+    return allocate(cx, sizes, has_exact_rank=is_exact)
 
 
-def _broadcast(cx: Context, first: Linear, second: Linear) -> Linear:
+def _broadcast(cx: Context, are_aligned: bool, first: Linear, second: Linear) -> Linear:
     if first == second or ONE in (first, second):
         return second if first == ONE else first
     is_one = compare(cx, "eq", first, ONE)
-    require(cx, combine(cx, "or", is_one, compare(cx, "eq", second, ONE), compare(cx, "eq", first, second)))
+    if are_aligned:
+        require(cx, combine(cx, "or", is_one, *(compare(cx, "eq", second, size) for size in (ONE, first))))
     return select(cx, is_one, second, first)
 
 
@@ -170,6 +172,7 @@ def alias_or_copy(cx: Context, source: Array, sizes: Sequence[Linear] | None = N
     """An array that may share the memory of `source`, with these sizes or else the same ones."""
     if sizes is None:
         array(cx, source, wanted_rank(cx))
-    like = replace(source, sizes=tuple(sizes or sizes_of(cx, source)), origins=())
+    is_exact = source.has_exact_rank or sizes is not None
+    like = Array(source.value, tuple(sizes or sizes_of(cx, source)), (), is_exact, doubt=source.doubt)
     value = cx.result(Node("python.asarray", (source.value,)), OBJECT)
     return with_shape(cx, value, like, Origin(cx.here))

@@ -12,7 +12,7 @@ from .conversions import exposed, inspected, one_value, release, unknown, whole
 from .integers import value_map
 from .operators import binary
 from .scopes import imported
-from .subscripts import locate, read_for_update, write
+from .subscripts import home_of, locate, read_for_update, write
 from .tuples import unpack
 from .values import Array, Flag, Group, Item, Linear, Opaque, lookup
 
@@ -64,7 +64,7 @@ def assign(cx: Context, target: ast.expr, item: Item) -> None:
 def _set_attribute(cx: Context, owner: Item, name: str, item: Item) -> None:
     if name in _OF_THE_SHAPE and (name != "data" or isinstance(owner, Array)):
         note_reshaping(cx, f"the assignment to .{name}")
-    unknown(cx, "python.setattr", exposed(cx, [owner, item]), "other")
+    unknown(cx, "python.setattr", exposed(cx, [owner, item]) + home_of(owner), "other")
 
 
 @translates(ast.Assign)

@@ -10,7 +10,21 @@ from ..tree.parameters import size_label
 from ..types import BOOL, INDEX, MemRefType, Type
 from .context import Context
 from .integers import as_value, compare, select
-from .values import OBJECT, ONE, UNRANKED, ZERO, Array, Flag, Group, Item, Kind, Linear, Opaque, Origin
+from .values import (
+    NUMBER,
+    OBJECT,
+    ONE,
+    UNRANKED,
+    ZERO,
+    Array,
+    Flag,
+    Group,
+    Item,
+    Kind,
+    Linear,
+    Opaque,
+    Origin,
+)
 
 
 def measure(cx: Context, memref: Value) -> tuple[Linear, ...]:
@@ -54,6 +68,8 @@ def classify(cx: Context, value: Value, kind: Kind, origins: tuple[Origin, ...])
         if kind == "any":
             cx.vague.add(value)
         return Linear.of(value)
+    if kind == "number":
+        value.type = NUMBER
     return Opaque(value, kind, origins)
 
 
@@ -143,7 +159,7 @@ def whole(cx: Context, item: Array, stored: Value | None = None) -> Access:
     op = Access("python.store" if stored else "python.load", item.value, None, bool(stored), *others)
     op.wraps, op.stored = True, stored
     if stored is None:
-        cx.result(op, OBJECT)
+        cx.result(op, OBJECT if item.is_list else NUMBER)
         return op
     return cx.emit(op)
 

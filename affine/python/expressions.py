@@ -6,17 +6,14 @@ import ast
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..tree import Constant, Value
-from ..types import ScalarType
+from ..tree import Alloc, Constant, GetGlobal, Value
 from .arrays import allocate
 from .context import Context, translates
 from .conversions import doubt_about, exposed, inspected, unknown
 from .integers import MAX_BITS, bounded
 from .live import describe
 from .scopes import Assigned, Binding, Definition, Live, Reference, Unresolved
-from .values import UNRANKED, Array, Flag, Group, Item, Linear, Opaque, Origin, force
-
-_FLOAT = ScalarType("f64")
+from .values import NUMBER, UNRANKED, Array, Flag, Group, Item, Linear, Opaque, force, is_small
 
 
 @translates(ast.Constant)
@@ -27,7 +24,7 @@ def _constant(cx: Context, node: ast.Constant) -> Item:
             return Flag(value)
         return Linear({}, value) if value.bit_length() <= MAX_BITS else bounded(cx, Linear({}, value))
     if isinstance(value, float):
-        return Opaque(cx.result(Constant(value), _FLOAT), "number")
+        return Opaque(cx.result(Constant(value), NUMBER), "number")
     if isinstance(value, complex):
         return unknown(cx, "python.constant", (), "number")
     return unknown(cx, "python.constant", (), "text" if isinstance(value, str | bytes) else "other")
@@ -77,9 +74,8 @@ def _imported(cx: Context, name: str, found: Item | None) -> Item:
         return Group(tuple(_imported(cx, f"{name}[{k}]", item) for k, item in enumerate(found.items)))
     if isinstance(found, Array) and _is_table(cx, found):
         value = Value(name, found.value.type)
-        cx.emit(cx.linker.storage(name, value))
-        origins = (Origin(name),)
-        return replace(found, value=value, origins=origins, doubt=doubt_about(cx, origins))
+        cx.emit(cx.linker.storage(found.origins[0], value))
+        return replace(found, value=value, doubt=doubt_about(cx, found.origins))
     kind = found.kind if isinstance(found, Opaque) and found.kind != "other" else "any"
     item = unknown(cx, "python.global", (), kind, ("global", name), name)
     if isinstance(item, Opaque) and kind == "mapping":
@@ -88,7 +84,9 @@ def _imported(cx: Context, name: str, found: Item | None) -> Item:
 
 
 def _is_table(cx: Context, found: Array) -> bool:
-    """Whether an array outside the function keeps a shape that is known."""
+    """Whether an array outside the function has its own memory, and keeps a shape that is known."""
+    if found.value.owner is not None and not isinstance(found.value.owner, Alloc | GetGlobal):
+        return False
     is_fixed = found.has_exact_rank and not found.is_list and not any(size.terms for size in found.sizes)
     return is_fixed and not found.doubt and not cx.text.reshapes(0, len(cx.text.source.text))
 
@@ -110,7 +108,11 @@ def evaluate_all(cx: Context, nodes: Sequence[ast.expr]) -> tuple[list[Item], bo
 @translates(ast.Tuple)
 def _tuple(cx: Context, node: ast.Tuple) -> Item:
     items, is_complete = evaluate_all(cx, node.elts)
-    return Group(tuple(items)) if is_complete else unknown(cx, "python.tuple", exposed(cx, items))
+    return (
+        Group(tuple(items))
+        if is_complete and is_small(items)
+        else unknown(cx, "python.tuple", exposed(cx, items))
+    )
 
 
 @translates(ast.List)

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 from ..types import ScalarType, Type
 from . import arrays
 from .context import Context
-from .conversions import array, inspected, integer, sizes_of, truth, unknown, unknown_integer, whole
+from .conversions import array, inspected, integer, rounded, sizes_of, truth, unknown, unknown_integer, whole
 from .integers import compare, extreme, select, trip_count
 from .operators import binary, scalar
 from .scopes import Reference
@@ -204,7 +204,30 @@ def _array(cx: Context, call: Arguments) -> Item | None:
     if call.name == "numpy.array" or source.is_list:
         whole(cx, source)
         return arrays.allocate_like(cx, source, element)
+    if call.only and call.name.endswith(("asarray", "asanyarray")):
+        return source
     return arrays.alias_or_copy(cx, source)
+
+
+@_models(numpy="reshape", methods="reshape")
+def _reshape(cx: Context, call: Arguments) -> Item | None:
+    source, *shape = call.positional or [ZERO]
+    if len(shape) == 1 and isinstance(shape[0], Group) and shape[0].has_exact_length:
+        shape = list(shape[0].items)
+    elif len(shape) == 1 and not isinstance(shape[0], Linear):
+        return None  # It may be a tuple.
+    if (
+        not (isinstance(source, Array) and shape)
+        or call.named
+        or any(isinstance(s, Array | Group) for s in shape)
+    ):
+        return None
+    left_over = unknown_integer(cx, "python.reshape")
+    sizes = [
+        select(cx, compare(cx, "slt", size, ZERO), left_over, size)
+        for size in (integer(cx, s) for s in shape)
+    ]
+    return arrays.alias_or_copy(cx, source, sizes)
 
 
 @_models(numpy="arange")
@@ -212,6 +235,8 @@ def _arange(cx: Context, call: Arguments) -> Item | None:
     items = call.positional
     # A float may be any of several arguments, but a lone one is a count.
     numbers = [integer(cx, item) if len(items) == 1 and not is_scalar(item) else item for item in items]
+    if len(items) == 2 and isinstance(items[0], Linear):
+        numbers[1] = rounded(cx, items[1], "up") or items[1]
     ends = [number for number in numbers if isinstance(number, Linear)]
     if not 1 <= len(ends) == len(items) <= 3 or call.named.keys() - {"dtype"}:
         return None
@@ -268,7 +293,7 @@ def _elementwise(cx: Context, call: Arguments) -> Item | None:
         return arrays.elementwise(cx, call.positional)
     return unknown(
         cx,
-        "python.call",
+        "math.function",
         inspected(cx, call.positional),
         "number" if all(map(is_scalar, call.positional)) else "any",
     )
@@ -281,23 +306,23 @@ _REDUCTIONS = "sum prod mean std var min max argmin argmax any all"
 def _reduction(cx: Context, call: Arguments) -> Item | None:
     if call.only is None or (call.name.startswith(".") and not isinstance(call.only, Array)):
         return None
-    return unknown(cx, "python.call", inspected(cx, [call.only]), "number")
+    return unknown(cx, "math.function", inspected(cx, [call.only]), "number")
 
 
 @_models(numpy="dot vdot inner outer cross")
 def _product(cx: Context, call: Arguments) -> Item | None:
-    return unknown(cx, "python.call", inspected(cx, call.positional)) if len(call.every) == 2 else None
+    return unknown(cx, "math.function", inspected(cx, call.positional)) if len(call.every) == 2 else None
 
 
 @_models(builtins="float complex print isinstance")
 def number_from(cx: Context, call: Arguments) -> Item:
     """A function that reads its arguments and gives a number, if anything."""
-    return unknown(cx, "python.call", inspected(cx, call.every), "number")
+    return unknown(cx, "math.function", inspected(cx, call.every), "number")
 
 
 @_models(builtins="str repr format")
 def _text(cx: Context, call: Arguments) -> Item:
-    return unknown(cx, "python.call", inspected(cx, call.every), "text")
+    return unknown(cx, "math.function", inspected(cx, call.every), "text")
 
 
 @_models(builtins="list", numba="typed.List typed.List.empty_list")

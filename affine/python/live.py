@@ -15,7 +15,7 @@ from ..types import MemRefType
 from .notebooks import parse_cell
 from .scopes import Binding, Definition, FunctionSyntax, Live, Reference, Scope, Unresolved
 from .text import Text, parse_syntax
-from .values import OBJECT, Array, Flag, Group, Item, Linear, Opaque
+from .values import OBJECT, Array, Flag, Group, Item, Linear, Opaque, Origin
 
 _LIBRARIES = ("builtins", "numpy", "numba", "numba.typed", "math", "functools", "polyregion.affine.python")
 
@@ -77,9 +77,9 @@ def describe(value: object, depth: int = 0) -> Item | None:
         return Linear.of(operator.index(value))
     if isinstance(value, tuple) and len(value) <= 256 and depth < 3:
         return Group(tuple(describe(item, depth + 1) or Opaque(Value("", OBJECT)) for item in value))
-    if numpy and type(value) is numpy.ndarray:
+    if numpy and type(value) is numpy.ndarray and getattr(value, "base", None) is None:
         shape = numpy.shape(value)
-        return Array(Value("", MemRefType(shape, OBJECT)), tuple(map(Linear.of, shape)), ())
+        return Array(Value("", MemRefType(shape, OBJECT)), tuple(map(Linear.of, shape)), (Origin(id(value)),))
     if isinstance(value, float | str | dict):
         return Opaque(
             Value("", OBJECT),

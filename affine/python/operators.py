@@ -10,7 +10,7 @@ from .arrays import allocate, elementwise
 from .context import Context, translates
 from .conversions import classify, exposed, inspected, integer, one_value, unknown
 from .integers import MAX_BITS, bounded, combine, compare, divide, extreme, multiply, negate, operation
-from .values import OBJECT, ZERO, Array, Flag, Group, Item, Linear, Opaque, Origin, is_scalar
+from .values import OBJECT, ZERO, Array, Flag, Group, Item, Linear, Opaque, Origin, is_scalar, is_small
 
 #: The ops by which reductions are recognised.
 _NAMES: dict[type[ast.AST], str] = {
@@ -23,7 +23,6 @@ _NAMES: dict[type[ast.AST], str] = {
     ast.BitXor: "arith.xori",
 }
 _SHIFTS: dict[type[ast.AST], str] = {ast.LShift: "arith.shli", ast.RShift: "arith.shrsi"}
-_MAX_TUPLE = 256
 
 
 def _on_integers(cx: Context, operator: ast.operator, left: Linear, right: Linear) -> Linear | None:
@@ -68,11 +67,7 @@ def _on_flags(cx: Context, operator: ast.operator, left: Flag, right: Flag) -> I
 def _on_sequences(cx: Context, operator: ast.operator, left: Item, right: Item) -> Item | None:
     if isinstance(operator, ast.Add) and isinstance(left, Group) and isinstance(right, Group):
         is_known = left.has_exact_length and right.has_exact_length
-        return (
-            Group(left.items + right.items)
-            if is_known and len(left.items + right.items) <= _MAX_TUPLE
-            else None
-        )
+        return Group(left.items + right.items) if is_known and is_small([left, right]) else None
     for sequence, count in ((left, right), (right, left)):
         if isinstance(operator, ast.Mult) and isinstance(sequence, Array) and sequence.is_list:
             times = extreme(cx, "max", integer(cx, count), ZERO)

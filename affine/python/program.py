@@ -27,7 +27,7 @@ class Program:
         self.errors: list[ParseError] = []
         self._kernels: dict[Definition, Kernel | None] = {}
         self._constants: dict[ast.AST, Item | None] = {}
-        self._globals: dict[tuple[str, object], Global] = {}
+        self._globals: dict[object, Global] = {}
 
     def is_kernel(self, definition: Definition) -> bool:
         return self.all_functions or definition.is_compiled or any(decorators(definition))
@@ -63,10 +63,11 @@ class Program:
             self._constants[node] = Context(scope, node, Facts(), _Unlinked(self)).evaluate(node)
         return self._constants[node]
 
-    def storage(self, name: str, value: Value) -> Node:
-        """The op that defines `value` as the array `name` of the module."""
-        op = GetGlobal(name)
-        op.target = self._globals.setdefault((name, value.type), Global(name, value.memref_type))
+    def storage(self, identity: object, value: Value) -> Node:
+        """The op that defines `value` as an array of the module. One `identity` is one array."""
+        target = self._globals.setdefault(identity, Global(value.name, value.memref_type))
+        op = GetGlobal(target.symbol)
+        op.target = target
         op.define(value)
         return op
 

@@ -94,10 +94,11 @@ def deferred(
     cx: Context, node: Syntax, own: Iterable[str], span: Sequence[Syntax], run: Callable[[], None]
 ) -> Item:
     """Code that runs later, when the variables that it reads may have other values. `own` are its locals."""
-    before, mentioned = cx.variables, mentioned_names(node)
-    is_nested = cx.innermost("function", "loop") is not None
-    settled = {name for name in before if not is_nested and len(cx.scope.binders.get(name, ())) == 1}
-    settled |= {name for name in before if cx.scope.binders.get(name) == [None] and name in cx.parameters}
+    before, mentioned = dict(cx.variables), mentioned_names(node)
+    bound_once = (name for name in before if len(cx.scope.binders.get(name, ())) == 1)
+    settled = {name for name in bound_once if name in cx.parameters or not cx.innermost("loop")}
+    if cx.innermost("function"):
+        settled.clear()
     changing = [name for name in mentioned if (name in before or name in cx.locals) and name not in settled]
 
     def translate() -> None:
@@ -105,7 +106,7 @@ def deferred(
         run()
 
     uncertain(cx, "python.closure", "function", [(span, translate)])
-    cx.variables = before
+    cx.variables = dict(before)
     return _capturing(cx, node)
 
 

@@ -223,7 +223,8 @@ class Scope:
             if not all(isinstance(statement, ast.Import | ast.ImportFrom) for statement in found):
                 return Unresolved()
         meanings = {self._meaning(name, statement) for statement in found}
-        first = found[0].lineno if found[0] else 0
+        # After `import *`, only a later binding that is sure to run tells what a name is.
+        first = found[0].lineno if "*" in self.binders and found[0] and found[0] in self.node.body else 0
         is_overridden = any(star and star.lineno > first for star in self.binders.get("*", ()))
         meaning = meanings.pop()
         return Unresolved() if meanings or (is_overridden and not isinstance(meaning, Reference)) else meaning

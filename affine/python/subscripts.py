@@ -13,7 +13,7 @@ from .conversions import array, exposed, inspected, integer, memref_type, one_va
 from .integers import as_index, compare, extreme, select, trip_count, value_map
 from .scopes import Reference
 from .tuples import subscript_tuple
-from .values import OBJECT, UNRANKED, ZERO, Array, Group, Item, Linear, Opaque, Origin
+from .values import NUMBER, OBJECT, UNRANKED, ZERO, Array, Group, Item, Linear, Opaque, Origin
 
 _NO_ARRAYS = (
     "numpy.",
@@ -221,6 +221,7 @@ def load(cx: Context, selection: Selection) -> Item:
     ):
         value.type = INDEX
         return Linear.of(value)
+    value.type = NUMBER
     return Opaque(value, "number", origins)
 
 
@@ -261,7 +262,13 @@ class Entry(NamedTuple):
         container = self.container
         if isinstance(container, Opaque) and container.kind == "mapping":
             container.value.type = UNRANKED  # Its entries are memory that iterations can share.
-        return exposed(cx, [container]) + inspected(cx, _items(self.subscripts))
+        return exposed(cx, [container]) + home_of(container) + inspected(cx, _items(self.subscripts))
+
+
+def home_of(item: Item) -> tuple[Value, ...]:
+    """The array that an element was loaded from. If it is a record, its fields still lie there."""
+    owner = item.value.owner if isinstance(item, Opaque) else None
+    return (owner.memref,) if isinstance(owner, Access) else ()
 
 
 def _is_entry(container: Item, subscripts: list[Subscript]) -> bool:
@@ -324,7 +331,7 @@ def write(cx: Context, place: Selection | Entry, item: Item) -> None:
 def read_for_update(cx: Context, place: Selection | Entry) -> Item:
     """The old contents of the target of `+=`: for a slice a load of its elements, and not a view."""
     if isinstance(place, Selection) and place.runs and place.is_full:
-        return Opaque(cx.result(_access(cx, place), OBJECT), "number")
+        return Opaque(cx.result(_access(cx, place), NUMBER), "number")
     return read(cx, place)
 
 

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 from ..tree import Value
-from ..types import MemRefType, OpaqueType
+from ..types import MemRefType, OpaqueType, ScalarType
 from .scopes import Definition, Reference
 
 OBJECT = OpaqueType("!python.object")
+#: The type of a number that is not known to be an integer.
+NUMBER = ScalarType("f64")
 #: The type of a value that may be an array or hold one.
 UNRANKED = MemRefType(None, OBJECT)
+
+_MAX_PARTS = 512
 
 Kind: TypeAlias = Literal["any", "number", "text", "mapping", "other"]
 
@@ -160,6 +164,16 @@ def lookup(variables: Variables, name: str) -> Item | None:
 
 def origins_of(item: Item | None) -> tuple[Origin, ...]:
     return item.origins if isinstance(item, Array | Opaque) else ()
+
+
+def is_small(items: Iterable[Item]) -> bool:
+    """Whether a tuple of these has few enough parts, at all depths, to be followed one by one."""
+    pending = list(items)
+    for item in pending:
+        pending += item.items if isinstance(item, Group) else ()
+        if len(pending) > _MAX_PARTS:
+            return False
+    return True
 
 
 def is_scalar(item: Item | None) -> bool:

@@ -1,5 +1,10 @@
 """What a program is: affine expressions, memref types, and the loop tree with its readers."""
 
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from .expressions import CeilDiv, FloorDiv, Mod, dim, symbol
 from .layouts import StridedLayout, canonical_strided_expr
 from .maps import AffineMap, IntegerSet
@@ -8,9 +13,14 @@ from .source import Location, ParseError
 from .tree import Access, Function, Loop, Module, Node, Value
 from .types import MemRefType
 
+if TYPE_CHECKING:
+    from .builder import Builder
+    from .python import kernel, parse_python
+
 __all__ = [
     "Access",
     "AffineMap",
+    "Builder",
     "CeilDiv",
     "FloorDiv",
     "Function",
@@ -26,7 +36,18 @@ __all__ = [
     "Value",
     "canonical_strided_expr",
     "dim",
+    "kernel",
     "parse",
     "parse_file",
+    "parse_python",
     "symbol",
 ]
+
+_ON_DEMAND = {"Builder": ".builder", "kernel": ".python", "parse_python": ".python"}
+
+
+def __getattr__(name: str) -> object:
+    """The ways in from Python are imported on first use, which keeps the lint's start-up light."""
+    if name not in _ON_DEMAND:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_ON_DEMAND[name], __name__), name)

@@ -8,6 +8,8 @@ from .mlir import read_mlir
 from .source import Source
 from .tree import Module
 
+PYTHON_SUFFIXES = (".py", ".ipynb")
+
 
 def parse(text: str, path: str = "<string>", *, strict: bool = True) -> Module:
     """Read MLIR text. `path` is what positions call it.
@@ -18,9 +20,23 @@ def parse(text: str, path: str = "<string>", *, strict: bool = True) -> Module:
     return _checked(read_mlir(Source(text, path)), strict)
 
 
-def parse_file(path: str | os.PathLike[str], *, strict: bool = True) -> Module:
-    """Read an MLIR file, as `parse` reads text. Raises OSError if it cannot be opened."""
-    return _checked(read_mlir(Source.read(path)), strict)
+def parse_file(path: str | os.PathLike[str], *, strict: bool = True, all_functions: bool = False) -> Module:
+    """Read an MLIR file as `parse` reads text, or a `.py` or `.ipynb` file as `parse_python` does.
+
+    Raises OSError if it cannot be opened.
+    """
+    return _checked(read(Source.read(path), all_functions), strict)
+
+
+def read(source: Source, all_functions: bool = False) -> Module:
+    """Read a source in the language that its path's ending names. MLIR is the default."""
+    if not source.path.endswith(PYTHON_SUFFIXES):
+        return read_mlir(source)
+    from . import python  # Only those who check Python pay for importing its front end.
+
+    return (python.read_python if source.path.endswith(".py") else python.read_notebook)(
+        source, all_functions
+    )
 
 
 def _checked(module: Module, strict: bool) -> Module:

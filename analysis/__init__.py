@@ -5,26 +5,27 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .bounds import check_bounds
-from .bounds.checks import Check, Verdict, Witness
-from .dependences.dependence import Dependence
-from .dependences.kinds import LoopKind, loop_kind
-from .dependences.scheduling import respects_dependences
-from .dependences.transformations import (
-    Legality,
-    can_distribute,
-    can_fuse,
-    can_interchange,
-    can_reverse,
-    can_tile,
-)
-from .model.assumptions import AssumptionError
-from .regions.counting import CountError
-from .regions.footprint import footprint
-from .regions.region import MemRefRegion
-
 if TYPE_CHECKING:
+    from .bounds import check_bounds
+    from .bounds.checks import Check, Verdict, Witness
+    from .bounds.preconditions import Precondition, precondition
+    from .dependences.dependence import Dependence
     from .dependences.graph import condense, dependence_graph
+    from .dependences.kinds import LoopKind, loop_kind
+    from .dependences.scheduling import respects_dependences
+    from .dependences.transformations import (
+        Legality,
+        can_distribute,
+        can_fuse,
+        can_interchange,
+        can_reverse,
+        can_tile,
+    )
+    from .lint.testing import assert_in_bounds
+    from .model.assumptions import AssumptionError
+    from .regions.counting import CountError
+    from .regions.footprint import footprint
+    from .regions.region import MemRefRegion
 
 __all__ = [
     "AssumptionError",
@@ -34,8 +35,10 @@ __all__ = [
     "Legality",
     "LoopKind",
     "MemRefRegion",
+    "Precondition",
     "Verdict",
     "Witness",
+    "assert_in_bounds",
     "can_distribute",
     "can_fuse",
     "can_interchange",
@@ -46,12 +49,34 @@ __all__ = [
     "dependence_graph",
     "footprint",
     "loop_kind",
+    "precondition",
     "respects_dependences",
 ]
 
+_HOMES = {
+    ".bounds": "check_bounds",
+    ".bounds.checks": "Check Verdict Witness",
+    ".bounds.preconditions": "Precondition precondition",
+    ".dependences.dependence": "Dependence",
+    ".dependences.graph": "condense dependence_graph",
+    ".dependences.kinds": "LoopKind loop_kind",
+    ".dependences.scheduling": "respects_dependences",
+    ".dependences.transformations": "Legality can_distribute can_fuse can_interchange can_reverse can_tile",
+    ".lint.testing": "assert_in_bounds",
+    ".model.assumptions": "AssumptionError",
+    ".regions.counting": "CountError",
+    ".regions.footprint": "footprint",
+    ".regions.region": "MemRefRegion",
+}
+
 
 def __getattr__(name: str) -> object:
-    """networkx is slow to import, and the lint does without it."""
-    if name in ("condense", "dependence_graph"):
-        return getattr(import_module(".dependences.graph", __name__), name)
+    """Each name is imported on first use, so that a command loads no more than it needs."""
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(home, __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

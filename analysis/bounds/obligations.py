@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import product as choices
-from typing import NamedTuple
 
 from polyregion.affine.tree import (
     Access,
@@ -29,7 +29,8 @@ from ..model.terms import ONE, ZERO, Atom, NonAffine, Term, Variable, product
 _MAX_CORNER_LANES = 4
 
 
-class Obligation(NamedTuple):
+@dataclass(slots=True)
+class Obligation:
     """For all `lanes` at which `active` holds, `holds` must too, and `doubt` must be None."""
 
     kind: str
@@ -118,7 +119,7 @@ def _of_access(model: Model, access: Access) -> Iterator[Obligation]:
         if access.burst:
             yield _in_shape(memref, buffer, touched, written)
         if access.burst and not written:
-            yield _in_shape(memref, buffer, touched, ())._replace(holds=less(touched.lanes[0].term, ONE))
+            yield replace(_in_shape(memref, buffer, touched, ()), holds=less(touched.lanes[0].term, ONE))
         yield _in_shape(memref, buffer, touched, touched.index)
     # All of a memref of no rank is inside it, whatever that rank is.
     if access.indices or access.unmodelled or buffer.shape is not None:
@@ -185,4 +186,4 @@ def _at_corners(obligation: Obligation, shape: Sequence[Term]) -> Iterator[Oblig
     for corner in choices(*ends.values()):
         substitution = Substitution(dict[Atom, Term](zip(ends, corner, strict=True)))
         index = list(map(substitution.term, obligation.index))
-        yield obligation._replace(holds=substitution.condition(obligation.holds), index=index)
+        yield replace(obligation, holds=substitution.condition(obligation.holds), index=index)

@@ -158,7 +158,7 @@ class Failure:
         shape: list[int],
         relevant: tuple[str, ...],
     ) -> Detail:
-        allocation = obligation.buffer and obligation.buffer.allocation
+        allocation = obligation.buffer.allocation if obligation.buffer else None
         detail = Detail(obligation.kind, obligation.memref, allocation, relevant)
         if obligation.kind == "call":
             test = obligation.holds.parts[0]

@@ -52,12 +52,9 @@ class Conflicts:
         if effect not in self._signatures:
             touched, offsets = effect.touched, tuple[int, ...]()
             shape: Hashable = effect
-            if (
-                touched
-                and effect.is_certain
-                and effect.is_located
-                and not (touched.lanes or touched.buffer.is_flat)
-            ):
+            if touched and not effect.is_certain:
+                shape = effect.scope, touched.buffer
+            elif touched and effect.is_located and not (touched.lanes or touched.buffer.is_flat):
                 place = touched.buffer.locate(touched.index)
                 offsets = tuple(term.constant for term in place)
                 shape = effect.scope, effect.allocation, touched.active, *(term.parts for term in place)

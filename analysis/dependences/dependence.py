@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import islpy as isl
 
@@ -70,24 +70,12 @@ class Dependence:
         pairs = self._conflict.pairs.set_tuple_name(isl.dim_type.in_, self._names[self.source])
         return pairs.set_tuple_name(isl.dim_type.out, self._names[self.sink])
 
-    def to_json(self) -> dict[str, Any]:
-        """The dependence as in `deps --format json`."""
-        (_, line, column), (_, sink_line, sink_column) = self.source.location, self.sink.location
-        return {
-            "source": {"line": line, "column": column},
-            "sink": {"line": sink_line, "column": sink_column},
-            "memref": self.memref,
-            "kind": self.kind,
-            "depth": self.depth,
-            "distance": [list(interval) for interval in self.distance],
-            "exact": self.exact,
-        }
-
     def __str__(self) -> str:
         ends = f"from line {self.source.location.line} to line {self.sink.location.line}"
         carried = f", carried by {self.loop.iv}" if self.loop else ""
         distance = f", distance {distance_text(self.distance)}" if self.distance else ""
-        return f"{'' if self.exact else 'possible '}{self.kind} dependence on {self.memref} {ends}{carried}{distance}"
+        kind = self.kind if self.exact else f"possible {self.kind}"
+        return f"{kind} dependence on {self.memref} {ends}{carried}{distance}"
 
     def __repr__(self) -> str:
         return f"<{self}>"

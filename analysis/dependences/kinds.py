@@ -82,9 +82,10 @@ def _carried_values(op: LoopOp) -> list[Value]:
 def early_exit(op: LoopOp) -> str | None:
     """Why later iterations depend on earlier ones by control, if they do."""
     for inner in op.walk():
-        if isinstance(inner, Exit) and (inner.kind, inner.target) != ("continue", op):
-            if inner.target is None or inner.target is op or op not in inner.target.ancestors():
-                return f"it may end early, by the {inner.kind} at line {inner.location.line}"
+        if not isinstance(inner, Exit) or (inner.kind, inner.target) == ("continue", op):
+            continue
+        if inner.target is None or op not in inner.target.ancestors():
+            return f"it may end early, by the {inner.kind} at line {inner.location.line}"
     return None
 
 

@@ -18,7 +18,7 @@ from .dependence import Dependence
 
 
 class Race(NamedTuple):
-    """`write` is the end of `dependence` to blame. If that is exact, the rest is an execution that shows it."""
+    """`write` is the end of `dependence` to blame. If that is exact, the rest shows it happen."""
 
     loop: Loop
     write: Node

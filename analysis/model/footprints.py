@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from polyregion.affine.tree import Access, Constant, Lanes, Value, Verbatim
 from polyregion.affine.types import BOOL
@@ -19,7 +19,8 @@ from .terms import ZERO, Role, Term, Unknown, Variable, floordiv, mod
 _MAX_MASK_DEPTH = 16
 
 
-class Footprint(NamedTuple):
+@dataclass(slots=True)
+class Footprint:
     """The elements of `buffer` at `index`, for each value of `lanes` at which `active` holds."""
 
     buffer: Buffer
@@ -35,7 +36,7 @@ class Footprint(NamedTuple):
         if self.buffer.width == 1:
             return self, place
         part, inside = lane(Term(self.buffer.width))
-        wider = self._replace(lanes=(*self.lanes, part), active=all_of((self.active, inside)))
+        wider = replace(self, lanes=(*self.lanes, part), active=all_of((self.active, inside)))
         return wider, (place[0] + part.term,)
 
 
@@ -64,7 +65,7 @@ def footprint(model: Model, access: Access) -> Footprint:
     buffer = model.buffer(access.memref)
     if access.indices is None or access.unmodelled or buffer.shape is None:
         everything = whole(buffer)
-        return everything._replace(doubt=access.unmodelled or everything.doubt)
+        return replace(everything, doubt=access.unmodelled or everything.doubt)
     index, shape = written_index(model, access), buffer.shape
     if access.wraps:
         sliced = {lanes.dimension for lanes in access.lanes}
@@ -108,11 +109,11 @@ def _burst(model: Model, access: Access, start: Footprint) -> Footprint:
         run = model.term(burst.per_stride)
         step = floordiv(step, run) * model.term(burst.stride) + mod(step, run)
     if not access.memref.memref_type.is_contiguous and step.high > 0:
-        return whole(start.buffer)._replace(
-            doubt=f"{describe(access.op)} runs over {access.memref}, which has gaps"
+        return replace(
+            whole(start.buffer), doubt=f"{describe(access.op)} runs over {access.memref}, which has gaps"
         )
     if not shape:
-        return start._replace(lanes=(variable,), active=inside)
+        return replace(start, lanes=(variable,), active=inside)
     index = delinearize(linearize(start.index, shape) + step, shape)
     return Footprint(start.buffer, tuple(index), (variable,), inside)
 

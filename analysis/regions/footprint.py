@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
-from os.path import commonprefix
 
 import sympy
 
@@ -65,9 +64,8 @@ def footprint(
             groups.setdefault(effect.allocation, []).append(effect)
     found = Footprints()
     for allocation, group in groups.items():
-        common = min(
-            depth, len(commonprefix([[level.serial for level in e.scope.inductions] for e in group]))
-        )
+        columns = zip(*(effect.scope.inductions[:depth] for effect in group), strict=False)
+        common = sum(len(set(column)) == 1 for column in columns)
         regions = []
         for effect in group:
             assert effect.touched is not None

@@ -193,7 +193,7 @@ def region_of(
             active = all_of(
                 (touched.active, *(within(*pair) for pair in zip(index, shape, strict=True) if clip))
             )
-            points, is_exact = _image(model, scope, touched._replace(index=index, active=active), free)
+            points, is_exact = _image(model, scope, replace(touched, index=index, active=active), free)
             if touched.doubt and not clip:
                 points = everything.intersect_params(
                     _image(model, scope, Footprint(touched.buffer, ()), free)[0].params()

@@ -7,10 +7,12 @@ import re
 import sys
 from typing import TYPE_CHECKING, Any
 
-from polyregion.affine import Function, Module, parse_file
+from polyregion.affine import Function, Module
 from polyregion.affine.mlir import read_mlir
-from polyregion.affine.source import Source, printable
+from polyregion.affine.source import printable
 from polyregion.affine.tree import parameters
+
+from ..files import load
 
 if TYPE_CHECKING:
     from polyregion.affine.runtime import Fault
@@ -81,9 +83,7 @@ def _complain(message: object) -> None:
 def _read(path: str) -> Module:
     if path.endswith((".py", ".ipynb")):
         raise _UsageError("only MLIR can be run; Python runs itself")
-    if path != "-":
-        return parse_file(path)
-    module = read_mlir(Source.from_stream(sys.stdin.buffer, "<stdin>"))
+    module = read_mlir(load(path))
     if module.errors:
         raise module.errors[0]
     return module
@@ -138,7 +138,7 @@ def _run(module: Module, arguments: argparse.Namespace) -> int:
 def _replay(module: Module, arguments: argparse.Namespace) -> int:
     from polyregion.affine.runtime import replay
 
-    from .. import check_bounds
+    from ...bounds import check_bounds
 
     if arguments.trace or arguments.keep_going or arguments.max_bytes is not None:
         raise _UsageError("--replay goes with --max-steps, and with no other option")

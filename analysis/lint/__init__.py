@@ -1,0 +1,1 @@
+"""The command line: finding files, turning checks into findings, and reporting them."""

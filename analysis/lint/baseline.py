@@ -1,0 +1,101 @@
+"""Baselines: findings that are known and accepted, so that only new ones are reported.
+
+A finding is known by its file, function, rule and source text, never by its line. Every format
+version that was ever written must stay readable.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from polyregion.affine.source import Source
+
+from .report import FileReport, Finding
+from .rules import UsageError
+
+VERSION = 1
+_FIELDS = ("path", "function", "rule", "text")
+Key: TypeAlias = tuple[str, ...]
+
+
+def _relative(baseline: Path, path: str) -> str:
+    if path == "<stdin>":
+        return path
+    return Path(os.path.relpath(os.path.realpath(path), os.path.realpath(baseline.parent))).as_posix()
+
+
+def _key(relative_path: str, finding: Finding) -> Key:
+    return relative_path, finding.function or "", finding.rule, finding.identity
+
+
+def read(path: Path) -> Counter[Key]:
+    if not path.exists():
+        raise UsageError(f"the baseline {path} does not exist; make it with --write-baseline")
+    known: Counter[Key] = Counter()
+    try:
+        data = json.loads(Source.read(path).text)
+        if data["version"] != VERSION:
+            raise UsageError(
+                f"{path} is a baseline of version {data['version']}; this release reads {VERSION}"
+            )
+        for entry in data["findings"]:
+            known[tuple(str(entry[name]) for name in _FIELDS)] += int(entry["count"])
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{path}:{error.lineno}:{error.colno}: not a baseline: {error.msg}") from None
+    except (LookupError, TypeError, ValueError, OverflowError, RecursionError):
+        raise UsageError(f"{path} is not a polyregion baseline") from None
+    return known
+
+
+def apply(path: Path, known: Counter[Key], report: FileReport) -> None:
+    """Remove the known findings from a report. Of more copies than were known, the last ones stay."""
+    relative, fresh = _relative(path, report.path), []
+    for finding in report.findings:
+        if known[key := _key(relative, finding)] > 0:
+            known[key] -= 1
+            report.counts["baselined"] += 1
+        else:
+            fresh.append(finding)
+    report.findings = fresh
+
+
+def write(path: Path, reports: Sequence[FileReport], rules: frozenset[str]) -> int:
+    """Record the findings, atomically. Entries stay for files and rules that this run did not fully judge."""
+    before = read(path) if path.exists() and path.stat().st_size else Counter()
+    judged = {_relative(path, report.path) for report in reports if not report.errors}
+    found = Counter(
+        _key(_relative(path, report.path), each) for report in reports for each in report.findings
+    )
+    kept = {
+        key: count
+        for key, count in before.items()
+        if not (key[0] in judged and key[2] in rules)
+        and (key[0] == "<stdin>" or (path.parent / key[0]).exists())
+    }
+    entries = [
+        {**dict(zip(_FIELDS, key, strict=True)), "count": n}
+        for key, n in sorted((found | Counter(kept)).items())
+    ]
+    _replace(
+        Path(os.path.realpath(path)), json.dumps({"version": VERSION, "findings": entries}, indent=2) + "\n"
+    )
+    return found.total()
+
+
+def _replace(path: Path, text: str) -> None:
+    handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with open(handle, "w", encoding="utf-8") as stream:
+            stream.write(text)
+            stream.flush()
+            os.fsync(handle)
+        os.chmod(temporary, path.stat().st_mode if path.exists() else 0o644)
+        os.replace(temporary, path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)

@@ -1,0 +1,93 @@
+"""Findings as SARIF 2.1.0, with all that GitHub's code scanning requires."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote
+
+from ..report import FileReport, Finding, Place
+from ..rules import RULES, SEVERITIES, Rule
+from .github import file_span, repository_path
+
+MAX_RESULTS = 25_000
+
+
+def _message(text: str) -> dict[str, str]:
+    """In SARIF, braces mark placeholders and `[text](target)` is a link, so users' text must form neither."""
+    text = text.replace("{", "{{").replace("}", "}}")
+    return {"text": re.sub(r"([\\\[\]])", r"\\\1", text) if "](" in text else text}
+
+
+def _location(path: str, place: Place) -> dict[str, Any]:
+    region = dict(zip(("startLine", "startColumn", "endLine", "endColumn"), file_span(place), strict=True))
+    return {"physicalLocation": {"artifactLocation": {"uri": quote(os.fsencode(path))}, "region": region}}
+
+
+def _rule(rule: Rule) -> dict[str, Any]:
+    return {
+        "id": rule.name,
+        "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": rule.meaning},
+        "help": {"text": rule.remedy},
+        "defaultConfiguration": {"level": rule.severity},
+    }
+
+
+def _result(path: str, finding: Finding, seen: Counter[str]) -> dict[str, Any]:
+    identity = json.dumps([path, finding.function, finding.rule, finding.identity])
+    digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
+    seen[digest] += 1
+    related = enumerate(finding.notes, 1)
+    return {
+        "ruleId": finding.rule,
+        "ruleIndex": list(RULES).index(finding.rule),
+        "level": finding.severity,
+        "message": _message(finding.full_text()),
+        "locations": [_location(path, finding.remark.place)],
+        "relatedLocations": [
+            {"id": k, **_location(path, n.place), "message": _message(n.message)} for k, n in related
+        ],
+        "partialFingerprints": {"primaryLocationLineHash": f"{digest}:{seen[digest]}"},
+    }
+
+
+def render_sarif(reports: Sequence[FileReport], shows_notes: bool, version: str) -> str:
+    results, notices, seen = [], [], Counter[str]()
+    for report in reports:
+        path = repository_path(report.path)
+        results += [_result(path, f, seen) for f in report.findings if shows_notes or f.severity != "note"]
+        notices += [
+            {
+                "level": "error",
+                "message": _message(error.message),
+                "locations": [_location(path, error.place)],
+            }
+            for error in report.errors
+        ]
+    is_successful = not notices
+    if len(results) > MAX_RESULTS:
+        dropped = (
+            f"{len(results) - MAX_RESULTS} of the least severe results are left out, to fit GitHub's limit"
+        )
+        notices.append({"level": "warning", "message": _message(dropped)})
+        results = sorted(results, key=lambda result: -SEVERITIES.index(result["level"]))[:MAX_RESULTS]
+    run = {
+        "tool": {
+            "driver": {"name": "polyregion", "version": version, "rules": list(map(_rule, RULES.values()))}
+        },
+        "columnKind": "unicodeCodePoints",
+        "invocations": [{"executionSuccessful": is_successful, "toolExecutionNotifications": notices}],
+        "results": results,
+    }
+    return (
+        json.dumps(
+            {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+        )
+        + "\n"
+    )

@@ -1,0 +1,68 @@
+"""Findings as a compiler would print them."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from polyregion.affine.source import printable
+
+from ..report import FileReport, Remark
+from ..terminal import paint
+
+
+def render_remark(path: str, severity: str, remark: Remark, rule: str = "", colour: bool = False) -> str:
+    position = paint(printable(f"{path}:{remark.place}:"), "bold", colour)
+    message = printable(remark.message) + f" [{rule}]" * bool(rule)
+    lines = [f"{position} {paint(f'{severity}:', severity, colour)} {message}"]
+    if remark.excerpt:
+        code, _, carets = remark.excerpt.rpartition("\n")
+        lines += [code, carets.rstrip("^") + paint("^" * carets.count("^"), "caret", colour)]
+    return "\n".join([*lines, *(f"  {printable(line)}" for line in remark.lines)]) + "\n"
+
+
+def render_errors(report: FileReport, colour: bool = False) -> str:
+    return "".join(render_remark(report.path, "error", error, colour=colour) for error in report.errors)
+
+
+def render_findings(report: FileReport, shows_notes: bool, colour: bool = False) -> str:
+    blocks = [
+        (op.place.order, render_remark(report.path, "note", op, colour=colour)) for op in report.unchecked
+    ]
+    for finding in report.findings:
+        if shows_notes or finding.severity != "note":
+            text = render_remark(report.path, finding.severity, finding.remark, finding.rule, colour)
+            notes = (
+                render_remark(report.path, "note", note, colour=colour)
+                for note in finding.notes + finding.details
+            )
+            blocks.append((finding.remark.place.order, text + "".join(notes)))
+    return "".join(text for _, text in sorted(blocks, key=lambda block: block[0]))
+
+
+def render_file(report: FileReport, shows_notes: bool) -> str:
+    return render_errors(report) + render_findings(report, shows_notes)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def summary(counts: Counter[str], is_verbose: bool) -> str:
+    """It also counts what was not decided and what was not shown, so that silence does not read as safety."""
+    verdicts = ("safe", "out-of-bounds", "conditional", "unknown")
+    total = counted(sum(counts[verdict] for verdict in verdicts), "check")
+    each = ", ".join(f"{counts[verdict]} {verdict.replace('-', ' ')}" for verdict in verdicts)
+    lines = [f"{counted(counts['functions'], 'function')}, {total}: {each}"]
+    for key, noun, words in (
+        ("race", "race", "in parallel loops"),
+        ("possible-race", "possible race", "in parallel loops"),
+        ("unchecked", "op", "of other dialects took a memref and went unchecked"),
+        ("cleared", "failing check", "in private functions that no call lets fail"),
+        ("ignored", "finding", "hidden by comments"),
+        ("baselined", "finding", "hidden by the baseline"),
+        ("errors", "error", "in the input; what could not be read was not checked"),
+    ):
+        lines += [f"{counted(counts[key], noun)} {words}"] * bool(counts[key])
+    if not is_verbose and any(counts[key] for key in ("unknown", "unchecked", "possible-race")):
+        lines.append("--verbose lists what was not decided, and why")
+    return "\n".join(lines) + "\n"

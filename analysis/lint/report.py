@@ -1,0 +1,141 @@
+"""What the lint has to say about a file, as plain data that can cross from one process to another."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from polyregion.affine import Function, Location, Node, ParseError
+from polyregion.affine.source import Source
+
+from .rules import RULES
+
+
+class Place(NamedTuple):
+    """A span in a file. In a notebook, lines count within `cell`, and `file_line` is the line of its JSON."""
+
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    cell: int | None = None
+    file_line: int | None = None
+
+    @classmethod
+    def of(cls, source: Source, start: int, end: int) -> Place:
+        (_, line, column), (_, last, end_column) = source.location(start), source.location(max(end, start))
+        if not (hasattr(source, "cell") and hasattr(source, "file_line")):
+            return cls(line, column, last, end_column)
+        cell, own = source.cell(line)
+        return cls(own, column, own + last - line, end_column, cell, source.file_line(line))
+
+    @property
+    def order(self) -> tuple[int, int, int]:
+        return self.cell or 0, self.line, self.column
+
+    def to_json(self) -> dict[str, Any]:
+        return {"line": self.line, "column": self.column} | ({"cell": self.cell} if self.cell else {})
+
+    def __str__(self) -> str:
+        return f"cell {self.cell}:" * bool(self.cell) + f"{self.line}:{self.column}"
+
+
+@dataclass
+class Remark:
+    """A message at a place, with the source line and further lines to show under it."""
+
+    place: Place
+    message: str
+    excerpt: str = ""
+    lines: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_error(cls, error: ParseError, source: Source | None = None) -> Remark:
+        _, line, column = error.location
+        place = Place(line, column, line, column + 1)
+        if source is not None and hasattr(source, "cell"):
+            place = Place.of(source, source.offset(line, column), 0)
+        return cls(place, error.message, error.excerpt)
+
+    def to_json(self) -> dict[str, Any]:
+        return self.place.to_json() | {"message": self.message}
+
+
+#: For what is wrong with a file as a whole.
+TOP = Place(1, 1, 1, 2)
+
+
+@dataclass
+class Finding:
+    """What a rule reports. `identity` stays the same when lines move; `details` are for `--verbose`."""
+
+    rule: str
+    remark: Remark
+    function: str | None = None
+    identity: str = ""
+    notes: list[Remark] = field(default_factory=list)
+    details: list[Remark] = field(default_factory=list)
+    origin: Location | None = None
+    dump: str | None = None
+
+    @property
+    def severity(self) -> str:
+        return RULES[self.rule].severity
+
+    @property
+    def message(self) -> str:
+        return self.remark.message
+
+    def full_text(self) -> str:
+        """The message with its lines and notes, for formats that show no source."""
+        notes = (f"note: line {note.place.line}: {note.message}" for note in self.notes)
+        return "\n".join([self.message, *self.remark.lines, *notes])
+
+    def to_json(self) -> dict[str, Any]:
+        optional = {"origin": self.origin and self.origin._asdict(), "pass": self.dump}
+        return {
+            **self.remark.place.to_json(),
+            "rule": self.rule,
+            "severity": self.severity,
+            "message": self.message,
+            "details": self.remark.lines,
+            "notes": [note.to_json() for note in self.notes],
+            **{key: value for key, value in optional.items() if value},
+        }
+
+
+@dataclass
+class FileReport:
+    """`counts` has the number of functions, of each verdict, and of findings that were hidden and why."""
+
+    path: str
+    errors: list[Remark] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    #: Each function's entry in the JSON, if that is asked for.
+    functions: list[dict[str, Any]] = field(default_factory=list)
+    #: Ops of other dialects that take a memref, if they are asked for.
+    unchecked: list[Remark] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    #: The assumptions from flags and configuration that were about some function.
+    assumptions_used: set[str] = field(default_factory=set)
+
+    def absorb(self, other: FileReport) -> None:
+        """Take in the report on other functions of the same file."""
+        self.errors = sorted(self.errors + other.errors, key=lambda error: error.place.order)
+        self.findings = sorted(self.findings + other.findings, key=lambda found: found.remark.place.order)
+        self.functions = sorted(self.functions + other.functions, key=lambda entry: entry["line"])
+        self.unchecked = sorted(self.unchecked + other.unchecked, key=lambda remark: remark.place.order)
+        self.counts += other.counts
+        self.assumptions_used |= other.assumptions_used
+
+
+def positioned(op: Node, entry: dict[str, Any]) -> dict[str, Any]:
+    """A JSON entry, with its line counted within its cell if it is in a notebook."""
+    if hasattr(op.source, "cell"):
+        entry["cell"], entry["line"] = op.source.cell(op.location.line)
+    return entry
+
+
+def function_entry(function: Function, **fields: object) -> dict[str, Any]:
+    return positioned(function, {"name": function.name, "line": function.location.line, **fields})

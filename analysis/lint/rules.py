@@ -1,0 +1,100 @@
+"""The lint's rules. Their names are stable."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+SEVERITIES = ("note", "warning", "error")
+
+
+class UsageError(Exception):
+    """Bad flags, paths or configuration. The command prints the message and exits with 2."""
+
+
+class Rule(NamedTuple):
+    name: str
+    severity: str
+    summary: str
+    meaning: str
+    remedy: str
+
+
+_RULES = (
+    Rule(
+        "out-of-bounds",
+        "error",
+        "An access, view or call leaves its buffer whenever it runs.",
+        "For all values of the parameters with which the op runs at all, some iteration touches "
+        "an element outside the memref or outside its allocation. The finding shows the first such one. "
+        "Under a condition that is not modelled, it is reported only if every instance would fail.",
+        "Mend the loop bound, the subscript or the size, or add a guard. For MLIR, "
+        "`polyregion run FILE --replay LINE` runs the failing execution.",
+    ),
+    Rule(
+        "race",
+        "error",
+        "Two iterations of a parallel loop touch the same element, and one writes it.",
+        "An affine.parallel, scf.parallel, scf.forall or prange carries an exact dependence. It comes with "
+        "two iterations that collide. Atomics do not race with each other.",
+        "Make the loop sequential, use a reduction or an atomic, or give each iteration elements of its own.",
+    ),
+    Rule(
+        "conditional",
+        "warning",
+        "A function stays in bounds only for some arguments.",
+        "Some accesses, views or calls fail for some integer arguments or dynamic sizes, and not for others. "
+        "The finding gives the exact condition, once for each function. A private function whose calls all "
+        "meet the condition is not reported.",
+        "If callers keep to the condition, state it with an assert, a `polyregion: assume` comment or "
+        "--assume. --verbose shows the accesses behind it, each with failing arguments.",
+    ),
+    Rule(
+        "wraps-around",
+        "warning",
+        "A NumPy subscript passes from negative to non-negative within a loop.",
+        "A negative subscript counts from the end, so `a[i - 1]` at i = 0 is in bounds but reads the last "
+        "element. That is more often a missing border than a periodic one.",
+        "Start the loop later or clamp the subscript. For a periodic border, write `a[(i - 1) % len(a)]`.",
+    ),
+    Rule(
+        "unused-ignore",
+        "warning",
+        "A `polyregion: ignore` comment hides nothing.",
+        "No finding of the rules that it names is on its line, or on the next one if it stands alone.",
+        "Remove the comment, or move it to the finding.",
+    ),
+    Rule(
+        "invalid-comment",
+        "warning",
+        "A `polyregion:` comment is not understood.",
+        "The comments are `polyregion: assume CONDITION`, `polyregion: ignore` and "
+        "`polyregion: ignore[RULE, ...]` with the names of existing rules.",
+        "Mend its spelling.",
+    ),
+    Rule(
+        "unknown",
+        "note",
+        "An access, view or call could be neither proved safe nor shown to fail.",
+        "The answer rests on loaded data, arithmetic that is not affine, an op that is not modelled, or more "
+        "work than the budget allows. The finding names the value or op. The summary counts these, and "
+        "--verbose lists them.",
+        "Guard the subscript, or state its range with an assert or a `polyregion: assume` comment.",
+    ),
+    Rule(
+        "possible-race",
+        "note",
+        "A parallel loop carries a dependence that could not be ruled out.",
+        "The subscripts rest on values that are not modelled, or a call or unknown op may touch the memref.",
+        "Check by other means that iterations touch different elements.",
+    ),
+)
+RULES = {rule.name: rule for rule in _RULES}
+
+
+def rule_names(texts: Iterable[str]) -> frozenset[str]:
+    """The rules in lists such as `race,conditional`."""
+    names = frozenset(name for text in texts for name in text.replace(",", " ").split())
+    if unknown := names - RULES.keys():
+        raise UsageError(f"there is no rule '{min(unknown)}'; the rules are {', '.join(RULES)}")
+    return names

@@ -1,0 +1,99 @@
+"""Checks many files, over several processes where that pays, and gives a report for each in order."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from polyregion.affine import ParseError
+from polyregion.affine.mlir import read_mlir
+from polyregion.affine.reading import PYTHON_SUFFIXES, read
+from polyregion.affine.source import Source
+
+from . import shards
+from .files import STDIN, load
+from .findings import Options, lint
+from .report import TOP, FileReport, Remark
+
+#: Less input than this is checked sooner than a process is started for it.
+_MIN_PARALLEL_BYTES = 30_000
+
+
+def guarded(path: str, work: Callable[[], FileReport | None]) -> FileReport | None:
+    """Whatever goes wrong with one file becomes an error of that file."""
+    try:
+        return work()
+    except ParseError as error:
+        problem = Remark.of_error(error)
+    except OSError as error:
+        problem = Remark(TOP, f"cannot read this: {error.strerror or error}")
+    except MemoryError:
+        problem = Remark(TOP, "ran out of memory")
+    except Exception as error:
+        problem = Remark(TOP, f"internal error, please report it: {type(error).__name__}: {error}")
+    return FileReport(STDIN if path == "-" else path, [problem])
+
+
+def _check_whole(source: Source, options: Options) -> FileReport:
+    return lint(read(source, options.all_functions), options)
+
+
+def _check_shard(source: Source, shard: shards.Shard, options: Options) -> FileReport | None:
+    module = read_mlir(source, shard.skipped)
+    functions = shard.functions(module)
+    return None if functions is None else lint(module, options, functions)
+
+
+def _size(path: str) -> int:
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return 0
+
+
+def _plan(path: str, options: Options, jobs: int) -> list[Callable[[], FileReport | None]]:
+    """The task that checks a file whole, and then any tasks that check it in shards instead."""
+    is_large = jobs > 1 and _size(path) >= shards.MIN_BYTES and not path.endswith(PYTHON_SUFFIXES)
+    if path != "-" and not is_large:
+        return [partial(guarded, path, lambda: _check_whole(load(path), options))]
+    sources: list[Source] = []
+    failure = guarded(path, lambda: sources.append(load(path)))
+    if failure:
+        return [lambda: failure]
+    parts = [partial(_check_shard, sources[0], shard, options) for shard in shards.split(sources[0], jobs)]
+    return [partial(guarded, path, work) for work in (partial(_check_whole, sources[0], options), *parts)]
+
+
+def scan(
+    paths: Sequence[str], options: Options, jobs: int, progress: Callable[[int, int], None]
+) -> Iterator[FileReport]:
+    plans = [_plan(path, options, jobs) for path in paths]
+    tasks = [(path, task) for path, plan in zip(paths, plans, strict=True) for task in plan[1:] or plan]
+    results: Iterator[FileReport | None] = (task() for _, task in tasks)
+    if (
+        jobs > 1
+        and len(tasks) > 1
+        and (len(tasks) > len(paths) or sum(map(_size, paths)) >= _MIN_PARALLEL_BYTES)
+    ):
+        from .workers import run_all  # multiprocessing takes a while to import.
+
+        def died(position: int, how: str) -> FileReport:
+            path = tasks[position][0]
+            return FileReport(
+                STDIN if path == "-" else path,
+                [Remark(TOP, f"the worker that checked this died, with {how}")],
+            )
+
+        results = run_all([task for _, task in tasks], jobs, died)
+    done = 0
+    for plan in plans:
+        parts = []
+        for _ in plan[1:] or plan:
+            progress(done, len(tasks))
+            parts.append(next(results))
+            done += 1
+        first, *others = filter(None, parts if all(parts) else [plan[0]()])
+        for other in others:
+            first.absorb(other)
+        yield first

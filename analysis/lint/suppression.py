@@ -1,0 +1,79 @@
+"""`polyregion: ignore[rule, ...]` comments.
+
+One at the end of a line covers the op on that line, and one alone on a line covers the next line of
+code. On a function's header it covers the whole function.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+
+from polyregion.affine import Node
+from polyregion.affine.directives import Directive, directives
+from polyregion.affine.source import Source
+
+from .messages import header_end
+from .report import Finding, Place, Remark
+from .rules import RULES
+
+_LIST = re.compile(r"\s*\[([^\]]*)\]|\s*(?:$|--)")
+_GAP = {"mlir": re.compile(r"(?:\s+|//.*)*+"), "python": re.compile(r"(?:\s+|[#@].*)*+")}
+
+
+class Suppressions:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._by_line: dict[int, list[tuple[Directive, str]]] = {}
+        self._unused: dict[tuple[Directive, str], None] = {}
+        self._invalid: list[tuple[Directive, str]] = []
+        for directive in directives(source):
+            listed = _LIST.match(directive.text)
+            if directive.word == "ignore" and listed:
+                self._add(directive, (listed[1] or "").replace(",", " ").split() or [""])
+            elif directive.word != "assume":
+                self._invalid.append((directive, "expected `assume CONDITION` or `ignore[RULE, ...]` here"))
+
+    def _add(self, directive: Directive, rules: list[str]) -> None:
+        source = self.source
+        _, line, column = source.location(directive.start)
+        if not source.line(line)[: column - 1].strip():
+            gap = _GAP[source.language].match(source.text, directive.start)
+            line = source.location(gap.end() if gap else 0).line
+        for rule in rules:
+            if rule and rule not in RULES:
+                self._invalid.append((directive, f"there is no rule '{rule}'"))
+            else:
+                self._by_line.setdefault(line, []).append((directive, rule))
+                self._unused[directive, rule] = None
+
+    def hides(self, rule: str, *ops: Node) -> bool:
+        """Whether a comment on one of `ops` hides this rule. Asking marks the comment as used."""
+        if not self._by_line:
+            return False
+        for op in (op for op in (*ops, ops[0].function) if op.name is not None):
+            last = self.source.location(
+                len(self.source.text[: header_end(op)].rstrip()) if op.regions else op.end
+            )
+            for line in range(op.location.line, max(last.line, op.location.line) + 1):
+                for entry in self._by_line.get(line, ()):
+                    if entry[1] in ("", rule):
+                        self._unused.pop(entry, None)
+                        return True
+        return False
+
+    def findings(self, enabled: Collection[str], read: Collection[range]) -> Iterator[Finding]:
+        """Comments that are invalid, or that hid nothing though their code was `read` and their rule on."""
+        for directive, message in self._invalid:
+            yield self._finding("invalid-comment", directive, message)
+        for directive, rule in self._unused:
+            is_judged = rule in enabled if rule else set(enabled) == RULES.keys()
+            if is_judged and any(directive.start in span for span in read):
+                yield self._finding(
+                    "unused-ignore", directive, f"this comment hides no {rule} finding".replace("  ", " ")
+                )
+
+    def _finding(self, rule: str, directive: Directive, message: str) -> Finding:
+        span = directive.start, directive.text_start + len(directive.text)
+        remark = Remark(Place.of(self.source, *span), message, self.source.excerpt(*span))
+        return Finding(rule, remark, identity=f"{message}: {directive.word}{directive.text}")

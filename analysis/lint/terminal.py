@@ -1,0 +1,41 @@
+"""Colour and the progress bar. Both appear on terminals only."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+_CODES = {"error": "1;31", "warning": "1;35", "note": "1;36", "bold": "1", "caret": "1;32"}
+_DELAY_SECONDS = 0.5
+_BAR_WIDTH = 30
+
+
+def wants_colour(choice: str) -> bool:
+    if choice != "auto":
+        return choice == "always"
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def paint(text: str, style: str, colour: bool) -> str:
+    return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if colour else text
+
+
+class Progress:
+    """A bar on standard error, once the run has taken long enough to want one."""
+
+    def __init__(self) -> None:
+        self._from = time.monotonic() + _DELAY_SECONDS
+        self._width = 0
+
+    def show(self, done: int, total: int) -> None:
+        if time.monotonic() >= self._from and sys.stderr.isatty():
+            filled = _BAR_WIDTH * done // total
+            bar = f"checking [{'#' * filled}{'.' * (_BAR_WIDTH - filled)}] {done}/{total}"
+            self._width = len(bar)
+            print(f"\r{bar}", end="", file=sys.stderr, flush=True)
+
+    def clear(self) -> None:
+        if self._width:
+            print(f"\r{' ' * self._width}\r", end="", file=sys.stderr, flush=True)
+            self._width = 0

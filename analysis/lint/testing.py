@@ -1,0 +1,47 @@
+"""A helper for pytest and other test runners."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+
+from polyregion import affine
+from polyregion.affine import Function, Module
+
+from ..model.assumptions import as_assumptions
+from .findings import Options, lint
+from .formats.text import render_file
+
+
+def assert_in_bounds(
+    target: Module | Function | str | os.PathLike[str] | Callable[..., object],
+    *,
+    assume: str | Iterable[str] = (),
+    allow_conditional: bool = False,
+    allow_unknown: bool = False,
+) -> None:
+    """Raise AssertionError, with the lint's report, unless every check is proved safe. That is exact.
+
+    `target` is a module, a function, a path, MLIR text, or a Python kernel. As in the lint, `ignore`
+    comments count, and a private function is judged by its calls. A target with no function fails.
+    """
+    __tracebackhide__ = True
+    loaded = _load(target)
+    module = loaded if isinstance(loaded, Module) else Module(loaded.source, [])
+    functions = loaded.functions if isinstance(loaded, Module) else [loaded]
+    rules = {"out-of-bounds", *["conditional"] * (not allow_conditional), *["unknown"] * (not allow_unknown)}
+    texts = tuple(assumption.text for assumption in as_assumptions(assume, functions))
+    report = lint(module, Options(frozenset(rules), texts, verbose=True), functions)
+    if report.errors or report.findings:
+        report.unchecked = []
+        raise AssertionError(f"not proved to be in bounds:\n{render_file(report, shows_notes=True)}")
+    if not functions:
+        raise AssertionError(f"{module.source.path} has no function to check")
+
+
+def _load(target: Module | Function | str | os.PathLike[str] | Callable[..., object]) -> Module | Function:
+    if isinstance(target, Module | Function):
+        return target
+    if isinstance(target, str) and "{" in target and not os.path.exists(target):
+        return affine.parse(target)
+    return affine.parse_file(target) if isinstance(target, str | os.PathLike) else affine.parse_python(target)

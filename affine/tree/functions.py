@@ -96,6 +96,11 @@ class Function(Node):
     def __repr__(self) -> str:
         return f"<function {self.label} at {self.location}>"
 
+    def _repr_html_(self) -> str:
+        from ..highlight import tree_html  # It is built on this package.
+
+        return tree_html(self)
+
 
 class Call(Node):
     """A direct call. `callee` is None where the symbol is not declared."""
@@ -140,6 +145,11 @@ class Module:
 
     def __repr__(self) -> str:
         return f"<module {self.source.path} with {len(self.functions)} functions>"
+
+    def _repr_html_(self) -> str:
+        from ..highlight import tree_html  # It is built on this package.
+
+        return tree_html(self)
 
 
 def _functions(part: Function) -> list[Function]:

@@ -21,6 +21,11 @@ __all__: list[str] = []
 class Checks(list[Check]):
     """Checks in source order: a list that a notebook shows as annotated source."""
 
+    def _repr_html_(self) -> str:
+        from ..notebook.display import checks_html  # It is built on this module.
+
+        return checks_html(self)
+
 
 def check_bounds(target: Function | Module, *, assume: str | Iterable[str] = ()) -> Checks:
     """A check for each access, view and call. Every verdict but `unknown` is exact.

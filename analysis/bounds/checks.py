@@ -161,3 +161,8 @@ class Check:
 
     def __repr__(self) -> str:
         return f"<{self.op} at {self.location}: {self.verdict}>"
+
+    def _repr_html_(self) -> str:
+        from ..notebook.display import checks_html  # It is built on this module.
+
+        return checks_html([self], has_context=False)

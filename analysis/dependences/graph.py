@@ -22,6 +22,11 @@ _FIELDS = ("kind", "memref", "depth", "distance", "direction", "relation", "exac
 class DependenceGraph(nx.MultiDiGraph):  # type: ignore[misc]
     """A MultiDiGraph that a notebook shows as a table."""
 
+    def _repr_html_(self) -> str | None:
+        from ..notebook.display import graph_html  # It is built on this module.
+
+        return graph_html(self)
+
 
 def dependence_graph(
     function: Function,

@@ -33,6 +33,11 @@ class Legality:
     def __str__(self) -> str:
         return "legal" if self.is_legal else f"not legal: {self.reason}"
 
+    def _repr_html_(self) -> str:
+        from ..notebook.display import legality_html  # It is built on this module.
+
+        return legality_html(self)
+
 
 def verdict(forbidding: Iterable[Dependence]) -> Legality:
     worst = min(forbidding, key=lambda dependence: not dependence.exact, default=None)
@@ -139,10 +144,12 @@ def can_distribute(
 ) -> Legality:
     """May a loop become one loop for each statement in it, or two that part just before `at`?
 
-    A statement is a store or inner loop together with the loads that feed it. Yes is a proof.
+    A statement is a store or inner loop together with the loads that feed it. The loops that are
+    perfectly nested in it are distributed with it. Yes is a proof.
     """
-    analysis, op = analysis_of(loop.op.function, may_alias, assume), loop.op
-    refusal = _refusal([loop])
+    analysis = analysis_of(loop.op.function, may_alias, assume)
+    band = _perfect_nest(analysis, loop)
+    op, refusal = band[-1].op, _refusal(band)
     if refusal is not None:
         return refusal
     places = {child: position for position, child in enumerate(op.children())}
@@ -163,7 +170,7 @@ def can_distribute(
         cuts = [cut for cut in cuts if cut == min((k for k in occupied if k >= inside[target]), default=None)]
     if not cuts or len(op.regions[0].blocks) > 1:
         return Legality(False, None, "that would not part two whole statements")
-    carried = _carried_by(analysis, [loop])
+    carried = _carried_by(analysis, band)
     return verdict(d for d in carried if any(inside[d.sink] < cut <= inside[d.source] for cut in cuts))
 
 

@@ -39,6 +39,11 @@ class Footprints(dict[str, MemRefRegion]):
         sizes = [region.bounding_byte_size() for region in self.values()]
         return None if None in sizes else sum(size or 0 for size in sizes)
 
+    def _repr_html_(self) -> str:
+        from ..notebook.display import footprints_html  # It is built on this module.
+
+        return footprints_html(self)
+
 
 def footprint(
     target: Function | Loop,

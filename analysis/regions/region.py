@@ -161,6 +161,11 @@ class MemRefRegion:
         kind = ("write" if self.is_write else "read") + ("" if self.is_exact else ", at most")
         return f"<region of {self.memref} ({kind}): {self.set}>"
 
+    def _repr_html_(self) -> str:
+        from ..notebook.display import region_html  # It is built on this module.
+
+        return region_html(self)
+
 
 def region_of(
     model: Model,

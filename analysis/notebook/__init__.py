@@ -1,0 +1,63 @@
+"""Loop nests in Jupyter: plots, the `%%mlir` cell magic and the explorer.
+
+Importing this needs neither matplotlib nor ipywidgets. Calling something that does says what to install.
+"""
+
+from __future__ import annotations
+
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING, NoReturn
+
+from .magic import load_ipython_extension
+
+if TYPE_CHECKING:
+    from .domain_plot import plot_domain
+    from .explorer import explore
+    from .footprint_plot import plot_footprint
+    from .graph_plot import plot_dependences
+    from .region_plot import plot_region, plot_view
+
+__all__ = [
+    "explore",
+    "load_ipython_extension",
+    "plot_dependences",
+    "plot_domain",
+    "plot_footprint",
+    "plot_region",
+    "plot_view",
+]
+
+_HOMES = {
+    "explore": ".explorer",
+    "plot_dependences": ".graph_plot",
+    "plot_domain": ".domain_plot",
+    "plot_footprint": ".footprint_plot",
+    "plot_region": ".region_plot",
+    "plot_view": ".region_plot",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    try:
+        return getattr(import_module(_HOMES[name], __name__), name)
+    except ModuleNotFoundError as error:
+        missing = (error.name or "").partition(".")[0]
+        if missing not in ("matplotlib", "ipywidgets"):
+            raise
+
+    def needs_extra(*arguments: object, **keywords: object) -> NoReturn:
+        advice = 'run pip install ".[notebook]" in the polyregion checkout, and restart Python'
+        raise ModuleNotFoundError(f"{name} needs {missing}: {advice}", name=missing)
+
+    return needs_extra
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if _shell := getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)():
+    load_ipython_extension(_shell)

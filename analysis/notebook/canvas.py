@@ -1,0 +1,89 @@
+"""What all plots share: colours, plain text, titles, ticks and legends."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Sequence
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation
+
+from polyregion.affine.source import printable
+
+# Okabe and Ito's colours for colour-blind readers, and a red that is darker than any of them.
+SKY, BLUE, ORANGE, GREEN, VERMILION = "#56B4E9", "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PURPLE, RED, INK, GREY = "#CC79A7", "#9E0B1F", "#222222", "#777777"
+
+#: The colour and the dashes of each kind of dependence.
+KINDS = {
+    "flow": (BLUE, "solid"),
+    "anti": (VERMILION, "dashed"),
+    "output": (GREEN, "dashdot"),
+    "input": (GREY, "dotted"),
+}
+
+_LINE_INCHES = 0.17
+
+
+def new_axes(width: float, height: float) -> Axes:
+    from matplotlib import pyplot  # Those who bring their own axes need no backend.
+
+    return pyplot.figure(figsize=(width, height), layout="constrained").add_subplot()
+
+
+def plain(text: object) -> str:
+    """Users' text, of which matplotlib will typeset nothing."""
+    return printable(str(text)).replace("$", r"\$")
+
+
+def room(ax: Axes) -> tuple[float, float]:
+    """The width and height, in inches, that the figure sets aside for these axes."""
+    box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
+    return box.width / ax.figure.dpi, box.height / ax.figure.dpi
+
+
+def entitle(ax: Axes, title: str, notes: Iterable[str] = ()) -> None:
+    """A title, and below it whatever notes are not empty, wrapped to the width of the axes."""
+    width = max(int(room(ax)[0] * 14), 24)
+    paragraphs = (title, "; ".join(filter(None, notes)))
+    # A name stays on one line with its value.
+    kept = (plain(text).replace(" = ", "\0=\0") for text in paragraphs)
+    lines = [line.replace("\0", " ") for text in kept for line in textwrap.wrap(text, width)]
+    ax.set_title("\n".join(lines), fontsize=10)
+
+
+def legend_below(ax: Axes, handles: Sequence[Artist], lines_between: int = 2) -> None:
+    """A legend under the axes, clear of `lines_between` lines of ticks and labels."""
+    if not handles:
+        return
+    widest = max(len(str(handle.get_label())) for handle in handles)
+    columns = max(int(room(ax)[0] * 1.15 / (0.5 + 0.065 * widest)), 1)
+    rows = -(-len(handles) // columns)
+    drop = ScaledTranslation(0, -0.08 - _LINE_INCHES * lines_between, ax.figure.dpi_scale_trans)
+    ax.legend(
+        handles=handles,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=ax.transAxes + drop,
+        ncols=-(-len(handles) // rows),
+        frameon=False,
+        fontsize=9,
+        columnspacing=1.4,
+    )
+
+
+def say(ax: Axes, message: str) -> None:
+    """A message in the middle of axes that have nothing else to show."""
+    box = {"facecolor": "white", "edgecolor": "none", "pad": 2}
+    ax.text(
+        0.5,
+        0.5,
+        plain(message),
+        transform=ax.transAxes,
+        ha="center",
+        va="center",
+        color=INK,
+        bbox=box,
+        zorder=9,
+    )

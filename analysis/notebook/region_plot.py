@@ -1,0 +1,275 @@
+"""A region over its buffer, and a view over its allocation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import islpy as isl
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch, Rectangle
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from polyregion.affine import Access, Value
+from polyregion.affine.tree import View
+
+from ..bounds.checks import Check
+from ..model import sets
+from ..regions.region import MemRefRegion
+from . import canvas
+from .raster import Axis, plane, rasterize, span
+from .scenes import Scene, access_scene, check_scene, overlay, region_scene, view_scene
+from .values import USUAL_SIZE, complete, fix, given_values, values_text
+
+#: For each kind of cell, later ones on top: its words and colour if exact, and if not.
+STYLES = {
+    "elsewhere": (("other iterations", "#DDDDDD"), ("other iterations, at most", "#DDDDDD")),
+    "view": (("view", "#E3B5D0"), ("view, at most", "#F1DAE8")),
+    "read": (("read", canvas.SKY), ("may be read", "#C4E4F7")),
+    "write": (("written", canvas.ORANGE), ("may be written", "#F7E0AA")),
+    "both": (("read and written", canvas.GREEN), ("may be read and written", "#A8DECF")),
+    "outside": (("out of bounds", canvas.RED), ("may be out of bounds", "#D69CA4")),
+}
+#: Up to this many cells along an axis, each has a border.
+_MAX_RULED = 48
+
+
+def plot_region(
+    target: Access | MemRefRegion | Check | Iterable[Access | MemRefRegion],
+    loop_depth: int | None = None,
+    *,
+    in_allocation: bool = False,
+    axes: Sequence[int] | None = None,
+    slices: Mapping[int, int] | None = None,
+    at: Mapping[str, int] | None = None,
+    ax: Axes | None = None,
+    **values: int,
+) -> Axes:
+    """Draw the cells that accesses or regions of one memref touch. A check is drawn at its witness.
+
+    The first `loop_depth` induction variables and the parameters take their values from keywords or `at`.
+    `axes` are the dimensions for rows and columns, by default the last two. Others are cut at `slices`, or
+    else projected. `in_allocation` draws on the allocation behind any views.
+
+    Strong colours are exact, and pale ones hold too much. In a large buffer a square stands for many
+    elements, and is coloured exactly if one of them is.
+    """
+
+    def scene_of(item: object) -> Scene:
+        if isinstance(item, Check):
+            return check_scene(item, loop_depth, in_allocation)
+        if isinstance(item, Access):
+            return access_scene(item, loop_depth or 0, in_allocation)
+        if not isinstance(item, MemRefRegion):
+            raise TypeError(f"expected an access, a region or a check, not {item!r}")
+        if loop_depth is not None or in_allocation:
+            raise ValueError("a region is drawn as it is; give loop_depth or in_allocation to its compute()")
+        return region_scene(item)
+
+    scene = overlay([scene_of(item) for item in (target if isinstance(target, Iterable) else [target])])
+    return draw(scene, given_values(scene.labels, at, values), axes, slices, ax)
+
+
+def plot_view(
+    view: Value | View,
+    loop_depth: int | None = None,
+    *,
+    axes: Sequence[int] | None = None,
+    slices: Mapping[int, int] | None = None,
+    at: Mapping[str, int] | None = None,
+    ax: Axes | None = None,
+    **values: int,
+) -> Axes:
+    """Draw a view, such as `access.memref`, on its allocation. It is as exact as `plot_region`.
+
+    By default all loops around the view are held fixed. The other arguments are those of `plot_region`.
+    """
+    op = view.owner if isinstance(view, Value) else view
+    if not isinstance(op, View):
+        raise TypeError(f"expected a view, such as the result of memref.subview or a slice, not {view!r}")
+    scene = view_scene(op, len(op.loops) if loop_depth is None else loop_depth)
+    return draw(scene, given_values(scene.labels, at, values), axes, slices, ax)
+
+
+@dataclass
+class _Sheet:
+    """A scene at given values, in the plane. A size is None where it is not known."""
+
+    layers: dict[tuple[str, bool], isl.Set]
+    sizes: list[int | None]
+    rows: Axis
+    columns: Axis
+    is_cropped: bool
+
+
+def draw(
+    scene: Scene,
+    given: Mapping[str, int],
+    axes: Sequence[int] | None = None,
+    slices: Mapping[int, int] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    slices, rank = slices or {}, scene.frame.rank
+    chosen = _chosen_axes(rank, axes, slices)
+    shown = [*scene.parameters, *scene.frame.symbol_names]
+    values = complete(scene.context, scene.witness | dict(given), scene.parameters, scene.frame.symbol_names)
+    sheet = _sheet(scene, values, chosen, slices)
+    spans = [axis.edges[-1] - axis.edges[0] for axis in (sheet.rows, sheet.columns)]
+    aspect = min(max(spans[0] / spans[1], 0.05), 1.5)
+    width = min(5.6, 3.6 / aspect, 0.6 * spans[1] + 0.4)
+    ax = ax or canvas.new_axes(max(width + 0.9, 4.2), width * aspect + 1.6)
+    ax.set_box_aspect(aspect)
+    _frame(ax, scene, sheet, chosen)
+    handles, notes = _paint(ax, scene, sheet)
+    cell = scene.witness_cell
+    is_witnessed = all(values.get(name) == scene.witness.get(name) for name in shown)
+    if cell is not None and is_witnessed and all(cell[k] == value for k, value in slices.items()):
+        handles += _ring(ax, sheet, cell, chosen)
+    others = [k for k in range(rank) if k not in chosen]
+    notes += [f"dimension {k} at {slices[k]}" if k in slices else f"dimension {k} projected" for k in others]
+    canvas.entitle(
+        ax, scene.title, [values_text({name: values[name] for name in shown}, scene.labels), *notes]
+    )
+    canvas.legend_below(ax, handles, 0 if chosen[1] is None else 2)
+    return ax
+
+
+def _chosen_axes(rank: int, axes: Sequence[int] | None, slices: Mapping[int, int]) -> list[int | None]:
+    chosen = [k for k in range(rank) if k not in slices][-2:] if axes is None else list(axes)
+    named = [*chosen, *slices]
+    if len(chosen) > 2 or len(set(named)) < len(named) or not set(named) <= set(range(rank)):
+        raise ValueError(
+            f"axes (two at most) and slices must name different dimensions below the rank, {rank}"
+        )
+    return [None, None, *chosen][-2:]
+
+
+def _sheet(
+    scene: Scene, values: Mapping[str, int], axes: Sequence[int | None], slices: Mapping[int, int]
+) -> _Sheet:
+    def flat(cells: isl.Set, cuts: Mapping[int, int]) -> isl.Set:
+        return plane(sets.only(fix(cells, values), ()), axes, cuts)
+
+    layers: dict[tuple[str, bool], isl.Set] = {}
+    for kind, cells, is_exact in scene.layers:
+        cells = flat(cells, slices)
+        layers[kind, is_exact] = layers.get((kind, is_exact), cells) | cells
+    for reads, writes in ((True, True), (True, False), (False, True), (False, False)):
+        if ("read", reads) in layers and ("write", writes) in layers:
+            both = layers["read", reads] & layers["write", writes]
+            layers["both", reads and writes] = layers.get(("both", reads and writes), both) | both
+    shape = flat(scene.frame.shape_set, {})
+    everything = reduce(isl.Set.union, layers.values(), shape)
+    declared = getattr(scene.frame.memref.type, "shape", None) or ()
+    sizes, window, is_cropped = [], [], False
+    for k, axis in enumerate(axes):
+        last = (0 if axis is None else (declared[axis] or 0) - 1) if shape.is_empty() else span(shape, k)[1]
+        sizes.append(None if last is None else last + 1)
+        ends = [end for cells in layers.values() for end in span(cells, k)]
+        window.append(Axis(0, 0, 1, 1) if axis is None else _window(sizes[-1], ends))
+        low, high = span(everything, k)
+        is_inside = low is not None and high is not None and window[-1].low <= low <= high <= window[-1].high
+        is_cropped |= not (is_inside or everything.is_empty())
+    return _Sheet(layers, sizes, window[0], window[1], is_cropped)
+
+
+def _window(size: int | None, ends: Sequence[int | None]) -> Axis:
+    """The buffer, and as much of what lies around it as leaves the buffer a fair part of the picture."""
+    known = [end for end in ends if end is not None]
+    if size is None:
+        size = max([USUAL_SIZE, *(end + 1 for end in known)])
+    reach = max(2 * size, USUAL_SIZE)
+    margin = max(size // 16, 1)
+    low = max(min([0, *known]), -reach) - margin
+    high = min(max([size - 1, 0, *known]), size + reach) + margin
+    return Axis.over(low, high, size)
+
+
+def _frame(ax: Axes, scene: Scene, sheet: _Sheet, axes: Sequence[int | None]) -> None:
+    """Limits, ticks, labels and the outline of the buffer."""
+    rows, columns = sheet.rows.edges, sheet.columns.edges
+    ax.set(xlim=(columns[0] - 0.5, columns[-1] - 0.5), ylim=(rows[-1] - 0.5, rows[0] - 0.5))
+    ax.set_frame_on(False)
+    for side, axis, edges in zip((ax.yaxis, ax.xaxis), axes, (rows, columns), strict=True):
+        if axis is None:
+            side.set_ticks([])
+            continue
+        subscript = f": {scene.subscripts[axis]}" if scene.subscripts else ""
+        side.set_label_text(canvas.plain(f"dimension {axis}{subscript}"))
+        bins = "auto" if edges[-1] < 10**4 or side is ax.yaxis else 4
+        side.set_major_locator(MaxNLocator(bins, integer=True, steps=[1, 2, 4, 5, 10], min_n_ticks=1))
+    height, width = (
+        edges[-1] + 1 if size is None else size
+        for size, edges in zip(sheet.sizes, (rows, columns), strict=True)
+    )
+    outline = Rectangle(
+        (-0.5, -0.5), width, height, fill=False, edgecolor=canvas.INK, linewidth=1.5, zorder=4
+    )
+    outline.set_clip_on(None in sheet.sizes)
+    ax.add_patch(outline)
+    if max(len(rows), len(columns)) <= _MAX_RULED:
+        rule = {"colors": "#00000022", "linewidths": 0.6, "zorder": 2}
+        ax.hlines(np.array(rows) - 0.5, *ax.get_xlim(), **rule)  # type: ignore[arg-type]
+        ax.vlines(np.array(columns) - 0.5, *ax.get_ylim(), **rule)  # type: ignore[arg-type]
+
+
+def _paint(ax: Axes, scene: Scene, sheet: _Sheet) -> tuple[list[Artist], list[str]]:
+    """Colour the cells. Returns the legend's entries, and what the reader must be told."""
+    rows, columns = (np.array(axis.edges, float) - 0.5 for axis in (sheet.rows, sheet.columns))
+    styles = [(kind, is_exact) for kind in STYLES for is_exact in (False, True)]
+    colours = [STYLES[kind][not is_exact][1] for kind, is_exact in styles]
+    picture, notes = np.full((len(rows) - 1, len(columns) - 1), -1), []
+    for number, style in enumerate(styles):
+        try:
+            if style in sheet.layers:
+                picture[rasterize(sheet.layers[style], sheet.rows, sheet.columns)] = number
+        except sets.TooHard as error:
+            notes.append(f"cells '{STYLES[style[0]][0][0]}' are left out, as {error}")
+    mesh = np.ma.masked_less(picture, 0)  # type: ignore[no-untyped-call,unused-ignore]
+    ax.pcolormesh(columns, rows, mesh, cmap=ListedColormap(colours), vmin=-0.5, vmax=len(styles) - 0.5)
+    if max(picture.shape) < _MAX_RULED:
+        _cross(ax, picture == styles.index(("outside", True)), rows, columns)
+    handles: list[Artist] = []
+    for number, (kind, is_exact) in enumerate(styles):
+        words = STYLES[kind][not is_exact][0].replace("view", f"view {scene.view or ''}".strip())
+        is_beyond = kind == "outside" and not sheet.layers.get((kind, is_exact), sets.EMPTY).is_empty()
+        if number in picture or is_beyond:
+            words += "" if number in picture else ", beyond the picture"
+            handles.append(Patch(facecolor=colours[number], label=canvas.plain(words)))
+    if all(cells.is_empty() for (kind, _), cells in sheet.layers.items() if kind != "elsewhere"):
+        notes.append("no element is touched")
+    if 0 in sheet.sizes:
+        notes.append(f"{scene.frame.memref} is empty")
+    if not scene.frame.rank:
+        notes.append("rank 0" if scene.frame.memref.memref_type.rank == 0 else "the rank is not known")
+    if (steps := (sheet.rows.step, sheet.columns.step)) != (1, 1):
+        notes.append(f"each square stands for {steps[0]} x {steps[1]} elements")
+    return handles, notes + ["it goes on beyond the picture"] * sheet.is_cropped
+
+
+def _cross(
+    ax: Axes, marked: NDArray[np.bool_], rows: NDArray[np.float64], columns: NDArray[np.float64]
+) -> None:
+    """A cross in each marked cell, so that colour alone need not tell."""
+    y, x = np.nonzero(marked)
+    centres = np.stack([columns[x] + 0.5, rows[y] + 0.5])[:, :, None]
+    strokes = (
+        centres + 0.2 * np.array([[-1, 1, np.nan, -1, 1, np.nan], [-1, 1, np.nan, 1, -1, np.nan]])[:, None]
+    )
+    ax.plot(*strokes.reshape(2, -1), color="white", linewidth=0.9, zorder=3, scalex=False, scaley=False)
+
+
+def _ring(ax: Axes, sheet: _Sheet, cell: Sequence[int], axes: Sequence[int | None]) -> list[Artist]:
+    y, x = (0 if axis is None else cell[axis] for axis in axes)
+    if not (sheet.rows.low <= y <= sheet.rows.high and sheet.columns.low <= x <= sheet.columns.high):
+        return []
+    label = f"witness {list(cell)}"
+    (ring,) = ax.plot(
+        x, y, "o", ms=14, mfc="none", mec="black", mew=1.8, zorder=5, clip_on=False, label=label
+    )
+    return [ring]

@@ -9,7 +9,7 @@ from functools import partial
 from ..tree import Exit, If, Node, Value
 from ..types import BOOL, INDEX, MemRefType, Type
 from .context import Context, Departure
-from .conversions import classify, doubt_about, integer, measure, one_value, release
+from .conversions import classify, doubt_about, integer, measure, one_value, release, unknown_flag
 from .emitter import Body
 from .integers import as_update, as_value, negate
 from .scopes import Definition, Reference
@@ -140,6 +140,9 @@ class Junction:
             if body.yielded[-1] in self.cx.vague:
                 self.cx.vague.add(result)
         self.op.results += (result,)
+        self.cx.choices[result] = [
+            b.yielded[-1] for b, live in zip(self.bodies, self.live, strict=True) if live
+        ]
         return result
 
 
@@ -193,11 +196,17 @@ def leave_loop(cx: Context, is_break: bool) -> None:
 def leave_function(cx: Context, is_raise: bool, operands: tuple[Value, ...] = ()) -> None:
     """`raise` or `return`. What may be caught, or ends only an inner function, leaves just that region."""
     frame = cx.innermost("function", "catch") if is_raise else cx.innermost("function")
-    cx.emit(
-        Exit("break", frame.op, operands)
-        if frame
-        else Exit("raise" if is_raise else "return", None, operands)
-    )
+    if frame is None:
+        cx.emit(Exit("raise" if is_raise else "return", None, operands))
+    else:
+        if not cx.innermost("function"):  # It may also not be caught.
+            branch(cx, unknown_flag(cx), lambda: _escape(cx), lambda: None)
+        cx.emit(Exit("break", frame.op, operands))
+    cx.is_dead = True
+
+
+def _escape(cx: Context) -> None:
+    cx.emit(Exit("raise"))
     cx.is_dead = True
 
 

@@ -20,9 +20,10 @@ from .conversions import (
     unknown,
     unknown_integer,
 )
+from .creation import TAKE_DISPLAYS
 from .expressions import evaluate_all
 from .integers import as_value
-from .library import LIBRARY, TAKE_DISPLAYS, Arguments, number_from
+from .library import LIBRARY, Arguments, number_from
 from .scopes import Definition, Reference, parameters_of
 from .values import OBJECT, UNRANKED, Array, Flag, Group, Item, Linear, Origin, origins_of
 

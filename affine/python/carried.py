@@ -13,7 +13,7 @@ from functools import partial
 from ..tree import LoopOp, Node, Value
 from ..types import BOOL, INDEX, MemRefType
 from .branches import common_kind, merged, passed, share_doubts
-from .context import Context, Frame
+from .context import Carried, Context, Frame
 from .conversions import array, with_shape
 from .emitter import Body, Place
 from .values import OBJECT, UNRANKED, Array, Flag, Item, Lazy, Linear, Opaque, Origin, Variables, lookup
@@ -37,6 +37,7 @@ class Repetition:
         self.top, self.after = cx.reserve(body), cx.reserve()
         self.bottom = Place()
         self.end: Variables | None = None
+        self.span: tuple[Linear, Linear, int] | None = None
         self._pairs: dict[str, tuple[Item, Item]] = {}
 
     def run(self, translate: Callable[[], None]) -> None:
@@ -78,7 +79,7 @@ class Repetition:
         position = len(self.body.yielded)
         self.body.arguments.append(argument)
         self.body.yielded.append(argument)
-        cx.later.append(partial(self._close, name, position, inside))
+        cx.later.append(partial(self._close, name, position, inside, init))
         return inside, outside
 
     def _like(self, first: Item | None, value: Value) -> Item:
@@ -92,22 +93,28 @@ class Repetition:
             return with_shape(cx, value, first, own)
         return merged(cx, value, [first], own, common_kind([first]))
 
-    def _close(self, name: str, position: int, head: Item) -> None:
+    def _close(self, name: str, position: int, head: Item, init: Value) -> None:
         """Yield the value for the next iteration, and see whether it is like the one before."""
         cx, argument = self.cx, self.body.yielded[position]
         last = head if self.end is None else lookup(self.end, name)
         with cx.inside(self.bottom, self.here):
             following = self._leaving(name, head, last, argument)
-        is_plain = not self.frame.is_murky
+        ends = [following]
         for op, gap, variables in self.frame.departures:
             if (item := lookup(variables, name)) is not head:
                 with cx.inside(gap, self.here):
-                    op.operands += (self._leaving(name, head, item, argument),)
-                is_plain = False
-        if not is_plain:
+                    ends.append(self._leaving(name, head, item, argument))
+                op.operands += (ends[-1],)
+        if len(ends) > 1 or self.frame.is_murky:
             with cx.inside(self.bottom, self.here):
                 following = cx.result(Node("python.merge", (following,)), argument.type or OBJECT, name)
         self.body.yielded[position] = following
+        if not self.frame.is_murky:
+            values = init, argument, self.op.results[position]
+            has_exits = bool(self.frame.departures)
+            cx.carried.append(
+                Carried(self.here, self.body, self.span, *values, (self.top, self.after), has_exits, ends)
+            )
 
     def _leaving(self, name: str, head: Item, item: Item | None, argument: Value) -> Value:
         cx, own, first = self.cx, Origin((self.here, name)), lookup(self.entry, name)

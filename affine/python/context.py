@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from ..tree import Exit, Function, Node, Value
-from .emitter import Emitter, Place
+from .emitter import Body, Emitter, Place
 from .facts import Facts
 from .scopes import Definition, Scope
 from .text import Syntax
-from .values import Flag, Item, Variables
+from .values import Flag, Item, Linear, Variables
 
 Rule = TypeVar("Rule", bound=Callable[..., object])
 
@@ -65,6 +65,23 @@ class Departure(NamedTuple):
     variables: Variables
 
 
+class Carried(NamedTuple):
+    """A variable that a loop carries."""
+
+    here: Syntax
+    body: Body
+    #: The start, stop and step of the loop, if it is a single one with a constant step.
+    span: tuple[Linear, Linear, int] | None
+    first: Value
+    argument: Value
+    result: Value
+    #: At the top of the body, and after the loop.
+    gaps: tuple[Place, Place]
+    has_exits: bool
+    #: Each value that an iteration may end with.
+    following: list[Value]
+
+
 @dataclass
 class Frame:
     """A loop, a `try` or `with` (which may catch), or an inner function, that is being translated."""
@@ -106,6 +123,11 @@ class Context(Emitter):
         self.rounding: dict[Value, str] = {}
         #: The generator expressions that are used up by the call that they stand in.
         self.consumed: set[ast.expr] = set()
+        self.carried: list[Carried] = []
+        #: For each result of an `If`, the values that it may be.
+        self.choices: dict[Value, list[Value]] = {}
+        #: The values that occur in subscripts.
+        self.indexing: set[Value] = set()
         #: Work that needs the whole function to have been seen.
         self.later: list[Callable[[], None]] = []
 
@@ -131,7 +153,6 @@ class Context(Emitter):
     def innermost(self, *kinds: str) -> Frame | None:
         return next((frame for frame in reversed(self.frames) if frame.kind in kinds), None)
 
-    def finish(self) -> None:
+    def catch_up(self) -> None:
         while self.later:
             self.later.pop()()
-        super().finish()

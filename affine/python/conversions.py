@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
-from ..tree import Access, Node, Value
+from ..tree import Access, Node, Subview, Value
 from ..tree.parameters import size_label
 from ..types import BOOL, INDEX, MemRefType, Type
 from .context import Context
-from .integers import as_value, compare, select
+from .integers import as_index, as_value, compare, select
 from .values import (
     NUMBER,
     OBJECT,
@@ -88,8 +88,10 @@ def unknown(
     return classify(cx, value, kind, (Origin(root or cx.here),))
 
 
-def unknown_integer(cx: Context, name: str, operands: Iterable[Value] = ()) -> Linear:
-    value = cx.result(Node(name, tuple(operands)), INDEX)
+def unknown_integer(
+    cx: Context, name: str, operands: Iterable[Value] = (), label: str | None = None
+) -> Linear:
+    value = cx.result(Node(name, tuple(operands)), INDEX, label)
     cx.vague.discard(value)
     return Linear.of(value)
 
@@ -215,9 +217,10 @@ def one_value(cx: Context, item: Item) -> Value:
 
 
 def with_shape(cx: Context, value: Value, like: Array, own: Origin) -> Array:
-    """An array of unknown origin that is known to have the shape of another."""
+    """An array of unknown origin that is known to have the shape of another: a slice of all of it."""
     value.type = memref_type(like.sizes, like.value.memref_type.element)
-    for actual, size in zip(measure(cx, value), like.sizes, strict=True):
-        if size.terms:
-            cx.emit(Node("cf.assert", (as_value(cx, compare(cx, "eq", actual, size)),)))
+    if None in (value.memref_type.shape or ()):
+        op = Subview(value, [0] * like.rank, [as_index(cx, size) for size in like.sizes], [1] * like.rank)
+        op.wraps = True
+        value = cx.result(op, value.memref_type, None if value in cx.anonymous else value.name)
     return replace(like, value=value, origins=(own, *like.origins[:8]))

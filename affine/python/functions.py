@@ -8,6 +8,7 @@ from . import assignments, calls, conditions, expressions, loops, operators, reg
 from .branches import require
 from .context import Context, Kernel, Linker
 from .conversions import doubt_about, measure
+from .counters import bound_counters
 from .emitter import Body
 from .facts import Facts
 from .integers import compare
@@ -47,6 +48,8 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
         cx.scope.volatile,
     )
     cx.run(node.body)
+    cx.catch_up()
+    bound_counters(cx)
     cx.finish()
     return Kernel(function, arguments, cx.facts)
 

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from ..tree import Function
 from .arrays import may_be_array
+from .branches import require
 from .calls import path_of
 from .context import Context
 from .conversions import array, exposed, integer, unknown, unknown_integer
 from .expressions import evaluate_all
 from .integers import combine, compare, extreme, is_size, select, trip_count
-from .subscripts import row
+from .selections import row
 from .tuples import need_length, pick
 from .values import ONE, ZERO, Array, Group, Item, Linear, Opaque
 
@@ -100,18 +101,24 @@ def _by_position(counted: Counted) -> Walk:
 
 def _range(cx: Context, span: Span) -> Walk:
     start, stop, step = span
+    require(cx, compare(cx, "ne", step, ZERO))
     if step.fixed or (step.terms and is_size(step)):
         return Walk([span], lambda k: k[0], naming="all")
     # The sign of the step is not known: any number of values between the ends, if there is room for one.
     rises, falls = compare(cx, "sgt", step, ZERO), compare(cx, "slt", step, ZERO)
     up, down = combine(cx, "and", rises, compare(cx, "slt", start, stop)), compare(cx, "sgt", start, stop)
     runs = combine(cx, "or", up, combine(cx, "and", falls, down))
-    count = select(cx, runs, extreme(cx, "max", unknown_integer(cx, "python.len"), ONE), ZERO)
+    count = select(
+        cx,
+        runs,
+        extreme(cx, "max", unknown_integer(cx, "python.range", label="the number of steps"), ONE),
+        ZERO,
+    )
     node = cx.here
 
     def item(position: Linear) -> Linear:
         with cx.inside(cx.place, node):
-            some = unknown_integer(cx, "python.next", step.terms)
+            some = unknown_integer(cx, "python.range", step.terms, "the value after a variable step")
         rising = extreme(cx, "max", start, extreme(cx, "min", some, stop - 1))
         falling = extreme(cx, "min", start, extreme(cx, "max", some, stop + 1))
         return select(cx, compare(cx, "eq", position, ZERO), start, select(cx, rises, rising, falling))

@@ -7,15 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple, TypeAlias
 
-from ..types import ScalarType, Type
 from . import arrays
 from .context import Context
-from .conversions import array, inspected, integer, rounded, sizes_of, truth, unknown, unknown_integer, whole
-from .integers import compare, extreme, select, trip_count
+from .conversions import inspected, integer, truth, unknown, unknown_integer
+from .integers import compare, extreme, select
 from .operators import binary, scalar
-from .scopes import Reference
-from .signatures import ELEMENT_TYPES
-from .values import OBJECT, ONE, ZERO, Array, Flag, Group, Item, Linear, Opaque, is_scalar
+from .values import ZERO, Array, Flag, Group, Item, Linear, Opaque, is_scalar
 
 
 class Arguments(NamedTuple):
@@ -33,6 +30,12 @@ class Arguments(NamedTuple):
         return self.positional[0] if len(self.positional) == 1 and not self.named else None
 
     @property
+    def op_name(self) -> str:
+        """The name of the op for a call that only reads its arguments."""
+        short = self.name.removeprefix("builtins.").removeprefix(".")
+        return short if short.startswith("math.") else f"python.{short}"
+
+    @property
     def every(self) -> list[Item]:
         return [*self.positional, *self.named.values()]
 
@@ -40,11 +43,9 @@ class Arguments(NamedTuple):
 LibraryRule: TypeAlias = Callable[[Context, Arguments], Item | None]
 #: By full name, or by `.name` for a method.
 LIBRARY: dict[str, LibraryRule] = {}
-#: The functions for which a list display is as good as a tuple.
-TAKE_DISPLAYS = frozenset(f"numpy.{name}" for name in ("array", "asarray", "zeros", "ones", "empty", "full"))
 
 
-def _models(**families: str) -> Callable[[LibraryRule], LibraryRule]:
+def models(**families: str) -> Callable[[LibraryRule], LibraryRule]:
     def register(rule: LibraryRule) -> LibraryRule:
         for module, names in families.items():
             LIBRARY.update(
@@ -55,12 +56,12 @@ def _models(**families: str) -> Callable[[LibraryRule], LibraryRule]:
     return register
 
 
-@_models(builtins="len")
+@models(builtins="len")
 def _len(cx: Context, call: Arguments) -> Item | None:
     return call.only and arrays.length(cx, call.only)
 
 
-@_models(numpy="shape size ndim transpose", methods="transpose")
+@models(numpy="shape size ndim transpose", methods="transpose")
 def _attribute(cx: Context, call: Arguments) -> Item | None:
     name = call.name.rpartition(".")[2].replace("transpose", "T")
     if isinstance(call.only, Array) and call.only.is_list:
@@ -68,7 +69,7 @@ def _attribute(cx: Context, call: Arguments) -> Item | None:
     return call.only and arrays.attribute(cx, call.only, name)
 
 
-@_models(builtins="min max", numpy="minimum maximum")
+@models(builtins="min max", numpy="minimum maximum")
 def _extreme(cx: Context, call: Arguments) -> Item | None:
     which, items = "min" if "min" in call.name else "max", call.positional
     if isinstance(call.only, Group) and call.only.has_exact_length:
@@ -82,22 +83,22 @@ def _extreme(cx: Context, call: Arguments) -> Item | None:
     return reduce(lambda a, b: scalar(cx, f"arith.{which}imumf", [a, b]), items)
 
 
-@_models(builtins="abs", numpy="abs absolute")
+@models(builtins="abs", numpy="abs absolute")
 def _abs(cx: Context, call: Arguments) -> Item | None:
     if isinstance(call.only, Linear):
         return extreme(cx, "max", call.only, call.only * -1)
     return scalar(cx, "math.absf", [call.only]) if isinstance(call.only, Opaque) else _elementwise(cx, call)
 
 
-@_models(builtins="divmod")
+@models(builtins="divmod")
 def _divmod(cx: Context, call: Arguments) -> Item | None:
     if len(call.positional) != 2 or any(isinstance(item, Array) for item in call.positional):
         return None
     return Group(tuple(binary(cx, operator, *call.positional) for operator in (ast.FloorDiv(), ast.Mod())))
 
 
-@_models(builtins="int round", math="floor ceil trunc", operator="index")
-@_models(numpy="int64 intp int_ int32", numba="int64 intp int32")
+@models(builtins="int round", math="floor ceil trunc", operator="index")
+@models(numpy="int64 intp int_ int32", numba="int64 intp int32")
 def _int(cx: Context, call: Arguments) -> Item | None:
     if isinstance(call.only, Linear | Flag):
         return integer(cx, call.only)
@@ -106,7 +107,7 @@ def _int(cx: Context, call: Arguments) -> Item | None:
     return unknown_integer(cx, "python.int", inspected(cx, [call.only]))
 
 
-@_models(numpy="uint64 uintp uint32", numba="uint64 uintp uint32")
+@models(numpy="uint64 uintp uint32", numba="uint64 uintp uint32")
 def _unsigned(cx: Context, call: Arguments) -> Item | None:
     number = _int(cx, call)
     if not isinstance(number, Linear):
@@ -116,172 +117,18 @@ def _unsigned(cx: Context, call: Arguments) -> Item | None:
     )
 
 
-@_models(builtins="bool")
+@models(builtins="bool")
 def _bool(cx: Context, call: Arguments) -> Item | None:
     return call.only and truth(cx, call.only)
 
 
-def _element(dtype: Item | None, default: Type) -> Type:
-    if isinstance(dtype, Reference):
-        return ELEMENT_TYPES.get(dtype.path.rpartition(".")[2], OBJECT)
-    return default if dtype is None else OBJECT
-
-
-@_models(numpy="zeros ones empty full")
-def _filled(cx: Context, call: Arguments) -> Item | None:
-    shape, is_full = call.get(0, "shape"), call.name.endswith("full")
-    element = _element(call.get(1 + is_full, "dtype"), OBJECT if is_full else ScalarType("f64"))
-    if is_full:
-        unknown(cx, "python.fill", inspected(cx, call.every[1:]), "other")
-    if isinstance(shape, Group):
-        if shape.shape_of:
-            array(cx, shape.shape_of, arrays.wanted_rank(cx))
-        sizes, is_exact = [integer(cx, item) for item in shape.items], shape.has_exact_length
-    elif isinstance(shape, Linear | Opaque) and arrays.wanted_rank(cx) <= 1:
-        sizes = [integer(cx, shape)]
-        is_exact = cx.vague.isdisjoint(sizes[0].terms) and sizes[0].plain not in cx.untyped
-    else:
-        return unknown(cx, "python.array", inspected(cx, call.every))
-    arrays.require_sizes(cx, sizes)
-    return arrays.allocate(cx, sizes, element, has_exact_rank=is_exact)
-
-
-@_models(numpy="zeros_like ones_like empty_like full_like")
-def _like(cx: Context, call: Arguments) -> Item | None:
-    source, is_full = call.get(0, "a"), call.name.endswith("full_like")
-    if source is None or not arrays.may_be_array(source) or "shape" in call.named or len(call.positional) > 3:
-        return None
-    unknown(cx, "python.fill", inspected(cx, call.positional[1:]), "other")
-    base = array(cx, source)
-    return arrays.allocate_like(
-        cx, base, _element(call.get(1 + is_full, "dtype"), base.value.memref_type.element)
-    )
-
-
-@_models(numpy="copy", methods="copy astype")
-def _copy(cx: Context, call: Arguments) -> Item | None:
-    source = call.get(0, "a")
-    if isinstance(source, Opaque) and source.kind == "mapping":
-        return unknown(cx, "python.dict", inspected(cx, [source]), "mapping")
-    if source is None or not arrays.may_be_array(source) or "copy" in call.named or len(call.positional) > 2:
-        return None
-    base = array(cx, source)
-    whole(cx, base)
-    if base.is_list and call.name == ".copy":
-        return arrays.allocate(cx, sizes_of(cx, base), is_list=True)
-    element = (
-        _element(call.get(1, "dtype"), OBJECT) if call.name == ".astype" else base.value.memref_type.element
-    )
-    return arrays.allocate_like(cx, base, element)
-
-
-def _literal_shape(item: Item) -> tuple[tuple[int, ...], bool] | None:
-    """The shape of nested tuples, and whether their leaves are all known to be scalars."""
-    if not isinstance(item, Group):
-        return None if isinstance(item, Array) else ((), is_scalar(item))
-    rows = [_literal_shape(row) for row in item.items]
-    shapes = {row and row[0] for row in rows} or {()}
-    inner = shapes.pop()
-    if shapes or inner is None or not item.has_exact_length:
-        return None
-    return (len(rows), *inner), all(row and row[1] for row in rows)
-
-
-@_models(numpy="array asarray asanyarray ascontiguousarray asfortranarray")
-def _array(cx: Context, call: Arguments) -> Item | None:
-    source = call.get(0, "object")
-    if source is None or call.named.keys() - {"dtype", "order"}:
-        return None
-    element = _element(call.get(1, "dtype"), OBJECT)
-    if isinstance(source, Group) and (literal := _literal_shape(source)):
-        unknown(cx, "python.fill", inspected(cx, [source]), "other")
-        if literal[1] or arrays.wanted_rank(cx) <= len(literal[0]):
-            return arrays.allocate(cx, [Linear.of(n) for n in literal[0]], element, has_exact_rank=literal[1])
-    if isinstance(source, Opaque) and source.kind == "any" and arrays.wanted_rank(cx):
-        source = array(cx, source, arrays.wanted_rank(cx))
-    if not isinstance(source, Array):
-        return None
-    if call.name == "numpy.array" or source.is_list:
-        whole(cx, source)
-        return arrays.allocate_like(cx, source, element)
-    if call.only and call.name.endswith(("asarray", "asanyarray")):
-        return source
-    return arrays.alias_or_copy(cx, source)
-
-
-@_models(numpy="reshape", methods="reshape")
-def _reshape(cx: Context, call: Arguments) -> Item | None:
-    source, *shape = call.positional or [ZERO]
-    if len(shape) == 1 and isinstance(shape[0], Group) and shape[0].has_exact_length:
-        shape = list(shape[0].items)
-    elif len(shape) == 1 and not isinstance(shape[0], Linear):
-        return None  # It may be a tuple.
-    if (
-        not (isinstance(source, Array) and shape)
-        or call.named
-        or any(isinstance(s, Array | Group) for s in shape)
-    ):
-        return None
-    left_over = unknown_integer(cx, "python.reshape")
-    sizes = [
-        select(cx, compare(cx, "slt", size, ZERO), left_over, size)
-        for size in (integer(cx, s) for s in shape)
-    ]
-    return arrays.alias_or_copy(cx, source, sizes)
-
-
-@_models(numpy="arange")
-def _arange(cx: Context, call: Arguments) -> Item | None:
-    items = call.positional
-    # A float may be any of several arguments, but a lone one is a count.
-    numbers = [integer(cx, item) if len(items) == 1 and not is_scalar(item) else item for item in items]
-    if len(items) == 2 and isinstance(items[0], Linear):
-        numbers[1] = rounded(cx, items[1], "up") or items[1]
-    ends = [number for number in numbers if isinstance(number, Linear)]
-    if not 1 <= len(ends) == len(items) <= 3 or call.named.keys() - {"dtype"}:
-        return None
-    start, stop, step = (ZERO, ends[0], ONE) if len(ends) == 1 else (*ends, ONE)[:3]
-    element = _element(call.named.get("dtype"), ScalarType("i64"))
-    return arrays.allocate(cx, [trip_count(cx, start, stop, step.fixed)], element) if step.fixed else None
-
-
-@_models(numpy="linspace")
-def _linspace(cx: Context, call: Arguments) -> Item | None:
-    count = call.get(2, "num")
-    if count is None or len(call.every) != 3 or any(isinstance(item, Array | Group) for item in call.every):
-        return None
-    size = integer(cx, count)
-    unknown(cx, "python.fill", inspected(cx, call.every), "other")
-    arrays.require_sizes(cx, [size])
-    return arrays.allocate(cx, [size], has_exact_rank=False)
-
-
-@_models(numpy="eye identity")
-def _eye(cx: Context, call: Arguments) -> Item | None:
-    if len(call.positional) != 1 or call.named.keys() - {"dtype"}:
-        return None
-    size = integer(cx, call.positional[0])
-    arrays.require_sizes(cx, [size])
-    return arrays.allocate(cx, [size, size])
-
-
-@_models(numpy="ravel", methods="ravel flatten")
-def _flat(cx: Context, call: Arguments) -> Item | None:
-    if not isinstance(call.only, Array) or call.only.is_list or not call.only.has_exact_rank:
-        return None
-    if call.name != ".flatten":
-        return arrays.alias_or_copy(cx, call.only, [arrays.element_count(cx, call.only)])
-    whole(cx, call.only)
-    return arrays.allocate(cx, [arrays.element_count(cx, call.only)], call.only.value.memref_type.element)
-
-
-@_models(numpy="sqrt exp expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh")
-@_models(numpy="floor ceil rint trunc sign square conj isnan isinf isfinite logical_not float32 float64")
+@models(numpy="sqrt exp expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh")
+@models(numpy="floor ceil rint trunc sign square conj isnan isinf isfinite logical_not float32 float64")
 def _function_of_one(cx: Context, call: Arguments) -> Item | None:
     return call.only and _elementwise(cx, call)
 
 
-@_models(numpy="arctan2 hypot power")
+@models(numpy="arctan2 hypot power")
 def _function_of_two(cx: Context, call: Arguments) -> Item | None:
     return _elementwise(cx, call) if len(call.positional) == 2 else None
 
@@ -293,7 +140,7 @@ def _elementwise(cx: Context, call: Arguments) -> Item | None:
         return arrays.elementwise(cx, call.positional)
     return unknown(
         cx,
-        "math.function",
+        call.op_name,
         inspected(cx, call.positional),
         "number" if all(map(is_scalar, call.positional)) else "any",
     )
@@ -302,30 +149,24 @@ def _elementwise(cx: Context, call: Arguments) -> Item | None:
 _REDUCTIONS = "sum prod mean std var min max argmin argmax any all"
 
 
-@_models(numpy=f"{_REDUCTIONS} median amin amax count_nonzero linalg.norm", methods=_REDUCTIONS)
+@models(numpy=f"{_REDUCTIONS} median amin amax count_nonzero linalg.norm", methods=_REDUCTIONS)
 def _reduction(cx: Context, call: Arguments) -> Item | None:
     if call.only is None or (call.name.startswith(".") and not isinstance(call.only, Array)):
         return None
-    return unknown(cx, "math.function", inspected(cx, [call.only]), "number")
+    return unknown(cx, call.op_name, inspected(cx, [call.only]), "number")
 
 
-@_models(numpy="dot vdot inner outer cross")
+@models(numpy="dot vdot inner outer cross")
 def _product(cx: Context, call: Arguments) -> Item | None:
-    return unknown(cx, "math.function", inspected(cx, call.positional)) if len(call.every) == 2 else None
+    return unknown(cx, call.op_name, inspected(cx, call.positional)) if len(call.every) == 2 else None
 
 
-@_models(builtins="float complex print isinstance")
+@models(builtins="float complex print isinstance")
 def number_from(cx: Context, call: Arguments) -> Item:
     """A function that reads its arguments and gives a number, if anything."""
-    return unknown(cx, "math.function", inspected(cx, call.every), "number")
+    return unknown(cx, call.op_name, inspected(cx, call.every), "number")
 
 
-@_models(builtins="str repr format")
+@models(builtins="str repr format")
 def _text(cx: Context, call: Arguments) -> Item:
-    return unknown(cx, "math.function", inspected(cx, call.every), "text")
-
-
-@_models(builtins="list", numba="typed.List typed.List.empty_list")
-def _empty_list(cx: Context, call: Arguments) -> Item | None:
-    is_empty = not call.every or call.name.endswith("empty_list")
-    return arrays.allocate(cx, [ZERO], is_list=True) if is_empty else None
+    return unknown(cx, call.op_name, inspected(cx, call.every), "text")

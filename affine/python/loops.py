@@ -52,6 +52,8 @@ def _repeat(
     op = loop_op(cx, found.spans, _names(found, target), found.is_parallel)
     body.arguments += [loop.iv for loop in op.dimensions]
     repetition = Repetition(cx, op, body, assigned, target_names(target))
+    (start, stop, step), *inner = found.spans
+    repetition.span = (start, stop, step.fixed) if step.fixed and not inner else None
 
     def translate() -> None:
         assign(cx, target, found.item([Linear.of(loop.iv) for loop in op.dimensions]))

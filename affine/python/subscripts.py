@@ -1,19 +1,17 @@
-"""`a[...]` under NumPy's rules: integers may count from the end, and slices clip."""
+"""`x[...]`: an access to an array, or an entry of something else."""
 
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ..tree import Access, Lanes, Subview, Value
-from ..types import INDEX, ScalarType
+from ..tree import Access, Value
 from .context import Context, translates
-from .conversions import array, exposed, inspected, integer, memref_type, one_value, release, unknown, whole
-from .integers import as_index, compare, extreme, select, trip_count, value_map
+from .conversions import exposed, inspected, integer, unknown
 from .scopes import Reference
+from .selections import Selection, Slice, Subscript, access_to, items_in, load, selected, store
 from .tuples import subscript_tuple
-from .values import NUMBER, OBJECT, UNRANKED, ZERO, Array, Group, Item, Linear, Opaque, Origin
+from .values import NUMBER, UNRANKED, Array, Group, Item, Linear, Opaque
 
 _NO_ARRAYS = (
     "numpy.",
@@ -26,36 +24,6 @@ _NO_ARRAYS = (
     "numba.uint",
     "numba.types.",
 )
-
-
-class Slice(NamedTuple):
-    start: Linear | None = None
-    stop: Linear | None = None
-    step: Linear | None = None
-
-
-class Subscript(NamedTuple):
-    """What stands between two commas. `what` is `"..."` or `"None"` for those, which index no axis."""
-
-    what: Item | Slice | str
-    span: tuple[int, int]
-
-
-@dataclass
-class Selection:
-    """The elements of `base` at `starts`, and from there along the sliced axes in `runs`."""
-
-    base: Array
-    starts: list[Linear] = field(default_factory=list)
-    #: The count and step on each sliced axis.
-    runs: dict[int, tuple[Linear, int]] = field(default_factory=dict)
-    spans: list[tuple[int, int]] = field(default_factory=list)
-    unmodelled: str | None = None
-    others: tuple[Value, ...] = ()
-    #: False where the bounds are known but the result's shape is not, as after `None` or a variable step.
-    has_shape: bool = True
-    #: False where only some of the selected elements are touched.
-    is_full: bool = True
 
 
 def _subscripts(cx: Context, node: ast.expr) -> list[Subscript]:
@@ -84,163 +52,6 @@ def _is_none(cx: Context, node: ast.expr | None) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
 
 
-def _items(subscripts: list[Subscript]) -> list[Item]:
-    parts = (s.what if isinstance(s.what, Slice) else [s.what] for s in subscripts)
-    return [item for part in parts for item in part if item is not None and not isinstance(item, str)]
-
-
-def _clipped(cx: Context, piece: Slice, step: int, size: Linear) -> tuple[Linear, Linear]:
-    """The first index and the length of a slice, as `slice.indices` gives them."""
-    low, high = (ZERO, size) if step > 0 else (Linear.of(-1), size - 1)
-
-    def clip(end: Linear) -> Linear:
-        is_negative = compare(cx, "slt", end, ZERO)
-        if isinstance(is_negative.value, bool):
-            return extreme(cx, "max", end + size, low) if is_negative.value else extreme(cx, "min", end, high)
-        return select(cx, is_negative, extreme(cx, "max", end + size, low), extreme(cx, "min", end, high))
-
-    first, last = (low, high) if step > 0 else (high, low)
-    if piece.start is None and piece.stop is None and abs(step) == 1:
-        return first, size
-    start = first if piece.start is None else clip(piece.start)
-    return start, trip_count(cx, start, last if piece.stop is None else clip(piece.stop), step)
-
-
-def _obstacle(base: Array, subscripts: list[Subscript], count: int) -> str | None:
-    """Why the elements cannot be told."""
-    if base.doubt:
-        return f"{base.value.name} {base.doubt}"
-    if count > base.rank:
-        return f"{base.value.name} has {base.rank} dimension{'s' * (base.rank != 1)} but {count} subscripts"
-    for position, (what, _) in enumerate(subscripts):
-        if isinstance(what, Linear | Slice):
-            continue
-        if isinstance(what, Array | Group):
-            return f"{base.value.name} is indexed by an array (fancy indexing)"
-        if not isinstance(what, str):
-            return f"a subscript of {base.value.name} is not known to be an integer or a slice"
-        if what == "..." and position + 1 < len(subscripts) and not base.has_exact_rank:
-            return f"the rank of {base.value.name} is not known, so neither is the axis after '...'"
-    return None
-
-
-def _select(cx: Context, item: Item, subscripts: list[Subscript]) -> Selection:
-    count = 0
-    for position, (what, span) in enumerate(subscripts):
-        count += not isinstance(what, str)
-        if isinstance(what, Opaque) and what.kind in ("any", "number"):
-            subscripts[position] = Subscript(integer(cx, what), span)
-    base = array(cx, item, max(count, 1))
-    selection = Selection(base, unmodelled=_obstacle(base, subscripts, count))
-    if selection.unmodelled:
-        selection.others = inspected(cx, _items(subscripts))
-        return selection
-    for what, span in subscripts:
-        if isinstance(what, Linear):
-            selection.starts.append(what)
-            selection.spans.append(span)
-            selection.has_shape &= cx.vague.isdisjoint(what.terms)
-        elif isinstance(what, Slice):
-            _add_slice(cx, selection, what, span)
-        elif what == "None":
-            selection.has_shape = False
-        else:
-            for _ in range(base.rank - count):
-                _add_slice(cx, selection, Slice(), span)
-            count = base.rank
-    while len(selection.starts) < base.rank:
-        _add_slice(cx, selection, Slice(), cx.text.span(cx.here))
-    return selection
-
-
-def _add_slice(cx: Context, selection: Selection, piece: Slice, span: tuple[int, int]) -> None:
-    axis, step = len(selection.starts), 1 if piece.step is None else piece.step.fixed
-    if not step:
-        selection.others += inspected(cx, filter(None, piece))
-        selection.has_shape = selection.is_full = False
-        piece, step = Slice(), 1
-    start, count = _clipped(cx, piece, step, selection.base.sizes[axis])
-    selection.runs[axis] = count, step
-    selection.starts.append(start)
-    selection.spans.append(span)
-
-
-def row(cx: Context, base: Array, *index: Linear) -> Item:
-    """`base[index]`."""
-    return load(cx, _select(cx, base, [Subscript(number, cx.text.span(cx.here)) for number in index]))
-
-
-def _access(cx: Context, selection: Selection, stored: Value | None = None) -> Access:
-    indices = None if selection.unmodelled else value_map(selection.starts)
-    lanes = tuple(Lanes(axis, as_index(cx, count), step) for axis, (count, step) in selection.runs.items())
-    others = (*selection.others, *(lane.count for lane in lanes if isinstance(lane.count, Value)))
-    if stored is None:
-        op = Access("python.load", selection.base.value, indices, False, *others)
-    else:
-        op = Access("python.store", selection.base.value, indices, True, stored, *others)
-    op.wraps, op.stored, op.lanes, op.unmodelled = True, stored, lanes, selection.unmodelled
-    op.subscript_spans = tuple(selection.spans)
-    return op
-
-
-def _view(cx: Context, selection: Selection) -> Array:
-    base, runs = selection.base, selection.runs
-    axes = range(base.rank)
-    op = Subview(
-        base.value,
-        [as_index(cx, start) for start in selection.starts],
-        [as_index(cx, runs[axis][0]) if axis in runs else 1 for axis in axes],
-        [runs[axis][1] if axis in runs else 1 for axis in axes],
-        [axis for axis in axes if axis not in runs],
-    )
-    op.wraps = True
-    sizes = tuple(count for count, _ in runs.values())
-    value = cx.result(op, memref_type(sizes, base.value.memref_type.element))
-    origins = tuple(Origin(root, depth + len(op.dropped)) for root, depth in base.origins)
-    return replace(base, value=value, sizes=sizes, origins=origins)
-
-
-def load(cx: Context, selection: Selection) -> Item:
-    """The element or view that is selected."""
-    base = selection.base
-    if selection.runs:
-        view = _view(cx, selection)
-        if selection.has_shape and not base.is_list:
-            return view
-        return unknown(cx, "python.view", (view.value, *selection.others))
-    value = cx.result(_access(cx, selection), OBJECT)
-    if selection.unmodelled or base.is_list or not selection.has_shape:
-        may_be_view = base.is_list or selection.unmodelled
-        return unknown(
-            cx, "python.element", (value, base.value) if may_be_view and _is_used_as_array(cx) else (value,)
-        )
-    origins = tuple([Origin(root, depth + base.rank) for root, depth in base.origins])
-    element = base.value.memref_type.element
-    if origins[0] in cx.facts.integers or (
-        isinstance(element, ScalarType) and element.is_integer and element.bits > 1
-    ):
-        value.type = INDEX
-        return Linear.of(value)
-    value.type = NUMBER
-    return Opaque(value, "number", origins)
-
-
-def _is_used_as_array(cx: Context) -> bool:
-    return cx.facts.rank(Origin(cx.here)) > 0
-
-
-def store(cx: Context, selection: Selection, item: Item) -> None:
-    if selection.base.is_list:
-        exposed(cx, [item])
-        if selection.runs:
-            release(cx, selection.base)
-    stored = whole(cx, item).results[0] if isinstance(item, Array) else one_value(cx, item)
-    if selection.is_full:
-        cx.emit(_access(cx, selection, stored))
-    else:
-        unknown(cx, "python.setitem", (_view(cx, selection).value, stored, *selection.others), "other")
-
-
 class Entry(NamedTuple):
     """A subscript that is no array access: a key of a dict, a field of a record, an item of a tuple."""
 
@@ -262,7 +73,7 @@ class Entry(NamedTuple):
         container = self.container
         if isinstance(container, Opaque) and container.kind == "mapping":
             container.value.type = UNRANKED  # Its entries are memory that iterations can share.
-        return exposed(cx, [container]) + home_of(container) + inspected(cx, _items(self.subscripts))
+        return exposed(cx, [container]) + home_of(container) + inspected(cx, items_in(self.subscripts))
 
 
 def home_of(item: Item) -> tuple[Value, ...]:
@@ -291,7 +102,7 @@ def locate(cx: Context, node: ast.Subscript) -> Selection | Entry:
         subscripts = _subscripts(cx, link.slice)
         if held and not all(isinstance(what, Linear | Slice) for what, _ in subscripts):
             with cx.inside(cx.place, link.value):
-                container, held = load(cx, _select(cx, container, held)), []
+                container, held = load(cx, selected(cx, container, held)), []
         subscripts, held = held + subscripts, []
         if link is node:
             break
@@ -313,7 +124,7 @@ def _place(cx: Context, container: Item, subscripts: list[Subscript]) -> Selecti
     return (
         Entry(container, subscripts)
         if _is_entry(container, subscripts)
-        else _select(cx, container, subscripts)
+        else selected(cx, container, subscripts)
     )
 
 
@@ -331,7 +142,7 @@ def write(cx: Context, place: Selection | Entry, item: Item) -> None:
 def read_for_update(cx: Context, place: Selection | Entry) -> Item:
     """The old contents of the target of `+=`: for a slice a load of its elements, and not a view."""
     if isinstance(place, Selection) and place.runs and place.is_full:
-        return Opaque(cx.result(_access(cx, place), NUMBER), "number")
+        return Opaque(cx.result(access_to(cx, place), NUMBER), "number")
     return read(cx, place)
 
 

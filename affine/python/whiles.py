@@ -16,7 +16,7 @@ from .integers import extreme, negate, trip_count
 from .iteration import Span
 from .loops import loop_op, run_else
 from .scopes import binders, statements, walrus_names
-from .values import Linear, lookup
+from .values import ZERO, Linear, lookup
 
 _PLAIN = (ast.Name, ast.Constant, ast.BinOp, ast.UnaryOp, ast.Attribute, ast.Subscript, ast.Call)
 
@@ -100,6 +100,7 @@ def _count(cx: Context, node: ast.While, counter: Counter, assigned: Binders) ->
     op, body = loop_op(cx, [counter.span], [name]), cx.body(node.body, node.test)
     body.arguments.append(op.dimensions[0].iv)
     repetition = Repetition(cx, op, body, assigned)
+    repetition.span = start, stop, step.constant
 
     def translate() -> None:
         cx.variables[name] = Linear.of(op.dimensions[0].iv)
@@ -108,14 +109,11 @@ def _count(cx: Context, node: ast.While, counter: Counter, assigned: Binders) ->
         cx.run(node.body)
 
     repetition.run(translate)
-    final = start + trip_count(cx, start, stop, step.constant) * step.constant
+    steps = trip_count(cx, start, stop, step.constant)
     if repetition.frame.has_break:
-        low, high = (start, final) if step.constant > 0 else (final, start)
-        some = unknown_integer(cx, "python.counter")
-        for value in some.terms:
-            value.name = name
-        final = extreme(cx, "max", low, extreme(cx, "min", some, high))
-    cx.variables[name] = final
+        some = unknown_integer(cx, "python.while", label=f"the number of steps of {name}")
+        steps = extreme(cx, "max", ZERO, extreme(cx, "min", some, steps))
+    cx.variables[name] = start + steps * step.constant
     return repetition
 
 

@@ -12,7 +12,9 @@ HEADER = "def f(a, m, n: int, k: int):"
 class Kernel:
     """`lines` is a function in which each line that starts with `use(` or ends in `= 0.5` has a subscript."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, is_wild=False):
+        """A wild one also has code that cannot be modelled exactly."""
+        self.is_wild = is_wild
         self.rng = random.Random(seed)
         self.lines = [HEADER, "    rows, columns = m.shape", "    x = y = len(a)"]
         self.fresh = 0
@@ -55,8 +57,8 @@ class Kernel:
         forms += [(f"np.zeros({self.number(names)})", 1), (f"np.arange({self.number(names, 0)}) * 1.0", 1)]
         return self.rng.choice(forms)
 
-    def header(self, names, arrays, indent):
-        """The first lines of a loop, the variables that it adds, and its last line."""
+    def header(self, names, arrays):
+        """The first lines of a loop, and the variables that it adds."""
         rng, i = self.rng, self.name("i")
         p, q, array = self.number(names, 0), self.number(names), rng.choice(list(arrays))
         step = rng.choice([1, 1, 2, -1, -2])
@@ -76,8 +78,10 @@ class Kernel:
         rng, indent, arrays = self.rng, "    " * depth, dict(arrays)
         for _ in range(rng.randint(1, 4 - depth // 2)):
             choice = rng.random()
-            if choice < 0.25 and depth < 3:
-                lines, added = self.header(names, arrays, indent)
+            if self.is_wild and rng.random() < 0.3:
+                self.wild(depth, names, arrays, is_in_loop)
+            elif choice < 0.25 and depth < 3:
+                lines, added = self.header(names, arrays)
                 self.lines += [indent + line for line in lines]
                 self.block(depth + 1, names + added, arrays, True)
             elif choice < 0.4 and depth < 4:
@@ -100,6 +104,36 @@ class Kernel:
                     arrays[name] = rank
         self.lines.append(indent + self.access(names, arrays))
 
+    def wild(self, depth, names, arrays, is_in_loop):
+        rng, indent, i = self.rng, "    " * depth, self.name("w")
+        p, q = self.number(names, 0), self.number(names, 0)
+        other = rng.choice([name for name, rank in arrays.items() if rank == 1])
+        simple = [
+            "x, y = y, x",
+            "x -= 1",
+            "y += 2",
+            f"x += {p} > {q}",
+            f"a, {other} = {other}, a",
+            "a = a[1:]",
+        ]
+        simple += [f"a = a if {p} > 0 else {other}", f"assert {self.test(names)}", f"y = int({p} / 2)"]
+        clauses = [
+            [f"for {i} in range({p}, {q}, n):"],
+            [f"for {i} in range({q}):", "else:"],
+            [f"{i} = 0\n{indent}while x < {q} and ({i} := {i} + 1) < 4:"],
+            [f"{i} = {p}\n{indent}while {i} < 3 and ({self.test(names)}):\n{indent}    {i} += 1"],
+            ["try:", "except (ValueError, AssertionError):", "finally:"][: rng.randint(2, 3)],
+        ]
+        if depth > 2 or rng.random() < 0.6:
+            self.lines.append(indent + rng.choice(simple))
+            return
+        for clause in rng.choice(clauses):
+            self.lines += (indent + clause).split("\n")
+            is_loop = i in clause
+            self.block(depth + 1, names + [i] * is_loop, arrays, is_in_loop or is_loop)
+            if "while" in clause:
+                self.lines.append(f"{indent}y = {i}")
+
     def runner(self):
         """A function from parameters to the lines that ran, and those on which NumPy raised IndexError."""
         lines = []
@@ -119,7 +153,7 @@ class Kernel:
         def run(parameters):
             p = collections.defaultdict(int, parameters)
             namespace.update(ran=set(), failed=set())
-            with contextlib.suppress(ValueError):
+            with contextlib.suppress(ValueError, AssertionError):
                 namespace["f"](np.zeros(p["a_dim0"]), np.zeros((p["m_dim0"], p["m_dim1"])), p["n"], p["k"])
             return namespace["ran"], namespace["failed"]
 

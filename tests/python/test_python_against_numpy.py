@@ -7,7 +7,7 @@ import pytest
 from python_random import Kernel
 
 from polyregion.affine.python import parse_python
-from polyregion.analysis import check_bounds
+from polyregion.analysis import AssumptionError, check_bounds
 
 
 def contains(condition, parameters):
@@ -16,9 +16,13 @@ def contains(condition, parameters):
     return not condition.is_empty()
 
 
-def verdicts_of(seed):
-    kernel, rng = Kernel(seed), random.Random(seed)
-    run, checks = kernel.runner(), check_bounds(parse_python(kernel.text, all_functions=True))
+def verdicts_of(seed, is_wild=False):
+    kernel, rng = Kernel(seed, is_wild), random.Random(seed)
+    run = kernel.runner()
+    try:
+        checks = check_bounds(parse_python(kernel.text, all_functions=True))
+    except AssumptionError:  # Its asserts contradict each other.
+        return []
     by_line = {}
     for check in checks:
         by_line.setdefault(check.location.line, []).append(check)
@@ -45,3 +49,9 @@ def test_verdicts_agree_with_numpy(batch):
     verdicts = [verdict for seed in range(40 * batch, 40 * batch + 40) for verdict in verdicts_of(seed)]
     assert {"safe", "conditional", "out-of-bounds"} <= set(verdicts)
     assert verdicts.count("unknown") < len(verdicts) / 5
+
+
+@pytest.mark.parametrize("batch", range(2))
+def test_what_cannot_be_modelled_gives_no_wrong_verdict(batch):
+    seeds = range(30 * batch, 30 * batch + 30)
+    assert len({verdict for seed in seeds for verdict in verdicts_of(seed, is_wild=True)}) == 4

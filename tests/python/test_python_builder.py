@@ -137,8 +137,9 @@ def test_random_expressions_have_their_python_values(mlir_opt):
     rng, b = random.Random(1), Builder()
     formulas = [random_formula(rng, 3) for _ in range(60)]
     with b.function("f", out="memref<60x3x3xi64>", data="memref<1xi64>", n=int) as (out, data, n):
+        loaded = n * 0 + data[0]
         with b.loop(3) as i, b.loop(0, 3, n - 3) as j:
-            names = {"i": i, "j": j, "n": n, "d": i * 0 + data[0]}
+            names = {"i": i, "j": j, "n": n, "d": loaded}
             for k, formula in enumerate(formulas):
                 out[k, i, j] = eval(formula, names)
     out = np.zeros((60, 3, 3), dtype=np.int64)

@@ -1,0 +1,35 @@
+"""Python files through the command line."""
+
+import json
+from pathlib import Path
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def test_a_precondition_is_in_pythons_words(cli):
+    done = cli("check", EXAMPLES / "smooth.py")
+    assert done.status == 0
+    assert "smooth stays in bounds only if len(" in done.out
+    assert "dim(" not in done.out
+
+
+def test_the_bugs_of_the_stencil(cli):
+    done = cli("check", EXAMPLES / "bugs" / "stencil.py", "--format", "json")
+    (file,) = json.loads(done.out)["files"]
+    assert done.status == 1
+    assert [finding["rule"] for finding in file["findings"]] == ["wraps-around", "out-of-bounds", "race"]
+
+
+def test_a_syntax_error_has_its_position(cli, tmp_path):
+    (tmp_path / "broken.py").write_text("import numpy\nx = (1,\n")
+    done = cli("check", "broken.py")
+    assert done.status == 2
+    assert "broken.py:2:5: error: '(' was never closed" in done.out + done.err
+
+
+def test_every_function_on_request_and_a_suppression(cli, tmp_path):
+    lines = ["def f(a):", "    a[len(a)] = 0  # polyregion: ignore[out-of-bounds]", "    a[len(a) + 1] = 0"]
+    (tmp_path / "plain.py").write_text("\n".join(lines))
+    assert "plain.py:3" not in cli("check", "plain.py").out
+    done = cli("check", "plain.py", "--all-functions")
+    assert ("plain.py:2" in done.out, "plain.py:3:5" in done.out, done.status) == (False, True, 1)

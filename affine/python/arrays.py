@@ -26,6 +26,9 @@ from .integers import as_index, combine, compare, multiply, select
 from .scopes import Reference
 from .values import OBJECT, ONE, ZERO, Array, Group, Item, Linear, Opaque, Origin, is_scalar, origins_of
 
+_GROWING = frozenset(("append", "appendleft", "extend", "extendleft", "insert", "__iadd__"))
+_SHRINKING = frozenset(("pop", "popleft", "remove", "clear", "__delitem__", "__imul__"))
+
 
 def allocate(
     cx: Context,
@@ -118,6 +121,7 @@ def length(cx: Context, item: Item) -> Linear:
 
 def attribute(cx: Context, item: Item, name: str) -> Item:
     """`item.name`, other than as a method."""
+    note_method(cx, item, name)
     if name in ("dtype", "flags"):
         return unknown(cx, "python.getattr", (), "other")
     if not may_be_array(item):
@@ -148,6 +152,14 @@ def _attribute(cx: Context, node: ast.Attribute) -> Item:
         if isinstance(item, Reference)
         else attribute(cx, item, node.attr)
     )
+
+
+def note_method(cx: Context, receiver: Item, name: str) -> None:
+    """Note a method that is called or kept for later, if it is one that changes a shape."""
+    if name in ("resize", "__setstate__", "__setattr__"):
+        note_reshaping(cx, f"{name}()")
+    elif name in _GROWING or name in _SHRINKING:
+        note_resizing(cx, receiver, f"{name}()", shrinks=name in _SHRINKING)
 
 
 def note_resizing(cx: Context, receiver: Item, how: str, shrinks: bool) -> None:

@@ -6,7 +6,7 @@ import ast
 
 from ..tree import Call, Node, Value
 from ..types import INDEX, MemRefType
-from .arrays import note_reshaping, note_resizing
+from .arrays import note_method, note_reshaping, note_resizing
 from .context import Context, Kernel, translates
 from .conversions import (
     array,
@@ -27,8 +27,6 @@ from .library import LIBRARY, Arguments, number_from
 from .scopes import Definition, Reference, parameters_of
 from .values import OBJECT, UNRANKED, Array, Flag, Group, Item, Linear, Origin, origins_of
 
-_GROWING = frozenset(("append", "appendleft", "extend", "extendleft", "insert", "__iadd__"))
-_SHRINKING = frozenset(("pop", "popleft", "remove", "clear", "__delitem__", "__imul__"))
 _OF_MAPPINGS = frozenset(("keys", "values", "items", "get", "setdefault", "popitem", "update"))
 _MAPPINGS = frozenset(
     ("builtins.dict", "builtins.set", "builtins.dict.fromkeys", "numba.typed.Dict", "numba.typed.Dict.empty")
@@ -37,7 +35,14 @@ _MAPPINGS = frozenset(
 _CONSUMERS = frozenset(
     f"builtins.{name}" for name in ("sum", "min", "max", "any", "all", "list", "tuple", "sorted")
 )
-_CHANGE_LISTS = frozenset(("heapq.heappop", "heapq.heappush", "bisect.insort", "operator.delitem"))
+#: Functions that act like a method of their first argument.
+_CHANGE_SHAPES = {
+    "heapq.heappop": "pop",
+    "heapq.heappush": "append",
+    "bisect.insort": "insert",
+    "operator.delitem": "__delitem__",
+    "builtins.setattr": "__setattr__",
+}
 
 
 def _canonical(path: str) -> str:
@@ -110,11 +115,9 @@ def _note_effects(cx: Context, call: Arguments, target: Item) -> None:
     if not call.positional:
         return
     receiver, is_method = call.positional[0], module in ("", "builtins.list", "numpy.ndarray")
-    if (is_method and name in ("resize", "__setstate__", "__setattr__")) or call.name == "builtins.setattr":
-        note_reshaping(cx, f"{name}()")
-    elif (is_method and name in _GROWING | _SHRINKING) or call.name in _CHANGE_LISTS:
-        note_resizing(cx, receiver, f"{name}()", shrinks=name not in _GROWING)
-    elif is_method and name in _OF_MAPPINGS:
+    if is_method or call.name in _CHANGE_SHAPES:
+        note_method(cx, receiver, _CHANGE_SHAPES.get(call.name, name))
+    if is_method and name in _OF_MAPPINGS:
         cx.facts.need_mapping(origins_of(receiver)[:1])
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..tree import Access, Lanes, Subview, Value
 from ..types import INDEX, ScalarType
+from .arrays import note_resizing
 from .context import Context
 from .conversions import array, exposed, inspected, integer, memref_type, one_value, release, unknown, whole
 from .integers import as_index, compare, extreme, select, trip_count, value_map
@@ -195,6 +196,8 @@ def store(cx: Context, selection: Selection, item: Item) -> None:
         exposed(cx, [item])
         if selection.runs:
             release(cx, selection.base)
+    elif selection.runs and isinstance(item, Array) and item.is_list and item.sizes == (ZERO,):
+        note_resizing(cx, selection.base, "the assignment of []", shrinks=True)
     stored = whole(cx, item).results[0] if isinstance(item, Array) else one_value(cx, item)
     if selection.is_full:
         cx.emit(access_to(cx, selection, stored))

@@ -70,6 +70,7 @@ def legend_below(ax: Axes, handles: Sequence[Artist], lines_between: int = 2) ->
         frameon=False,
         fontsize=9,
         columnspacing=1.4,
+        markerscale=0.6,
     )
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
 from itertools import product
 
 import islpy as isl
@@ -14,15 +13,15 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
-from polyregion.affine import Access, Function, Loop
+from polyregion.affine import Access, Function, Loop, Node
 
 from ..dependences.analysis import analysis_of
 from ..dependences.dependence import Dependence
-from ..model import sets
-from ..model.effects import relation
+from ..model import model_of, sets
+from ..model.scopes import Scope
 from . import canvas
 from .raster import plane, projection, span
-from .values import complete, deepest_nest, fix, function_of, given_values, labels_of, values_text
+from .values import complete, deepest_nest, fix, function_of, given_values, iterations, labels_of, values_text
 
 #: How many values of each induction variable are drawn.
 MAX_SIDE = 16
@@ -49,8 +48,8 @@ def plot_domain(
     there. `axes` names the loops for rows and columns, by default the first two that are left, and others
     are projected. `tile` gives a size for each axis, and shades the tiles.
 
-    For each dependence of `kinds` within the nest, an arrow leads from each iteration to the first that
-    depends on it. Points and arrows are exact unless the picture says otherwise.
+    For each two accesses in the nest and each of `kinds`, an arrow leads from each iteration to the first
+    later one that depends on it. Points and arrows are exact unless the picture says otherwise.
     """
     nest, function = deepest_nest(target), function_of(target)
     kinds = [kinds] if isinstance(kinds, str) else list(kinds)
@@ -80,6 +79,8 @@ def plot_domain(
     if tile is not None:
         handles.append(_shade(ax, rows, columns, tile))
     if points.is_empty():
+        ax.set(xticks=[], yticks=[], frame_on=True)
+        ax.set_box_aspect(0.3)
         canvas.say(ax, "no iteration runs")
     notes = [f"{loop.iv} projected" for k, loop in enumerate(nest) if k not in chosen and k not in slices]
     notes += ["only a corner is shown"] * (not points <= window) + ["some may not run"] * (not is_exact)
@@ -102,22 +103,20 @@ def _chosen_axes(
 
 def _domain(target: Function | Loop | Access, nest: Sequence[Loop]) -> tuple[isl.Set, bool]:
     """Where the access or the innermost body runs, and whether that is exact."""
-    model = analysis_of(function_of(target)).model
+    model = model_of(function_of(target))
     if isinstance(target, Access):
-        scopes = [model.scopes[target.op]]
+        scope = model.scopes[target.op]
+    elif not nest:
+        scope = Scope()
+    elif first := next(nest[-1].op.children(), None):
+        scope = model.scopes[first]
     else:
-        body = nest[-1].op.children() if nest else ()
-        scopes = [model.scopes[op] for op in body if op in model.scopes][:1]
-    if not scopes:
-        # A body with no op still has iterations: those that its loops give.
-        scope = model.scopes[nest[-1].op] if nest else model.scope
-        for level in model.inner_levels[nest[-1].op][len(scope.levels) :] if nest else ():
-            scope = type(scope)(scope, level)
-        scopes = [scope]
-    with sets.budget(10):
-        found = relation(model, scopes[0], None, ())
-        domain = found.known.project_out(_IN, len(nest), len(found.unknowns)).domain()
-    return domain, not (found.unknowns or scopes[0].doubts)
+        scope = model.scopes[nest[-1].op]
+        for level in model.inner_levels[nest[-1].op][len(scope.levels) :]:
+            scope = Scope(scope, level)
+    runs, is_exact = iterations(model, scope)
+    points = sets.as_points(runs, [level.name for level in scope.inductions], list(model.variables))
+    return points.gist_params(model.converter.facts(model.variables.values())).drop_unused_params(), is_exact
 
 
 def _is_within(dependence: Dependence, nest: Sequence[Loop]) -> bool:
@@ -179,19 +178,24 @@ def _pairs(
     variables = ", ".join(f"x{k}" for k in range(len(nest)))
     times = ", ".join(f"{'-' * loop.descending}x{k}" for k, loop in enumerate(nest))
     clock, flatten = isl.Map(f"{{ [{variables}] -> [{times}] }}"), projection(len(nest), axes)
-    shown = reduce(
-        lambda cut, k: cut.fix_val(sets.SET, k, sets.val(slices[k])), slices, window.apply(flatten.reverse())
-    )
+    beyond = isl.Set(f"{{ [{variables}] }}")
+    for k, value in slices.items():
+        beyond = beyond.fix_val(sets.SET, k, sets.val(value))
+    shown = beyond & window.apply(flatten.reverse())
+    merged: dict[tuple[Node, Node, str, bool], isl.Map] = {}
     for dependence in dependences:
-        pairs = fix(dependence._conflict.pairs.wrap(), values).unwrap()
+        pairs = sets.only(fix(dependence._conflict.pairs.wrap(), values), ()).unwrap()
         for side in (_IN, _OUT):
             pairs = pairs.project_out(side, len(nest), pairs.dim(side) - len(nest)).reset_tuple_id(side)
-        pairs = pairs.intersect_domain(shown).intersect_range(shown)
-        pairs = _first_sinks(pairs.apply_range(clock)).apply_range(clock)
+        key = dependence.source, dependence.sink, dependence.kind, dependence.exact
+        merged[key] = merged.get(key, pairs) | pairs
+    for (_, _, kind, is_exact), pairs in merged.items():
+        pairs = pairs.intersect_domain(shown).intersect_range(beyond)
+        pairs = _first_sinks(pairs.apply_range(clock)).apply_range(clock).intersect_range(shown)
         pairs = pairs.apply_domain(flatten).apply_range(flatten) - window.identity()
         if pairs.wrap().count_val().to_python() > _MAX_ARROWS:
             pairs = _first_sinks(pairs)
-        found[dependence.kind, dependence.exact].update(_points(pairs.wrap().flatten()))
+        found[kind, is_exact].update(_points(pairs.wrap().flatten()))
     return {
         (kind, exact): sorted(ends - (set() if exact else found[kind, True]))
         for (kind, exact), ends in found.items()

@@ -145,6 +145,10 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         figure.savefig(stream, format="png", dpi=110)
         self.picture.value = stream.getvalue()
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        """Where widgets cannot run, as on GitHub, the present picture stands in."""
+        return {**super()._repr_mimebundle_(**options), "image/png": bytes(self.picture.value)}
+
     def __repr__(self) -> str:
         return f"<explorer of {self._function.label}; run this cell in Jupyter to use it>"
 

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon, Rectangle
 
-from polyregion.affine import Function, Node
+from polyregion.affine import Access, Function, Node
 from polyregion.affine.highlight import summary
 
 from ..dependences.dependence import distance_text
@@ -134,7 +134,9 @@ def _assign_lanes(edges: list[_Edge]) -> int:
 
 
 def _node_lines(graph: nx.MultiDiGraph, node: Node) -> list[str]:
-    fields, text = graph.nodes[node], summary(node)
+    fields = graph.nodes[node]
+    stores = [member for member in fields.get("members", ()) if getattr(member, "is_write", False)]
+    text = summary(stores[-1] if stores and isinstance(node, Access) else node)
     members = len(fields.get("members", ()))
     where = f"{fields.get('name', '')} line {node.location.line}".strip()
     text = text if len(text) <= _MAX_LABEL else text[: _MAX_LABEL - 3] + "..."

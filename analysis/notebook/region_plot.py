@@ -12,6 +12,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch, Rectangle
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
@@ -29,7 +30,7 @@ from .values import USUAL_SIZE, complete, fix, given_values, values_text
 #: For each kind of cell, later ones on top: its words and colour if exact, and if not.
 STYLES = {
     "elsewhere": (("other iterations", "#DDDDDD"), ("other iterations, at most", "#DDDDDD")),
-    "view": (("view", "#E3B5D0"), ("view, at most", "#F1DAE8")),
+    "view": (("view", canvas.PURPLE), ("view, at most", "#F1DAE8")),
     "read": (("read", canvas.SKY), ("may be read", "#C4E4F7")),
     "write": (("written", canvas.ORANGE), ("may be written", "#F7E0AA")),
     "both": (("read and written", canvas.GREEN), ("may be read and written", "#A8DECF")),
@@ -272,4 +273,5 @@ def _ring(ax: Axes, sheet: _Sheet, cell: Sequence[int], axes: Sequence[int | Non
     (ring,) = ax.plot(
         x, y, "o", ms=14, mfc="none", mec="black", mew=1.8, zorder=5, clip_on=False, label=label
     )
+    ring.set_path_effects([withStroke(linewidth=4, foreground="white")])
     return [ring]

@@ -18,7 +18,7 @@ from ..model.conditions import all_of, negation, within
 from ..model.footprints import Footprint, footprint, whole
 from ..model.terms import product
 from ..regions.region import MemRefRegion, region_of
-from .values import spellings
+from .values import iterations, spellings
 
 Kind: TypeAlias = Literal["elsewhere", "view", "read", "write", "outside"]
 
@@ -31,7 +31,7 @@ class Layer(NamedTuple):
 
 @dataclass
 class Scene:
-    """Layers over the cells of `frame.memref`. Their isl parameters are the function's, and `frame`'s symbols."""
+    """Layers over the cells of `frame.memref`, in terms of the parameters and the symbols of `frame`."""
 
     title: str
     frame: MemRefRegion
@@ -88,10 +88,10 @@ def access_scene(access: Access, depth: int, in_allocation: bool) -> Scene:
     if depth:
         everywhere = MemRefRegion.compute(access, 0, in_allocation=in_allocation)
         layers.append(Layer("elsewhere", everywhere.set, everywhere.is_exact))
-    runs = region_of(
-        model, model.scopes[access.op], Footprint(touched.buffer, ()), access.memref, depth, False, False
+    context = sets.only(
+        iterations(model, model.scopes[access.op])[0], [*region.symbol_names, *model.variables]
     )
-    scene = Scene(describe(access), region, layers, runs.set.params())
+    scene = Scene(describe(access), region, layers, context)
     if region.memref is access.memref:
         return replace(scene, subscripts=_subscripts(access))
     shown = region_of(model, model.scopes[access.op], whole(touched.buffer), memref, depth, False, False)
@@ -173,7 +173,7 @@ def _outside(region: MemRefRegion, op: Node, touched: Footprint, memref: Value |
         bounds += zip(place, (product(sizes),) if buffer.is_flat else sizes, strict=True)
     fails = all_of((touched.active, negation(all_of(within(*pair) for pair in bounds))))
     model, depth = region._model, len(region.symbols)
-    failing = region_of(model, model.scopes[op], touched._replace(active=fails), memref, depth, False, False)
+    failing = region_of(model, model.scopes[op], replace(touched, active=fails), memref, depth, False, False)
     if failing.is_exact:
         return Layer("outside", failing.set | beyond, region.is_exact)
     return Layer("outside", beyond, region.is_exact)

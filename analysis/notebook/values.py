@@ -11,7 +11,8 @@ from polyregion.affine import Function, Loop, Node, Value
 from polyregion.affine.tree import Parameter
 
 from ..model import model_of, sets
-from ..model.scopes import Induction
+from ..model.function import Model
+from ..model.scopes import Induction, Scope
 
 #: A parameter that is not given takes the possible value nearest to this.
 USUAL_SIZE = 8
@@ -21,6 +22,21 @@ def inductions_of(function: Function) -> dict[Loop, str]:
     """The isl name of each loop's variable."""
     levels = (level for inner in model_of(function).inner_levels.values() for level in inner)
     return {level.loop: level.name for level in levels if isinstance(level, Induction)}
+
+
+def iterations(model: Model, scope: Scope) -> tuple[isl.Set, bool]:
+    """The values of parameters and induction variables with which a scope may run, and whether it must."""
+    converter, names = model.converter, [*model.variables, *(level.name for level in scope.inductions)]
+    try:
+        with sets.budget():
+            runs, granted, leaves = converter.domain(scope)
+            is_exact = not scope.doubts and not any(
+                x.is_unknown and sets.involves(runs, x.name) for x in leaves
+            )
+            known = granted & converter.facts([*leaves, *model.variables.values()]) & converter.assumed()
+            return sets.only(runs & known, names).coalesce(), is_exact
+    except sets.TooHard:
+        return sets.UNIVERSE, False
 
 
 def labels_of(function: Function, loops: Iterable[Loop]) -> dict[str, str]:

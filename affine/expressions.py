@@ -145,11 +145,10 @@ def evaluate(expr: Expr, values: Mapping[Expr, int]) -> int:
 def to_text(expr: Expr, names: Mapping[Expr, str] | None = None) -> str:
     """An expression in MLIR's syntax, with `names` for its symbols."""
     constant, rest = expr.as_coeff_Add()
-    terms = [] if rest == 0 else sorted(sympy.Add.make_args(rest), key=_reading_order)
+    pairs = [] if rest == 0 else [term.as_coeff_Mul() for term in sympy.Add.make_args(rest)]
+    terms = [(coefficient, factor, _product_text(factor, names or {})) for coefficient, factor in pairs]
     text = ""
-    for term in terms:
-        coefficient, factor = term.as_coeff_Mul()
-        product = _product_text(factor, names or {})
+    for coefficient, factor, product in sorted(terms, key=lambda term: _reading_order(*term, names or {})):
         if not text and coefficient < 0:
             bare = factor.is_Symbol and coefficient == -1
             text = f"-{product}" if bare else f"{_group(factor, product)} * {coefficient}"
@@ -162,10 +161,13 @@ def to_text(expr: Expr, names: Mapping[Expr, str] | None = None) -> str:
     return text if constant == 0 else f"{text} {'-' if constant < 0 else '+'} {abs(constant)}"
 
 
-def _reading_order(term: Expr) -> tuple[Any, ...]:
-    coefficient, factor = term.as_coeff_Mul()
-    first = min(((s.name.rstrip("0123456789"), len(s.name), s.name) for s in factor.free_symbols), default=())
-    return bool(coefficient < 0), first, not factor.is_Symbol
+def _reading_order(
+    coefficient: Expr, factor: Expr, text: str, names: Mapping[Expr, str]
+) -> tuple[object, ...]:
+    """What is added comes before what is subtracted, and `d2` before `d10`."""
+    spelled = (names.get(variable, variable.name) for variable in factor.free_symbols)
+    first = min(((name.rstrip("0123456789"), len(name), name) for name in spelled), default=())
+    return bool(coefficient < 0), first, not factor.is_Symbol, text
 
 
 def _group(expr: Expr, text: str) -> str:

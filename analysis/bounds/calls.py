@@ -67,9 +67,13 @@ def _time(check: Check) -> list[int]:
 def check_call(judge: Judge, op: Call, summaries: dict[object, Summary]) -> Check:
     """`summaries` has one for each function that is finished, so a callee without one is recursive."""
     callee, model = op.callee, judge.model
-    if callee is None or not callee.regions:
-        name = callee.label if callee else f"@{op.symbol}"
-        return Check(op, unknown(f"{name} has no body" if callee else f"{name} is not declared"))
+    if callee is None:
+        is_python = op.source.language == "python"
+        return Check(
+            op, unknown(f"{op.symbol} cannot be followed" if is_python else f"@{op.symbol} is not declared")
+        )
+    if not callee.regions:
+        return Check(op, unknown(f"{callee.label} has no body"))
     summary = summaries.get(callee)
     if summary is None:
         return Check(op, unknown(f"the call of {callee.label} is recursive, or {callee.label} has errors"))

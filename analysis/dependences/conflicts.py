@@ -214,11 +214,7 @@ def distances(pairs: isl.Map, loops: int, equal: int = 0) -> tuple[Interval, ...
     for side in (IN, OUT):
         pairs = pairs.project_out(side, loops, pairs.dim(side) - loops)
     deltas = pairs.deltas()
-    deltas = deltas.project_out(sets.PARAM, 0, deltas.dim(sets.PARAM))
-    ranges = (
-        (sets.number(deltas.dim_min_val(k)), sets.number(deltas.dim_max_val(k))) for k in range(equal, loops)
-    )
-    return ((0, 0),) * equal + tuple(ranges)
+    return ((0, 0),) * equal + tuple(sets.span(deltas, k) for k in range(equal, loops))
 
 
 def _anything(source: Effect, sink: Effect, common: list[Level]) -> Iterator[Conflict]:

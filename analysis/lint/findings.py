@@ -105,8 +105,9 @@ class _Linter:
         report.counts.update(functions=1, unchecked=len(unchecked))
         report.counts.update([check.outcome.verdict for check in checks])
         if self.options.listing or self.options.verbose:
+            taken = "an array" if function.source.language == "python" else "a memref"
             report.unchecked += [
-                remark_at(op, f"{op.name} takes a memref and is not checked") for op in unchecked
+                remark_at(op, f"{op.name} takes {taken} and is not checked") for op in unchecked
             ]
         if self.options.listing:
             report.functions.append(

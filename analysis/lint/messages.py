@@ -13,7 +13,7 @@ from ..bounds.checks import Check, Detail, Witness
 def subject(op: Node, memref: Value | None = None) -> str:
     """Such as `load of %A`."""
     if isinstance(op, Call):
-        return f"call of {op.callee.label if op.callee else '@' + op.symbol}"
+        return f"call of {'@' * (op.source.language == 'mlir')}{op.symbol}"
     name = op.name.rpartition(".")[2]
     if isinstance(op, View):
         return f"{'view' if op.source.language == 'python' else name} of {op.base}"

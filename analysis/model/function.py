@@ -11,7 +11,7 @@ from math import inf
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from polyregion.affine import AffineMap, IntegerSet, ParseError
-from polyregion.affine.tree import Access, Function, Global, Index, Node, Value, parameters
+from polyregion.affine.tree import Access, Function, Global, Index, LoopOp, Node, Value, parameters
 from polyregion.affine.tree.parameters import size_label
 from polyregion.affine.types import MemRefType, ScalarType, Type
 
@@ -91,6 +91,8 @@ class Model:
         self.demanded: list[Condition] = []
         #: Each assumption, with the scope before it if it has one and a way to report a contradiction.
         self.claims: list[tuple[Scope | None, Condition, Callable[[str], ParseError]]] = []
+        #: Ops in which an assertion may stop the function, at times that the model does not know.
+        self.hidden_asserts: list[Node] = []
         #: What to do when the walk enters a block or has passed an op.
         self.hooks: dict[object, list[Callable[[], None]]] = {}
         self.has_meaningless_values = False
@@ -210,4 +212,6 @@ def _origin(value: Value) -> str:
         return (
             "is an argument that is not modelled" if value in owner.arguments else "is passed between blocks"
         )
+    if isinstance(owner, LoopOp) or owner.name.endswith(".while"):
+        return f"changes in the loop at line {owner.location.line}"
     return f"is an argument of a region of {describe(owner)}"

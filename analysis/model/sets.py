@@ -129,10 +129,26 @@ def fixed(points: isl.Set, name: str, value: int) -> isl.Set:
     return points if position < 0 else points.fix_val(PARAM, position, val(value))
 
 
+def span(points: isl.Set, dimension: int) -> tuple[int | None, int | None]:
+    """The least and greatest value of a dimension, over all parameter values. None is unbounded.
+
+    The set must not be empty. Its pieces are asked one by one, because isl's own answer for a union is
+    wrong when its first piece is empty in a way that isl has not noticed yet.
+    """
+    lows, highs = [], []
+    for piece in map(isl.Set.from_basic_set, points.get_basic_sets()):
+        if not (low := piece.dim_min_val(dimension)).is_nan() and (low.is_int() or not piece.is_empty()):
+            lows.append(number(low))
+            highs.append(number(piece.dim_max_val(dimension)))
+    least, most = ([value for value in values if value is not None] for values in (lows, highs))
+    if not lows:
+        raise TooHard("isl found a set to be both empty and not")
+    return None if None in lows else min(least), None if None in highs else max(most)
+
+
 def extent(points: isl.Set, name: str) -> tuple[int | None, int | None]:
-    """The least and greatest value of a variable in a set that is not empty. None is unbounded."""
-    line = as_points(points, [name, *(other for other in names_of(points) if other != name)])
-    return number(line.dim_min_val(0)), number(line.dim_max_val(0))
+    """The `span` of a variable."""
+    return span(as_points(points, [name, *(other for other in names_of(points) if other != name)]), 0)
 
 
 def nearest_to_zero(points: isl.Set, name: str) -> int:

@@ -49,7 +49,9 @@ def is_on_parameters(condition: Condition) -> bool:
 
 
 def guessed(model: Model, op: Node, leaves: Sequence[Leave], scope: Scope) -> list[Leave]:
-    """The ways out of `op` that pass it by, under conditions that are not known. Asserts are dropped."""
+    """The ways out of `op` that pass it by, under conditions that are not known. Asserts are noted."""
+    if any(leave.kind == "assert" for leave in leaves):
+        model.hidden_asserts.append(op)
     found = {
         (leave.kind, leave.target) for leave in leaves if leave.target is not op and leave.kind != "assert"
     }

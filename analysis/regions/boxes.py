@@ -36,8 +36,7 @@ def greatest_span(points: isl.Set, dimension: int) -> int | None:
     line = shadow(points, dimension)
     if line.is_empty():
         return 0
-    distances = isl.Map.from_domain_and_range(line, line).deltas()
-    longest = sets.number(distances.project_out(sets.PARAM, 0, distances.dim(sets.PARAM)).dim_max_val(0))
+    longest = sets.span(isl.Map.from_domain_and_range(line, line).deltas(), 0)[1]
     return None if longest is None else longest + 1
 
 

@@ -46,8 +46,8 @@ def count_points(points: isl.Set) -> Expr:
 
 
 def _rows(points: isl.Set) -> int:
-    spans = (points.dim_max_val(k).sub(points.dim_min_val(k)) for k in range(points.dim(sets.SET) - 1))
-    return prod((sets.number(span) or 0) + 1 for span in spans)
+    spans = (sets.span(points, k) for k in range(points.dim(sets.SET) - 1))
+    return prod((high or 0) - (low or 0) + 1 for low, high in spans)
 
 
 def _formula(points: isl.Set) -> Expr:

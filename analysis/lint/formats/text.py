@@ -56,7 +56,7 @@ def summary(counts: Counter[str], is_verbose: bool) -> str:
     for key, noun, words in (
         ("race", "race", "in parallel loops"),
         ("possible-race", "possible race", "in parallel loops"),
-        ("unchecked", "op", "of other dialects took a memref and went unchecked"),
+        ("unchecked", "unmodelled op", "took a memref or array and went unchecked"),
         ("cleared", "failing check", "in private functions that no call lets fail"),
         ("ignored", "finding", "hidden by comments"),
         ("baselined", "finding", "hidden by the baseline"),

@@ -130,7 +130,8 @@ class Junction:
         rows = zip(pairs, measure(self.cx, value), strict=True)
         sizes = tuple(a if a == b and all(self.live) else size for (a, b), size in rows)
         origins = (Origin(root), *first.origins[:4], *last.origins[:4])
-        return Array(value, sizes, origins, first.has_exact_rank and last.has_exact_rank)
+        is_exact = first.has_exact_rank and last.has_exact_rank
+        return Array(value, sizes, origins, is_exact, may_be_ragged=first.may_be_ragged or last.may_be_ragged)
 
     def _result(self, items: Sequence[Item | None], result: Value) -> Value:
         idle: dict[Type | None, Item] = {INDEX: ZERO, BOOL: Flag(False)}

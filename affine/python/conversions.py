@@ -53,7 +53,8 @@ def doubt_about(cx: Context, origins: Iterable[Origin], *classes: str) -> str | 
 
 def unknown_array(cx: Context, value: Value, rank: int, origins: tuple[Origin, ...]) -> Array:
     value.type = MemRefType((None,) * rank, OBJECT)
-    return Array(value, measure(cx, value), origins, False, doubt=doubt_about(cx, origins, "unknown"))
+    doubt = doubt_about(cx, origins, "unknown")
+    return Array(value, measure(cx, value), origins, False, doubt=doubt, may_be_ragged=True)
 
 
 def classify(cx: Context, value: Value, kind: Kind, origins: tuple[Origin, ...]) -> Item:

@@ -10,10 +10,9 @@ from __future__ import annotations
 from math import inf
 from typing import NamedTuple
 
-from ..tree import Access, Apply, Constant, LoopOp, Node, Value
+from ..tree import Access, Apply, Constant, LoopOp, Value
 from ..types import INDEX
 from .context import Carried, Context
-from .emitter import Place
 from .integers import as_value, divide, extreme, trip_count
 from .values import Linear
 
@@ -87,6 +86,18 @@ class Drifts:
             return self._between(start, value.owner.operands[0]).plus(_extent(value.owner.operands[1]))
         return Interval()
 
+    def takes_positions(self, carried: Carried) -> bool:
+        """Whether it only ever keeps its value or takes that of the induction variable, as in a search."""
+        pending, seen = list(carried.following), set[Value]()
+        while pending:
+            if (value := pending.pop()) not in seen:
+                seen.add(value)
+                pending += self.choices.get(value, ())
+        return carried.span is not None and seen - self.choices.keys() <= {
+            carried.argument,
+            carried.body.arguments[0],
+        }
+
     def sources(self, values: set[Value]) -> set[Value]:
         """The values, and all the integers that they are computed from."""
         pending, found = list(values), set(values)
@@ -124,7 +135,8 @@ def bound_counters(cx: Context) -> None:
         return
     drifts = Drifts(cx)
     wanted = drifts.sources(cx.indexing)
-    for carried, drift in [(carried, drifts.per_iteration(carried)) for carried in counters]:
+    plans = [(c, None if drifts.takes_positions(c) else drifts.per_iteration(c)) for c in counters]
+    for carried, drift in plans:
         op = carried.argument.owner
         assert op is not None
         if carried.argument in wanted and (raw := _clamp(cx, carried, carried.argument, drift)):
@@ -133,18 +145,13 @@ def bound_counters(cx: Context) -> None:
             op.results = tuple(raw if result is carried.result else result for result in op.results)
 
 
-def _clamp(cx: Context, carried: Carried, value: Value, drift: Interval) -> Value | None:
+def _clamp(cx: Context, carried: Carried, value: Value, drift: Interval | None) -> Value | None:
     """Make `value` the clamped form of a new value, which is returned to take its place in the loop."""
-    op, is_inside = value.owner, value is carried.argument
-    place: Place = carried.gaps[not is_inside]
-    raw = Value(value.name, INDEX, op)
-    with cx.inside(place, carried.here):
-        count = _iterations(cx, op, carried, is_inside)
-        number = Linear.of(raw)
-        for which, change in (("max", drift.low), ("min", drift.high)):
-            if isinstance(change, int) and (count or not change):
-                limit = Linear.of(carried.first) + (count * change if count else 0)
-                number = extreme(cx, which, number, limit)
+    raw, is_inside = Value(value.name, INDEX, value.owner), value is carried.argument
+    number = Linear.of(raw)
+    with cx.inside(carried.gaps[not is_inside], carried.here):
+        for which, limit in zip(("max", "min"), _limits(cx, carried, drift, is_inside), strict=True):
+            number = extreme(cx, which, number, limit) if limit else number
         clamp = as_value(cx, number).owner
     if number.plain is raw or clamp is None:
         return None
@@ -152,11 +159,16 @@ def _clamp(cx: Context, carried: Carried, value: Value, drift: Interval) -> Valu
     return raw
 
 
-def _iterations(cx: Context, op: Node | None, carried: Carried, is_inside: bool) -> Linear | None:
-    """How many iterations come before the present one, or at most before the end."""
-    if carried.span is None or not isinstance(op, LoopOp):
-        return None
-    start, stop, step = carried.span
-    if not is_inside:
-        return trip_count(cx, start, stop, step)
-    return divide(cx, "//", Linear.of(op.dimensions[0].iv) - start, Linear.of(step))
+def _limits(cx: Context, carried: Carried, drift: Interval | None, is_inside: bool) -> list[Linear | None]:
+    """The least and greatest value at the top of the body, or after the loop. No `drift` is for a search."""
+    first = Linear.of(carried.first)
+    if carried.span is None:
+        return [None if change else first for change in drift or Interval()]
+    (start, stop, step), iv = carried.span, Linear.of(carried.body.arguments[0])
+    if drift is None:
+        low, high = (
+            (start, iv if is_inside else stop - 1) if step > 0 else (iv if is_inside else stop + 1, start)
+        )
+        return [extreme(cx, "min", first, low), extreme(cx, "max", first, high)]
+    count = divide(cx, "//", iv - start, Linear.of(step)) if is_inside else trip_count(cx, start, stop, step)
+    return [first + count * change if isinstance(change, int) else None for change in drift]

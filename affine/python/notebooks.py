@@ -38,6 +38,11 @@ class NotebookSource(Source):
         position = bisect_right(self.cells, line - 1, key=lambda cell: cell[0]) - 1
         return (self._numbers[position], line - self.cells[position][0]) if position >= 0 else (1, line)
 
+    def excerpt(self, start: int, end: int) -> str:
+        """As for any source, but with the number that the line has in its cell."""
+        line, (gutter, bar, rest) = self.location(start).line, super().excerpt(start, end).partition(" |")
+        return f"{self.cell(line)[1]:{len(gutter)}}{bar}{rest}"
+
     def file_line(self, line: int) -> int:
         """The line of the `.ipynb` file that holds a line."""
         return self._file_lines[min(line, len(self._file_lines)) - 1] if self._file_lines else 1

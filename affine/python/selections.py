@@ -171,12 +171,12 @@ def load(cx: Context, selection: Selection) -> Item:
             return view
         return unknown(cx, "python.view", (view.value, *selection.others))
     value = cx.result(access_to(cx, selection), OBJECT)
-    if selection.unmodelled or base.is_list or not selection.has_shape:
-        may_be_view = base.is_list or selection.unmodelled
-        return unknown(
-            cx, "python.element", (value, base.value) if may_be_view and _is_used_as_array(cx) else (value,)
-        )
+    own = Origin(cx.here)
+    is_row = cx.facts.rank(own) > 0
+    if selection.unmodelled or base.is_list or not selection.has_shape or (base.may_be_ragged and is_row):
+        return unknown(cx, "python.element", (value, base.value) if is_row else (value,))
     origins = tuple([Origin(root, depth + base.rank) for root, depth in base.origins])
+    origins = (own,) if base.may_be_ragged else origins
     element = base.value.memref_type.element
     if origins[0] in cx.facts.integers or (
         isinstance(element, ScalarType) and element.is_integer and element.bits > 1
@@ -185,10 +185,6 @@ def load(cx: Context, selection: Selection) -> Item:
         return Linear.of(value)
     value.type = NUMBER
     return Opaque(value, "number", origins)
-
-
-def _is_used_as_array(cx: Context) -> bool:
-    return cx.facts.rank(Origin(cx.here)) > 0
 
 
 def store(cx: Context, selection: Selection, item: Item) -> None:

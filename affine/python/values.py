@@ -100,6 +100,8 @@ class Array:
     is_list: bool = False
     #: Why `sizes` cannot be relied on.
     doubt: str | None = None
+    #: Whether it comes from an unknown op, and so may be a list of rows of different lengths.
+    may_be_ragged: bool = False
 
     @property
     def rank(self) -> int:

@@ -111,6 +111,7 @@ class Kernel:
         simple = [
             "x, y = y, x",
             "x -= 1",
+            f"x = {names[-1]}",
             "y += 2",
             f"x += {p} > {q}",
             f"a, {other} = {other}, a",

@@ -38,9 +38,10 @@ def verdicts_of(seed, is_wild=False):
             if any(check.verdict == "out-of-bounds" for check in open_checks):
                 assert line in failed, context
             elif all(check.verdict == "conditional" for check in open_checks):
-                assert all(contains(check.safe_when, parameters) for check in open_checks) == (
-                    line not in failed
-                ), context
+                if all(contains(check.safe_when, parameters) for check in open_checks):
+                    assert line not in failed, context
+                elif not is_wild:  # There, an assert about an unknown value may end the run first.
+                    assert line in failed, context
     return [check.verdict for check in checks]
 
 

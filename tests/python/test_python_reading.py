@@ -195,6 +195,7 @@ def test_a_notebook():
     over, unknown = check_bounds(module)
     assert (over.verdict, unknown.verdict, over.location.path) == ("out-of-bounds", "unknown", "book.ipynb")
     assert module.source.cell(over.location.line) == (7, 4)
+    assert module.source.excerpt(over.node.start, over.node.end).startswith("    4 |     np.zeros(4)[N]")
     assert "np.zeros(4)[N]" in text.split("\n")[module.source.file_line(over.location.line) - 1]
     assert [module.source.cell(error.location.line) for error in module.errors] == [(4, 1)]
 

@@ -1,5 +1,6 @@
 """Limits on input. Each lies far above what real files need, and makes hostile ones fail fast."""
 
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,3 +23,16 @@ def deep_recursion() -> Iterator[None]:
         yield
     finally:
         sys.setrecursionlimit(before)
+
+
+@contextmanager
+def building_trees() -> Iterator[None]:
+    """Allow deep recursion, and hold off the collector, whose scans of growing trees double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        with deep_recursion():
+            yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -18,6 +18,7 @@ SUFFIX = r"(?:\d++|[A-Za-z_$.\-][\w$.\-]*+)"
 
 _SPACE = re.compile(SPACE)
 _WORD = re.compile(WORD)
+_NEXT_WORD = re.compile(f"{SPACE}({WORD})")
 _STRING = re.compile(STRING)
 _INTEGER = re.compile(r"-?(?:0x[0-9a-fA-F]+|\d+)")
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)")
@@ -37,10 +38,13 @@ class Scanner:
 
     def skip(self) -> int:
         """Move to the next token and return its offset."""
-        space = _SPACE.match(self.text, self.pos, self.end)
-        assert space is not None
-        self.pos = space.end()
+        self.pos = self._next()
         return self.pos
+
+    def _next(self) -> int:
+        """The offset of the next token."""
+        space = _SPACE.match(self.text, self.pos, self.end)
+        return space.end() if space else self.pos
 
     def error(self, message: str, offset: int | None = None) -> ParseError:
         """An error at `offset`, or else at the next token if that is on this line."""
@@ -53,17 +57,15 @@ class Scanner:
 
     def peek(self, literal: str) -> bool:
         """Whether the next token starts with `literal`."""
-        here = self.pos
-        found = self.text.startswith(literal, self.skip(), self.end)
-        self.pos = here
-        return found
+        return self.text.startswith(literal, self._next(), self.end)
 
     def accept(self, literal: str) -> bool:
         """Consume punctuation if it is next."""
-        here = self.pos
-        found = self.text.startswith(literal, self.skip(), self.end)
-        self.pos = self.pos + len(literal) if found else here
-        return found
+        start = self._next()
+        if not self.text.startswith(literal, start, self.end):
+            return False
+        self.pos = start + len(literal)
+        return True
 
     def expect(self, literal: str) -> None:
         """Consume punctuation or a keyword that must be next."""
@@ -72,9 +74,9 @@ class Scanner:
 
     def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         """Consume `pattern` if it is next."""
-        here = self.pos
-        found = pattern.match(self.text, self.skip(), self.end)
-        self.pos = found.end() if found else here
+        found = pattern.match(self.text, self._next(), self.end)
+        if found:
+            self.pos = found.end()
         return found
 
     def need(self, pattern: re.Pattern[str], what: str) -> re.Match[str]:
@@ -86,12 +88,11 @@ class Scanner:
 
     def keyword(self, *words: str) -> str | None:
         """Consume one of `words` if it is the whole of the next word."""
-        here = self.pos
-        found = self.match(_WORD)
-        if found and found[0] in words:
-            return found[0]
-        self.pos = here
-        return None
+        found = _NEXT_WORD.match(self.text, self.pos, self.end)
+        if found is None or found[1] not in words:
+            return None
+        self.pos = found.end()
+        return found[1]
 
     def word(self, what: str = "a name") -> str:
         """A bare identifier."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
-from ..limits import deep_recursion
+from ..limits import building_trees
 from ..source import ParseError, Source
 from ..tree import Module
 from .parser import Parser
@@ -21,7 +21,7 @@ _SPLIT = re.compile(
 def read_mlir(source: Source, skipped: Mapping[int, int] | None = None) -> Module:
     """Read each `// -----` part on its own. One that cannot be read becomes an entry of `errors`."""
     parser, parts, errors = Parser(source, skipped), [], []
-    with deep_recursion():
+    with building_trees():
         for start, end, dump in _split(source.text):
             try:
                 part = parser.part(start, end)

@@ -11,7 +11,7 @@ from ..maps import AffineMap, IntegerSet
 from ..scanner import SPACE, STRING, SUFFIX, WORD, Scanner, unquote
 from ..source import Source
 from ..tree import Verbatim
-from ..types import MemRefType, OpaqueType, ScalarType, Type, VectorType
+from ..types import BOOL, INDEX, MemRefType, OpaqueType, ScalarType, Type, VectorType
 
 
 def _angles(depth: int) -> str:
@@ -69,6 +69,8 @@ class AttributeReader(Scanner):
         self.alias_texts: dict[str, str] = {}
         self.types: dict[str, Type] = {}
         self.maps: dict[str, AffineMap] = {}
+        #: What subscripts and loop ranges were read as, by their kind and text, for the shortcuts.
+        self.remembered: dict[tuple[str, str], Any] = {}
 
     def define_alias(self, name: str) -> None:
         """Read the right-hand side of `#name = ...` or `!name = ...`."""
@@ -86,6 +88,7 @@ class AttributeReader(Scanner):
         """Drop what was remembered by its text, because an alias in that text now means something else."""
         self.types.clear()
         self.maps.clear()
+        self.remembered.clear()
 
     def type(self) -> Type:
         whole = _WHOLE_TYPE.match(self.text, self.pos, self.end)
@@ -224,7 +227,7 @@ class AttributeReader(Scanner):
         if name == "vector":
             return self._vector(start)
         if _SCALAR.fullmatch(name) and not name.endswith("i0"):
-            return ScalarType(name)
+            return INDEX if name == "index" else BOOL if name == "i1" else ScalarType(name)
         if _OPENS_ANGLE.match(self.text, self.pos, self.end):
             self.balanced()
         elif name[0] != "!" and name not in ("none", "i0"):

@@ -159,7 +159,7 @@ class _ForeignOp:
         self.arguments += fresh.values()
         parser.scopes.open(is_ordered=False)
         for argument in self.arguments:
-            parser.scopes.bind(argument.name, argument)
+            parser.scopes.define(argument)
         parser.foreign_depth += 1
         region = parser.region(is_ordered=False)
         parser.foreign_depth -= 1

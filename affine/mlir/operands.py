@@ -29,6 +29,7 @@ class OperandReader(AttributeReader):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         self.scopes = Scopes(source)
+        self.has_locations = "loc(" in self.text
         #: Results of unknown ops, whose type is a guess until a known op uses them.
         self.guessed: set[Value] = set()
         self._subscripts: dict[tuple[object, ...], tuple[AffineMap, list[int]]] = {}
@@ -73,7 +74,7 @@ class OperandReader(AttributeReader):
         return value
 
     def optional_location(self) -> str | None:
-        return self.balanced() if self.peek("loc(") and self.keyword("loc") else None
+        return self.balanced() if self.has_locations and self.peek("loc(") and self.keyword("loc") else None
 
     def annotate(self, value: Value, type: Type, offset: int) -> None:
         """Note that an op uses `value` as a `type`. A memref must have the shape that it was given."""

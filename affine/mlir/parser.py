@@ -16,6 +16,7 @@ from .foreign import read_foreign
 from .operands import RESULTS, OperandReader
 from .registry import CUSTOM, GENERIC, RENAMED, returning
 from .scopes import Scopes
+from .shortcuts import SHORTCUTS
 
 _STATEMENT = re.compile(
     rf"{SPACE}(?:(?:%({SUFFIX})\s*={SPACE}|({RESULTS})\s*={SPACE})?({WORD}|{STRING})|(\}})|\^({SUFFIX}))"
@@ -42,7 +43,6 @@ class Parser(OperandReader):
         self._regions = 0
         #: How many unknown ops are open. In them, ops may leave out the name of their dialect.
         self.foreign_depth = 0
-        self._has_locations = "loc(" in self.text
 
     def part(self, start: int, end: int) -> Function:
         """Read `text[start:end]` as the body of a function with no name."""
@@ -69,7 +69,10 @@ class Parser(OperandReader):
 
     def region(self, arguments: Sequence[Value] = (), is_ordered: bool = True) -> Region:
         """`{ ... }`, whose entry block has `arguments` unless it declares its own."""
-        self.expect("{")
+        if self.text.startswith("{", self.pos, self.end):
+            self.pos += 1
+        else:
+            self.expect("{")
         start, scopes = self.pos - 1, self.scopes
         self._regions += 1
         if self._regions > MAX_REGION_DEPTH:
@@ -159,22 +162,25 @@ class Parser(OperandReader):
             return
         names = [single] if single else self._result_names(several, start) if several else []
         try:
-            reader = CUSTOM.get(written)
-            node = reader(self, written) if reader else self._other_operation(written, len(names))
+            shortcut = SHORTCUTS.get(written)
+            node = (shortcut and shortcut(self, written)) or self._general_operation(written, len(names))
         except ParseError:
             raise
         except ValueError as error:
             raise self.error(str(error), start) from None
         node.source, node.start, node.end = self.source, start, self.pos
-        if self._has_locations and (location := self.optional_location()):
+        if self.has_locations and (location := self.optional_location()):
             node.debug_info = location, self._locations
         if type(node) is Transfer:
             for access in node.accesses:
                 access.source, access.start, access.end = self.source, start, node.end
                 access.debug_info = node.debug_info
-        if names:
+        if single and len(node.results) == 1:
+            node.results[0].name = single
+            node.results = (self.scopes.define(node.results[0]),)
+        elif names:
             self._name_results(node, names)
-        else:
+        elif node.results:
             for position, result in enumerate(node.results):
                 result.name = f"_{position}"
         block.ops.append(node)
@@ -196,7 +202,9 @@ class Parser(OperandReader):
             result.name = name
         node.results = tuple([self.scopes.define(result) for result in node.results])
 
-    def _other_operation(self, written: str, num_results: int) -> Node:
+    def _general_operation(self, written: str, num_results: int) -> Node:
+        if reader := CUSTOM.get(written):
+            return reader(self, written)
         if written[0] == '"':
             return self._generic_operation(written)
         name = RENAMED.get(written, written)

@@ -75,14 +75,10 @@ class Scopes:
                 raise self.source.error(offset, f"%{name} is a {value.type}, not a {placeholder.type}")
             placeholder.type, placeholder.owner = placeholder.type or value.type, value.owner
             value = placeholder
-        self.bind(name, value)
-        return value
-
-    def bind(self, name: str, value: Value) -> None:
-        """Make `name` mean `value` until the region ends."""
         if name in self.values:
-            self.frames[-1].shadowed.append((name, self.values[name]))
+            frame.shadowed.append((name, self.values[name]))
         self.values[name] = value
+        return value
 
     def block(self, label: str, offset: int) -> Block:
         """The block that a branch refers to."""

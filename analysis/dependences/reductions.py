@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from polyregion.affine.tree import Access, Function, If, LoopOp, Node, Value
 
+from ..model.footprints import written_index
 from ..model.function import Model
 
 _OPERATORS = {
@@ -72,7 +73,7 @@ class Accumulations:
             same_kind
             and same_time
             and not is_subscript
-            and model.apply(*store.indices, store) == model.apply(*load.indices, load)
+            and written_index(model, store) == written_index(model, load)
         )
 
     def _follow(self, seed: Value, loop: LoopOp | None) -> tuple[str, list[Node], set[Value]] | None:

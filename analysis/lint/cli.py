@@ -19,8 +19,6 @@ _COMMANDS = {
     "run": "interpret a function, checking every access",
     "explain": "describe a rule",
 }
-#: Trees are long-lived, so looking for garbage as often as Python does by default would only cost time.
-_GC_THRESHOLDS = 500_000, 10, 10
 
 
 def version() -> str:
@@ -33,12 +31,15 @@ def version() -> str:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0 with no finding at or above `--fail-on`, 1 with one, and 2 for bad usage or input."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(*_GC_THRESHOLDS)
+    words = list(sys.argv[1:] if argv is None else argv)
+    # A file's tree and model live until it is done, so garbage is only looked for between files.
+    was_collecting = gc.isenabled()
+    if words[:1] != ["run"]:
+        gc.disable()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        status = _dispatch(words)
         sys.stdout.flush()
         return status
     except SystemExit as stop:
@@ -53,9 +54,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         _complain(error)
         return 2
     finally:
-        gc.set_threshold(*thresholds)
         if argv is None:
             gc.freeze()  # The process is about to end: do not search its objects for garbage first.
+        if was_collecting:
+            gc.enable()
 
 
 def _dispatch(argv: list[str]) -> int:

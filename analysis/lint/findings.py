@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from polyregion.affine.tree import Call, Function, LoopOp, Module, Node, View
 
 from ..bounds import Checker
-from ..bounds.checks import Check, Verdict
+from ..bounds.checks import SAFE, Check, Verdict
 from ..bounds.preconditions import precondition_of
 from ..bounds.wrapping import find_wrap
 from ..model.assumptions import Assumption, AssumptionError
@@ -116,12 +116,10 @@ class _Linter:
 
     def _findings(self, function: Function, checks: list[Check], is_cleared: bool) -> Iterator[Finding]:
         model, conditional = self.checker.model(function), []
-        for check in checks:
-            verdict, op = check.outcome.verdict, check.node
-            if function.source.language == "python" and "wraps-around" in self.options.rules:
-                yield from self._wrap(check)
-            if verdict is Verdict.SAFE:
-                continue
+        if function.source.language == "python" and "wraps-around" in self.options.rules:
+            yield from (found for check in checks for found in self._wrap(check))
+        for check in [check for check in checks if check.outcome is not SAFE]:
+            verdict, op = check.verdict, check.node
             if is_cleared and verdict is not Verdict.UNKNOWN:
                 self.report.counts["cleared"] += 1
             elif not self._is_wanted(verdict.value, op):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -18,10 +19,13 @@ from .report import TOP, FileReport, Remark
 
 #: Less input than this is checked sooner than a process is started for it.
 _MIN_PARALLEL_BYTES = 30_000
+_OBJECTS_BETWEEN_COLLECTIONS = 400_000
 
 
 def guarded(path: str, work: Callable[[], FileReport | None]) -> FileReport | None:
     """Whatever goes wrong with one file becomes an error of that file."""
+    if gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS:
+        gc.collect(0)
     try:
         return work()
     except ParseError as error:

@@ -58,7 +58,7 @@ def whole(buffer: Buffer) -> Footprint:
 
 def written_index(model: Model, access: Access) -> list[Term]:
     """The subscripts as they stand in the source."""
-    return model.apply(*access.indices, access.op) if access.indices else []
+    return list(model.apply(*access.indices, access.op)) if access.indices else []
 
 
 def footprint(model: Model, access: Access) -> Footprint:

@@ -17,22 +17,35 @@ Compiled: TypeAlias = Callable[[Sequence[Term]], Term]
 _DIVISIONS = {"floordiv": terms.floordiv, "ceildiv": terms.ceildiv, "mod": terms.mod}
 _MAX_REMEMBERED = 1 << 16
 #: By identity, which is far quicker to hash than a map. The map is kept so that its `id` stays its own.
-_remembered: dict[int, tuple[object, list[Compiled]]] = {}
+_remembered: dict[int, tuple[object, Callable[[Sequence[Term]], Sequence[Term]]]] = {}
 
 
 class Meaningless(ArithmeticError):
     """The program divides by 0, or the like. The message completes a sentence about the value."""
 
 
-def apply(source: AffineMap | IntegerSet, operands: Sequence[Term]) -> list[Term]:
-    """The results of a map, or the left sides of a set's constraints. Raises Meaningless."""
+def compiled(source: AffineMap | IntegerSet) -> Callable[[Sequence[Term]], Sequence[Term]]:
+    """The function from operands to the results of a map, or to the left sides of a set's constraints.
+
+    That function raises Meaningless.
+    """
     known = _remembered.get(id(source))
     if known is None:
         if len(_remembered) > _MAX_REMEMBERED:
             _remembered.clear()
-        compiled = [_compile(expr, source.num_dims) for expr in source._expressions()]
-        known = _remembered[id(source)] = source, compiled
-    return [result(operands) for result in known[1]]
+        known = _remembered[id(source)] = source, _compile_all(source)
+    return known[1]
+
+
+def _compile_all(source: AffineMap | IntegerSet) -> Callable[[Sequence[Term]], Sequence[Term]]:
+    expressions = tuple(source._expressions())
+    if expressions == source.variables:
+        return lambda operands: operands
+    if all(expr.is_Integer for expr in expressions):
+        constants = tuple(Term(int(expr)) for expr in expressions)
+        return lambda operands: constants
+    parts = [_compile(expr, source.num_dims) for expr in expressions]
+    return lambda operands: [part(operands) for part in parts]
 
 
 def divide(keyword: str, dividend: Term, divisor: Term) -> Term:

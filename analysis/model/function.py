@@ -72,7 +72,6 @@ class Model:
 
     def __init__(self, function: Function) -> None:
         self.function = function
-        self.scope = Scope()
         self.terms: dict[Value, Term] = {}
         self.buffers: dict[Value, Buffer] = {}
         self.scopes: dict[Node, Scope] = {}
@@ -101,6 +100,7 @@ class Model:
         self.vscale: Unknown | None = None
         self.parameters = parameters(function)
         self.variables = {p.name: self._declare(p.name, p.argument, p.dimension) for p in self.parameters}
+        self.scope = Scope.outermost(self.variables)
 
     def _declare(self, name: str, argument: Value, dimension: int | None) -> Variable:
         if dimension is not None:
@@ -145,11 +145,12 @@ class Model:
         atom.is_meaningless = any(getattr(leaf, "is_meaningless", False) for leaf in term.leaves)
         return atom.term
 
-    def apply(self, source: AffineMap | IntegerSet, operands: Sequence[Value], op: Node) -> list[Term]:
+    def apply(self, source: AffineMap | IntegerSet, operands: Sequence[Value], op: Node) -> Sequence[Term]:
         """The results of a map or set that `op` applies."""
         known = self.terms
         try:
-            return from_sympy.apply(source, [known.get(value) or self.term(value) for value in operands])
+            terms = [known.get(value) or self.term(value) for value in operands] if operands else ()
+            return from_sympy.compiled(source)(terms)
         except ArithmeticError as error:
             why = str(error) if isinstance(error, from_sympy.Meaningless) else "is too large to follow"
             label = f"an expression of {describe(op)}"

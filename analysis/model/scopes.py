@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
-from polyregion.affine.tree import Loop, Node
+from polyregion.affine.tree import Loop, Node, plain_name
 
 from .conditions import Condition, IsZero, NonNegative, all_of
 from .terms import Atom, Role, Term, Unknown, Variable, maximum, mod
@@ -25,18 +26,26 @@ class Induction(Variable, Level):
     """
 
     def __init__(
-        self, loop: Loop, name: str, lowers: Sequence[Term], uppers: Sequence[Term], step: int
+        self, loop: Loop, outside: Scope, lowers: Sequence[Term], uppers: Sequence[Term], step: int
     ) -> None:
-        low, high = max([term.low for term in lowers]), min([term.high for term in uppers]) - 1
+        low = lowers[0].low if len(lowers) == 1 else max(term.low for term in lowers)
+        high = (uppers[0].high if len(uppers) == 1 else min(term.high for term in uppers)) - 1
         if step > 1 and isinstance(high, int) and len(lowers) == 1 and not lowers[0].parts:
             high -= (high - low) % step
-        Variable.__init__(self, Role.INDUCTION, low, max(low, high), name)
+        Variable.__init__(self, Role.INDUCTION, low, max(low, high))
+        self.outside = outside
         self.op = loop.op
         self.loop = loop
         self.lowers = lowers
         self.uppers = uppers
         self.step = abs(step)
         self.sign = -1 if step < 0 else 1
+
+    @cached_property
+    def name(self) -> str:
+        """Its own name, unless a parameter or a loop around it has that."""
+        taken = {*self.outside.parameter_names, *(level.name for level in self.outside.inductions)}
+        return plain_name(self.loop.iv.name, taken)
 
     @property
     def first(self) -> Term:
@@ -72,6 +81,7 @@ class Scope:
     """
 
     conditions: tuple[Condition, ...] = ()
+    _parameter_names: Collection[str] = ()
     doubt: str | None = None
     granted: tuple[Condition, str] | None = None
 
@@ -82,6 +92,12 @@ class Scope:
         self.requirements: tuple[Requirement, ...] = parent.requirements if parent else ()
         if level:
             self.levels += (level,)
+
+    @classmethod
+    def outermost(cls, parameter_names: Collection[str]) -> Scope:
+        scope = cls()
+        scope._parameter_names = parameter_names
+        return scope
 
     def where(self, condition: Condition) -> Scope:
         inner = Scope(self)
@@ -102,6 +118,10 @@ class Scope:
         """All that it adds to its parent, apart from doubt and what is granted."""
         bounds = (self.level.bounds(),) if isinstance(self.level, Induction) else ()
         return all_of(bounds + self.conditions)
+
+    @property
+    def parameter_names(self) -> Collection[str]:
+        return [*self.chain()][-1]._parameter_names
 
     def chain(self) -> Iterator[Scope]:
         """Itself and the scopes around it, innermost first."""

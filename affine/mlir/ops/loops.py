@@ -78,10 +78,12 @@ def _bound(p: Parser, combiner: str) -> ValueMap:
 def _affine_for(p: Parser, name: str) -> Node:
     iv = p.new_value(INDEX)
     p.expect("=")
-    lower = _bound(p, "max")
+    start, lower = p.skip(), _bound(p, "max")
     p.expect("to")
     upper = _bound(p, "min")
     step = _positive_step(p) if p.keyword("step") else 1
+    if lower.map.results and upper.map.results:
+        p.remembered[name, f"{p.text[start : p.pos]} "] = lower, upper, step
     carried, inits = assignments(p) if p.keyword("iter_args") else ([], [])
     return _finish(p, _loop_op(name, [Loop(iv, lower, upper, step)], inits), carried, arrow_types(p))
 

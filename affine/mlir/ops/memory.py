@@ -32,7 +32,10 @@ def ranked(value: Value) -> tuple[int | None, ...]:
 
 
 def subscripts(p: Parser, name: str) -> ValueMap:
-    return p.affine_subscripts() if name.startswith("affine.") else ValueMap.of(*p.values("["))
+    start = p.pos
+    indices = p.affine_subscripts() if name.startswith("affine.") else ValueMap.of(*p.values("["))
+    p.remembered[name[0], p.text[start : p.pos]] = indices
+    return indices
 
 
 def checked(access: Access) -> Access:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from polyregion.affine.tree import Exit, Loop, LoopOp, Node, plain_name
+from polyregion.affine.tree import Exit, Loop, LoopOp, Node
 
 from ..conditions import FALSE, Substitution, all_of, any_of, at_least, equal, exists, less, negation, truth
 from ..function import Leave, Model, describe, rule, width
@@ -31,8 +31,13 @@ def _loop(model: Model, op: LoopOp) -> Sequence[Leave]:
 
 
 def _enter(model: Model, loop: Loop, outside: Scope) -> Scope:
-    op, bits = loop.op, width(loop.iv) or 64
-    lowers, uppers, step = model.apply(*loop.lower, op), model.apply(*loop.upper, op), model.term(loop.step)
+    op = loop.op
+    lowers, uppers = model.apply(*loop.lower, op), model.apply(*loop.upper, op)
+    if isinstance(loop.step, int) and loop.step > 0 and not (loop.descending or op.is_unsigned):
+        induction = Induction(loop, outside, lowers, uppers, loop.step)
+        model.terms[loop.iv] = induction.term
+        return Scope(outside, induction)
+    step, bits = model.term(loop.step), width(loop.iv) or 64
     is_wrapped = op.is_unsigned and min(lowers[0].low, uppers[0].low, step.low) < 0
     if is_wrapped:
         lowers, uppers, (step,) = (
@@ -44,9 +49,8 @@ def _enter(model: Model, loop: Loop, outside: Scope) -> Scope:
     if stride.high <= 0:
         lowers, uppers = [UNBOUNDED_BELOW], [UNBOUNDED_ABOVE]
     is_regular = not step.parts and stride.low > 0
-    taken = {*model.variables, *(level.name for level in outside.levels if isinstance(level, Induction))}
     fixed_step = step.constant if is_regular else -1 if loop.descending else 1
-    induction = Induction(loop, plain_name(loop.iv.name, taken), lowers, uppers, fixed_step)
+    induction = Induction(loop, outside, lowers, uppers, fixed_step)
     model.terms[loop.iv] = signed(induction.term, bits) if is_wrapped else induction.term
     scope = Scope(outside, induction)
     if not is_regular:

@@ -1,0 +1,96 @@
+"""The fast path: the commonest ops, as `mlir-opt` prints them, each read with one match.
+
+A shortcut reuses only what the general reader has made of the very same text before. Where anything is
+new or unusual it returns None, having consumed nothing, and the general reader takes over.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ..scanner import SUFFIX
+from ..tree import Access, Loop, LoopOp, Node, Value, ValueMap
+from ..tree.arithmetic import BINARY
+from ..types import INDEX, MemRefType
+
+if TYPE_CHECKING:
+    from .parser import Parser
+
+_ACCESS = re.compile(rf" (?:%({SUFFIX}), )?%({SUFFIX})(\[[^\]\n]*+\]) : (memref<[^\n(]*>)")
+_BINARY = re.compile(rf" %({SUFFIX}), %({SUFFIX}) : (\w++)(?=\n| loc\()")
+_FOR = re.compile(rf" %({SUFFIX}) = ([^\n{{]*+)(?=\{{\n)")
+_ATTRIBUTES_MAY_FOLLOW = re.compile(r"\s*+[{/]")
+
+
+def _rebound(values: dict[str, Value], earlier: ValueMap) -> ValueMap:
+    """The same map, on what its operands' names mean now. Raises KeyError if one means nothing."""
+    if not earlier.operands:
+        return earlier
+    return tuple.__new__(ValueMap, (earlier.map, tuple([values[old.name] for old in earlier.operands])))
+
+
+def _access(p: Parser, name: str) -> Node | None:
+    found = _ACCESS.match(p.text, p.pos, p.end)
+    if found is None:
+        return None
+    stored, memref_name, brackets, type_text = found.groups()
+    values, is_write = p.scopes.values, stored is not None
+    try:
+        memref, type = values[memref_name], p.types[type_text]
+        indices = _rebound(values, p.remembered[name[0], brackets])
+        others = (values[stored],) if is_write else ()
+    except KeyError:
+        return None
+    if memref.type is not type or not isinstance(type, MemRefType) or memref in p.guessed:
+        return None
+    if len(indices.map.results) != type.rank or is_write != name.endswith("store"):
+        return None
+    p.pos = found.end()
+    node = Access(name, memref, indices, is_write, *others)
+    if is_write:
+        node.stored = others[0]
+    else:
+        node.results = (Value("", type.element, node),)
+    return node
+
+
+def _binary(p: Parser, name: str) -> Node | None:
+    found = _BINARY.match(p.text, p.pos, p.end)
+    if found is None:
+        return None
+    values, type = p.scopes.values, p.types.get(found[3])
+    left, right = values.get(found[1]), values.get(found[2])
+    if not (left and right and type and left.type is type is right.type):
+        return None
+    if p.guessed and (left in p.guessed or right in p.guessed):
+        return None
+    p.pos = found.end()
+    node = Node(name, (left, right))
+    node.results = (Value("", type, node),)
+    return node
+
+
+def _affine_for(p: Parser, name: str) -> Node | None:
+    found = _FOR.match(p.text, p.pos, p.end)
+    if found is None:
+        return None
+    try:
+        lower, upper, step = p.remembered[name, found[2]]
+        iv, values = Value(found[1], INDEX), p.scopes.values
+        node = LoopOp(name, [Loop(iv, _rebound(values, lower), _rebound(values, upper), step)])
+    except KeyError:
+        return None
+    p.pos = found.end()
+    node.adopt(p.region([iv]))
+    if _ATTRIBUTES_MAY_FOLLOW.match(p.text, p.pos, p.end):
+        p.optional_attributes(node)
+    return node
+
+
+SHORTCUTS: dict[str, Callable[[Parser, str], Node | None]] = {
+    **dict.fromkeys(("affine.load", "affine.store", "memref.load", "memref.store"), _access),
+    **dict.fromkeys(BINARY, _binary),
+    "affine.for": _affine_for,
+}

@@ -6,12 +6,12 @@ import ast
 from collections.abc import Callable
 from typing import TypeVar, overload
 
-from ..limits import deep_recursion
+from ..limits import building_trees
 from ..source import ParseError, Source
 from ..tree import Function, Module
 from .live import definition_of
 from .notebooks import NotebookSource, join_cells, parse_cell
-from .program import Program, building_trees, read_tree
+from .program import Program, read_tree
 from .text import Text, as_python, parse_syntax
 
 __all__ = ["kernel", "parse_python"]
@@ -41,7 +41,7 @@ def parse_python(text_or_function: object, *, all_functions: bool = False) -> Mo
     if isinstance(text_or_function, str):
         module = read_python(Source(text_or_function, language="python"), all_functions)
     else:
-        with deep_recursion():
+        with building_trees():
             definition = definition_of(text_or_function)
             module = Program(all_functions).module(definition.scope.text, [definition])
     if module.errors:

@@ -134,7 +134,7 @@ def _is_shared(cx: Context, target: ast.expr) -> bool:
     """Whether it is a variable from outside a `prange`, of which Numba gives each thread a copy."""
     loops = (frame for frame in cx.frames if isinstance(frame.op, LoopOp) and frame.op.is_parallel)
     outermost = next(loops, None)
-    return outermost is not None and isinstance(target, ast.Name) and target.id not in outermost.rebound
+    return outermost is not None and isinstance(target, ast.Name) and not outermost.rebinds(target.id)
 
 
 @translates(ast.Delete)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import re
+from functools import lru_cache
 
 from ..tree import Call, Node, Value
 from ..types import INDEX, MemRefType
@@ -45,12 +47,10 @@ _CHANGE_SHAPES = {
 }
 
 
+@lru_cache(maxsize=1024)
 def _canonical(path: str) -> str:
     """One name for what Numba exports under several."""
-    for inner in ("numba.core.types.", "numba.types.", "numba.misc.special."):
-        if path.startswith(inner):
-            return f"numba.{path.removeprefix(inner)}"
-    return path
+    return re.sub(r"^numba\.(?:core\.types|types|misc\.special)\.", "numba.", path)
 
 
 def path_of(item: Item) -> str:

@@ -29,8 +29,7 @@ class Repetition:
     ) -> None:
         self.cx, self.op, self.body, self.here = cx, op, body, cx.here
         self.names = [*assigned, *(name for name in targets if name not in assigned)]
-        rebound = (name for name, by in assigned.items() if not all(isinstance(s, ast.AugAssign) for s in by))
-        self.frame = Frame(op, "loop", rebound=frozenset((*rebound, *targets)))
+        self.frame = Frame(op, "loop", assigned=assigned, targets=targets)
         self.before, self.entry = cx.reserve(), cx.variables
         cx.emit(op)
         cx.attach(op, body)
@@ -61,7 +60,7 @@ class Repetition:
 
     def _carry(self, name: str) -> tuple[Item, Item]:
         cx, op, first = self.cx, self.op, lookup(self.entry, name)
-        if isinstance(first, Array) and name not in self.frame.rebound:
+        if isinstance(first, Array) and not self.frame.rebinds(name):
             return first, first  # It is only updated in place.
         argument, result = Value(name, OBJECT, op), Value(name, OBJECT, op)
         with cx.inside(self.top, self.here):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -89,10 +89,17 @@ class Frame:
     op: Node
     kind: str
     departures: list[Departure] = field(default_factory=list)
-    #: For a loop, the variables that it binds other than by `+=` and the like.
-    rebound: frozenset[str] = frozenset()
+    #: For a loop, the statements of its body that bind each variable, and its own variables.
+    assigned: Mapping[str, Sequence[ast.stmt | None]] = field(default_factory=dict)
+    targets: Collection[str] = ()
     #: Whether it is left through a `try`, which may assign variables on the way out.
     is_murky = False
+
+    def rebinds(self, name: str) -> bool:
+        """Whether the loop binds a variable other than by `+=` and the like."""
+        return name in self.targets or not all(
+            isinstance(s, ast.AugAssign) for s in self.assigned.get(name, ())
+        )
 
     @property
     def has_break(self) -> bool:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Sequence
 from typing import TypeVar
 
 from ..tree import Block, Node, Region, Value
@@ -39,6 +38,20 @@ class Body(Place):
         self.span = span
         self.arguments = list(arguments)
         self.yielded: list[Value] = []
+
+
+class _Moved:
+    """Entered for every loop and lazy variable, so it is a class: a generator is slower."""
+
+    def __init__(self, emitter: Emitter, place: Place, here: Syntax) -> None:
+        self.emitter, self.other = emitter, (place, here)
+
+    def __enter__(self) -> None:
+        emitter = self.emitter
+        self.other, (emitter.place, emitter.here) = (emitter.place, emitter.here), self.other
+
+    def __exit__(self, *_: object) -> None:
+        self.emitter.place, self.emitter.here = self.other
 
 
 class Emitter:
@@ -86,14 +99,9 @@ class Emitter:
         (within or self.place).ops.append(gap)
         return gap
 
-    @contextmanager
-    def inside(self, place: Place, here: Syntax | None = None) -> Iterator[None]:
-        before = self.place, self.here
-        self.place, self.here = place, here or self.here
-        try:
-            yield
-        finally:
-            self.place, self.here = before
+    def inside(self, place: Place, here: Syntax | None = None) -> _Moved:
+        """Emit somewhere else for the length of a `with` block."""
+        return _Moved(self, place, here or self.here)
 
     def body(self, statements: Sequence[Syntax], after: Syntax | None = None) -> Body:
         """A region for `statements`. It takes in the comments between the header `after` and them."""

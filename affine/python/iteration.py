@@ -55,6 +55,8 @@ def walk(cx: Context, node: ast.expr, target: ast.expr | None) -> Walk:
 
 def _callee(cx: Context, node: ast.expr) -> str:
     """The full name of a function that is called directly."""
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+        return path_of(cx.evaluate(node.func))
     function = root = node.func if isinstance(node, ast.Call) else None
     while isinstance(root, ast.Attribute):
         root = root.value

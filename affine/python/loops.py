@@ -38,8 +38,10 @@ def loop_op(cx: Context, spans: Sequence[Span], names: Sequence[str], is_paralle
 
 def _names(found: Walk, target: ast.expr) -> list[str]:
     """A name for each induction variable: the source's own, where it has one."""
+    if found.naming == "all" and isinstance(target, ast.Name):
+        return [target.id]
     parts = target.elts if isinstance(target, ast.Tuple | ast.List) else []
-    named = {"all": [target], "first": parts[:1], "each": parts}.get(found.naming, [])
+    named = {"first": parts[:1], "each": parts}.get(found.naming, [])
     if len(named) == len(found.spans) and all(isinstance(node, ast.Name) for node in named):
         return [name for node in named for name in target_names(node)]
     stem = next(iter(target_names(target)), "item")

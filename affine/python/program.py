@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import ast
 import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from ..limits import deep_recursion
+from ..limits import building_trees
 from ..source import ParseError
 from ..tree import Block, Function, GetGlobal, Global, Module, Node, Region, Value
 from .context import Context, Kernel
@@ -92,19 +90,6 @@ class _Unlinked(Program):
 
     def is_kernel(self, definition: Definition) -> bool:
         return False
-
-
-@contextmanager
-def building_trees() -> Iterator[None]:
-    """Allow deep recursion, and hold off the collector, whose scans of growing trees double the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        with deep_recursion():
-            yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def read_tree(tree: ast.Module, text: Text, all_functions: bool, errors: list[ParseError]) -> Module:

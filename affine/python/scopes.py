@@ -121,10 +121,12 @@ def parameters_of(arguments: ast.arguments) -> list[ast.arg]:
 
 def _bound_by(statement: ast.stmt) -> list[str]:
     match statement:
+        case ast.For() | ast.AugAssign() | ast.AsyncFor() | ast.AnnAssign(value=ast.expr()):
+            return target_names(statement.target)
+        case ast.If() | ast.Expr() | ast.Assert() | ast.Return():
+            return []
         case ast.Assign() | ast.Delete():
             return [name for target in statement.targets for name in target_names(target)]
-        case ast.AugAssign() | ast.For() | ast.AsyncFor() | ast.AnnAssign(value=ast.expr()):
-            return target_names(statement.target)
         case ast.With() | ast.AsyncWith():
             return [name for item in statement.items for name in target_names(item.optional_vars)]
         case ast.Import() | ast.ImportFrom():
@@ -139,12 +141,24 @@ def _bound_by(statement: ast.stmt) -> list[str]:
     return target_names(getattr(statement, "name", None))
 
 
+def _bindings(
+    statement: ast.stmt, known: dict[ast.stmt, list[tuple[str, ast.stmt]]]
+) -> list[tuple[str, ast.stmt]]:
+    """Each name that it or a statement within it binds. Each loop around it asks again."""
+    if statement not in known:
+        found = known[statement] = [(name, statement) for name in _bound_by(statement)]
+        for block in () if type(statement) in _WITHOUT_BLOCKS else blocks(statement):
+            for inner in block:
+                found += _bindings(inner, known)
+    return known[statement]
+
+
 def binders(body: list[ast.stmt], text: Text) -> dict[str, list[ast.stmt | None]]:
     """For each name, the statements that bind it. None stands for a `:=`."""
     found: dict[str, list[ast.stmt | None]] = {}
-    for statement in statements(body):
-        for name in _bound_by(statement):
-            found.setdefault(name, []).append(statement)
+    for statement in body:
+        for name, binder in _bindings(statement, text.bindings):
+            found.setdefault(name, []).append(binder)
     for statement in body if text.has_walrus else ():
         for name in walrus_names(statement):
             found.setdefault(name, []).append(None)

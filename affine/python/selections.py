@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..tree import Access, Lanes, Subview, Value
+from ..tree.nodes import values_among
 from ..types import INDEX, ScalarType
 from .arrays import note_resizing
 from .context import Context
@@ -134,8 +135,11 @@ def row(cx: Context, base: Array, *index: Linear) -> Item:
 
 def access_to(cx: Context, selection: Selection, stored: Value | None = None) -> Access:
     indices = None if selection.unmodelled else value_map(selection.starts)
-    lanes = tuple(Lanes(axis, as_index(cx, count), step) for axis, (count, step) in selection.runs.items())
-    others = (*selection.others, *(lane.count for lane in lanes if isinstance(lane.count, Value)))
+    lanes: tuple[Lanes, ...] = ()
+    others = selection.others
+    for axis, (count, step) in selection.runs.items():
+        lanes += (Lanes(axis, as_index(cx, count), step),)
+        others += values_among([lanes[-1].count])
     if stored is None:
         op = Access("python.load", selection.base.value, indices, False, *others)
     else:

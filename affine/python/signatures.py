@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from ..types import BOOL, ScalarType, Type
 from .facts import MAX_ARRAY_RANK
 from .scopes import Assigned, Definition, Scope, parameters_of
+from .text import Text
 from .values import OBJECT
 
 ELEMENT_TYPES: dict[str, Type] = {
@@ -151,7 +152,7 @@ def _layouts(decorator: Decorator) -> list[tuple[str, ...]]:
     return [tuple(re.findall(r"\w+", group)) for group in re.findall(r"\(([^)]*)\)", layout)]
 
 
-def _demands(body: list[ast.stmt]) -> Iterator[tuple[ast.expr, ast.expr]]:
+def _demands(body: list[ast.stmt], text: Text) -> Iterator[tuple[ast.expr, ast.expr]]:
     """The equalities that the checks at the very top of a function insist on."""
     for statement in body:
         match statement:
@@ -166,7 +167,7 @@ def _demands(body: list[ast.stmt]) -> Iterator[tuple[ast.expr, ast.expr]]:
             case _:
                 return
         for part in test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, joint) else [test]:
-            if any(map(_may_access, ast.walk(part))):
+            if re.search(r"[\[:]|\w\s*\(", text.segment(part)) and any(map(_may_access, ast.walk(part))):
                 return  # It runs before the checks that follow.
             match part:
                 case ast.Compare(
@@ -191,7 +192,7 @@ def _size(node: ast.expr, scope: Scope) -> int | None:
 
 def _demanded_types(scope: Scope, found: dict[str, Declared]) -> None:
     """Narrow the types of arguments to the ranks and shapes that the function starts by insisting on."""
-    for left, right in _demands(scope.node.body):
+    for left, right in _demands(scope.node.body, scope.text):
         match left, right:
             case ast.Attribute(ast.Name(name), "ndim"), _:
                 rank, shape = _size(right, scope), None

@@ -30,7 +30,9 @@ def _subscripts(cx: Context, node: ast.expr) -> list[Subscript]:
     found = []
     for element in node.elts if isinstance(node, ast.Tuple) else [node]:
         what: Item | Slice | str
-        if isinstance(element, ast.Slice):
+        if type(element) is ast.Name or type(element) is ast.BinOp:
+            what = cx.evaluate(element)
+        elif isinstance(element, ast.Slice):
             ends = (element.lower, element.upper, element.step)
             what = Slice(
                 *(None if _is_none(cx, end) or not end else integer(cx, cx.evaluate(end)) for end in ends)

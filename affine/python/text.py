@@ -30,6 +30,8 @@ class Text:
         self._lines = source.text.split("\n")
         self._starts = [0, 0, *accumulate(len(line) + 1 for line in self._lines)]
         self._is_ascii = source.text.isascii()
+        #: A cache of the names that each statement binds.
+        self.bindings: dict[ast.stmt, list[tuple[str, ast.stmt]]] = {}
         self.has_walrus = ":=" in source.text
         self.has_assumptions = re.search(r"polyregion:\s*assume", source.text) is not None
 

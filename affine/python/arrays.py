@@ -145,7 +145,7 @@ def attribute(cx: Context, item: Item, name: str) -> Item:
 @translates(ast.Attribute)
 def _attribute(cx: Context, node: ast.Attribute) -> Item:
     item = cx.evaluate(node.value)
-    if item in (Reference("numpy"), Reference("math")) and node.attr in ("pi", "tau", "e", "inf", "nan"):
+    if node.attr in ("pi", "tau", "e", "inf", "nan") and item in (Reference("numpy"), Reference("math")):
         return unknown(cx, "python.constant", (), "number")
     return (
         Reference(f"{item.path}.{node.attr}")

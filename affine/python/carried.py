@@ -28,11 +28,12 @@ class Repetition:
         self, cx: Context, op: Node, body: Body, assigned: Binders, targets: Collection[str] = ()
     ) -> None:
         self.cx, self.op, self.body, self.here = cx, op, body, cx.here
-        self.names = [*assigned, *(name for name in targets if name not in assigned)]
+        self.names = (*assigned, *targets)
         self.frame = Frame(op, "loop", assigned=assigned, targets=targets)
         self.before, self.entry = cx.reserve(), cx.variables
         cx.emit(op)
         cx.attach(op, body)
+        cx.helpers.append(self)
         self.top, self.after = cx.reserve(body), cx.reserve()
         self.bottom = Place()
         self.end: Variables | None = None

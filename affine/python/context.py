@@ -135,6 +135,8 @@ class Context(Emitter):
         self.choices: dict[Value, list[Value]] = {}
         #: The values that occur in subscripts.
         self.indexing: set[Value] = set()
+        #: The helpers that refer to it and to themselves.
+        self.helpers: list[object] = []
         #: Work that needs the whole function to have been seen.
         self.later: list[Callable[[], None]] = []
 
@@ -159,6 +161,11 @@ class Context(Emitter):
 
     def innermost(self, *kinds: str) -> Frame | None:
         return next((frame for frame in reversed(self.frames) if frame.kind in kinds), None)
+
+    def dissolve(self) -> None:
+        """End the pass. Without cycles it is freed at once, though the collector is held off."""
+        for part in (*self.helpers, self):
+            vars(part).clear()
 
     def catch_up(self) -> None:
         while self.later:

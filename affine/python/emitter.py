@@ -24,7 +24,7 @@ class Place:
         found: list[Node] = []
         for op in self.ops:
             if isinstance(op, Place):
-                found += op.flattened()
+                found += op.flattened() if op.ops else ()
             else:
                 found.append(op)
         return found

@@ -13,7 +13,7 @@ from .conversions import doubt_about, exposed, inspected, unknown
 from .integers import MAX_BITS, bounded
 from .live import describe
 from .scopes import Assigned, Binding, Definition, Live, Reference, Unresolved
-from .values import NUMBER, UNRANKED, Array, Flag, Group, Item, Linear, Opaque, force, is_small
+from .values import NUMBER, UNRANKED, Array, Flag, Group, Item, Lazy, Linear, Opaque, force, is_small
 
 
 @translates(ast.Constant)
@@ -33,8 +33,8 @@ def _constant(cx: Context, node: ast.Constant) -> Item:
 @translates(ast.Name)
 def _name(cx: Context, node: ast.Name) -> Item:
     name = node.id
-    if name in cx.variables and name not in cx.volatile:
-        return force(cx.variables[name])
+    if (entry := cx.variables.get(name)) is not None and name not in cx.volatile:
+        return force(entry) if isinstance(entry, Lazy) else entry
     if name in cx.outside:
         return cx.outside[name]
     binding = cx.scope.resolve(name)

@@ -51,7 +51,9 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     cx.catch_up()
     bound_counters(cx)
     cx.finish()
-    return Kernel(function, arguments, cx.facts)
+    kernel = Kernel(function, arguments, cx.facts)
+    cx.dissolve()
+    return kernel
 
 
 def _argument(cx: Context, value: Value, declared: Declared) -> Item:

@@ -156,6 +156,8 @@ def trip_count(cx: Emitter, start: Linear, stop: Linear, step: int) -> Linear:
 
 
 def compare(cx: Emitter, predicate: str, left: Linear, right: Linear) -> Flag:
+    if not (left.terms or right.terms):
+        return Flag(_PREDICATES[predicate](left.constant, right.constant))
     difference = left - right
     if not difference.terms:
         return Flag(_PREDICATES[predicate](difference.constant, 0))

@@ -74,9 +74,8 @@ def _special(cx: Context, name: str, node: ast.Call, target: ast.expr | None) ->
     parts = target.elts if isinstance(target, ast.Tuple) else []
     if name in ("builtins.range", "numba.prange") and len(arguments) <= 3 and not keywords:
         ends = [integer(cx, cx.evaluate(argument)) for argument in arguments]
-        return _range(cx, Span(ZERO, *ends) if len(ends) == 1 else Span(*ends))._replace(
-            is_parallel=name != "builtins.range"
-        )
+        found = _range(cx, Span(ZERO, *ends) if len(ends) == 1 else Span(*ends))
+        return found if name == "builtins.range" else found._replace(is_parallel=True)
     if name == "builtins.enumerate" and keywords.keys() <= {"start"} and len(arguments) + len(keywords) <= 2:
         inner = _counted(cx, arguments[0])
         start = sum((integer(cx, cx.evaluate(n)) for n in (*arguments[1:], *keywords.values())), ZERO)
@@ -103,7 +102,8 @@ def _by_position(counted: Counted) -> Walk:
 
 def _range(cx: Context, span: Span) -> Walk:
     start, stop, step = span
-    require(cx, compare(cx, "ne", step, ZERO))
+    if not step.fixed:
+        require(cx, compare(cx, "ne", step, ZERO))
     if step.fixed or (step.terms and is_size(step)):
         return Walk([span], lambda k: k[0], naming="all")
     # The sign of the step is not known: any number of values between the ends, if there is room for one.

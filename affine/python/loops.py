@@ -58,7 +58,7 @@ def _repeat(
     repetition.span = (start, stop, step.fixed) if step.fixed and not inner else None
 
     def translate() -> None:
-        assign(cx, target, found.item([Linear.of(loop.iv) for loop in op.dimensions]))
+        assign(cx, target, found.item([Linear({loop.iv: 1}) for loop in op.dimensions]))
         run()
 
     repetition.run(translate)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import gc
 
 from ..limits import building_trees
 from ..source import ParseError
@@ -41,7 +40,6 @@ class Program:
                 self.errors.append(error)
             except RecursionError:
                 self.errors.append(too_deep(text.source, text.span(node)[0]))
-            gc.collect(0)  # The passes that were thrown away.
         return self._kernels[definition]
 
     def callee(self, definition: Definition) -> Kernel | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -295,7 +294,7 @@ class Scope:
                 pending += list(statements(statement.body))[::-1]
             elif isinstance(statement, FunctionSyntax):
                 yield Definition(statement, self)
-                if len(re.findall(r"\bdef\b", self.text.segment(statement))) > 1:
+                if self.text.segment(statement).count("def") > 1:
                     yield from Scope(statement, self.text, self).definitions()
 
 

@@ -86,6 +86,11 @@ def _obstacle(base: Array, subscripts: list[Subscript], count: int) -> str | Non
 
 
 def selected(cx: Context, item: Item, subscripts: list[Subscript]) -> Selection:
+    if isinstance(item, Array) and len(subscripts) == len(item.sizes) and not (item.doubt or cx.vague):
+        starts = [what for what, _ in subscripts if type(what) is Linear]
+        if len(starts) == len(subscripts):  # One element, as nearly always.
+            cx.indexing.update(*[start.terms for start in starts])
+            return Selection(item, starts, {}, [span for _, span in subscripts])
     count = 0
     for position, (what, span) in enumerate(subscripts):
         count += not isinstance(what, str)

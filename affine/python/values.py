@@ -81,14 +81,14 @@ class Linear:
 ZERO, ONE = Linear.of(0), Linear.of(1)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Flag:
     """A truth value."""
 
     value: Value | bool
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Array:
     """An array, or a list that is used as one."""
 
@@ -108,7 +108,7 @@ class Array:
         return len(self.sizes)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Group:
     """A tuple. If it is the shape of an array, then its length is as certain as that array's rank."""
 

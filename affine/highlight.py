@@ -18,6 +18,8 @@ from .tree import Access, Alloc, Call, Exit, Function, If, LoopOp, Module, Node,
 #: Longer output is cut, so that showing a large input cannot hang the browser.
 MAX_LINES = 300
 _MAX_WIDTH = 160
+_BLOCK_STYLE = "margin:0.3em 0;line-height:1.35;white-space:pre;overflow-x:auto"
+_CODE_STYLE = "font-family:var(--jp-code-font-family,monospace);white-space:pre;padding:0;background:none"
 
 _NUMBER = r"(?P<number>(?<![\w.])\d+(?:\.\d*)?(?!\w))"
 _TOKENS = {
@@ -69,7 +71,8 @@ def listing(lines: Iterator[str]) -> str:
     shown = list(islice(lines, MAX_LINES))
     if next(lines, None) is not None:
         shown.append(faint(f"... cut after {MAX_LINES} lines"))
-    return '<pre style="line-height:1.35;white-space:pre;overflow-x:auto">' + "\n".join(shown) + "</pre>"
+    code = "\n".join(shown)
+    return f'<pre style="{_BLOCK_STYLE}"><code style="{_CODE_STYLE}">{code}</code></pre>'
 
 
 def summary(node: Node) -> str:

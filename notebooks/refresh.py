@@ -15,7 +15,7 @@ def smaller(png: str) -> str:
     """Plots have few colours, so a palette holds them in a third of the bytes."""
     stream = io.BytesIO()
     picture = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB")
-    picture.quantize(128, Image.Quantize.FASTOCTREE).save(stream, "png", optimize=True)
+    picture.quantize(256, dither=Image.Dither.NONE).save(stream, "png", optimize=True)
     return base64.b64encode(stream.getvalue()).decode()
 
 

@@ -29,7 +29,7 @@ _LINE_INCHES = 0.17
 def new_axes(width: float, height: float) -> Axes:
     from matplotlib import pyplot  # Those who bring their own axes need no backend.
 
-    return pyplot.figure(figsize=(width, height), layout="constrained").add_subplot()
+    return pyplot.figure(figsize=(width, height), layout="compressed").add_subplot()
 
 
 def plain(text: object) -> str:

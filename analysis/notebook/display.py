@@ -43,7 +43,7 @@ def _strong(text: object, colour: str) -> str:
 
 def _code(text: object) -> str:
     """Jupyter typesets `$...$` everywhere but in code."""
-    return f"<code>{escape(text)}</code>"
+    return f'<code style="white-space:pre">{escape(text)}</code>'
 
 
 def _table(headings: Sequence[str], rows: Iterator[Sequence[str]]) -> str:
@@ -132,10 +132,8 @@ def _evidence(check: Check) -> Iterator[str]:
     _, line, column = op.source.location(span[0])
     if line == check.line and column < _MAX_WIDTH:
         yield _strong(op.source.excerpt(*span).rpartition("| ")[2], colour)
-    text = _cut(op.source, check.line)
-    indent = text[: len(text) - len(text.lstrip(" "))]
-    yield indent + _strong(headline, colour)
-    yield from (indent + escape(line) for line in lines)
+    yield _strong(headline, colour)
+    yield from map(escape, lines)
 
 
 def _place(node: Node) -> str:

@@ -26,6 +26,7 @@ from .values import complete, deepest_nest, fix, function_of, given_values, iter
 #: How many values of each induction variable are drawn.
 MAX_SIDE = 16
 _MAX_ARROWS = 4 * MAX_SIDE**2
+_MAX_COORDINATE = 2**44
 _TILE_COLOURS = ("#FFFFFF", "#E2E2E2", "#FBF3C4", "#DCECF8")
 #: How far each kind of arrow bends, so that those between the same two points stay apart.
 _BENDS = {"flow": 0.0, "anti": 0.36, "output": -0.36}
@@ -64,10 +65,12 @@ def plot_domain(
         raise ValueError(f"tile must hold a positive size for each axis that is drawn, not {tile}")
     domain, is_exact = _domain(target, nest)
     dependences = [d for d in analysis_of(function).dependences() if d.kind in kinds and _is_within(d, nest)]
-    used = {name for each in (domain, *(d.relation for d in dependences)) for name in sets.names_of(each)}
+    used = {*sets.names_of(domain), *(name for d in dependences for name in sets.names_of(d.relation))}
     given = complete(domain.params(), given, [name for name in labels if name in used])
     points = plane(fix(domain, given), chosen, slices)
     rows, columns = _lattice(points)
+    if max(abs(value) for value in (*rows, *columns)) > _MAX_COORDINATE:
+        raise ValueError("these iterations lie too far from 0 for matplotlib to tell them apart")
     window = points & _box(rows, columns)
     width = min(0.62 * max(len(rows), len(columns)), 7) / max(len(rows), len(columns))
     ax = ax or canvas.new_axes(max(width * len(columns) + 0.9, 4.2), width * len(rows) + 1.6)

@@ -20,7 +20,7 @@ from ..model import model_of, sets
 from .display import checks_html
 from .region_plot import draw
 from .scenes import Scene, access_scene, witness_cell
-from .values import USUAL_SIZE, complete, fix, given_values, labels_of, nearest
+from .values import USUAL_SIZE, complete, fix, given_values, inductions_of, labels_of, nearest
 
 #: A browser's numbers are exact up to here.
 _MAX_SLIDER = 2**53
@@ -56,7 +56,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             options=options, value=min(failing, default=0), description="access", layout=wide
         )
         self.loop_depth = _slider("loop_depth")
-        self.loop_depth.value = 1
+        given = [loop.depth for loop, name in inductions_of(function).items() if name in values]
+        self.loop_depth.value = max(given, default=1)
         self.in_allocation = widgets.Checkbox(
             description="on the allocation", indent=False, layout={"width": "auto"}
         )
@@ -139,7 +140,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         return values
 
     def _draw(self, scene: Scene, values: Mapping[str, int]) -> None:
-        figure = Figure(figsize=(6.4, 2.4 if scene.frame.rank < 2 else 4.8), layout="constrained")
+        figure = Figure(figsize=(6.4, 2.4 if scene.frame.rank < 2 else 4.8), layout="compressed")
         draw(scene, values, ax=figure.add_subplot())
         stream = io.BytesIO()
         figure.savefig(stream, format="png", dpi=110)

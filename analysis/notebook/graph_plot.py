@@ -105,7 +105,9 @@ def _stack(nodes: list[Node], edges: list[_Edge]) -> dict[Node, tuple[float, flo
             ends = [(edge, True) for edge in own if edge.source is node]
             ends += [(edge, False) for edge in own if edge.sink is node]
             y = top
-            for edge, is_start in sorted(ends, key=lambda end: _port_order(*end, own.index(end[0]))):
+            for edge, is_start in sorted(
+                ends, key=lambda end: _port_order(end[0], end[1], own.index(end[0]))
+            ):
                 y += _ROW * len(edge.lines) + 0.2 if is_start else _ROW * 0.7
                 edge.start, edge.end = (y, edge.end) if is_start else (edge.start, y)
             bottoms.append(y + 0.2)

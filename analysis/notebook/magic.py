@@ -18,8 +18,6 @@ def load_ipython_extension(shell: Any) -> None:
         """
         _run_cell(shell.user_ns, line.strip() or "module", cell)
 
-    # The cell is MLIR, and IPython must not take `{...}` or `$x` in the first line for Python.
-    vars(mlir)["_ipython_magic_no_var_expand"] = True
     shell.register_magic_function(mlir, "cell", "mlir")
 
 

@@ -63,7 +63,7 @@ def projection(rank: int, axes: Sequence[int | None]) -> isl.Map:
 
 def span(points: isl.Set, dimension: int) -> tuple[int | None, int | None]:
     """The least and greatest coordinate. None is unbounded, or there is no point."""
-    return sets.number(points.dim_min_val(dimension)), sets.number(points.dim_max_val(dimension))
+    return (None, None) if points.is_empty() else sets.span(points, dimension)
 
 
 def rasterize(points: isl.Set, rows: Axis, columns: Axis) -> NDArray[np.bool_]:

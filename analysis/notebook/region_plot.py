@@ -200,10 +200,14 @@ def _frame(ax: Axes, scene: Scene, sheet: _Sheet, axes: Sequence[int | None]) ->
         if axis is None:
             side.set_ticks([])
             continue
-        subscript = f": {scene.subscripts[axis]}" if scene.subscripts else ""
+        subscript = (
+            f": {scene.subscripts[axis]}" if scene.subscripts and not scene.subscripts[axis].isdigit() else ""
+        )
         side.set_label_text(canvas.plain(f"dimension {axis}{subscript}"))
-        bins = "auto" if edges[-1] < 10**4 or side is ax.yaxis else 4
-        side.set_major_locator(MaxNLocator(bins, integer=True, steps=[1, 2, 4, 5, 10], min_n_ticks=1))
+        is_wide = edges[-1] >= 10**4 and side is ax.xaxis
+        side.set_major_locator(
+            MaxNLocator(4 if is_wide else "auto", integer=True, steps=[1, 2, 4, 5, 10], min_n_ticks=1)
+        )
     height, width = (
         edges[-1] + 1 if size is None else size
         for size, edges in zip(sheet.sizes, (rows, columns), strict=True)

@@ -1,0 +1,221 @@
+"""HTML displays, the cell magic, and life without the extra."""
+
+import itertools
+import re
+import subprocess
+import sys
+from html.parser import HTMLParser
+
+import islpy as isl
+import pytest
+from IPython.core.error import UsageError
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
+from notebook_support import ROOT, example, function
+from traitlets.config import Config
+
+from polyregion.affine import parse, parse_file, parse_python
+from polyregion.analysis import MemRefRegion, can_tile, check_bounds, condense, dependence_graph, footprint
+
+
+class Page(HTMLParser):
+    """The text that a browser would show. Every tag must be a plain one, and be closed."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.text, self.open = "", []
+        self.feed(html)
+        assert self.open == []
+
+    def handle_starttag(self, tag, attributes):
+        assert re.fullmatch("div|p|pre|code|b|i|span|br|table|thead|tbody|tr|th|td", tag)
+        assert {name for name, _ in attributes} <= {"style"}
+        self.open += [tag] * (tag != "br")
+
+    def handle_endtag(self, tag):
+        assert self.open.pop() == tag
+        self.text += {"td": " | ", "p": "\n"}.get(tag, "")
+
+    def handle_data(self, data):
+        assert "$" not in data or "code" in self.open, "Jupyter would typeset it"
+        self.text += data
+
+
+def shown(result):
+    return Page(result._repr_html_()).text
+
+
+def test_a_function_is_a_tree():
+    text = """def f(a, n):
+    for i in range(n):
+        if i > 2:
+            a[i] = 1
+        else:
+            a[0] += 1"""
+    assert shown(parse_python(text, all_functions=True)).splitlines() == [
+        "   1  def f(a, n)",
+        "   2  └─ for i in range(n)",
+        "   3     └─ if i > 2",
+        "   4        ├─ write a[i]",
+        "            else",
+        "   6        ├─ read a[0]",
+        "   6        └─ write a[0]",
+    ]
+    assert "  24" not in shown(example("gemm")["lower_sum"])
+    assert "  25        └─ affine.store %after, %total[]" in shown(example("gemm")["lower_sum"])
+
+
+def test_a_region_shows_constraints_and_size():
+    text = shown(MemRefRegion.compute(example("gemm")["lower_sum"].accesses[0], 1))
+    assert " ".join(text.split()) == (
+        "Region of %A (read), for fixed %i: %i + 1 elements "
+        "%A[d0, d1] with d0 == %i and 0 <= d1 <= %i if 0 <= %i <= 11"
+    )
+    assert "262,144 elements, 1 MiB" in shown(footprint(example("gemm")["gemm"]))
+    assert "no element of %to" in shown(MemRefRegion.compute(example("views")["copy_empty"].accesses[1]))
+
+
+@pytest.mark.parametrize("depth", [0, 1, 2])
+@pytest.mark.parametrize("index", ["%i + %j, %j * 2", "%i floordiv 2, (%i + %j) mod 3", "%i * 3 - %j, %i"])
+def test_the_constraints_that_are_shown_mean_the_region(index, depth):
+    kernel = function(f"""func.func @f(%A: memref<9x9xf32>) {{
+      affine.for %i = 0 to 5 step 2 {{ affine.for %j = 0 to min affine_map<(d0) -> (d0 + 2, 4)>(%i) {{
+        %v = affine.load %A[{index}] : memref<9x9xf32>
+      }} }} return }}""")
+    region = MemRefRegion.compute(kernel.accesses[0], depth)
+    text = " ".join(shown(region).partition(" with ")[2].split()).replace("%", "")
+    python = text.replace(" mod ", " % ").replace(" floordiv ", " // ").replace(" if ", ") and (")
+    formula = compile(f"({python})", "<shown>", "eval")
+    for outer in itertools.product(range(-1, 6), repeat=depth):
+        values, wanted = dict(zip("ij", outer, strict=False)), set()
+        region.at(**values).set.foreach_point(
+            lambda p, into=wanted: into.add(
+                tuple(p.get_coordinate_val(isl.dim_type.set, k).to_python() for k in (0, 1))
+            )
+        )
+        grid = itertools.product(range(-3, 14), range(-1, 8))
+        assert {(a, b) for a, b in grid if eval(formula, {"d0": a, "d1": b, **values})} == wanted
+
+
+def test_checks_annotate_the_source():
+    checks = check_bounds(example("bugs/tiled"))
+    lines = shown(checks).splitlines()
+    at = next(k for k, line in enumerate(lines) if line.startswith("out-of-bounds"))
+    assert lines[at][lines[at + 1].index("^") :].startswith("%j]")
+    assert "first at %ii = 0, %jj = 24, %i = 0, %j = 29: index [0, 29], shape [20, 29]" in lines[at + 3]
+    assert lines[-1].endswith("2 checks: 2 out-of-bounds")
+    assert "%out" not in shown(checks[0])
+
+
+def test_doubts_and_conditions_are_shown():
+    text = shown(
+        check_bounds(
+            function("""func.func @f(%A: memref<8xf32>, %I: memref<4xindex>, %n: index) {
+      %k = memref.load %I[%n] : memref<4xindex>
+      %v = memref.load %A[%k] : memref<8xf32>
+      return }""")
+        )
+    )
+    assert re.search(r"safe only if .*%n <= 3", text)
+    assert "%k is loaded from %I" in text
+
+
+def test_dependences_are_a_table():
+    seidel = example("seidel")
+    graph = dependence_graph(seidel["seidel"])
+    row = "flow | A | line 12: affine.store %mean, %A[%i] | line 8: affine.load %A[%i - 1] | %i | (0, 1) | "
+    assert row in shown(graph).splitlines()
+    assert shown(graph).count("| A |") == shown(condense(graph)).count("| A |") == graph.number_of_edges()
+    assert shown(can_tile(seidel["seidel"].loops)).startswith("not legal")
+    assert shown(can_tile(seidel["skewed"].loops)) == "legal\n"
+
+
+def displays(module):
+    yield from (module, check_bounds(module))
+    for each in module.functions:
+        yield from (footprint(each), dependence_graph(each))
+        yield from (MemRefRegion.compute(access, len(access.loops)) for access in each.accesses)
+
+
+def test_users_text_stays_text():
+    module = parse("""func.func @"<em>&amp;$x$\x1b"(%$A$: memref<4xf32>) {
+      affine.for %$i$ = 0 to 5 {
+        %v = affine.load %$A$[%$i$] : memref<4xf32> // </pre><h1>
+        affine.store %v, %$A$[0] : memref<4xf32>
+      } return }""")
+    texts = [shown(result) for result in displays(module)]
+    assert "<em>&amp;$x$\\x1b" in texts[0]
+    assert "// </pre><h1>" in texts[1]
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "tests/cases").rglob("*.mlir")), ids=lambda path: path.stem)
+def test_every_case_displays(path):
+    assert all(shown(result).strip() for result in displays(parse_file(path, strict=False)))
+
+
+def test_long_output_is_cut():
+    loads = "".join(f"%v{k} = affine.load %A[0] : memref<4xf32>\n" for k in range(1000))
+    kernel = function(f"func.func @f(%A: memref<4xf32>) {{\n{loads}return }}")
+    for result in (kernel, check_bounds(kernel)):
+        assert "cut after 300 lines" in shown(result)
+        assert len(shown(result).splitlines()) < 310
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    made = InteractiveShell.instance(
+        ipython_dir=str(tmp_path), config=Config(HistoryManager={"enabled": False})
+    )
+    made.run_line_magic("load_ext", "polyregion.analysis.notebook")
+    yield made
+    InteractiveShell.clear_instance()
+
+
+def test_the_magic_binds_the_module_and_shows_findings(shell):
+    with capture_output() as captured:
+        shell.run_cell_magic("mlir", "tiled", (ROOT / "examples/bugs/tiled.mlir").read_text())
+    assert shell.user_ns["tiled"]["brighten"].accesses[0].location.line == 12
+    (output,) = captured.outputs
+    assert "tiled:12:20: error: load of %image is out of bounds in dimension 1" in output.data["text/plain"]
+    assert Page(output.data["text/html"]).text == output.data["text/plain"].rstrip()
+
+
+def test_the_magic_refuses_bad_input(shell):
+    with pytest.raises(UsageError, match=r"module:3:\d+: error: "):
+        shell.run_cell_magic("mlir", "", "func.func @f() {\n  affine.for %i = 0 to {\n}")
+    assert "module" not in shell.user_ns
+    with pytest.raises(UsageError, match="one Python name"):
+        shell.run_cell_magic("mlir", "a b", "func.func @f() { return }")
+
+
+def test_without_the_extra_displays_work_and_plots_say_what_to_install():
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["matplotlib", "ipywidgets", "IPython"]))
+from polyregion.affine import parse_file
+from polyregion.analysis import check_bounds, notebook
+module = parse_file(sys.argv[1])
+assert "<pre" in module._repr_html_() and "<pre" in check_bounds(module)._repr_html_()
+for name in set(notebook.__all__) - {"load_ipython_extension"}:
+    plot = getattr(notebook, name)
+    try:
+        plot(module)
+    except ImportError as error:
+        print(error)
+"""
+    command = [sys.executable, "-c", script, ROOT / "examples/gemm.mlir"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.stderr, done.stdout.count('pip install ".[notebook]"')) == ("", 6)
+
+
+def test_the_lint_imports_none_of_this():
+    script = """
+import sys
+from polyregion.analysis.lint.cli import main
+status = main(["check", sys.argv[1]])
+heavy = ("IPython", "matplotlib", "ipywidgets", "polyregion.analysis.notebook")
+print(status, [name for name in heavy if name in sys.modules])
+"""
+    command = [sys.executable, "-c", script, ROOT / "examples/bugs/tiled.mlir"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.endswith("1 []\n")

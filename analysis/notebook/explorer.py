@@ -136,7 +136,8 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             reach = 4 * USUAL_SIZE * step
             low, high = value - reach if low is None else low, value + reach if high is None else high
             _set(self.sliders[name], low, value, high, step)
-        self._rack.children = [self.loop_depth, *(self.sliders[name] for name in values)]
+        names = *scene.parameters, *scene.frame.symbol_names
+        self._rack.children = [self.loop_depth, *(self.sliders[name] for name in names)]
         return values
 
     def _draw(self, scene: Scene, values: Mapping[str, int]) -> None:

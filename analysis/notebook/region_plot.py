@@ -126,6 +126,9 @@ def draw(
     ax = ax or canvas.new_axes(max(width + 0.9, 4.2), width * aspect + 1.6)
     ax.set_box_aspect(aspect)
     _frame(ax, scene, sheet, chosen)
+    if chosen[1] is None:
+        # One cell, with room beside it for the title.
+        ax.set(xlim=(-2, 2), ylim=(0.6, -0.6), box_aspect=0.3)
     handles, notes = _paint(ax, scene, sheet)
     cell = scene.witness_cell
     is_witnessed = all(values.get(name) == scene.witness.get(name) for name in shown)

@@ -19,7 +19,8 @@ def outputs(notebook):
     """For each cell, the text and HTML that it shows, and the number of its pictures."""
     found = []
     for cell in notebook.cells:
-        bundles = [output.get("data") or {"text/plain": output.text} for output in cell.get("outputs", ())]
+        shown = (output for output in cell.get("outputs", ()) if output.get("name") != "stderr")
+        bundles = [output.get("data") or {"text/plain": output.text} for output in shown]
         words = (b.get("text/html", b["text/plain"]) for b in bundles if "image/png" not in b)
         found.append(("".join(words), sum("image/png" in bundle for bundle in bundles)))
     return found

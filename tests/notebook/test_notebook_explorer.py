@@ -51,6 +51,13 @@ def test_the_button_jumps_to_the_witness(drawn):
     assert widget.witness.disabled
 
 
+def test_sliders_keep_their_places():
+    widget = explore(example("seidel")["seidel"], i=2)
+    widget.sliders["steps"].value = 3
+    shown = [slider.description for slider in widget.children[1].children]
+    assert shown == ["loop_depth", "dim(%A, 0)", "%steps", "%t", "%i"]
+
+
 def test_a_view_can_be_shown_on_its_allocation(drawn):
     widget = explore(example("views")["window"])
     widget.in_allocation.value = True

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Mapping
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import Any, TypeAlias, TypeVar
 
 import sympy
@@ -148,7 +148,7 @@ def to_text(expr: Expr, names: Mapping[Expr, str] | None = None) -> str:
     pairs = [] if rest == 0 else [term.as_coeff_Mul() for term in sympy.Add.make_args(rest)]
     terms = [(coefficient, factor, _product_text(factor, names or {})) for coefficient, factor in pairs]
     text = ""
-    for coefficient, factor, product in sorted(terms, key=lambda term: _reading_order(*term, names or {})):
+    for coefficient, factor, product in sorted(terms, key=partial(_reading_order, names or {})):
         if not text and coefficient < 0:
             bare = factor.is_Symbol and coefficient == -1
             text = f"-{product}" if bare else f"{_group(factor, product)} * {coefficient}"
@@ -161,10 +161,9 @@ def to_text(expr: Expr, names: Mapping[Expr, str] | None = None) -> str:
     return text if constant == 0 else f"{text} {'-' if constant < 0 else '+'} {abs(constant)}"
 
 
-def _reading_order(
-    coefficient: Expr, factor: Expr, text: str, names: Mapping[Expr, str]
-) -> tuple[object, ...]:
+def _reading_order(names: Mapping[Expr, str], term: tuple[Expr, Expr, str]) -> tuple[object, ...]:
     """What is added comes before what is subtracted, and `d2` before `d10`."""
+    coefficient, factor, text = term
     spelled = (names.get(variable, variable.name) for variable in factor.free_symbols)
     first = min(((name.rstrip("0123456789"), len(name), name) for name in spelled), default=())
     return bool(coefficient < 0), first, not factor.is_Symbol, text

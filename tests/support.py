@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 import islpy as isl
@@ -51,3 +52,14 @@ def elements(points):
         )
     )
     return found
+
+
+COMMAND = [sys.executable, "-m", "polyregion.analysis.lint"]
+
+
+def overflow(name="f", limit=5, comment=""):
+    """A function of six lines whose load, on the third, is out of bounds if `limit` is over 4."""
+    return (
+        f"func.func @{name}(%A: memref<4xf32>, %n: index) {{\n  affine.for %i = 0 to {limit} {{\n"
+        f"    affine.load %A[%i] : memref<4xf32> {comment}\n  }}\n  return\n}}\n"
+    )

@@ -40,7 +40,7 @@ def _access(p: Parser, name: str) -> Node | None:
     try:
         memref, type = values[memref_name], p.types[type_text]
         indices = _rebound(values, p.remembered[name[0], brackets])
-        others = (values[stored],) if is_write else ()
+        others = [values[stored]] if is_write else []
     except KeyError:
         return None
     if memref.type is not type or not isinstance(type, MemRefType) or memref in p.guessed:

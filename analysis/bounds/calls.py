@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import islpy as isl
@@ -29,25 +29,27 @@ class Summary:
         self.model = model
         self.must = self.may = sets.EMPTY
         self.failing: list[Check] = []
-        self.unknown: Check | None = None
+        self.unknown: list[Check] = []
         for trusted, check in zip(checks, bare, strict=True):
             if check.verdict is Verdict.UNKNOWN and trusted.verdict is not Verdict.UNKNOWN:
                 self.may |= model.converter.assumed().complement()
                 check = trusted
+            failing = check.outcome.failing
             if check.verdict is Verdict.UNKNOWN:
-                self.unknown = self.unknown or check
-            elif check.outcome.failing is not None and check.witness:
+                self.unknown.append(check)
+            elif failing is not None:
                 self.failing.append(check)
-                if check.outcome.failure.doubts is None:
-                    self.must = (self.must | check.outcome.failing).coalesce()
+                if check.outcome.is_certain:
+                    self.must = (self.must | failing).coalesce()
                 else:
-                    self.may = (self.may | check.outcome.failing).coalesce()
+                    self.may = (self.may | failing).coalesce()
 
     def first_failure(self, arguments: dict[str, int], is_certain: bool) -> Check | None:
         """The check that fails first with these parameters, with its witness for them."""
         found = []
         for check in self.failing:
             failure = check.outcome.failure
+            assert failure is not None
             instances = failure.instances
             for name, value in arguments.items():
                 instances = sets.fixed(instances, name, value)
@@ -91,17 +93,37 @@ def check_call(judge: Judge, op: Call, summaries: dict[object, Summary]) -> Chec
         outcome = against(summary.may, f"{callee.label} gets as far as the access that fails")
     if outcome.witness:
         return Check(op, _with_inner_failure(op, outcome, summaries))
-    check = Check(op, outcome)
+    check = Check(op, outcome._replace(failing=None))
     check.meets_precondition = outcome.verdict is Verdict.SAFE
-    if check.meets_precondition and summary.unknown:
-        check.outcome = unknown(f"{callee.label} has an unknown check at line {summary.unknown.line}")
-    elif check.meets_precondition:
-        for value in op.operands:
-            if isinstance(value.type, MemRefType):
-                inside = list(whole_in_allocation(value, model.buffer(value)))
-                if inside and judge.outcome(scope, inside).verdict is not Verdict.SAFE:
-                    check.outcome = unknown(f"{value} is a view that may leave its allocation")
+    if check.meets_precondition:
+        check.outcome = _overrunning_argument(judge, op) or _undecided(summary, against) or outcome
     return check
+
+
+def _overrunning_argument(judge: Judge, op: Call) -> Outcome | None:
+    """The callee trusts each memref to hold its shape, which a view need not."""
+    for value in op.operands:
+        if isinstance(value.type, MemRefType):
+            inside = list(whole_in_allocation(value, judge.model.buffer(value)))
+            if inside and judge.outcome(judge.model.scopes[op], inside).verdict is not Verdict.SAFE:
+                return unknown(f"{value} is a view that may leave its allocation")
+    return None
+
+
+def _undecided(summary: Summary, against: Callable[[isl.Set], Outcome]) -> Outcome | None:
+    """An unknown check makes the call unknown, unless these arguments prove that check safe after all."""
+    first, failing = None, sets.EMPTY
+    for check in summary.unknown:
+        own = check.outcome.failing
+        found = check.outcome if own is None else against(own)
+        if found.verdict is not Verdict.SAFE:
+            first = first or unknown(
+                f"{summary.model.function.label} has an unknown check at line {check.line}"
+            )
+            if found.failing is None:
+                return first
+            failing = (failing | found.failing).coalesce()
+    return first and first._replace(failing=failing)
 
 
 def _arguments(model: Model, op: Call, summary: Summary) -> dict[str, Term] | None:
@@ -136,7 +158,7 @@ def _with_inner_failure(op: Call, outcome: Outcome, summaries: dict[object, Summ
             while isinstance(inner.node, Call):
                 assert inner.outcome.detail and inner.outcome.detail.arguments is not None
                 path.append(inner.node)
-                summary, is_certain = summaries[inner.node.callee], inner.outcome.failure.doubts is None
+                summary, is_certain = summaries[inner.node.callee], inner.outcome.is_certain
                 found = summary.first_failure(inner.outcome.detail.arguments, is_certain)
                 if found is None or found.witness is None:
                     return unknown(

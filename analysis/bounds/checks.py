@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import islpy as isl
 
 from polyregion.affine import Location, Node, Value
 
 from ..model.buffers import Allocation
+
+if TYPE_CHECKING:
+    from .witness import Failure
 
 
 class Verdict(StrEnum):
@@ -73,9 +76,14 @@ class Outcome(NamedTuple):
     safe_when: isl.Set | None = None
     witness: Witness | None = None
     detail: Detail | None = None
-    #: The parameter values with which it fails, and the way to find its witness for one of them.
+    #: The parameter values with which it fails or, if it is unknown, outside which it provably does not.
     failing: isl.Set | None = None
-    failure: Any = None
+    failure: Failure | None = None
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether it has a witness, and fails with `failing` whatever is unknown."""
+        return self.failure is not None and self.failure.doubts is None
 
 
 SAFE = Outcome(Verdict.SAFE)

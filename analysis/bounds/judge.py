@@ -99,9 +99,8 @@ class Judge:
         if not is_exact and not runs <= fails:
             deciding = [leaf for name, leaf in unknowns.items() if sets.involves(breaks, name)]
             guarding = [leaf for name, leaf in unknowns.items() if sets.involves(domain, name)]
-            return unknown(
-                doubt or reasons(deciding) or reasons(guarding, doubts) or reasons(unknowns.values())
-            )
+            reason = doubt or reasons(deciding) or reasons(guarding, doubts) or reasons(unknowns.values())
+            return Outcome(Verdict.UNKNOWN, reason, failing=None if doubt or requirements else failing)
         always = self._parameters(runs) <= failing
         if doubt and not always:
             return unknown(doubt)

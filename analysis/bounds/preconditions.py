@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 
 import islpy as isl
 import sympy
 
 from polyregion.affine import Function, Mod
+from polyregion.affine.expressions import to_text
 from polyregion.affine.maps import Constraint
 from polyregion.affine.simplify import simplify
 
@@ -47,13 +48,11 @@ def precondition(function: Function, *, assume: str | Iterable[str] = ()) -> Pre
 
 def precondition_of(model: Model, checks: Sequence[Check]) -> Precondition:
     """What these checks need, together."""
-    is_exact = not any(
-        c.verdict is Verdict.UNKNOWN or (c.witness and c.outcome.failure.doubts is not None) for c in checks
-    )
+    is_exact = all(check.verdict is Verdict.SAFE or check.outcome.is_certain for check in checks)
     distinct = {
-        str(check.outcome.failing): check.outcome.failing
-        for check in checks
-        if check.outcome.failing is not None
+        str(c.outcome.failing): c.outcome.failing
+        for c in checks
+        if c.witness and c.outcome.failing is not None
     }
     try:
         with sets.budget(5):
@@ -80,13 +79,11 @@ def _text(model: Model, failing: isl.Set, context: isl.Set) -> str:
 
     sizes = {sympy.Symbol(p.name) for p in model.parameters if p.dimension is not None}
 
+    @cache
     def rank(constraint: Constraint) -> tuple[object, ...]:
         """By declaration, and a lower limit before an upper one."""
-        return (
-            sorted(order[s] for s in constraint.expr.free_symbols),
-            "<" in sides(constraint)[1],
-            str(constraint.expr),
-        )
+        variables = sorted(order[variable] for variable in constraint.expr.free_symbols)
+        return variables, "<" in sides(constraint)[1], to_text(constraint.expr)
 
     def text(constraint: Constraint) -> str:
         is_zero = -constraint.expr in sizes or isinstance(-constraint.expr, Mod)
@@ -125,9 +122,9 @@ def _cover(inside: isl.Set, outside: isl.Set) -> list[list[Constraint]]:
                 kept = others
         cover.append((_conjunction(kept), kept))
     for entry in sorted(cover, key=lambda entry: -len(entry[1])):
-        others = [other for other in cover if other is not entry]
-        if inside <= reduce(isl.Set.union, (points for points, _ in others), sets.EMPTY):
-            cover = others
+        rest = [other for other in cover if other is not entry]
+        if inside <= reduce(isl.Set.union, (points for points, _ in rest), sets.EMPTY):
+            cover = rest
     return [[Constraint(simplify(to_sympy(c.get_aff())), c.is_equality()) for c in kept] for _, kept in cover]
 
 

@@ -53,11 +53,19 @@ class Conflicts:
             touched, offsets = effect.touched, tuple[int, ...]()
             shape: Hashable = effect
             if touched and not effect.is_certain:
-                shape = effect.scope, touched.buffer
+                buffer = touched.buffer
+                shape = (
+                    effect.scope,
+                    _traits(effect),
+                    buffer.shape,
+                    buffer.place,
+                    buffer.is_flat,
+                    buffer.width,
+                )
             elif touched and effect.is_located and not (touched.lanes or touched.buffer.is_flat):
                 place = touched.buffer.locate(touched.index)
                 offsets = tuple(term.constant for term in place)
-                shape = effect.scope, effect.allocation, touched.active, *(term.parts for term in place)
+                shape = effect.scope, _traits(effect), touched.active, *(term.parts for term in place)
             self._signatures[effect] = self._shapes.setdefault(shape, len(self._shapes)), offsets
         return self._signatures[effect]
 
@@ -102,6 +110,12 @@ class Conflicts:
             found = meetings[form].at(common, position)
             if found:
                 yield found._replace(exact=found.exact and is_certain and form != "anywhere")
+
+
+def _traits(effect: Effect) -> Hashable:
+    """All that matters about the allocation of two effects that have the same one."""
+    allocation = effect.allocation
+    return allocation and (allocation.shape, allocation.levels, effect.is_located, is_stable(effect))
 
 
 def _occasion(effect: Effect) -> Hashable:

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from polyregion.affine.tree import Call, Function, LoopOp, Module, Node, View
+from polyregion.affine.tree import Function, LoopOp, Module, Node
 
 from ..bounds import Checker
+from ..bounds.callers import cleared_by_callers
 from ..bounds.checks import SAFE, Check, Verdict
 from ..bounds.preconditions import precondition_of
 from ..bounds.wrapping import find_wrap
 from ..model.assumptions import Assumption, AssumptionError
-from .messages import culprit_span, describe_failure, header_end, iteration_text, parameter_text, subject
-from .report import FileReport, Finding, Place, Remark, function_entry, positioned
+from .messages import culprit_span, header_end, subject
+from .remarks import failure_notes, failure_remark, race_remark, remark_at, wrap_remark
+from .report import FileReport, Finding, Remark, function_entry, positioned
 from .rules import RULES
 from .suppression import Suppressions
 
@@ -40,30 +42,12 @@ def lint(module: Module, options: Options, functions: Sequence[Function] | None 
     return _Linter(module, options).run(module.functions if functions is None else functions)
 
 
-def remark_at(
-    op: Node, message: str, span: tuple[int, int] | None = None, lines: Sequence[str] = ()
-) -> Remark:
-    """With a `span`, the source is shown with carets under it."""
-    excerpt = op.source.excerpt(*span) if span else ""
-    return Remark(Place.of(op.source, op.start, header_end(op)), message, excerpt, list(lines))
-
-
-def failure_remark(check: Check) -> Remark:
-    detail = check.outcome.detail
-    assert detail is not None
-    dimension = detail.dimension if detail.kind == "shape" else None
-    headline, lines = describe_failure(check)
-    return remark_at(check.node, headline, culprit_span(check.node, detail.memref, dimension), lines)
-
-
 class _Linter:
     def __init__(self, module: Module, options: Options) -> None:
         self.module, self.options = module, options
         self.checker = Checker([Assumption(text) for text in options.assume])
         self.suppressions = Suppressions(module.source)
-        self.report = FileReport(
-            module.source.path, [Remark.of_error(e, module.source) for e in module.errors]
-        )
+        self.report = FileReport.on(module)
         #: For dumps of passes: what the latest version of each function was found to have.
         self._previous: dict[str | None, set[object]] = {}
         self._current: set[object] = set()
@@ -71,14 +55,12 @@ class _Linter:
     def run(self, functions: Sequence[Function]) -> FileReport:
         report, checked = self.report, {}
         for function in functions:
-            report.assumptions_used |= {
-                given.text for given in self.checker.assumptions if given.fits(function)
-            }
+            report.note_function(function, self.checker.assumptions)
             try:
                 checked[function] = self.checker.checks(function)
             except AssumptionError as error:
-                report.errors.append(self._assumption_error(function, error))
-        cleared = _cleared_by_callers(self.module, checked)
+                report.note_assumption_error(function, error)
+        cleared = cleared_by_callers(self.module, checked)
         for function, checks in checked.items():
             self._tally(function, checks)
             self._current = set()
@@ -94,15 +76,9 @@ class _Linter:
         report.findings.sort(key=lambda found: found.remark.place.order)
         return report
 
-    def _assumption_error(self, function: Function, error: AssumptionError) -> Remark:
-        if error.location.path == self.module.source.path:
-            return Remark.of_error(error, self.module.source)
-        given = error.excerpt.split("| ", 1)[-1].splitlines()[0]
-        return remark_at(function, f"{error.message} (`{given}`, in {function.label})")
-
     def _tally(self, function: Function, checks: list[Check]) -> None:
         report, unchecked = self.report, self.checker.model(function).unchecked
-        report.counts.update(functions=1, unchecked=len(unchecked))
+        report.counts["unchecked"] += len(unchecked)
         report.counts.update([check.outcome.verdict for check in checks])
         if self.options.listing or self.options.verbose:
             taken = "an array" if function.source.language == "python" else "a memref"
@@ -132,7 +108,7 @@ class _Linter:
             else:
                 assert check.witness is not None
                 key = getattr(op, "is_write", None), *check.witness.index, *check.witness.shape
-                yield from self._finding(verdict.value, op, failure_remark(check), key, self._notes(check))
+                yield from self._finding(verdict.value, op, failure_remark(check), key, failure_notes(check))
         if conditional:
             condition = precondition_of(model, conditional).text
             message = f"{function.label} stays in bounds only if {condition}"
@@ -143,7 +119,7 @@ class _Linter:
             for found in self._finding("conditional", function, remark_at(function, message), condition):
                 found.identity = condition
                 if self.options.verbose:
-                    found.details = [r for c in conditional for r in (failure_remark(c), *self._notes(c))]
+                    found.details = [r for c in conditional for r in (failure_remark(c), *failure_notes(c))]
                 yield found
         if {"race", "possible-race"} & self.options.rules:
             yield from self._races(function)
@@ -172,34 +148,11 @@ class _Linter:
             rule, remark, function.name, identity, list(notes), [], op.origin, dump and dump.partition(" ")[2]
         )
 
-    def _notes(self, check: Check) -> list[Remark]:
-        detail = check.outcome.detail
-        assert detail is not None
-        if detail.inner:
-            remark = failure_remark(detail.inner)
-            remark.message = (
-                remark.message.replace(" can be ", " is ") + f", in {detail.inner.node.function.label}"
-            )
-            return [remark, *self._notes(detail.inner)]
-        allocation = detail.allocation
-        is_through_view = allocation and (
-            isinstance(check.node, View) or allocation.value is not detail.memref
-        )
-        if not (allocation and allocation.op and is_through_view):
-            return []
-        is_argument = isinstance(allocation.op, Function)
-        message = f"the allocation is {'the argument ' * is_argument}{allocation.label}"
-        return [remark_at(allocation.op, message, culprit_span(allocation.op))]
-
     def _wrap(self, check: Check) -> Iterator[Finding]:
         op = check.node
         wrap = find_wrap(self.checker.model(op.function), check)
         if wrap and self._is_wanted("wraps-around", op):
-            message = f"{subject(op)} wraps around in dimension {wrap.dimension}"
-            when = iteration_text(op, wrap.iteration.values())
-            line = f"at {when} the subscript is {wrap.subscript}, which counts from the end"
-            span = culprit_span(op, check.memref_value, wrap.dimension)
-            yield from self._finding("wraps-around", op, remark_at(op, message, span, [line]), message)
+            yield from self._finding("wraps-around", op, wrap_remark(check, wrap), wrap.dimension)
 
     def _races(self, function: Function) -> Iterator[Finding]:
         if not any(
@@ -211,48 +164,5 @@ class _Linter:
         for race in find_races(function, self.options.may_alias, self.checker.assumptions):
             dependence, op = race.dependence, race.write
             rule = "race" if dependence.exact else "possible-race"
-            if not self._is_wanted(rule, op, race.loop.op, dependence.source, dependence.sink):
-                continue
-            other = dependence.sink if op is dependence.source else dependence.source
-            rival = "itself" if other is op else f"the {subject(other)} at line {other.location.line}"
-            verb = "races" if dependence.exact else "may race"
-            message = f"{subject(op)} {verb} with {rival} in parallel loop {race.loop.iv}"
-            lines = []
-            if race.source_iteration:
-                first = iteration_text(dependence.source, race.source_iteration)
-                second = iteration_text(dependence.sink, race.sink_iteration)
-                given = parameter_text(function, race.parameters, race.parameters)
-                lines.append(
-                    f"with {given}, " * bool(given)
-                    + f"iterations ({first}) and ({second}) touch the same element"
-                )
-            yield from self._finding(
-                rule, op, remark_at(op, message, culprit_span(op), lines), dependence.kind
-            )
-
-
-def _cleared_by_callers(module: Module, checked: dict[Function, list[Check]]) -> set[Function]:
-    """Private functions that are called, and only by calls that meet their preconditions.
-
-    A call meets them if it is proved to, or if it fails only where its own cleared function would.
-    """
-    calls: dict[Function, list[Check]] = {}
-    for check in (check for checks in checked.values() for check in checks if type(check.node) is Call):
-        if callee := getattr(check.node, "callee", None):
-            calls.setdefault(callee, []).append(check)
-    if not calls:
-        return set()
-    unread = (op for function in module.functions if function not in checked for op in function.walk())
-    doubted = {op.callee for op in unread if isinstance(op, Call)}
-    waiting = {
-        callee: {
-            check.node.function if check.witness else None for check in found if not check.meets_precondition
-        }
-        for callee, found in calls.items()
-        if callee.visibility == "private" and not callee.is_referenced and callee not in doubted
-    }
-    cleared: set[Function] = set()
-    while ready := {callee for callee, callers in waiting.items() if callers <= cleared}:
-        cleared |= ready
-        waiting = {callee: callers for callee, callers in waiting.items() if callee not in ready}
-    return cleared
+            if self._is_wanted(rule, op, race.loop.op, dependence.source, dependence.sink):
+                yield from self._finding(rule, op, race_remark(race), dependence.kind)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from polyregion.affine import Function, Location, Node, ParseError
+from polyregion.affine import Function, Location, Module, Node, ParseError
 from polyregion.affine.source import Source
 
+from ..model.assumptions import Assumption
 from .rules import RULES
 
 
@@ -119,6 +121,24 @@ class FileReport:
     counts: Counter[str] = field(default_factory=Counter)
     #: The assumptions from flags and configuration that were about some function.
     assumptions_used: set[str] = field(default_factory=set)
+
+    @classmethod
+    def on(cls, module: Module) -> FileReport:
+        """One that has the module's errors, and nothing else yet."""
+        return cls(module.source.path, [Remark.of_error(error, module.source) for error in module.errors])
+
+    def note_function(self, function: Function, assumptions: Sequence[Assumption]) -> None:
+        self.counts["functions"] += 1
+        self.assumptions_used.update(given.text for given in assumptions if given.fits(function))
+
+    def note_assumption_error(self, function: Function, error: ParseError) -> None:
+        """One in an assumption from outside the file is shown at the function that it is about."""
+        if error.location.path == self.path:
+            self.errors.append(Remark.of_error(error, function.source))
+        else:
+            given = error.excerpt.split("| ", 1)[-1].partition("\n")[0]
+            place = Place.of(function.source, function.start, function.start)
+            self.errors.append(Remark(place, f"{error.message} (`{given}`, in {function.label})"))
 
     def absorb(self, other: FileReport) -> None:
         """Take in the report on other functions of the same file."""

@@ -1,4 +1,4 @@
-"""Checks many files, over several processes where that pays, and gives a report for each in order."""
+"""Analyses many files, over several processes where that pays, and gives a report for each in order."""
 
 from __future__ import annotations
 
@@ -6,23 +6,25 @@ import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import TypeAlias
 
-from polyregion.affine import ParseError
+from polyregion.affine import Function, Module, ParseError
 from polyregion.affine.mlir import read_mlir
 from polyregion.affine.reading import PYTHON_SUFFIXES, read
 from polyregion.affine.source import Source
 
 from . import shards
 from .files import STDIN, load
-from .findings import Options, lint
 from .report import TOP, FileReport, Remark
+from .terminal import Progress
 
+Analyse: TypeAlias = Callable[[Module, Sequence[Function]], FileReport]
 #: Less input than this is checked sooner than a process is started for it.
 _MIN_PARALLEL_BYTES = 30_000
 _OBJECTS_BETWEEN_COLLECTIONS = 400_000
 
 
-def guarded(path: str, work: Callable[[], FileReport | None]) -> FileReport | None:
+def _guarded(path: str, work: Callable[[], FileReport | None]) -> FileReport | None:
     """Whatever goes wrong with one file becomes an error of that file."""
     if gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS:
         gc.collect(0)
@@ -39,14 +41,15 @@ def guarded(path: str, work: Callable[[], FileReport | None]) -> FileReport | No
     return FileReport(STDIN if path == "-" else path, [problem])
 
 
-def _check_whole(source: Source, options: Options) -> FileReport:
-    return lint(read(source, options.all_functions), options)
+def _whole(source: Source, analyse: Analyse, all_functions: bool) -> FileReport:
+    module = read(source, all_functions)
+    return analyse(module, module.functions)
 
 
-def _check_shard(source: Source, shard: shards.Shard, options: Options) -> FileReport | None:
+def _shard(source: Source, shard: shards.Shard, analyse: Analyse) -> FileReport | None:
     module = read_mlir(source, shard.skipped)
     functions = shard.functions(module)
-    return None if functions is None else lint(module, options, functions)
+    return None if functions is None else analyse(module, functions)
 
 
 def _size(path: str) -> int:
@@ -56,23 +59,26 @@ def _size(path: str) -> int:
         return 0
 
 
-def _plan(path: str, options: Options, jobs: int) -> list[Callable[[], FileReport | None]]:
+def _plan(
+    path: str, analyse: Analyse, all_functions: bool, jobs: int
+) -> list[Callable[[], FileReport | None]]:
     """The task that checks a file whole, and then any tasks that check it in shards instead."""
     is_large = jobs > 1 and _size(path) >= shards.MIN_BYTES and not path.endswith(PYTHON_SUFFIXES)
     if path != "-" and not is_large:
-        return [partial(guarded, path, lambda: _check_whole(load(path), options))]
+        return [partial(_guarded, path, lambda: _whole(load(path), analyse, all_functions))]
     sources: list[Source] = []
-    failure = guarded(path, lambda: sources.append(load(path)))
+    failure = _guarded(path, lambda: sources.append(load(path)))
     if failure:
         return [lambda: failure]
-    parts = [partial(_check_shard, sources[0], shard, options) for shard in shards.split(sources[0], jobs)]
-    return [partial(guarded, path, work) for work in (partial(_check_whole, sources[0], options), *parts)]
+    parts = [partial(_shard, sources[0], shard, analyse) for shard in shards.split(sources[0], jobs)]
+    whole = partial(_guarded, path, partial(_whole, sources[0], analyse, all_functions))
+    return [whole, *(partial(_guarded, path, part) for part in parts)]
 
 
-def scan(
-    paths: Sequence[str], options: Options, jobs: int, progress: Callable[[int, int], None]
-) -> Iterator[FileReport]:
-    plans = [_plan(path, options, jobs) for path in paths]
+def scan(paths: Sequence[str], analyse: Analyse, all_functions: bool, jobs: int) -> Iterator[FileReport]:
+    """`analyse` reports on some functions of a module. A `jobs` of 0 is one for each core."""
+    jobs = jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    plans = [_plan(path, analyse, all_functions, jobs) for path in paths]
     tasks = [(path, task) for path, plan in zip(paths, plans, strict=True) for task in plan[1:] or plan]
     results: Iterator[FileReport | None] = (task() for _, task in tasks)
     if (
@@ -90,14 +96,11 @@ def scan(
             )
 
         results = run_all([task for _, task in tasks], jobs, died)
-    done = 0
+    progress = Progress(len(tasks))
     for plan in plans:
-        parts = []
-        for _ in plan[1:] or plan:
-            progress(done, len(tasks))
-            parts.append(next(results))
-            done += 1
-        first, *others = filter(None, parts if all(parts) else [plan[0]()])
+        with progress:
+            parts = [progress.step(results) for _ in plan[1:] or plan]
+            first, *others = filter(None, parts if all(parts) else [plan[0]()])
         for other in others:
             first.absorb(other)
         yield first

@@ -5,6 +5,10 @@ from __future__ import annotations
 import os
 import sys
 import time
+from collections.abc import Iterator
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _CODES = {"error": "1;31", "warning": "1;35", "note": "1;36", "bold": "1", "caret": "1;32"}
 _DELAY_SECONDS = 0.5
@@ -22,20 +26,26 @@ def paint(text: str, style: str, colour: bool) -> str:
 
 
 class Progress:
-    """A bar on standard error, once the run has taken long enough to want one."""
+    """A bar on standard error, once the run has taken long enough to want one. Leaving `with` wipes it."""
 
-    def __init__(self) -> None:
+    def __init__(self, total: int) -> None:
         self._from = time.monotonic() + _DELAY_SECONDS
-        self._width = 0
+        self._done, self._total, self._width = 0, total, 0
 
-    def show(self, done: int, total: int) -> None:
+    def step(self, results: Iterator[T]) -> T:
+        """Show the bar while waiting for the next result."""
         if time.monotonic() >= self._from and sys.stderr.isatty():
-            filled = _BAR_WIDTH * done // total
-            bar = f"checking [{'#' * filled}{'.' * (_BAR_WIDTH - filled)}] {done}/{total}"
+            filled = _BAR_WIDTH * self._done // self._total
+            bar = f"checking [{'#' * filled}{'.' * (_BAR_WIDTH - filled)}] {self._done}/{self._total}"
             self._width = len(bar)
             print(f"\r{bar}", end="", file=sys.stderr, flush=True)
+        self._done += 1
+        return next(results)
 
-    def clear(self) -> None:
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
         if self._width:
             print(f"\r{' ' * self._width}\r", end="", file=sys.stderr, flush=True)
             self._width = 0

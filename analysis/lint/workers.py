@@ -28,8 +28,8 @@ def run_all(tasks: Sequence[Callable[[], T]], jobs: int, died: Callable[[int, st
                     pipe, process = _start(tasks, list(busy))
                     busy[pipe] = process, waiting.pop()
                     _assign(pipe, busy[pipe][1])
-                for pipe in wait(list(busy)):
-                    _collect(pipe, busy, waiting, finished, died)
+                for ready in wait(list(busy)):
+                    _collect(ready, busy, waiting, finished, died)
             yield finished.pop(position)
     finally:
         for process, _ in busy.values():

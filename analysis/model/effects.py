@@ -110,12 +110,15 @@ def relation(model: Model, scope: Scope, touched: Footprint | None, cell: Sequen
     points, granted, leaves = converter.domain(scope)
     names = [f"cell'{k}" for k in range(len(cell))]
     if touched:
-        points, leaves = points & converter.condition(touched.active), leaves | touched.active.leaves
+        points, leaves = (
+            sets.both(points, converter.condition(touched.active)),
+            leaves | touched.active.leaves,
+        )
     for name, term in zip(names, cell, strict=True):
         points, leaves = points & converter.equation(name, term), leaves | term.leaves
     unknowns = sorted((leaf for leaf in leaves if leaf.is_unknown), key=lambda leaf: leaf.serial)
     inputs = [level.name for level in scope.inductions] + [leaf.name for leaf in unknowns]
-    known = points & granted & converter.facts(leaves) & converter.assumed()
+    known = sets.both(points, granted, converter.facts(leaves), converter.assumed())
 
     def as_map(subset: isl.Set) -> isl.Map:
         parameters = [name for name in model.variables if sets.involves(subset, name)]

@@ -79,8 +79,11 @@ def linear(constant: int, weights: Mapping[str, int]) -> isl.PwAff:
     return isl.PwAff.from_aff(result.set_constant_val(val(constant)))
 
 
-def variable(name: str) -> isl.PwAff:
-    return linear(0, {name: 1})
+def both(first: isl.Set, *others: isl.Set) -> isl.Set:
+    """The intersection. Most conditions are absent, and those cost nothing here."""
+    for other in others:
+        first = other if first is UNIVERSE else first if other is UNIVERSE else first.intersect(other)
+    return first
 
 
 def names_of(points: isl.Set | isl.Map) -> list[str]:

@@ -45,10 +45,12 @@ class Converter:
         }
         self._facts: dict[Atom, Condition] = {}
 
-    def term(self, term: Term) -> isl.PwAff:
+    def term(self, term: Term, minus: str | None = None) -> isl.PwAff:
+        """Its value, less the variable `minus` if one is named."""
         is_leaf = [not atom.operands or atom.is_unknown for atom, _ in term.parts]
         parts = list(zip(term.parts, is_leaf, strict=True))
-        result = sets.linear(term.constant, {atom.name: weight for (atom, weight), leaf in parts if leaf})
+        weights = {atom.name: weight for (atom, weight), leaf in parts if leaf}
+        result = sets.linear(term.constant, weights if minus is None else {**weights, minus: -1})
         for (atom, weight), leaf in parts:
             if not leaf:
                 result = _limited(result.add(self._atom(atom).scale_val(sets.val(weight))))
@@ -88,7 +90,7 @@ class Converter:
             result = sets.UNIVERSE if holds else sets.EMPTY
             for part in condition.parts:
                 result = _tidy(
-                    result & self.condition(part) if holds else result | self.condition(part, False)
+                    sets.both(result, self.condition(part)) if holds else result | self.condition(part, False)
                 )
             return result
         if not holds:
@@ -104,7 +106,7 @@ class Converter:
 
     def equation(self, name: str, term: Term) -> isl.Set:
         """Where the variable `name` equals `term`."""
-        return self.term(term).sub(sets.variable(name)).zero_set()
+        return self.term(term, minus=name).zero_set()
 
     def domain(self, scope: Scope) -> tuple[isl.Set, isl.Set, frozenset[Atom]]:
         """Where a scope runs, doubts aside; what is granted in it; and the leaves of both."""
@@ -116,7 +118,7 @@ class Converter:
         for inner in reversed(missing):
             runs, granted, leaves = self._domains[inner.parent]
             own = inner.own_condition()
-            runs, leaves = _tidy(runs & self.condition(own)), leaves | own.leaves
+            runs, leaves = _tidy(sets.both(runs, self.condition(own))), leaves | own.leaves
             if inner.granted:
                 granted, leaves = granted & self.condition(inner.granted[0]), leaves | inner.granted[0].leaves
             self._domains[inner] = runs, granted, leaves
@@ -129,7 +131,7 @@ class Converter:
             if leaf.is_unknown or (isinstance(leaf, Variable) and leaf.role is Role.PARAMETER):
                 if leaf not in self._facts:
                     self._facts[leaf] = self._fact(leaf)
-                result = result & self.condition(self._facts[leaf])
+                result = sets.both(result, self.condition(self._facts[leaf]))
         return result
 
     def _fact(self, leaf: Atom) -> Condition:

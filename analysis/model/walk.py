@@ -49,12 +49,10 @@ def is_on_parameters(condition: Condition) -> bool:
 
 
 def guessed(model: Model, op: Node, leaves: Sequence[Leave], scope: Scope) -> list[Leave]:
-    """The ways out of `op` that pass it by, under conditions that are not known. Asserts are noted."""
+    """The same ways out of `op`, under conditions that are not known. Asserts are noted."""
     if any(leave.kind == "assert" for leave in leaves):
         model.hidden_asserts.append(op)
-    found = {
-        (leave.kind, leave.target) for leave in leaves if leave.target is not op and leave.kind != "assert"
-    }
+    found = dict.fromkeys((leave.kind, leave.target) for leave in leaves if leave.kind != "assert")
     flags = (
         Unknown(f"whether {describe(op)} is left early", "is not known", scope.levels, 0, 1) for _ in found
     )
@@ -72,7 +70,7 @@ def unmodelled(model: Model, op: Node) -> Sequence[Leave]:
     inside = outside.repeating(op, f"the region of {describe(op)} runs")
     model.inner_levels[op] = inside.levels
     leaves = [leave for region in op.regions for leave in walk_region(model, op, region, inside)]
-    return guessed(model, op, leaves, outside)
+    return guessed(model, op, [leave for leave in leaves if leave.target is not op], outside)
 
 
 def forward(model: Model, target: Value, source: Value) -> None:

@@ -56,7 +56,10 @@ def bounds(points: isl.Set, dimension: int) -> tuple[Sequence[Expr], Sequence[Ex
                 uppers.append(simplify(floor_of(rest / -weight) + 1))
     if line.is_bounded():
         # One formula for the extreme value is tight, where the hull rounds outward.
-        least, most = (extreme.coalesce().get_pieces() for extreme in (line.dim_min(0), line.dim_max(0)))
+        least, most = (
+            extreme.coalesce().gist(line.params()).get_pieces()
+            for extreme in (line.dim_min(0), line.dim_max(0))
+        )
         lowers = [simplify(floor_of(to_sympy(least[0][1])))] if len(least) == 1 else lowers
         uppers = [simplify(floor_of(to_sympy(most[0][1])) + 1)] if len(most) == 1 else uppers
     return lowers, uppers

@@ -16,16 +16,16 @@ from .. import baseline
 from ..cli import version
 from ..config import Config, find_config
 from ..files import SUFFIXES, discover
-from ..findings import Options
+from ..findings import Options, lint
 from ..formats import text
 from ..formats.frame import render_json
 from ..formats.github import render_annotations
 from ..formats.sarif import render_sarif
 from ..report import TOP, FileReport, Remark
-from ..rules import RULES, SEVERITIES, UsageError, rule_names
+from ..rules import RULES, SEVERITIES, rule_names
 from ..scanning import scan
-from ..terminal import Progress, wants_colour
-from .common import add_analysis_arguments, natural_number
+from ..terminal import wants_colour
+from .common import add_analysis_arguments, require_used
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--write-baseline", type=Path, metavar="FILE", help="record the present findings in this file")
     add("--config", metavar="FILE", help="the pyproject.toml to use, instead of the nearest one")
     add("--force-exclude", action="store_true", help="apply excludes to paths on the command line too")
-    add("-j", "--jobs", type=natural_number, default=0, metavar="N", help="processes (default: one per core)")
     add("--color", choices=("auto", "always", "never"), default="auto")
     add("-v", "--verbose", action="store_true", help="also list what is unknown or unchecked, and why")
 
@@ -63,16 +62,11 @@ def _reports(arguments: argparse.Namespace, config: Config, options: Options) ->
     """One for each file, and one more for each folder that has nothing to check."""
     found = discover(arguments.paths, config, arguments.force_exclude)
     files = list(dict.fromkeys(file for group in found.values() for file in group))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    progress, idle = Progress(), set()
-    try:
-        for report in scan(files, options, arguments.jobs or cores, progress.show):
-            progress.clear()
-            if report.path.endswith(PYTHON_SUFFIXES) and not (report.counts["functions"] or report.errors):
-                idle.add(report.path)
-            yield report
-    finally:
-        progress.clear()
+    idle = set()
+    for report in scan(files, lambda m, some: lint(m, options, some), options.all_functions, arguments.jobs):
+        if report.path.endswith(PYTHON_SUFFIXES) and not (report.counts["functions"] or report.errors):
+            idle.add(report.path)
+        yield report
     for path, group in found.items():
         if os.path.isdir(path) and idle.issuperset(group):
             advice = "no kernel, and --all-functions is off" if group else f"no {', '.join(SUFFIXES)} file"
@@ -97,11 +91,7 @@ def execute(arguments: argparse.Namespace) -> int:
         written = baseline.write(arguments.write_baseline, reports, options.rules)
         print(f"recorded {text.counted(written, 'finding')} in the baseline", file=sys.stderr)
     sys.stdout.write(_ending(arguments, reports, counts, shows_notes, has_printed))
-    used = set().union(*(report.assumptions_used for report in reports))
-    if not counts["errors"] and (
-        unused := [given for given in arguments.assume if given.strip() not in used]
-    ):
-        raise UsageError(f"no function has all the arguments that --assume '{unused[0]}' names")
+    require_used(arguments.assume, reports)
     worst = max((SEVERITIES.index(f.severity) for report in reports for f in report.findings), default=-1)
     return 2 if counts["errors"] else int(worst >= SEVERITIES.index(fail_on) and not arguments.write_baseline)
 

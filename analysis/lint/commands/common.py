@@ -7,16 +7,14 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from polyregion.affine import Function
-from polyregion.affine.reading import read
+from polyregion.affine import Function, Module
 
-from ...model.assumptions import Assumption, AssumptionError, as_assumptions
-from ..files import load
+from ...model.assumptions import Assumption, AssumptionError
 from ..formats.frame import render_json
 from ..formats.text import render_errors
-from ..report import FileReport, Remark, function_entry
+from ..report import FileReport, function_entry
 from ..rules import UsageError
-from ..scanning import guarded
+from ..scanning import scan
 
 
 def natural_number(text: str) -> int:
@@ -29,6 +27,7 @@ def add_analysis_arguments(parser: argparse.ArgumentParser, with_aliasing: bool)
     add = parser.add_argument
     add("--assume", action="append", default=[], metavar="FACT", help="such as '%%n <= dim(%%A, 0)'")
     add("--all-functions", action="store_true", help="in Python, take every function and not only kernels")
+    add("-j", "--jobs", type=natural_number, default=0, metavar="N", help="processes (default: one per core)")
     if with_aliasing:
         add("--may-alias", action="store_true", help="let memref arguments overlap each other and globals")
 
@@ -45,35 +44,38 @@ def for_each_function(
     arguments: argparse.Namespace, describe: Callable[[Function, Sequence[Assumption]], dict[str, Any] | str]
 ) -> int:
     """Print what `describe` gives for each function, which is text or else the fields of its JSON entry."""
-    texts: list[str] = []
-    usage: list[Exception] = []
+    assumptions = [Assumption(text) for text in arguments.assume]
+    wanted = arguments.function and arguments.function.removeprefix("@")
 
-    def work() -> FileReport:
-        module = read(load(arguments.file), arguments.all_functions)
-        report = FileReport(
-            module.source.path, [Remark.of_error(error, module.source) for error in module.errors]
-        )
-        wanted = arguments.function and arguments.function.removeprefix("@")
-        functions = [function for function in module if wanted in (None, function.name)]
-        if wanted and not functions:
-            usage.append(UsageError(f"{arguments.file} has no function {arguments.function}"))
-        assumptions = as_assumptions(arguments.assume, functions)
-        for function in functions:
+    def analyse(module: Module, functions: Sequence[Function]) -> FileReport:
+        report = FileReport.on(module)
+        for function in (function for function in functions if wanted in (None, function.name)):
+            report.note_function(function, assumptions)
             try:
                 described = describe(function, assumptions)
             except AssumptionError as error:
-                report.errors.append(Remark.of_error(error, module.source))
+                report.note_assumption_error(function, error)
                 continue
-            if isinstance(described, str):
-                texts.append(described)
-            else:
-                report.functions.append(function_entry(function, **described))
+            fields = {"text": described} if isinstance(described, str) else described
+            report.functions.append(function_entry(function, **fields))
+            function.cache.clear()
         return report
 
-    report = guarded(arguments.file, work)
-    assert report is not None
+    (report,) = scan([arguments.file], analyse, arguments.all_functions, arguments.jobs)
     sys.stderr.write(render_errors(report))
-    if usage:
-        raise usage[0]
-    sys.stdout.write(render_json([report]) if arguments.format == "json" else "\n".join(texts))
+    if wanted and not (report.counts["functions"] or report.errors):
+        raise UsageError(f"{arguments.file} has no function {arguments.function}")
+    require_used(arguments.assume, [report])
+    is_json = arguments.format == "json"
+    sys.stdout.write(
+        render_json([report]) if is_json else "\n".join(entry["text"] for entry in report.functions)
+    )
     return 2 if report.errors else 0
+
+
+def require_used(texts: Sequence[str], reports: Sequence[FileReport]) -> None:
+    """An `--assume` that is about no function is most likely misspelled."""
+    used = set().union(*(report.assumptions_used for report in reports))
+    unused = [text for text in texts if text.strip() not in used]
+    if unused and not any(report.errors for report in reports):
+        raise UsageError(f"no function has all the arguments that --assume '{unused[0]}' names")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from polyregion.affine.tree import Block, Exit, Function, Global, If, Node, Value
+from polyregion.affine.tree import Block, Constant, Exit, Function, Global, If, Node, Value
 from polyregion.affine.types import MemRefType
 
 from ..conditions import FALSE, TRUE, Condition, all_of, at_least, equal, negation, select, truth
@@ -73,6 +73,11 @@ def _exit(model: Model, op: Exit) -> Sequence[Leave]:
 @rule("cf.assert")
 def _assert(model: Model, op: Node) -> Sequence[Leave]:
     condition = truth(model.term(op.operands[0]))
+    if condition is FALSE and isinstance(op.operands[0].owner, Constant):
+        # A deliberate stop assumes nothing, and must prove nothing about what follows it.
+        model.scope = model.scope.where(TRUE)
+        model.scope.doubt = f"control passes the assertion at line {op.location.line}"
+        return ()
     if op.parent is model.function and not model.scope.levels:
         model.claims.append((model.scope, condition, partial(op.source.error, op.start)))
     if any(leaf.is_unknown for leaf in condition.leaves):

@@ -27,7 +27,7 @@ def _loop(model: Model, op: LoopOp) -> Sequence[Leave]:
         leaves = [leave for leave in leaves if (leave.kind, leave.target) != ("continue", op)]
         for scope in scopes[:0:-1]:
             leaves = _stop(model, op, scope, leaves)
-    return leaves
+    return [leave for leave in leaves if leave.target is not op]
 
 
 def _enter(model: Model, loop: Loop, outside: Scope) -> Scope:
@@ -98,7 +98,7 @@ def _carry(model: Model, op: LoopOp, scope: Scope) -> None:
 
 
 def _stop(model: Model, op: LoopOp, scope: Scope, leaves: list[Leave]) -> list[Leave]:
-    """Keep only the iterations that no earlier one has stopped, and return the ways on past the loop."""
+    """Keep only the iterations that no earlier one has stopped, and return how this loop is left."""
     induction = scope.level
     assert isinstance(induction, Induction) and scope.parent is not None
     domain, outer = scope.own_condition(), scope.parent.levels
@@ -116,9 +116,9 @@ def _stop(model: Model, op: LoopOp, scope: Scope, leaves: list[Leave]) -> list[L
         precedes = less((earlier.term - induction.term) * induction.sign, 0)
         scope.conditions += (negation(exists(earlier, all_of((stopped, precedes)))),)
     if all(is_exact):
-        runs, onward = scope.own_condition(), [leave for leave in leaves if leave.target is not op]
+        runs = scope.own_condition()
         return [
-            leave._replace(condition=exists(induction, all_of((runs, leave.condition)))) for leave in onward
+            leave._replace(condition=exists(induction, all_of((runs, leave.condition)))) for leave in leaves
         ]
     if any(leave.kind != "assert" for leave in leaves):
         scope.doubt = f"{describe(op)} has not been left early"

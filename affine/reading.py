@@ -28,14 +28,21 @@ def parse_file(path: str | os.PathLike[str], *, strict: bool = True, all_functio
     return _checked(read(Source.read(path), all_functions), strict)
 
 
+def is_python(path: str) -> bool:
+    return path.lower().endswith(PYTHON_SUFFIXES)
+
+
 def read(source: Source, all_functions: bool = False) -> Module:
     """Read a source in the language that its path's ending names. MLIR is the default."""
-    if not source.path.endswith(PYTHON_SUFFIXES):
+    if not is_python(source.path):
         return read_mlir(source)
     from . import python  # Only those who check Python pay for importing its front end.
 
-    return (python.read_python if source.path.endswith(".py") else python.read_notebook)(
-        source, all_functions
+    is_notebook = source.path.lower().endswith(".ipynb")
+    return (
+        python.read_notebook(source, all_functions)
+        if is_notebook
+        else python.read_python(source, all_functions)
     )
 
 

@@ -53,6 +53,8 @@ class Scanner:
             offset = self.skip()
             if offset >= self.end or "\n" in self.text[here:offset]:
                 offset = here
+        if offset >= self.end:
+            offset = len(self.text[: self.end].rstrip())
         return self.source.error(offset, message)
 
     def peek(self, literal: str) -> bool:

@@ -135,3 +135,14 @@ def test_a_broken_part_loses_no_other():
     assert [each.name for each in module] == ["a", "c"] and [
         error.location.line for error in module.errors
     ] == [3]
+
+
+def test_index_ops_are_read_as_their_arith_twins(mlir_opt):
+    text = "func.func @f(%a: index) { %b = index.maxu %a, %a %c = index.cmp sle(%a, %b) return }"
+    for form in (text, mlir_opt(text, "--mlir-print-op-generic")):
+        first, second, _ = parse(form)["f"].body.ops
+        assert (first.name, second.name, second.attributes["predicate"]) == (
+            "arith.maxui",
+            "arith.cmpi",
+            "sle",
+        )

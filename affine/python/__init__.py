@@ -11,7 +11,7 @@ from ..source import ParseError, Source
 from ..tree import Function, Module
 from .live import definition_of
 from .notebooks import NotebookSource, join_cells, parse_cell
-from .program import Program, read_tree
+from .program import EVERY, Program, read_tree
 from .text import Text, as_python, parse_syntax
 
 __all__ = ["kernel", "parse_python"]
@@ -49,12 +49,12 @@ def parse_python(text_or_function: object, *, all_functions: bool = False) -> Mo
     return module if isinstance(text_or_function, str) else module.functions[0]
 
 
-def read_python(source: Source, all_functions: bool = False) -> Module:
+def read_python(source: Source, all_functions: bool = False, share: slice = EVERY) -> Module:
     """The kernels of a Python file. What cannot be read is listed in the module's `errors`."""
     source = as_python(source)
     try:
         with building_trees():
-            return read_tree(parse_syntax(source), Text(source), all_functions, [])
+            return read_tree(parse_syntax(source), Text(source), all_functions, [], share)
     except ParseError as error:
         return Module(source, [], [error])
 

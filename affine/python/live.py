@@ -57,7 +57,7 @@ def _named(value: object) -> Reference | Definition | None:
     if not callable(value):
         return None
     for library in _LIBRARIES:
-        members = vars(sys.modules[library]) if library in sys.modules else {}
+        members = getattr(sys.modules.get(library), "__dict__", {})
         preferred = getattr(value, "__name__", None)
         for name in (preferred, *members) if isinstance(preferred, str) else members:
             if members.get(name) is value:

@@ -13,7 +13,7 @@ from ..source import ParseError, Source
 from .text import parse_syntax, too_deep
 
 #: The cell magics whose body is Python that runs in the notebook's own namespace.
-_PYTHON_MAGICS = ("time", "timeit", "capture", "prun", "debug", "polyregion")
+_PYTHON_MAGICS = ("time", "timeit", "capture", "prun", "debug")
 _CELL_MAGIC = re.compile(r"\s*%%(\w+).*")
 _ESCAPE = re.compile(r"([ \t]*)(?:([\w.]+(?:\s*,\s*[\w.]+)*\s*=\s*)[%!]|[%!?/;,]|.*\?\s*$)")
 
@@ -111,7 +111,7 @@ def join_cells(source: Source) -> NotebookSource:
 def parse_cell(source: Source, before: int, text: str) -> ast.Module:
     """The syntax of a cell that follows `before` lines of `source`, without IPython's escapes."""
     if magic := _CELL_MAGIC.match(text):
-        if magic[1] not in _PYTHON_MAGICS or (magic[1] == "polyregion" and "func.func" in text):
+        if magic[1] not in _PYTHON_MAGICS:
             return ast.Module([], [])
         text = "\n" * magic[0].count("\n") + text[magic.end() :]
     lines = text.split("\n")

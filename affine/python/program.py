@@ -15,6 +15,8 @@ from .signatures import decorators
 from .text import Text, too_deep
 from .values import Item
 
+EVERY = slice(None)
+
 
 class Program:
     """Translates each kernel once, when it is first asked for."""
@@ -90,11 +92,12 @@ class _Unlinked(Program):
         return False
 
 
-def read_tree(tree: ast.Module, text: Text, all_functions: bool, errors: list[ParseError]) -> Module:
-    """The kernels of a syntax tree. `errors` are those that were met in making it."""
+def read_tree(
+    tree: ast.Module, text: Text, all_functions: bool, errors: list[ParseError], share: slice = EVERY
+) -> Module:
+    """The kernels of a syntax tree, or a `share` of them. `errors` are those that were met in making it."""
     program = Program(all_functions)
     program.errors += errors
     with building_trees():
-        return program.module(
-            text, [found for found in Scope(tree, text).definitions() if program.is_kernel(found)]
-        )
+        kernels = [found for found in Scope(tree, text).definitions() if program.is_kernel(found)]
+        return program.module(text, kernels[share])

@@ -8,6 +8,7 @@ from polyregion.affine.tree import Access, Call, Function, Module, Node, View
 
 from ..model import model_of, sets
 from ..model.assumptions import Assumption, AssumptionError, as_assumptions
+from ..model.footprints import masks
 from ..model.function import Model
 from . import intervals
 from .calls import Summary, check_call
@@ -104,7 +105,7 @@ class Checker:
 
 def _structure(model: Model, op: Node) -> object:
     """Equal for ops that are bound to get the same outcome."""
-    if type(op) is Access and op.indices and not (op.lanes or op.unmodelled or op.mask):
+    if type(op) is Access and op.indices and not (op.lanes or op.unmodelled or masks(op)):
         return model.scopes[op], op.memref, op.wraps, *model.apply(*op.indices, op)
     return op
 

@@ -54,7 +54,7 @@ def _walk(folder: str, config: Config, visited: set[str]) -> Iterator[str]:
         return
     paths = [entry.path.removeprefix("./") for entry in entries if not entry.name.startswith(".")]
     paths = [path for path in paths if not config.excludes(path)]
-    yield from (path for path in paths if path.endswith(SUFFIXES) and os.path.isfile(path))
+    yield from (path for path in paths if path.lower().endswith(SUFFIXES) and os.path.isfile(path))
     for path in filter(os.path.isdir, paths):
         is_foreign = os.path.basename(path) in _SKIPPED_FOLDERS or os.path.exists(
             os.path.join(path, "pyvenv.cfg")

@@ -9,8 +9,7 @@ from functools import partial
 from typing import TypeAlias
 
 from polyregion.affine import Function, Module, ParseError
-from polyregion.affine.mlir import read_mlir
-from polyregion.affine.reading import PYTHON_SUFFIXES, read
+from polyregion.affine.reading import read
 from polyregion.affine.source import Source
 
 from . import shards
@@ -46,10 +45,11 @@ def _whole(source: Source, analyse: Analyse, all_functions: bool) -> FileReport:
     return analyse(module, module.functions)
 
 
-def _shard(source: Source, shard: shards.Shard, analyse: Analyse) -> FileReport | None:
-    module = read_mlir(source, shard.skipped)
-    functions = shard.functions(module)
-    return None if functions is None else analyse(module, functions)
+def _shard(
+    source: Source, analyse: Analyse, all_functions: bool, shard: shards.Shard | shards.PythonShard
+) -> FileReport | None:
+    share = shard.read(source, all_functions)
+    return analyse(*share) if share else None
 
 
 def _size(path: str) -> int:
@@ -63,14 +63,16 @@ def _plan(
     path: str, analyse: Analyse, all_functions: bool, jobs: int
 ) -> list[Callable[[], FileReport | None]]:
     """The task that checks a file whole, and then any tasks that check it in shards instead."""
-    is_large = jobs > 1 and _size(path) >= shards.MIN_BYTES and not path.endswith(PYTHON_SUFFIXES)
+    is_large = jobs > 1 and _size(path) >= shards.MIN_BYTES
     if path != "-" and not is_large:
         return [partial(_guarded, path, lambda: _whole(load(path), analyse, all_functions))]
     sources: list[Source] = []
     failure = _guarded(path, lambda: sources.append(load(path)))
     if failure:
         return [lambda: failure]
-    parts = [partial(_shard, sources[0], shard, analyse) for shard in shards.split(sources[0], jobs)]
+    parts = [
+        partial(_shard, sources[0], analyse, all_functions, shard) for shard in shards.split(sources[0], jobs)
+    ]
     whole = partial(_guarded, path, partial(_whole, sources[0], analyse, all_functions))
     return [whole, *(partial(_guarded, path, part) for part in parts)]
 

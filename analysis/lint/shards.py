@@ -1,18 +1,23 @@
-"""Splits the functions of one large MLIR file into groups that can be read and checked apart.
+"""Splits the functions of one large file into groups that can be read and checked apart.
 
-The split is a guess from the layout of the text, made without parsing it. Each worker confirms that its
-own functions lie where they were guessed to; if one does not, the file is checked whole.
+For MLIR the split is a guess from the layout of the text, made without parsing it. Each worker
+confirms that its own functions lie where they were guessed to; if one does not, the file is
+checked whole.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from polyregion.affine import Function, Module
+from polyregion.affine.mlir import read_mlir
+from polyregion.affine.reading import is_python
 from polyregion.affine.scanner import STRING, SUFFIX
 from polyregion.affine.source import Source
+
+Share: TypeAlias = tuple[Module, list[Function]]
 
 MIN_BYTES = 300_000
 _BYTES_PER_SHARD = 4_000_000
@@ -36,20 +41,40 @@ class Shard(NamedTuple):
     skipped: dict[int, int]
     is_first: bool
 
-    def functions(self, module: Module) -> list[Function] | None:
-        """Its functions in the module that was read with its skips, or None if the guess was wrong."""
+    def read(self, source: Source, all_functions: bool) -> Share | None:
+        """None if the guess was wrong."""
+        module = read_mlir(source, self.skipped)
         ends = {function.start: function.end for function in module.functions if not function.nested}
         if module.errors or any(ends.get(span.start) != span.end for span in self.own):
             return None
         starts = {span.start for span in self.own}
-        return [f for f in module.functions if self.is_first or (f.start in starts and f.name is not None)]
+        return module, [
+            f for f in module.functions if self.is_first or (f.start in starts and f.name is not None)
+        ]
 
 
-def split(source: Source, jobs: int) -> list[Shard]:
-    """Shards of about equal size, or none. Functions that mention one another stay together."""
+class PythonShard(NamedTuple):
+    """Some of a file's kernels. Those that they call are translated too, but not reported."""
+
+    kernels: slice
+
+    def read(self, source: Source, all_functions: bool) -> Share | None:
+        """None if there are errors or arrays of the module, which every shard would have to agree on."""
+        from polyregion.affine.python import read_python
+
+        module = read_python(source, all_functions, self.kernels)
+        is_separable = not module.errors and all(op.is_function for op in module.parts[0].children())
+        return (module, module.functions) if is_separable else None
+
+
+def split(source: Source, jobs: int) -> Sequence[Shard | PythonShard]:
+    """Shards of about equal size, or none. MLIR functions that mention one another stay together."""
     text = source.text
     if jobs < 2 or len(text) < MIN_BYTES or any(mark in text for mark in ("-----", "IR Dump", "polyregion:")):
         return []
+    if is_python(source.path):
+        is_notebook = source.path.lower().endswith(".ipynb")
+        return [] if is_notebook else [PythonShard(slice(k, None, jobs)) for k in range(jobs)]
     spans = _spans(text)
     groups = _groups(text, spans)
     count = min(jobs * -(-len(text) // (_BYTES_PER_SHARD * jobs)), len(groups))

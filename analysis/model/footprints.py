@@ -72,7 +72,7 @@ def footprint(model: Model, access: Access) -> Footprint:
         index = [term if k in sliced else wrapped(term, shape[k]) for k, term in enumerate(index)]
     if access.burst:
         return _burst(model, access, Footprint(buffer, tuple(index)))
-    if not access.lanes and access.mask is None:
+    if not access.lanes and not masks(access):
         return Footprint(buffer, tuple(index))
     axes: list[tuple[int, Variable]] = []
     active = []
@@ -85,11 +85,15 @@ def footprint(model: Model, access: Access) -> Footprint:
                 within(index[lanes.dimension], shape[lanes.dimension]) if lanes.clipped else TRUE,
             ]
             axes.append((lanes.dimension, variable))
-    if access.mask is not None:
-        active.append(
-            _enabled(model, access, access.mask, [variable.term for _, variable in sorted(axes, key=_first)])
-        )
+    position = [variable.term for _, variable in sorted(axes, key=_first)]
+    active += [_enabled(model, access, mask, position) for mask in masks(access)]
     return Footprint(buffer, tuple(index), tuple(variable for _, variable in axes), all_of(active))
+
+
+def masks(access: Access) -> list[Value]:
+    """Its own mask, and that of a `vector.mask` around it."""
+    around = access.parent.operands[:1] if access.parent and access.parent.name == "vector.mask" else ()
+    return [mask for mask in (access.mask, *around) if mask is not None]
 
 
 def _first(pair: tuple[int, Variable]) -> int:

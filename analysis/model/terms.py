@@ -308,6 +308,8 @@ def mod(dividend: Term, divisor: Term | int) -> Term:
     if divisor < 0:
         return -mod(-dividend, -divisor)
     rest = _split(dividend, divisor)[1]
+    if any(abs(weight) > divisor for _, weight in rest.parts):
+        rest = Term(rest.constant, tuple((atom, weight % divisor) for atom, weight in rest.parts))
     if _floor(rest.low, divisor) == _floor(rest.high, divisor):
         return rest - int(_floor(rest.low, divisor)) * divisor
     for atom, weight in rest.parts:

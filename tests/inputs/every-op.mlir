@@ -22,7 +22,7 @@ func.func @f(%A: memref<?x8xf32>, %n: index, %i32: i32, %m: vector<4xi1>, %T: me
  %ml = vector.maskedload %A[%n,%n], %m, %v : memref<?x8xf32>, vector<4xi1>, vector<4xf32> into vector<4xf32>
  vector.maskedstore %A[%n,%n], %m, %v : memref<?x8xf32>, vector<4xi1>, vector<4xf32>
  %c = arith.cmpi ult, %n, %c0 : index
- %ic = index.cmp sle(%n, %c0)
+ %ic = arith.cmpi sle, %n, %c0 : index
  %at = memref.atomic_rmw addf %z, %A[%n,%n] : (f32, memref<?x8xf32>) -> f32
  %al = memref.alloc(%n) : memref<?x8xf32, 1>
  affine.dma_start %A[%n,0], %al[0,%n], %T[0], %n, %c1, %c1 : memref<?x8xf32>, memref<?x8xf32,1>, memref<1xi32>

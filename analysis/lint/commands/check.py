@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from polyregion.affine.reading import PYTHON_SUFFIXES
+from polyregion.affine.reading import is_python
 
 from ...model.assumptions import Assumption
 from .. import baseline
@@ -64,7 +64,7 @@ def _reports(arguments: argparse.Namespace, config: Config, options: Options) ->
     files = list(dict.fromkeys(file for group in found.values() for file in group))
     idle = set()
     for report in scan(files, lambda m, some: lint(m, options, some), options.all_functions, arguments.jobs):
-        if report.path.endswith(PYTHON_SUFFIXES) and not (report.counts["functions"] or report.errors):
+        if is_python(report.path) and not (report.counts["functions"] or report.errors):
             idle.add(report.path)
         yield report
     for path, group in found.items():

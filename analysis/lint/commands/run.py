@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from polyregion.affine import Function, Module
 from polyregion.affine.mlir import read_mlir
+from polyregion.affine.reading import is_python
 from polyregion.affine.source import printable
 from polyregion.affine.tree import parameters
 
@@ -81,7 +82,7 @@ def _complain(message: object) -> None:
 
 
 def _read(path: str) -> Module:
-    if path.endswith((".py", ".ipynb")):
+    if is_python(path):
         raise _UsageError("only MLIR can be run; Python runs itself")
     module = read_mlir(load(path))
     if module.errors:

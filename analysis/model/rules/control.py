@@ -86,7 +86,7 @@ def _assert(model: Model, op: Node) -> Sequence[Leave]:
     return () if condition is TRUE else [Leave("assert", None, negation(condition))]
 
 
-@rule("builtin.module", "gpu.module", "scf.execute_region", "memref.alloca_scope")
+@rule("builtin.module", "gpu.module", "scf.execute_region", "memref.alloca_scope", "vector.mask")
 def _once(model: Model, op: Node) -> Sequence[Leave]:
     """Ops that run their region exactly once."""
     if len(op.regions) != 1:

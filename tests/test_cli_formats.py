@@ -1,0 +1,120 @@
+"""SARIF, annotations, `regions` and `deps`. Users' text must stay text in each."""
+
+import json
+import shutil
+import subprocess
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import islpy as isl
+import pytest
+from support import CASES, ROOT, overflow
+
+from polyregion.analysis.lint.formats import sarif
+
+ODD_FILE = "é a,b:c%0A\n::error::\x1b[31m.mlir"
+ODD_SYMBOL = r'"{0}[x](http://e) \1B[2J\0A\22<b>&amp;\\"'
+
+
+@pytest.fixture
+def odd(tmp_path):
+    (tmp_path / ODD_FILE).write_text(overflow(comment="// \x1b]0;x\x07 \u202e") + overflow(ODD_SYMBOL, "%n"))
+
+
+def test_the_terminal_gets_no_control_character(cli, odd):
+    for command in (["check", "."], ["regions", ODD_FILE], ["deps", ODD_FILE]):
+        out = cli(*command).out
+        assert "\\x1b" in out and out.replace("\n", "").isprintable() and "\n::" not in out
+
+
+def test_annotations(cli, odd):
+    error, warning, summary = filter(None, cli("check", ".", "--format", "github").out.splitlines())
+    assert error.startswith("::error file=é a%2Cb%3Ac%250A%0A%3A%3Aerror%3A%3A\\x1b[31m.mlir,line=3,col=5,")
+    assert "::load of %25A is out of bounds in dimension 0%0Afirst at %25i = 4" in error
+    assert warning.startswith("::warning ") and summary.startswith("2 functions")
+
+
+def test_sarif_has_what_github_requires(cli, odd, tmp_path):
+    (tmp_path / "broken.mlir").write_text("}")
+    log = json.loads(cli("check", ".", "--format", "sarif").out)
+    (run,) = log["runs"]
+    rules = run["tool"]["driver"]["rules"]
+    assert log["version"] == "2.1.0" and not run["invocations"][0]["executionSuccessful"]
+    assert all(rule[key]["text"] for rule in rules for key in ("shortDescription", "fullDescription", "help"))
+    for result in run["results"]:
+        place = result["locations"][0]["physicalLocation"]
+        assert (
+            unquote(place["artifactLocation"]["uri"]) == ODD_FILE
+            and rules[result["ruleIndex"]]["id"] == result["ruleId"]
+        )
+        assert place["region"].keys() == {"startLine", "startColumn", "endLine", "endColumn"}
+    assert run["results"][1]["message"]["text"].startswith(r"@{{0}}\[x\](http://e)")
+
+
+def test_sarif_fingerprints_survive_moves_and_the_worst_results_are_kept(cli, monkeypatch):
+    def results(text):
+        return json.loads(cli("check", "-", "--format", "sarif", stdin=text).out)["runs"][0]["results"]
+
+    text = overflow("g", "%n") + overflow()
+    assert [r["partialFingerprints"] for r in results(text)] == [
+        r["partialFingerprints"] for r in results(f"\n{text}")
+    ]
+    monkeypatch.setattr(sarif, "MAX_RESULTS", 1)
+    assert [result["level"] for result in results(text)] == ["error"]
+
+
+def test_regions(cli):
+    path = ROOT / "examples/bugs/blur.mlir"
+    (blur,) = json.loads(cli("regions", path, "--depth", 1, "--format", "json").out)["files"][0]["functions"]
+    entry = blur["regions"][1]
+    assert isl.Set(entry.pop("set")) == isl.Set("[y] -> { [y, x] : 0 <= y < 48 and 1 <= x <= 64 }")
+    assert entry == {
+        "line": 7,
+        "column": 12,
+        "memref": "img",
+        "is_write": False,
+        "symbols": ["y"],
+        "exact": True,
+    }
+    assert "elements: 3024" in cli("regions", path, "--count", "--clip").out
+    assert [
+        cli("regions", path, *flags).status
+        for flags in (["--depth", 9], ["--depth", -1], ["--function", "no"])
+    ] == [0, 2, 2]
+
+
+def test_deps(cli):
+    path = CASES / "dependence-with-a-constant-negative-distance.mlir"
+    (skew,) = json.loads(cli("deps", path, "--format", "json").out)["files"][0]["functions"]
+    assert skew["loops"] == [
+        {"line": 3, "iv": "r", "kind": "sequential"},
+        {"line": 4, "iv": "c", "kind": "parallel"},
+    ]
+    ends = {"source": {"line": 6, "column": 7}, "sink": {"line": 5, "column": 12}}
+    assert skew["dependences"] == [
+        ends | {"memref": "w", "kind": "flow", "depth": 1, "distance": [[2, 2], [-3, -3]], "exact": True}
+    ]
+    assert "flow   6:7 -> 5:12 on w, depth 1, distance (2, -3)" in cli("deps", path).out
+    assert "live in at line 5" in cli("deps", path, "--value-based").out
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
+def test_graphviz_draws_names_as_they_are(cli):
+    text = (
+        (CASES / "dependence-with-a-constant-negative-distance.mlir").read_text().replace("skew", ODD_SYMBOL)
+    )
+    drawn = subprocess.run(
+        ["dot", "-Tsvg"],
+        input=cli("deps", "-", "--format", "dot", stdin=text).out,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    labels = [
+        node.text for node in ElementTree.fromstring(drawn.stdout).iter("{http://www.w3.org/2000/svg}text")
+    ]
+    assert '@{0}[x](http://e) \\x1b[2J\\n"<b>&amp;\\' in labels and "flow (2, -3)" in labels
+
+
+def test_run(cli):
+    assert cli("run", ROOT / "examples/bugs/blur.mlir", "--replay", 7).status == 1

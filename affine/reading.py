@@ -12,7 +12,7 @@ PYTHON_SUFFIXES = (".py", ".ipynb")
 
 
 def parse(text: str, path: str = "<string>", *, strict: bool = True) -> Module:
-    """Read MLIR text. `path` is what positions call it.
+    """Read MLIR text. `path` is what positions call it. Known ops are kept exactly, others as they stand.
 
     Raises ParseError at the first error. With `strict=False` the parts that cannot be read are left
     out instead, and listed in the module's `errors`.
@@ -23,7 +23,7 @@ def parse(text: str, path: str = "<string>", *, strict: bool = True) -> Module:
 def parse_file(path: str | os.PathLike[str], *, strict: bool = True, all_functions: bool = False) -> Module:
     """Read an MLIR file as `parse` reads text, or a `.py` or `.ipynb` file as `parse_python` does.
 
-    Raises OSError if it cannot be opened.
+    It is as exact as they are. Raises OSError if it cannot be opened.
     """
     return _checked(read(Source.read(path), all_functions), strict)
 

@@ -107,7 +107,7 @@ def process_rows(folder: Path, corpus: Path | None, runs: int) -> Iterator[str]:
     if PEER:
         bounds, pairs = (
             [PEER, "--test-memref-bound-check", network],
-            [PEER, "--test-memref-dependence-check", stencil],
+            [PEER, "--test-memref-dependence-check", "--mlir-print-op-on-diagnostic=false", stencil],
         )
         yield compare("`check` on `network(2000)`", ["check", network], "mlir-opt", bounds, "1.0; 400 MB")
         yield compare("the same, `--jobs 1`", ["check", "--jobs", 1, network], "mlir-opt", bounds)
@@ -158,7 +158,7 @@ def library_rows(runs: int) -> Iterator[str]:
     for work, ours, theirs, target in runtime.measure():
         yield row(
             work,
-            "NumPy" if "copy" in work else "the same loops in Python",
+            "`numpy.copyto`" if "copy" in work else "the same loops in Python",
             Cost(ours),
             Cost(theirs),
             str(target),

@@ -68,12 +68,7 @@ def measure() -> list[tuple[str, float, float, float]]:
     """For each piece of work: its name, our seconds, the peer's seconds, and the target for their ratio."""
     large = np.random.default_rng(0).random((4096, 4096), np.float32)
     return [
-        ("copy 64 MiB, contiguous (numpy.copyto)", *_copy(large), 1.5),
-        ("copy 32 MiB, strided (numpy.copyto)", *_copy(large[::-1, ::2]), 1.5),
-        ("interpret gemm 32x32x32 (Python loops over NumPy)", *_gemm(32), 10.0),
+        ("copying 64 MiB, contiguous", *_copy(large), 1.5),
+        ("copying 32 MiB, strided", *_copy(large[::-1, ::2]), 1.5),
+        ("interpreting gemm, 32 x 32 x 32", *_gemm(32), 10.0),
     ]
-
-
-if __name__ == "__main__":
-    for work, ours, peer, target in measure():
-        print(f"{work}: {ours:.4f} s against {peer:.4f} s, ratio {ours / peer:.2f} (target {target})")

@@ -83,6 +83,20 @@ def edges(f, **options):
     return {(d.source.location.line - 5, d.sink.location.line - 5, d.memref, d.kind, d.exact) for d in found}
 
 
+@pytest.mark.parametrize(
+    ("layout", "kind"),
+    [
+        ("strided<[0]>", "sequential"),
+        ("affine_map<(i) -> (i floordiv 2)>", "sequential"),
+        ("strided<[2]>", "parallel"),
+    ],
+)
+def test_a_layout_that_overlaps_itself_hides_no_dependence(layout, kind):
+    type = f"memref<8xf32, {layout}>"
+    f = loop(f"affine.store %x, %P[%i] : {type}", f"%P = memref.alloc() : {type}")
+    assert loop_kind(f.loops[0]).kind == kind
+
+
 def test_arguments_alias_only_on_request():
     f = loop(load("v", "A[%i]") + store("v", "B[%i]"))
     assert isinstance(dependence_graph(f), nx.MultiDiGraph) and edges(f) == set()

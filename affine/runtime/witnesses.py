@@ -98,6 +98,7 @@ class _Replay(Machine):
 def replay(check: Any, *, max_steps: int = MAX_STEPS) -> Fault:
     """Run the witness of a check from `check_bounds`, and return the first fault of its op.
 
+    That is exactly the witness, unless the witness assumes something.
     The arguments are zeros in the witness's sizes, and take no memory if they are large. The run goes on
     past the faults of other ops, and an op that cannot be run gives zeros. Where the failing iteration
     is too far in to reach step by step, the loops around the op jump to it.

@@ -90,7 +90,10 @@ SAFE = Outcome(Verdict.SAFE)
 
 
 class Check:
-    """The verdict on one op, with the fields of `check --format json`. `node` is the op in the tree."""
+    """The verdict on one op, with the fields of `check --format json`. `node` is the op in the tree.
+
+    It is exact unless its verdict is `unknown`, or its witness `assumes` something.
+    """
 
     __slots__ = ("meets_precondition", "node", "outcome")
 

@@ -41,7 +41,10 @@ class Precondition:
 
 
 def precondition(function: Function, *, assume: str | Iterable[str] = ()) -> Precondition:
-    """The weakest precondition for staying in bounds, given the function's assumptions and asserts."""
+    """The weakest precondition for staying in bounds, given the function's assumptions and asserts.
+
+    It is exact unless a check is in doubt, and `is_exact` tells which.
+    """
     checker = Checker(as_assumptions(assume, [function]))
     return precondition_of(checker.model(function), checker.checks(function))
 

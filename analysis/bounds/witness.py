@@ -12,7 +12,7 @@ import islpy as isl
 
 from ..model import sets
 from ..model.conditions import InSet
-from ..model.function import Model, describe
+from ..model.function import Model
 from ..model.scopes import Induction, Scope
 from ..model.terms import Atom, NonAffine, Term
 from ..model.wording import label
@@ -129,7 +129,7 @@ class Failure:
         assumes += [
             words for condition, words in granted if any(leaf.is_unknown for leaf in condition.leaves)
         ]
-        assumes += [f"the assertions in {describe(op)} hold" for op in model.hidden_asserts]
+        assumes += [words for words in model.hidden_asserts if words not in assumes]
         detail = self._detail(obligation, point, index, shape, relevant)
         return Witness(parameters, iteration, index, shape, assumes), detail
 

@@ -32,11 +32,6 @@ class Options:
     verbose: bool = False
 
 
-def findings_of(module: Module) -> list[Finding]:
-    """The findings under default options. Raises nothing: see `lint` for errors."""
-    return lint(module, Options()).findings
-
-
 def lint(module: Module, options: Options, functions: Sequence[Function] | None = None) -> FileReport:
     """The report on a module, or on some of its functions."""
     return _Linter(module, options).run(module.functions if functions is None else functions)

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import islpy as isl
 
+from polyregion.affine import StridedLayout
 from polyregion.affine.tree import Access, Alloc, Call, Node, Reshape, Transfer, Value
 from polyregion.affine.types import MemRefType
 
-from . import sets
+from . import from_sympy, sets
 from .aliases import OUTSIDE, Aliases, Storage, is_self_contained
-from .buffers import Allocation
+from .buffers import Allocation, Buffer
 from .footprints import Footprint, footprint, whole
 from .function import RULES, Model
 from .scopes import Scope
@@ -34,6 +35,8 @@ class Effect:
     storages: Sequence[Storage]
     touched: Footprint | None = None
     is_certain: bool = False
+    #: Whether the allocation's own layout puts different subscripts at one address.
+    is_folded: bool = False
 
     @property
     def allocation(self) -> Allocation | None:
@@ -42,13 +45,44 @@ class Effect:
     @property
     def is_located(self) -> bool:
         """Whether its subscripts in the allocation tell which elements it may share with another."""
-        return self.touched is not None and not (self.touched.doubt or self.touched.buffer.allocation.doubt)
+        touched = self.touched
+        return touched is not None and not (
+            touched.doubt or touched.buffer.allocation.doubt or self.is_folded
+        )
 
 
 def effects(model: Model, may_alias: bool = False) -> list[Effect]:
     aliases = Aliases(model, may_alias)
     positions = {op: position for position, op in enumerate(model.scopes)}
-    return [effect for op in positions for effect in _effects_of(model, op, aliases, positions)]
+    found = [effect for op in positions for effect in _effects_of(model, op, aliases, positions)]
+    folded = {each for each in {effect.allocation for effect in found} if each and _is_folded(model, each)}
+    for effect in found:
+        effect.is_folded = effect.allocation in folded
+    return found
+
+
+def _is_folded(model: Model, allocation: Allocation) -> bool:
+    """A layout with dynamic parts is trusted not to overlap itself; a static one can be asked."""
+    layout = getattr(allocation.value.type, "layout", None)
+    layout = layout.to_map() if isinstance(layout, StridedLayout) else layout
+    if (
+        layout is None
+        or layout.num_symbols
+        or allocation.shape is None
+        or any(size.parts for size in allocation.shape)
+    ):
+        return False
+    try:
+        with sets.budget():
+            every = whole(Buffer(allocation, allocation.shape))
+            address = from_sympy.compiled(layout)(every.index)
+            placed = relation(model, Scope(), every, [*every.index, *address]).known.range()
+            layout_map = isl.Map.from_range(placed).move_dims(
+                isl.dim_type.in_, 0, isl.dim_type.out, 0, layout.num_dims
+            )
+            return not layout_map.is_injective()
+    except (sets.TooHard, ArithmeticError):
+        return True
 
 
 def _effects_of(model: Model, op: Node, aliases: Aliases, positions: dict[Node, int]) -> Iterator[Effect]:

@@ -90,8 +90,8 @@ class Model:
         self.demanded: list[Condition] = []
         #: Each assumption, with the scope before it if it has one and a way to report a contradiction.
         self.claims: list[tuple[Scope | None, Condition, Callable[[str], ParseError]]] = []
-        #: Ops in which an assertion may stop the function, at times that the model does not know.
-        self.hidden_asserts: list[Node] = []
+        #: In words, assertions that may stop the function at times that the model does not know.
+        self.hidden_asserts: list[str] = []
         #: What to do when the walk enters a block or has passed an op.
         self.hooks: dict[object, list[Callable[[], None]]] = {}
         self.has_meaningless_values = False

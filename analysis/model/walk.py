@@ -51,7 +51,7 @@ def is_on_parameters(condition: Condition) -> bool:
 def guessed(model: Model, op: Node, leaves: Sequence[Leave], scope: Scope) -> list[Leave]:
     """The same ways out of `op`, under conditions that are not known. Asserts are noted."""
     if any(leave.kind == "assert" for leave in leaves):
-        model.hidden_asserts.append(op)
+        model.hidden_asserts.append(f"the assertions in {describe(op)} hold")
     found = dict.fromkeys((leave.kind, leave.target) for leave in leaves if leave.kind != "assert")
     flags = (
         Unknown(f"whether {describe(op)} is left early", "is not known", scope.levels, 0, 1) for _ in found

@@ -81,7 +81,9 @@ def _assert(model: Model, op: Node) -> Sequence[Leave]:
     if op.parent is model.function and not model.scope.levels:
         model.claims.append((model.scope, condition, partial(op.source.error, op.start)))
     if any(leaf.is_unknown for leaf in condition.leaves):
-        model.scope = model.scope.granting(condition, f"the assertion at line {op.location.line} holds")
+        words = f"the assertion at line {op.location.line} holds"
+        model.scope = model.scope.granting(condition, words)
+        model.hidden_asserts += [words] * (op.parent is not model.function)
         return ()
     return () if condition is TRUE else [Leave("assert", None, negation(condition))]
 

@@ -261,6 +261,15 @@ def test_bad_assumptions_are_errors(body, assume, message):
         check_bounds(function(body, ARGUMENTS), assume=assume)
 
 
+def test_a_precondition_on_many_independent_buffers_is_stated_clause_by_clause():
+    arguments = ", ".join(f"%A{k}: memref<?x?xf32>, %n{k}: index, %m{k}: index" for k in range(14))
+    nest = (
+        "affine.for %i = 0 to %nK { affine.for %j = 0 to %mK { affine.load %AK[%i, %j] : memref<?x?xf32> } }"
+    )
+    text = precondition(function("\n".join(nest.replace("K", str(k)) for k in range(14)), arguments)).text
+    assert text.count(" and ") == 27 and "(%n13 <= dim(%A13, 0) or %m13 <= 0)" in text
+
+
 def test_a_break_stops_every_dimension_of_its_loop():
     text = "import numpy as np\ndef f():\n a = np.zeros(2)\n for i, j in np.ndindex(3, 3):\n  a[i] = 0\n  if i == 1:\n   break\n"
     assert [check.verdict for check in check_bounds(parse_python(text, all_functions=True))] == ["safe"]

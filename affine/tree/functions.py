@@ -167,4 +167,7 @@ def _uses_memref(op: Node) -> bool:
 
 def globals_beside(function: Function) -> list[Global]:
     """The globals of the module that holds `function`."""
-    return [op for op in (function.parent or function).children() if isinstance(op, Global)]
+    holder, known = function.parent or function, function.part.cache
+    if (holder, Global) not in known:
+        known[holder, Global] = [op for op in holder.children() if isinstance(op, Global)]
+    return list(known[holder, Global])

@@ -10,7 +10,7 @@ from polyregion.affine.tree import Function, LoopOp, Module, Node
 from ..bounds import Checker
 from ..bounds.callers import cleared_by_callers
 from ..bounds.checks import SAFE, Check, Verdict
-from ..bounds.preconditions import precondition_of
+from ..bounds.preconditions import Precondition
 from ..bounds.wrapping import find_wrap
 from ..model.assumptions import Assumption, AssumptionError
 from .messages import culprit_span, header_end, subject
@@ -105,7 +105,7 @@ class _Linter:
                 key = getattr(op, "is_write", None), *check.witness.index, *check.witness.shape
                 yield from self._finding(verdict.value, op, failure_remark(check), key, failure_notes(check))
         if conditional:
-            condition = precondition_of(model, conditional).text
+            condition = Precondition(model, conditional).text
             message = f"{function.label} stays in bounds only if {condition}"
             if condition == "false":
                 message = (

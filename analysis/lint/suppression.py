@@ -52,10 +52,8 @@ class Suppressions:
         if not self._by_line:
             return False
         for op in (op for op in (*ops, ops[0].function) if op.name is not None):
-            last = self.source.location(
-                len(self.source.text[: header_end(op)].rstrip()) if op.regions else op.end
-            )
-            for line in range(op.location.line, max(last.line, op.location.line) + 1):
+            header = self.source.text[op.start : header_end(op)].rstrip()
+            for line in range(op.location.line, op.location.line + header.count("\n") + 1):
                 for entry in self._by_line.get(line, ()):
                     if entry[1] in ("", rule):
                         self._unused.pop(entry, None)

@@ -198,7 +198,8 @@ def describe(op: Node) -> str:
     """An op in words, such as `scf.while at line 7`."""
     if isinstance(op, Function):
         return op.label
-    return f"{op.name.removeprefix('python.')} at line {op.location.line}"
+    name = "the loop" if op.name.startswith("python.") and isinstance(op, LoopOp) else op.name
+    return f"{name.replace('python.', 'the ')} at line {op.location.line}"
 
 
 def _origin(value: Value) -> str:

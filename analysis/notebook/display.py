@@ -12,7 +12,7 @@ from polyregion.affine.highlight import MAX_LINES, escape, faint, highlight, lis
 from polyregion.affine.source import Source
 
 from ..bounds.checks import Check, Verdict
-from ..bounds.preconditions import precondition_of
+from ..bounds.preconditions import Precondition
 from ..dependences.dependence import Dependence, distance_text
 from ..lint.formats.text import counted
 from ..lint.messages import culprit_span, describe_failure, subject
@@ -128,7 +128,7 @@ def _evidence(check: Check) -> Iterator[str]:
         headline, lines = describe_failure(check)
         span = culprit_span(op, detail.memref, detail.dimension if detail.kind == "shape" else None)
     if check.verdict is Verdict.CONDITIONAL:
-        lines.append(f"safe only if {precondition_of(model_of(op.function), [check])}")
+        lines.append(f"safe only if {Precondition(model_of(op.function), [check])}")
     _, line, column = op.source.location(span[0])
     if line == check.line and column < _MAX_WIDTH:
         yield _strong(op.source.excerpt(*span).rpartition("| ")[2], colour)

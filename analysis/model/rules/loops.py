@@ -121,7 +121,7 @@ def _stop(model: Model, op: LoopOp, scope: Scope, leaves: list[Leave]) -> list[L
             leave._replace(condition=exists(induction, all_of((runs, leave.condition)))) for leave in leaves
         ]
     if any(leave.kind != "assert" for leave in leaves):
-        scope.doubt = f"{describe(op)} has not been left early"
+        scope.doubt = f"{describe(op)} gets that far"
     return guessed(model, op, leaves, scope.parent)
 
 

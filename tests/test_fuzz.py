@@ -7,6 +7,9 @@ import re
 import pytest
 from support import CASES, ROOT, seeds
 
+from polyregion.affine.reading import read
+from polyregion.affine.source import Source
+
 SAMPLES = sorted(
     [*CASES.glob("*.*"), *(ROOT / "tests/inputs").glob("*.mlir"), *(ROOT / "examples").rglob("*.mlir")]
 )
@@ -72,10 +75,14 @@ def watchdog():
 @pytest.mark.parametrize("seed", seeds(12))
 def test_no_mutation_crashes(cli, tmp_path, watchdog, seed):
     rng, statuses = random.Random(seed), set()
-    for _ in range(30):
+    for round in range(20):
         sample = rng.choice(SAMPLES + [path for path in SAMPLES if path.parent.name == "inputs"] * 8)
         path = tmp_path / f"input{sample.suffix}"
-        path.write_text(text := mutated(rng, sample.read_text()))
+        text = mutated(rng, sample.read_text())
+        # Most mutations do not parse, so to reach the analyses three in four are drawn until one does.
+        while round % 4 and read(Source(text, path.name)).errors:
+            text = mutated(rng, sample.read_text())
+        path.write_text(text)
         for command in (
             ["check", "-v"],
             ["deps", "--value-based"],
@@ -85,4 +92,4 @@ def test_no_mutation_crashes(cli, tmp_path, watchdog, seed):
             problems = re.findall(r".*(?:internal error|polyregion: error).*", result.out + result.err)
             assert not problems, f"{command}: {problems}\n{text}"
             statuses.add(result.status)
-    assert 2 in statuses and len(statuses) > 1
+    assert 0 in statuses

@@ -84,17 +84,18 @@ def forward(model: Model, target: Value, source: Value) -> None:
 
 def increment(value: Value, base: Value) -> int | None:
     """The constant c for which `value` is computed as `base + c`, if there is one and it cannot wrap."""
-    total = 0
+    total, seen = 0, set()
     while value is not base:
         op = value.owner
+        if value in seen:  # In the region of an unknown op, a value may be defined by itself.
+            return None
+        seen.add(value)
         if op is None or op.name not in ("arith.addi", "arith.subi") or width(value) not in (32, 64):
             return None
         value, other = op.operands
         if op.name == "arith.addi" and isinstance(value.owner, Constant):
             value, other = other, value
         if not (isinstance(other.owner, Constant) and isinstance(other.owner.value, int)):
-            return None
-        if value.owner and value is not base and value.owner.start > op.start:
             return None
         total += other.owner.value if op.name == "arith.addi" else -other.owner.value
     return total

@@ -29,7 +29,7 @@ class OperandReader(AttributeReader):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         self.scopes = Scopes(source)
-        self.has_locations = "loc(" in self.text
+        self.has_locations = self.text.count("loc(") > self.text.count("alloc(")
         #: Results of unknown ops, whose type is a guess until a known op uses them.
         self.guessed: set[Value] = set()
         self._subscripts: dict[tuple[object, ...], tuple[AffineMap, list[int]]] = {}

@@ -78,10 +78,10 @@ class Parser(OperandReader):
         if self._regions > MAX_REGION_DEPTH:
             raise self.error(f"regions are nested over the limit of {MAX_REGION_DEPTH}", start)
         scopes.open(is_ordered)
-        block = Block([scopes.define(argument) for argument in arguments])
-        blocks = [block]
+        block = Block(list(map(scopes.define, arguments)))
+        blocks, text, end, next_statement = [block], self.text, self.end, _STATEMENT.match
         while True:
-            head = _STATEMENT.match(self.text, self.pos, self.end)
+            head = next_statement(text, self.pos, end)
             if head is None:
                 raise self._expected_operation(start)
             if head[3]:

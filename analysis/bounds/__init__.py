@@ -67,7 +67,7 @@ class Checker:
             callees = [
                 op.callee for op in model.checked if type(op) is Call and op.callee and op.callee.regions
             ]
-            if current not in entered:
+            if callees and current not in entered:
                 entered.add(current)
                 pending += [callee for callee in callees if callee not in entered]
             else:

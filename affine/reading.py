@@ -32,16 +32,19 @@ def is_python(path: str) -> bool:
     return path.lower().endswith(PYTHON_SUFFIXES)
 
 
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
 def read(source: Source, all_functions: bool = False) -> Module:
     """Read a source in the language that its path's ending names. MLIR is the default."""
     if not is_python(source.path):
         return read_mlir(source)
     from . import python  # Only those who check Python pay for importing its front end.
 
-    is_notebook = source.path.lower().endswith(".ipynb")
     return (
         python.read_notebook(source, all_functions)
-        if is_notebook
+        if is_notebook(source.path)
         else python.read_python(source, all_functions)
     )
 

@@ -21,7 +21,7 @@ from polyregion.affine.tree import (
 
 from ..model.buffers import Buffer
 from ..model.conditions import TRUE, Condition, NonNegative, Substitution, all_of, at_least, less, select
-from ..model.footprints import Footprint, footprint, whole, written_index
+from ..model.footprints import Footprint, footprint, unsliced, whole, written_index
 from ..model.function import Model
 from ..model.rules.views import base_index
 from ..model.terms import ONE, ZERO, Atom, NonAffine, Term, Variable, product
@@ -113,8 +113,7 @@ def _of_access(model: Model, access: Access) -> Iterator[Obligation]:
     touched = footprint(model, access)
     memref, buffer, written = access.memref, touched.buffer, written_index(model, access)
     if access.wraps and access.indices and not access.unmodelled and buffer.shape is not None:
-        sliced = {lanes.dimension for lanes in access.lanes}
-        yield _numpy_subscripts(memref, buffer, written, [k for k in range(len(written)) if k not in sliced])
+        yield _numpy_subscripts(memref, buffer, written, unsliced(access))
     elif access.indices and not touched.doubt:
         if access.burst:
             yield _in_shape(memref, buffer, touched, written)

@@ -32,7 +32,7 @@ class Point:
 
     def fix(self, name: str, value: int) -> int:
         self.values[name] = value
-        self.points = sets.without(sets.fixed(self.points, name, value), [name])
+        self.points = sets.at(self.points, name, value)
         return value
 
     def nearest(self, name: str) -> int:
@@ -43,15 +43,15 @@ class Point:
         value = sets.extent(self.points, name)[sign < 0]
         return self.nearest(name) if value is None else self.fix(name, value)
 
-    def iteration(self, inductions: Iterable[Induction], suffix: str = "") -> dict[str, int]:
-        return {level.name: self.first(level.name + suffix, level.sign) for level in inductions}
+    def iteration(self, inductions: Iterable[Induction]) -> dict[str, int]:
+        return {level.name: self.first(level.name, level.sign) for level in inductions}
 
     def restrict(self, points: isl.Set, names: Iterable[str] | None = None) -> isl.Set:
         """`points` at the values so far, or at those of `names`."""
         present = set(sets.names_of(points))
         for name in self.values if names is None else names:
             if name in present:
-                points = sets.without(sets.fixed(points, name, self.values[name]), [name])
+                points = sets.at(points, name, self.values[name])
         return points
 
     def value(self, term: Term) -> int:

@@ -9,7 +9,7 @@ from polyregion.affine.tree import Access, Node, Subview
 
 from ..model import sets
 from ..model.conditions import NonNegative
-from ..model.footprints import written_index
+from ..model.footprints import unsliced, written_index
 from ..model.function import Model
 from ..model.terms import Term
 from .checks import Check, Verdict
@@ -58,8 +58,8 @@ def find_wrap(model: Model, check: Check) -> Wrap | None:
 
 def _subscripts(model: Model, op: Node) -> list[tuple[int, Term]]:
     if isinstance(op, Access) and op.wraps and not op.unmodelled:
-        sliced = {lanes.dimension for lanes in op.lanes}
-        return [(k, term) for k, term in enumerate(written_index(model, op)) if k not in sliced]
+        written = written_index(model, op)
+        return [(k, written[k]) for k in unsliced(op)]
     return (
         [(k, model.term(op.offsets[k])) for k in op.dropped] if isinstance(op, Subview) and op.wraps else []
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from polyregion.affine import Function, Node, Value
+from polyregion.affine import Function, Loop, Node, Value
 from polyregion.affine.tree import Global
 
 from ..model import model_of
@@ -35,6 +35,13 @@ class Analysis:
             self._memory_based = self.find(self.effects)
         return self._memory_based
 
+    def carried(self) -> Iterator[tuple[Loop, Dependence]]:
+        """Those of `dependences` that a loop carries, each with that loop."""
+        loops = {node: node.loops for node in self.names}
+        for dependence in self.dependences():
+            if dependence._conflict.is_carried:
+                yield loops[dependence.source][dependence.depth - 1], dependence
+
     def find(
         self,
         among: Sequence[Effect],
@@ -45,7 +52,7 @@ class Analysis:
         found: dict[tuple[Node, Node, object, str, int], Dependence] = {}
         for source, sink, storage, name in _pairs(among, with_input):
             for conflict in self.conflicts.between(source, sink):
-                if conflict.depth > len(conflict.distance) and not _may_precede(source, sink, conflict):
+                if not conflict.is_carried and not _may_precede(source, sink, conflict):
                     continue
                 for kind in _kinds(source, sink, with_input):
                     own = refine(source, sink, conflict) if refine and kind == "flow" else conflict
@@ -115,7 +122,7 @@ def _is_global(effect: Effect) -> bool:
 
 def _may_precede(source: Effect, sink: Effect, conflict: Conflict) -> bool:
     """Within one iteration. An unknown op may act before or after what its own regions do."""
-    if source.order < sink.order or conflict.repeats_within is not None:
+    if source.order < sink.order or conflict.repeats:
         return True
     return bool(sink.node.regions) and sink.node in source.node.ancestors()
 
@@ -136,6 +143,7 @@ def _merged(first: Conflict, second: Conflict) -> Conflict:
         (None if a is None or c is None else min(a, c), None if b is None or d is None else max(b, d))
         for (a, b), (c, d) in zip(first.distance, second.distance, strict=True)
     )
-    repeats = [each.repeats_within for each in (first, second) if each.repeats_within is not None]
     pairs = first.pairs | second.pairs
-    return Conflict(first.depth, pairs, distance, first.exact and second.exact, min(repeats, default=None))
+    return Conflict(
+        first.depth, pairs, distance, first.exact and second.exact, first.repeats or second.repeats
+    )

@@ -216,9 +216,7 @@ def conflict(pairs: isl.Map, common: Sequence[Level], position: int, is_exact: b
     equal, loops = _count_loops(common[:position]), _count_loops(common)
     repeats = position < len(common) and not isinstance(common[position], Induction)
     depth = loops + 1 if repeats else equal + 1
-    return Conflict(
-        depth, pairs, distances(pairs, loops, equal), is_exact and not repeats, equal if repeats else None
-    )
+    return Conflict(depth, pairs, distances(pairs, loops, equal), is_exact and not repeats, repeats)
 
 
 def distances(pairs: isl.Map, loops: int, equal: int = 0) -> tuple[Interval, ...]:

@@ -20,8 +20,13 @@ class Conflict(NamedTuple):
     pairs: isl.Map
     distance: tuple[Interval, ...]
     exact: bool
-    #: Where the two lie in a region that may repeat: how many of their common loops are outside it.
-    repeats_within: int | None = None
+    #: Whether it includes pairs from different runs of a region that may repeat.
+    repeats: bool = False
+
+    @property
+    def is_carried(self) -> bool:
+        """Whether a loop carries it, so that it is not within one iteration of them all."""
+        return self.depth <= len(self.distance)
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -62,7 +67,7 @@ class Dependence:
     @property
     def loop(self) -> Loop | None:
         """The loop that carries it."""
-        return self.source.loops[self.depth - 1] if self.depth <= len(self.distance) else None
+        return self.source.loops[self.depth - 1] if self._conflict.is_carried else None
 
     @property
     def relation(self) -> isl.Map:

@@ -37,10 +37,8 @@ def loop_kinds(analysis: Analysis) -> dict[Loop, LoopKind]:
     function = analysis.model.function
     if (analysis, LoopKind) not in function.cache:
         carried: dict[Loop, list[Dependence]] = {loop: [] for loop in function.loops}
-        loops = {node: node.loops for node in analysis.names}
-        for dependence in analysis.dependences():
-            if dependence.depth <= len(dependence.distance):
-                carried[loops[dependence.source][dependence.depth - 1]].append(dependence)
+        for loop, dependence in analysis.carried():
+            carried[loop].append(dependence)
         accumulations = Accumulations(analysis.model)
         function.cache[analysis, LoopKind] = {
             loop: _kind(loop, found, accumulations) for loop, found in carried.items()

@@ -38,7 +38,7 @@ def respects_dependences(
     answer = verdict(
         d
         for d in analysis.dependences()
-        if is_broken(d.source, d.sink, d.relation, d.depth > len(d.distance))
+        if is_broken(d.source, d.sink, d.relation, not d._conflict.is_carried)
     )
     if not answer:
         return answer

@@ -60,13 +60,7 @@ def _goes_back(dependence: Dependence, steps: Sequence[tuple[int, int, bool]]) -
 
 
 def _carried_by(analysis: Analysis, band: Sequence[Loop]) -> Iterator[Dependence]:
-    loops = {node: node.loops for node in analysis.names}
-    for dependence in analysis.dependences():
-        if (
-            dependence.depth <= len(dependence.distance)
-            and loops[dependence.source][dependence.depth - 1] in band
-        ):
-            yield dependence
+    return (dependence for loop, dependence in analysis.carried() if loop in band)
 
 
 def _band(loops: Sequence[Loop]) -> tuple[Loop, ...]:

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 from polyregion.affine import Function, Module
 from polyregion.affine.mlir import read_mlir
-from polyregion.affine.reading import is_python
+from polyregion.affine.reading import is_notebook, is_python
 from polyregion.affine.scanner import STRING, SUFFIX
 from polyregion.affine.source import Source
 
@@ -73,8 +73,7 @@ def split(source: Source, jobs: int) -> Sequence[Shard | PythonShard]:
     if jobs < 2 or len(text) < MIN_BYTES or any(mark in text for mark in ("-----", "IR Dump", "polyregion:")):
         return []
     if is_python(source.path):
-        is_notebook = source.path.lower().endswith(".ipynb")
-        return [] if is_notebook else [PythonShard(slice(k, None, jobs)) for k in range(jobs)]
+        return [] if is_notebook(source.path) else [PythonShard(slice(k, None, jobs)) for k in range(jobs)]
     spans = _spans(text)
     groups = _groups(text, spans)
     count = min(jobs * -(-len(text) // (_BYTES_PER_SHARD * jobs)), len(groups))

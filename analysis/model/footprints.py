@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 from polyregion.affine.tree import Access, Constant, Lanes, Value, Verbatim
 from polyregion.affine.types import BOOL
@@ -61,6 +62,12 @@ def written_index(model: Model, access: Access) -> list[Term]:
     return list(model.apply(*access.indices, access.op)) if access.indices else []
 
 
+def unsliced(access: Access) -> list[int]:
+    """The dimensions that have one subscript and no lanes. Under NumPy's rules, only those wrap."""
+    sliced = {lanes.dimension for lanes in access.lanes}
+    return [k for k in range(len(access.indices.map.results) if access.indices else 0) if k not in sliced]
+
+
 def footprint(model: Model, access: Access) -> Footprint:
     buffer = model.buffer(access.memref)
     if access.indices is None or access.unmodelled or buffer.shape is None:
@@ -68,8 +75,8 @@ def footprint(model: Model, access: Access) -> Footprint:
         return replace(everything, doubt=access.unmodelled or everything.doubt)
     index, shape = written_index(model, access), buffer.shape
     if access.wraps:
-        sliced = {lanes.dimension for lanes in access.lanes}
-        index = [term if k in sliced else wrapped(term, shape[k]) for k, term in enumerate(index)]
+        for k in unsliced(access):
+            index[k] = wrapped(index[k], shape[k])
     if access.burst:
         return _burst(model, access, Footprint(buffer, tuple(index)))
     if not access.lanes and not masks(access):
@@ -85,7 +92,7 @@ def footprint(model: Model, access: Access) -> Footprint:
                 within(index[lanes.dimension], shape[lanes.dimension]) if lanes.clipped else TRUE,
             ]
             axes.append((lanes.dimension, variable))
-    position = [variable.term for _, variable in sorted(axes, key=_first)]
+    position = [variable.term for _, variable in sorted(axes, key=itemgetter(0))]
     active += [_enabled(model, access, mask, position) for mask in masks(access)]
     return Footprint(buffer, tuple(index), tuple(variable for _, variable in axes), all_of(active))
 
@@ -94,10 +101,6 @@ def masks(access: Access) -> list[Value]:
     """Its own mask, and that of a `vector.mask` around it."""
     around = access.parent.operands[:1] if access.parent and access.parent.name == "vector.mask" else ()
     return [mask for mask in (access.mask, *around) if mask is not None]
-
-
-def _first(pair: tuple[int, Variable]) -> int:
-    return pair[0]
 
 
 def _count(model: Model, lanes: Lanes) -> Term:

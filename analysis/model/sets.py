@@ -132,6 +132,11 @@ def fixed(points: isl.Set, name: str, value: int) -> isl.Set:
     return points if position < 0 else points.fix_val(PARAM, position, val(value))
 
 
+def at(points: isl.Set, name: str, value: int) -> isl.Set:
+    """The slice where a variable has this value, without that variable."""
+    return without(fixed(points, name, value), [name])
+
+
 def span(points: isl.Set, dimension: int) -> tuple[int | None, int | None]:
     """The least and greatest value of a dimension, over all parameter values. None is unbounded.
 

@@ -68,7 +68,7 @@ def given_values(
 def fix(points: isl.Set, values: Mapping[str, int]) -> isl.Set:
     """The set at these values, which are no longer among its parameters."""
     for name, value in values.items():
-        points = sets.without(sets.fixed(points, name, value), [name])
+        points = sets.at(points, name, value)
     return points
 
 

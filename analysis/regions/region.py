@@ -85,7 +85,7 @@ class MemRefRegion:
             )
         points, shape = self.set, self.shape_set
         for name, value in values.items():
-            points, shape = (sets.without(sets.fixed(each, name, value), [name]) for each in (points, shape))
+            points, shape = (sets.at(each, name, value) for each in (points, shape))
         kept = [k for k, name in enumerate(self.symbol_names) if name not in values]
         symbols, names = tuple(self.symbols[k] for k in kept), tuple(self.symbol_names[k] for k in kept)
         return replace(self, symbols=symbols, symbol_names=names, shape_set=shape)._with(points)

@@ -81,7 +81,7 @@ def _text(analysis: Analysis, kinds: dict[Loop, LoopKind], dependences: list[Dep
     lines += [f"  loop {loop.iv} at line {loop.location.line} is {kind}" for loop, kind in kinds.items()]
     ends = {node: f"{node.location.line}:{node.location.column}" for node in analysis.names}
     for found in dependences:
-        depth = f"depth {found.depth}" if found.depth <= len(found.distance) else "in one iteration"
+        depth = f"depth {found.depth}" if found._conflict.is_carried else "in one iteration"
         within = f", {depth}, distance {distance_text(found.distance)}" if found.distance else ""
         doubt = "" if found.exact else ", inexact"
         lines.append(

@@ -11,9 +11,9 @@ from polyregion.affine import Function, Module
 from polyregion.affine.mlir import read_mlir
 from polyregion.affine.reading import is_python
 from polyregion.affine.source import printable
-from polyregion.affine.tree import parameters
 
 from ..files import load
+from ..messages import parameter_text
 
 if TYPE_CHECKING:
     from polyregion.affine.runtime import Fault
@@ -153,7 +153,7 @@ def _replay(module: Module, arguments: argparse.Namespace) -> int:
         )
     for check, witness in failing:
         _complain(replay(check, **_limits(arguments, "max_steps")))
-        given = ", ".join(f"{p} = {witness.parameters[p.name]}" for p in parameters(check.node.function))
+        given = parameter_text(check.node.function, witness.parameters, witness.parameters)
         if given:
             _complain(printable(f"  with {given}"))
     return 1

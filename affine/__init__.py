@@ -5,13 +5,13 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .expressions import CeilDiv, FloorDiv, Mod, dim, symbol
-from .layouts import StridedLayout, canonical_strided_expr
-from .maps import AffineMap, IntegerSet
+from .algebra.expressions import CeilDiv, FloorDiv, Mod, dim, symbol
+from .algebra.layouts import StridedLayout, canonical_strided_expr
+from .algebra.maps import AffineMap, IntegerSet
 from .reading import parse, parse_file
-from .source import Location, ParseError
+from .text.source import Location, ParseError
 from .tree import Access, Function, Loop, Module, Node, Value
-from .types import MemRefType
+from .tree.types import MemRefType
 
 if TYPE_CHECKING:
     from .builder import Builder

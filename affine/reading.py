@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from .mlir import read_mlir
-from .source import Source
+from .text.source import Source
 from .tree import Module
 
 PYTHON_SUFFIXES = (".py", ".ipynb")

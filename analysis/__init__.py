@@ -12,8 +12,12 @@ if TYPE_CHECKING:
     from .dependences.dependence import Dependence
     from .dependences.graph import condense, dependence_graph
     from .dependences.kinds import LoopKind, loop_kind
-    from .dependences.scheduling import respects_dependences
-    from .dependences.transformations import (
+    from .lint.testing import assert_in_bounds
+    from .model.assumptions import AssumptionError
+    from .presburger.counting import CountError
+    from .regions.footprint import footprint
+    from .regions.region import MemRefRegion
+    from .transforms.legality import (
         Legality,
         can_distribute,
         can_fuse,
@@ -21,11 +25,7 @@ if TYPE_CHECKING:
         can_reverse,
         can_tile,
     )
-    from .lint.testing import assert_in_bounds
-    from .model.assumptions import AssumptionError
-    from .regions.counting import CountError
-    from .regions.footprint import footprint
-    from .regions.region import MemRefRegion
+    from .transforms.schedules import respects_dependences
 
 __all__ = [
     "AssumptionError",
@@ -60,11 +60,11 @@ _HOMES = {
     ".dependences.dependence": "Dependence",
     ".dependences.graph": "condense dependence_graph",
     ".dependences.kinds": "LoopKind loop_kind",
-    ".dependences.scheduling": "respects_dependences",
-    ".dependences.transformations": "Legality can_distribute can_fuse can_interchange can_reverse can_tile",
+    ".transforms.schedules": "respects_dependences",
+    ".transforms.legality": "Legality can_distribute can_fuse can_interchange can_reverse can_tile",
     ".lint.testing": "assert_in_bounds",
     ".model.assumptions": "AssumptionError",
-    ".regions.counting": "CountError",
+    ".presburger.counting": "CountError",
     ".regions.footprint": "footprint",
     ".regions.region": "MemRefRegion",
 }

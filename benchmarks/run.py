@@ -30,7 +30,7 @@ from sympy.core.cache import clear_cache
 
 from polyregion.affine import parse, parse_file
 from polyregion.analysis import MemRefRegion
-from polyregion.analysis.lint.cli import main
+from polyregion.analysis.cli.main import main
 
 POLYREGION = [sys.executable, "-m", "polyregion.analysis.lint"]
 IMPORTS = [sys.executable, "-c", "import sympy, islpy"]

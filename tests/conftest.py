@@ -39,7 +39,7 @@ def mlir_opt():
 @pytest.fixture
 def cli(capsys, monkeypatch, tmp_path):
     """Runs the command line in this process, by default from an empty folder."""
-    from polyregion.analysis.lint.cli import main
+    from polyregion.analysis.cli.main import main
 
     def run(*arguments, stdin=None, cwd=None):
         data = stdin.encode() if isinstance(stdin, str) else stdin or b""

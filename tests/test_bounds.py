@@ -6,7 +6,7 @@ from support import function, verdicts
 
 from polyregion.affine import parse, parse_python
 from polyregion.analysis import AssumptionError, check_bounds, precondition
-from polyregion.analysis.model import sets
+from polyregion.analysis.presburger import sets
 
 A = "memref<8xf32>"
 ARGUMENTS = (

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from support import COMMAND, overflow
 
-from polyregion.affine import source
+from polyregion.affine.text import source
 
 CLEAN = "// déjà vu\n" + overflow()
 

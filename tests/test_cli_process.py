@@ -12,8 +12,9 @@ from kernels import python_network
 from support import COMMAND, ROOT, overflow
 from workloads import network
 
-from polyregion.affine.source import Source
-from polyregion.analysis.lint import scanning, shards, terminal
+from polyregion.affine.text.source import Source
+from polyregion.analysis.cli import scanning, shards
+from polyregion.analysis.lint import terminal
 
 CALLER = "func.func @main(%A: memref<4xf32>) {\n  %n = arith.constant 4 : index\n  call @g(%A, %n) : (memref<4xf32>, index) -> ()\n  return\n}\n"
 PRIVATE = overflow("g", "%n").replace("func @", "func private @")

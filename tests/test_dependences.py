@@ -7,7 +7,7 @@ from support import function
 
 from polyregion import analysis
 from polyregion.analysis import condense, dependence_graph, loop_kind
-from polyregion.analysis.model import sets
+from polyregion.analysis.presburger import sets
 
 T = "memref<8xf32>"
 ARGUMENTS = f"%A: {T}, %B: {T}, %C: {T}, %K: memref<8xindex>, %x: f32, %b: i1"

@@ -8,7 +8,7 @@ import pytest
 from support import CASES, ROOT, seeds
 
 from polyregion.affine.reading import read
-from polyregion.affine.source import Source
+from polyregion.affine.text.source import Source
 
 SAMPLES = sorted(
     [*CASES.glob("*.*"), *(ROOT / "tests/inputs").glob("*.mlir"), *(ROOT / "examples").rglob("*.mlir")]

@@ -11,7 +11,7 @@ from support import at, elements, function, seeds
 
 from polyregion.affine import AffineMap, parse
 from polyregion.analysis import CountError, MemRefRegion, footprint
-from polyregion.analysis.regions import counting
+from polyregion.analysis.presburger import counting
 
 M = "memref<64x64xf32>"
 TILED = f"""affine.for %t = 0 to 30 step 8 {{

@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import sympy
 
-from ..expressions import Expr
-from ..index import IndexExpr
+from ..algebra.expressions import Expr
+from ..algebra.index import IndexExpr
 from ..tree import Block, Constant, LoopOp, Node, Value
-from ..types import INDEX, Type
+from ..tree.types import INDEX, Type
 from .sites import N, Site
 
 #: What MLIR's affine ops take an index as: a symbol is fixed for the function, a dimension is an affine

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NoReturn
 
-from ..expressions import CeilDiv, Expr
-from ..index import IndexExpr
-from ..layouts import Size, StridedLayout
+from ..algebra.expressions import CeilDiv, Expr
+from ..algebra.index import IndexExpr
+from ..algebra.layouts import Size, StridedLayout
 from ..tree import Access, Index, Node, Subview, Transfer, Transpose, Value, ValueMap
-from ..types import INDEX, MemRefType
+from ..tree.types import INDEX, MemRefType
 from .blocks import Blocks
 from .indices import Indices
 from .scalars import Scalar, convert

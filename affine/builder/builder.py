@@ -9,11 +9,11 @@ from typing import Any
 
 import sympy
 
-from ..index import IndexExpr
-from ..source import ParseError
+from ..algebra.index import IndexExpr
+from ..text.source import ParseError
 from ..tree import Alloc, Block, Call, Function, If, Loop, LoopOp, Module, Node, Region, Value, ValueMap, View
 from ..tree.nodes import NO_SOURCE
-from ..types import BOOL, INDEX, MemRefType, ScalarType
+from ..tree.types import BOOL, INDEX, MemRefType, ScalarType
 from .blocks import Blocks
 from .buffers import Buffer, as_size, static
 from .indices import Indices

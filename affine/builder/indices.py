@@ -7,10 +7,10 @@ from functools import reduce
 
 import sympy
 
-from ..expressions import CeilDiv, Division, Expr, Mod, as_expression, dim, is_pure_affine, symbol
-from ..maps import AffineMap, Constraint, IntegerSet
+from ..algebra.expressions import CeilDiv, Division, Expr, Mod, as_expression, dim, is_pure_affine, symbol
+from ..algebra.maps import AffineMap, Constraint, IntegerSet
 from ..tree import Apply, Index, Node, Value, ValueMap
-from ..types import BOOL, INDEX
+from ..tree.types import BOOL, INDEX
 from .blocks import Blocks
 from .sites import Site
 

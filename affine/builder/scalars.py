@@ -5,9 +5,9 @@ from __future__ import annotations
 import numbers
 from collections.abc import Callable
 
-from ..expressions import Expr
+from ..algebra.expressions import Expr
 from ..tree import Node, Value
-from ..types import BOOL, INDEX, ScalarType, Type
+from ..tree.types import BOOL, INDEX, ScalarType, Type
 from .blocks import Blocks
 from .indices import Indices
 from .sites import Site, caller

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar, cast
 
 from ..python.scopes import target_names
 from ..python.text import Text, parse_syntax
-from ..source import ParseError, Source
+from ..text.source import ParseError, Source
 from ..tree import Node
 
 N = TypeVar("N", bound=Node)

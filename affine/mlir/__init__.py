@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
-from ..limits import building_trees
-from ..source import ParseError, Source
+from ..text.limits import building_trees
+from ..text.source import ParseError, Source
 from ..tree import Module
 from .parser import Parser
 from .symbols import link

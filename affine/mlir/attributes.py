@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from typing import Any, NamedTuple
 
-from ..layouts import Size, StridedLayout
-from ..limits import MAX_RANK, deep_recursion
-from ..maps import AffineMap, IntegerSet
-from ..scanner import SPACE, STRING, SUFFIX, WORD, Scanner, unquote
-from ..source import Source
+from ..algebra.layouts import Size, StridedLayout
+from ..algebra.maps import AffineMap, IntegerSet
+from ..text.limits import MAX_RANK, deep_recursion
+from ..text.scanner import SPACE, STRING, SUFFIX, WORD, Scanner, unquote
+from ..text.source import Source
 from ..tree import Verbatim
-from ..types import BOOL, INDEX, MemRefType, OpaqueType, ScalarType, Type, VectorType
+from ..tree.types import BOOL, INDEX, MemRefType, OpaqueType, ScalarType, Type, VectorType
 
 
 def _angles(depth: int) -> str:

@@ -9,11 +9,11 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from ..limits import MAX_BRACKET_DEPTH
-from ..scanner import SPACE, STRING, SUFFIX, WORD
-from ..source import ParseError
+from ..text.limits import MAX_BRACKET_DEPTH
+from ..text.scanner import SPACE, STRING, SUFFIX, WORD
+from ..text.source import ParseError
 from ..tree import Node, Region, Successor, Value
-from ..types import Type
+from ..tree.types import Type
 from .attributes import ANGLES, SYMBOL, SymbolRef
 from .operands import NAME, RESULTS
 from .registry import CUSTOM, RENAMED, returning

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
-from ..expressions import Expr, dim, symbol
-from ..grammar import ExpressionReader
-from ..maps import AffineMap, IntegerSet
-from ..scanner import SPACE, SUFFIX
-from ..source import Source
+from ..algebra.expressions import Expr, dim, symbol
+from ..algebra.grammar import ExpressionReader
+from ..algebra.maps import AffineMap, IntegerSet
+from ..text.scanner import SPACE, SUFFIX
+from ..text.source import Source
 from ..tree import Index, Value, ValueMap
-from ..types import MemRefType, Type
+from ..tree.types import MemRefType, Type
 from .attributes import AttributeReader
 from .scopes import Scopes
 

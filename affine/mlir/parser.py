@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..limits import MAX_REGION_DEPTH
-from ..scanner import SPACE, STRING, SUFFIX, WORD, unquote
-from ..source import ParseError, Source
+from ..text.limits import MAX_REGION_DEPTH
+from ..text.scanner import SPACE, STRING, SUFFIX, WORD, unquote
+from ..text.source import ParseError, Source
 from ..tree import Block, Function, Node, Region, Successor, Transfer, Value
 from . import ops
 from .attributes import SymbolRef

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from ..tree import Index, Node, Value, Verbatim
-from ..types import ScalarType, Type
+from ..tree.types import ScalarType, Type
 
 if TYPE_CHECKING:
     from .parser import Parser

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..source import Source
+from ..text.source import Source
 from ..tree import Block, Value
 
 

@@ -10,10 +10,10 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ..scanner import SUFFIX
+from ..text.scanner import SUFFIX
 from ..tree import Access, Loop, LoopOp, Node, Value, ValueMap
 from ..tree.arithmetic import BINARY
-from ..types import INDEX, MemRefType
+from ..tree.types import INDEX, MemRefType
 
 if TYPE_CHECKING:
     from .parser import Parser

@@ -6,8 +6,8 @@ import ast
 from collections.abc import Callable
 from typing import TypeVar, overload
 
-from ..limits import building_trees
-from ..source import ParseError, Source
+from ..text.limits import building_trees
+from ..text.source import ParseError, Source
 from ..tree import Function, Module
 from .live import definition_of
 from .notebooks import NotebookSource, join_cells, parse_cell

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial, reduce
 
 from ..tree import Alloc, Node, Transpose
-from ..types import Type
+from ..tree.types import Type
 from .branches import require
 from .context import Context, translates
 from .conversions import (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from ..tree import Apply, LoopOp, Value
-from ..types import INDEX, OpaqueType
+from ..tree.types import INDEX, OpaqueType
 from .arrays import note_reshaping, note_resizing
 from .context import Context, translates
 from .conversions import exposed, inspected, one_value, release, unknown, whole

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
 from ..tree import Exit, If, Node, Value
-from ..types import BOOL, INDEX, MemRefType, Type
+from ..tree.types import BOOL, INDEX, MemRefType, Type
 from .context import Context, Departure
 from .conversions import classify, doubt_about, integer, measure, one_value, release, unknown_flag
 from .emitter import Body

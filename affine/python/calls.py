@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 
 from ..tree import Call, Node, Value
-from ..types import INDEX, MemRefType
+from ..tree.types import INDEX, MemRefType
 from .arrays import note_method, note_reshaping, note_resizing
 from .context import Context, Kernel, translates
 from .conversions import (

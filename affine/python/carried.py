@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 
 from ..tree import LoopOp, Node, Value
-from ..types import BOOL, INDEX, MemRefType
+from ..tree.types import BOOL, INDEX, MemRefType
 from .branches import common_kind, merged, passed, share_doubts
 from .context import Carried, Context, Frame
 from .conversions import array, with_shape

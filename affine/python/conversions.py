@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ..tree import Access, Node, Subview, Value
 from ..tree.parameters import size_label
-from ..types import BOOL, INDEX, MemRefType, Type
+from ..tree.types import BOOL, INDEX, MemRefType, Type
 from .context import Context
 from .integers import as_index, as_value, compare, select
 from .values import (

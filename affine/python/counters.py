@@ -11,7 +11,7 @@ from math import inf
 from typing import NamedTuple
 
 from ..tree import Access, Apply, Constant, LoopOp, Value
-from ..types import INDEX
+from ..tree.types import INDEX
 from .context import Carried, Context
 from .integers import as_value, divide, extreme, trip_count
 from .values import Linear

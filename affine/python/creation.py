@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..types import ScalarType, Type
+from ..tree.types import ScalarType, Type
 from . import arrays
 from .context import Context
 from .conversions import array, inspected, integer, rounded, sizes_of, unknown, unknown_integer, whole

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import TypeVar
 
 from ..tree import Block, Node, Region, Value
-from ..types import Type
+from ..tree.types import Type
 from .text import Syntax, Text
 
 N = TypeVar("N", bound=Node)

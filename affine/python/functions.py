@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..tree import Function, Value
-from ..types import BOOL, INDEX, MemRefType, ScalarType
+from ..tree.types import BOOL, INDEX, MemRefType, ScalarType
 from . import assignments, calls, conditions, expressions, loops, operators, regions, statements, whiles
 from .branches import require
 from .context import Context, Kernel, Linker

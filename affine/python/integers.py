@@ -8,10 +8,10 @@ from functools import lru_cache
 
 import sympy
 
-from ..expressions import FloorDiv, Mod, dim, symbol
-from ..maps import AffineMap
+from ..algebra.expressions import FloorDiv, Mod, dim, symbol
+from ..algebra.maps import AffineMap
 from ..tree import Apply, Constant, Index, Node, Value, ValueMap
-from ..types import BOOL, INDEX, Type
+from ..tree.types import BOOL, INDEX, Type
 from .emitter import Emitter
 from .values import ZERO, Flag, Linear
 

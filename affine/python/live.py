@@ -9,9 +9,9 @@ import sys
 from functools import lru_cache
 from types import FunctionType, ModuleType
 
-from ..source import Source
+from ..text.source import Source
 from ..tree import Value
-from ..types import MemRefType
+from ..tree.types import MemRefType
 from .notebooks import parse_cell
 from .scopes import Binding, Definition, FunctionSyntax, Live, Reference, Scope, Unresolved
 from .text import Text, parse_syntax

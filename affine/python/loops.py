@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable, Sequence
 
 from ..tree import Loop, LoopOp, Value
-from ..types import INDEX
+from ..tree.types import INDEX
 from .arrays import allocate
 from .assignments import assign
 from .branches import branch

@@ -9,7 +9,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any
 
-from ..source import ParseError, Source
+from ..text.source import ParseError, Source
 from .text import parse_syntax, too_deep
 
 #: The cell magics whose body is Python that runs in the notebook's own namespace.

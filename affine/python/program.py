@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 
-from ..limits import building_trees
-from ..source import ParseError
+from ..text.limits import building_trees
+from ..text.source import ParseError
 from ..tree import Block, Function, GetGlobal, Global, Module, Node, Region, Value
 from .context import Context, Kernel
 from .facts import Facts

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..tree import Access, Lanes, Subview, Value
 from ..tree.nodes import values_among
-from ..types import INDEX, ScalarType
+from ..tree.types import INDEX, ScalarType
 from .arrays import note_resizing
 from .context import Context
 from .conversions import array, exposed, inspected, integer, memref_type, one_value, release, unknown, whole

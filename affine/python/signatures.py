@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from ..types import BOOL, ScalarType, Type
+from ..tree.types import BOOL, ScalarType, Type
 from .facts import MAX_ARRAY_RANK
 from .scopes import Assigned, Definition, Scope, parameters_of
 from .text import Text

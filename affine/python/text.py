@@ -12,7 +12,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import TypeAlias
 
-from ..source import ParseError, Source
+from ..text.source import ParseError, Source
 
 Syntax: TypeAlias = ast.expr | ast.stmt | ast.arg | ast.excepthandler
 

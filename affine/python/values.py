@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 from ..tree import Value
-from ..types import MemRefType, OpaqueType, ScalarType
+from ..tree.types import MemRefType, OpaqueType, ScalarType
 from .scopes import Definition, Reference
 
 OBJECT = OpaqueType("!python.object")

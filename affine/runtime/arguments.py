@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..tree import Function, Value
-from ..types import MemRefType, ScalarType, Type, VectorType
+from ..tree.types import MemRefType, ScalarType, Type, VectorType
 from . import geometry
 from .buffers import Buffer
 from .descriptor import Array, MemRef

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..types import ScalarType
+from ..tree.types import ScalarType
 from .numbers import Unsupported, from_bits, narrowing, to_bits
 
 Scalar: TypeAlias = Callable[..., Any]

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from ..expressions import Division, fold
-from ..maps import AffineMap
+from ..algebra.expressions import Division, fold
+from ..algebra.maps import AffineMap
 from ..tree import Access, ValueMap
 from .geometry import Point
 

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from ..limits import deep_recursion
+from ..text.limits import deep_recursion
 from ..tree import Function
 from . import ops  # noqa: F401  (Importing it registers the ops.)
 from .arguments import Arguments, to_python

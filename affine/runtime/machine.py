@@ -11,9 +11,9 @@ from typing import Any, TextIO, TypeAlias, TypeVar
 
 import numpy as np
 
-from ..maps import AffineMap
+from ..algebra.maps import AffineMap
 from ..tree import Block, Call, Function, Global, Index, LoopOp, Node, Region, Successor, Value
-from ..types import MemRefType, Type, VectorType
+from ..tree.types import MemRefType, Type, VectorType
 from . import geometry
 from .buffers import Buffer, Outside
 from .codegen import Env, Step

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..types import ScalarType, Type, VectorType
+from ..tree.types import ScalarType, Type, VectorType
 from .descriptor import Array
 
 #: The run-time multiplier of a scalable vector's size.

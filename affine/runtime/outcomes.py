@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from ..source import Location, printable
+from ..text.source import Location, printable
 from ..tree import Access, Call, Node, Value
 from .geometry import Point
 from .storage import Allocation

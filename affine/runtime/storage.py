@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..tree import Node
-from ..types import ScalarType, Type, VectorType
+from ..tree.types import ScalarType, Type, VectorType
 from .descriptor import Array
 from .numbers import FLOAT_FORMATS, FLOATS, MAX_LANES, from_bits, spread, to_bits
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..tree import Call, Function, LoopOp, Node, Value, parameters
-from ..types import MemRefType, ScalarType
+from ..tree.types import MemRefType, ScalarType
 from .codegen import Env
 from .interpreter import MAX_STEPS, execute
 from .machine import Leave, Machine

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal
 
-from ..maps import IntegerSet
-from ..source import Location
+from ..algebra.maps import IntegerSet
+from ..text.source import Location
 from .nodes import Block, Index, Node, Value, ValueMap, values_among
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
-from ..source import ParseError, Source
-from ..types import MemRefType, Type
+from ..text.source import ParseError, Source
 from .control import Loop, LoopOp
 from .memory import Access, Global, Transfer
 from .nodes import Block, Node, Value
+from .types import MemRefType, Type
 
 
 class Function(Node):
@@ -89,7 +89,7 @@ class Function(Node):
         return self
 
     def __str__(self) -> str:
-        from ..printer import to_mlir  # The printer is built on this package.
+        from ..mlir.printer import to_mlir  # The printer is built on this package.
 
         return to_mlir(self)
 
@@ -97,7 +97,7 @@ class Function(Node):
         return f"<function {self.label} at {self.location}>"
 
     def _repr_html_(self) -> str:
-        from ..highlight import tree_html  # It is built on this package.
+        from ..text.highlight import tree_html  # It is built on this package.
 
         return tree_html(self)
 
@@ -139,7 +139,7 @@ class Module:
         return any(function.name == name for function in self.functions)
 
     def __str__(self) -> str:
-        from ..printer import to_mlir  # The printer is built on this package.
+        from ..mlir.printer import to_mlir  # The printer is built on this package.
 
         return to_mlir(self)
 
@@ -147,7 +147,7 @@ class Module:
         return f"<module {self.source.path} with {len(self.functions)} functions>"
 
     def _repr_html_(self) -> str:
-        from ..highlight import tree_html  # It is built on this package.
+        from ..text.highlight import tree_html  # It is built on this package.
 
         return tree_html(self)
 

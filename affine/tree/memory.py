@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..types import MemRefType
 from .nodes import Index, Node, Value, ValueMap, values_among
 from .scalars import Verbatim
+from .types import MemRefType
 
 
 class Alloc(Node):

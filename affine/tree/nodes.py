@@ -8,10 +8,10 @@ from functools import lru_cache
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from ..expressions import dim
-from ..maps import AffineMap
-from ..source import Location, Source
-from ..types import MemRefType, Type
+from ..algebra.expressions import dim
+from ..algebra.maps import AffineMap
+from ..text.source import Location, Source
+from .types import MemRefType, Type
 
 if TYPE_CHECKING:
     from .control import Loop

@@ -6,9 +6,9 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass
 
-from ..types import MemRefType, ScalarType
 from .functions import Function
 from .nodes import Value
+from .types import MemRefType, ScalarType
 
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 #: isl reads these as keywords, in any case.

@@ -11,8 +11,8 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..types import ScalarType
 from .nodes import Index, Node, Value, ValueMap, values_among
+from .types import ScalarType
 
 _LITERAL = re.compile(r"true|false|-?0x[0-9a-fA-F]+|[-+]?\d+\.\d*(?:[eE][-+]?\d+)?|-?\d+")
 

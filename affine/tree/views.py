@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..types import MemRefType
 from .nodes import Index, Node, Value, values_among
+from .types import MemRefType
 
 
 class View(Node):

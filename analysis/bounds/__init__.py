@@ -6,15 +6,16 @@ from collections.abc import Iterable, Sequence
 
 from polyregion.affine.tree import Access, Call, Function, Module, Node, View
 
-from ..model import model_of, sets
+from ..model import model_of
+from ..model.accesses import masks
 from ..model.assumptions import Assumption, AssumptionError, as_assumptions
-from ..model.footprints import masks
-from ..model.function import Model
+from ..model.model import Model
+from ..presburger import sets
 from . import intervals
 from .calls import Summary, check_call
 from .checks import SAFE, Check, Outcome
-from .judge import Judge, unknown
 from .obligations import obligations
+from .solver import Judge, unknown
 
 __all__: list[str] = []
 

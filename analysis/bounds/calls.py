@@ -8,15 +8,15 @@ from dataclasses import replace
 import islpy as isl
 
 from polyregion.affine.tree import Call, Value
-from polyregion.affine.types import MemRefType
+from polyregion.affine.tree.types import MemRefType
 
-from ..model import sets
-from ..model.conditions import InSet, negation
-from ..model.function import Model
-from ..model.terms import Term
+from ..model.model import Model
+from ..presburger import sets
+from ..presburger.conditions import InSet, negation
+from ..presburger.terms import Term
 from .checks import Check, Outcome, Verdict
-from .judge import Judge, unknown
 from .obligations import Obligation, whole_in_allocation
+from .solver import Judge, unknown
 
 
 class Summary:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from polyregion.affine.tree import Access, Node
 
-from ..model.conditions import TRUE, All, Condition, NonNegative
-from ..model.function import Model
+from ..model.model import Model
 from ..model.scopes import Induction
-from ..model.terms import Minimum, Term
+from ..presburger.conditions import TRUE, All, Condition, NonNegative
+from ..presburger.terms import Minimum, Term
 
 _FUEL = 8
 

@@ -19,12 +19,12 @@ from polyregion.affine.tree import (
     View,
 )
 
+from ..model.accesses import Footprint, footprint, unsliced, whole, written_index
 from ..model.buffers import Buffer
-from ..model.conditions import TRUE, Condition, NonNegative, Substitution, all_of, at_least, less, select
-from ..model.footprints import Footprint, footprint, unsliced, whole, written_index
-from ..model.function import Model
+from ..model.model import Model
 from ..model.rules.views import base_index
-from ..model.terms import ONE, ZERO, Atom, NonAffine, Term, Variable, product
+from ..presburger.conditions import TRUE, Condition, NonNegative, Substitution, all_of, at_least, less, select
+from ..presburger.terms import ONE, ZERO, Atom, NonAffine, Term, Variable, product
 
 _MAX_CORNER_LANES = 4
 

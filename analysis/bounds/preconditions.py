@@ -15,17 +15,17 @@ import islpy as isl
 import sympy
 
 from polyregion.affine import Function, Mod
-from polyregion.affine.maps import Constraint
-from polyregion.affine.simplify import simplify
+from polyregion.affine.algebra.maps import Constraint
+from polyregion.affine.algebra.simplify import simplify
 
-from ..model import sets
 from ..model.assumptions import as_assumptions
-from ..model.conditions import all_of
-from ..model.from_isl import constraint_text, sides, to_sympy
-from ..model.function import Model
+from ..model.model import Model
+from ..presburger import sets
+from ..presburger.conditions import all_of
+from ..presburger.from_isl import constraint_text, sides, to_sympy
 from . import Checker
 from .checks import Check, Verdict
-from .judge import Judge
+from .solver import Judge
 
 _MAX_CLAUSES_TO_INVERT = 6
 

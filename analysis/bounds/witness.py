@@ -10,12 +10,12 @@ from math import prod
 
 import islpy as isl
 
-from ..model import sets
-from ..model.conditions import InSet
-from ..model.function import Model
+from ..model.model import Model
 from ..model.scopes import Induction, Scope
-from ..model.terms import Atom, NonAffine, Term
 from ..model.wording import label
+from ..presburger import sets
+from ..presburger.conditions import InSet
+from ..presburger.terms import Atom, NonAffine, Term
 from .checks import Detail, Witness
 from .obligations import Obligation
 

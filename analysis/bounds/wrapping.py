@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from polyregion.affine.tree import Access, Node, Subview
 
-from ..model import sets
-from ..model.conditions import NonNegative
-from ..model.footprints import unsliced, written_index
-from ..model.function import Model
-from ..model.terms import Term
+from ..model.accesses import unsliced, written_index
+from ..model.model import Model
+from ..presburger import sets
+from ..presburger.conditions import NonNegative
+from ..presburger.terms import Term
 from .checks import Check, Verdict
 from .intervals import is_nonnegative
-from .judge import Judge
+from .solver import Judge
 from .witness import Point
 
 

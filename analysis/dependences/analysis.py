@@ -11,7 +11,7 @@ from ..model import model_of
 from ..model.aliases import OUTSIDE, SHARED, Storage
 from ..model.assumptions import Assumption, as_assumptions
 from ..model.effects import Effect, effects
-from ..model.function import Model
+from ..model.model import Model
 from .conflicts import Conflicts
 from .dependence import Conflict, Dependence
 

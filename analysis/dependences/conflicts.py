@@ -13,12 +13,12 @@ import islpy as isl
 
 from polyregion.affine.tree import Alloc
 
-from ..model import sets
+from ..model.accesses import Footprint
 from ..model.effects import Effect, Relation, relation
-from ..model.footprints import Footprint
-from ..model.function import Model
+from ..model.model import Model
 from ..model.scopes import Induction, Level, is_fixed_by
-from ..model.terms import Term
+from ..presburger import sets
+from ..presburger.terms import Term
 from .dependence import Conflict, Interval
 
 IN, OUT = isl.dim_type.in_, isl.dim_type.out

@@ -9,9 +9,9 @@ import islpy as isl
 
 from polyregion.affine import Node
 
-from ..model import sets
 from ..model.effects import Effect, relation
 from ..model.scopes import Induction
+from ..presburger import sets
 from .analysis import Analysis
 from .conflicts import IN, OUT, cell, distances, form_of, is_stable
 from .dependence import Conflict, Dependence

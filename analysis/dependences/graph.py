@@ -13,8 +13,8 @@ from polyregion.affine.tree import LoopOp
 
 from .analysis import analysis_of
 from .dataflow import select
+from .def_use import feeders
 from .schedule import domain, original_schedule
-from .values import feeders
 
 _FIELDS = ("kind", "memref", "depth", "distance", "direction", "relation", "exact")
 

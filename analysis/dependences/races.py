@@ -9,9 +9,10 @@ from polyregion.affine import Access, Function, Loop, Node
 from polyregion.affine.tree import LoopOp
 
 from ..bounds.witness import Point
-from ..model import model_of, sets
+from ..model import model_of
 from ..model.assumptions import Assumption
 from ..model.effects import Effect
+from ..presburger import sets
 from .analysis import Analysis, analysis_under
 from .conflicts import IN, OUT
 from .dependence import Dependence

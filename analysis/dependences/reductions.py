@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from polyregion.affine.tree import Access, Function, If, LoopOp, Node, Value
 
-from ..model.footprints import written_index
-from ..model.function import Model
+from ..model.accesses import written_index
+from ..model.model import Model
 
 _OPERATORS = {
     **{f"arith.{name}": name for name in ("addi", "addf", "muli", "mulf", "andi", "ori", "xori")},

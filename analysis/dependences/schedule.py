@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import islpy as isl
 
-from ..model import sets
 from ..model.effects import Effect, Relation, relation
+from ..presburger import sets
 from .analysis import Analysis
 from .conflicts import IN
 

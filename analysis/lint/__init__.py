@@ -1,1 +1,1 @@
-"""The command line: finding files, turning checks into findings, and reporting them."""
+"""The lint: rules, findings, baselines and the formats of reports."""

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from polyregion.affine.source import Source
+from polyregion.affine.text.source import Source
 
 from .report import FileReport, Finding
 from .rules import UsageError

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from polyregion.affine import Function, Location, Module, Node, ParseError
-from polyregion.affine.source import Source
+from polyregion.affine.text.source import Source
 
 from ..model.assumptions import Assumption
 from .rules import RULES

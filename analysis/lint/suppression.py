@@ -10,8 +10,8 @@ import re
 from collections.abc import Collection, Iterator
 
 from polyregion.affine import Node
-from polyregion.affine.directives import Directive, directives
-from polyregion.affine.source import Source
+from polyregion.affine.text.directives import Directive, directives
+from polyregion.affine.text.source import Source
 
 from .messages import header_end
 from .report import Finding, Place, Remark

@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from polyregion.affine import Function
-from polyregion.affine.limits import deep_recursion
+from polyregion.affine.text.limits import deep_recursion
 
+from ..presburger import sets
 from . import rules as rules  # Importing them registers them.
-from . import sets
 from .assumptions import Assumption, AssumptionError, install
-from .function import Model
+from .model import Model
 from .to_isl import Converter
 from .walk import walk_region
 

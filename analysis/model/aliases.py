@@ -23,9 +23,9 @@ from polyregion.affine.tree import (
     View,
     globals_beside,
 )
-from polyregion.affine.types import MemRefType, OpaqueType, ScalarType, VectorType
+from polyregion.affine.tree.types import MemRefType, OpaqueType, ScalarType, VectorType
 
-from .function import RULES, Model
+from .model import RULES, Model
 
 #: An argument or allocated value, a global, or the name of one of the two kinds below.
 Storage: TypeAlias = Value | Global | str

@@ -13,14 +13,14 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from polyregion.affine import ParseError
-from polyregion.affine.directives import Directive, directives
-from polyregion.affine.source import Source
+from polyregion.affine.text.directives import Directive, directives
+from polyregion.affine.text.source import Source
 from polyregion.affine.tree import Block, Function, Node, Value
 
-from .conditions import Condition, all_of, any_of, as_term, at_least, equal, less, negation, truth
-from .from_sympy import divide
-from .function import Model, width
-from .terms import Term, maximum, minimum
+from ..presburger.conditions import Condition, all_of, any_of, as_term, at_least, equal, less, negation, truth
+from ..presburger.from_sympy import divide
+from ..presburger.terms import Term, maximum, minimum
+from .model import Model, width
 from .walk import is_on_parameters
 
 _TOKEN = re.compile(

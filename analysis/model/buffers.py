@@ -8,9 +8,9 @@ from functools import cache
 
 from polyregion.affine.tree import Global, Node, Value
 
-from .conditions import Substitution
+from ..presburger.conditions import Substitution
+from ..presburger.terms import ZERO, Role, Term, Variable, combination, floordiv, mod, product
 from .scopes import Level, Requirement
-from .terms import ZERO, Role, Term, Variable, combination, floordiv, mod, product
 
 
 @dataclass(eq=False, slots=True)

@@ -9,15 +9,15 @@ import islpy as isl
 
 from polyregion.affine import StridedLayout
 from polyregion.affine.tree import Access, Alloc, Call, Node, Reshape, Transfer, Value
-from polyregion.affine.types import MemRefType
+from polyregion.affine.tree.types import MemRefType
 
-from . import from_sympy, sets
+from ..presburger import from_sympy, sets
+from ..presburger.terms import Atom, Term
+from .accesses import Footprint, footprint, whole
 from .aliases import OUTSIDE, Aliases, Storage, is_self_contained
 from .buffers import Allocation, Buffer
-from .footprints import Footprint, footprint, whole
-from .function import RULES, Model
+from .model import RULES, Model
 from .scopes import Scope
-from .terms import Atom, Term
 
 
 @dataclass(eq=False)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from polyregion.affine.tree import Loop, Node, plain_name
 
-from .conditions import Condition, IsZero, NonNegative, all_of
-from .terms import Atom, Role, Term, Unknown, Variable, maximum, mod
+from ..presburger.conditions import Condition, IsZero, NonNegative, all_of
+from ..presburger.terms import Atom, Role, Term, Unknown, Variable, maximum, mod
 
 
 class Level:

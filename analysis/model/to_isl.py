@@ -7,8 +7,8 @@ from functools import reduce
 
 import islpy as isl
 
-from . import sets
-from .conditions import (
+from ..presburger import sets
+from ..presburger.conditions import (
     All,
     Choice,
     Condition,
@@ -25,9 +25,9 @@ from .conditions import (
     negation,
     within,
 )
-from .function import Model
+from ..presburger.terms import Atom, Minimum, NonAffine, Quotient, Remainder, Role, Term, Unknown, Variable
+from .model import Model
 from .scopes import Scope
-from .terms import Atom, Minimum, NonAffine, Quotient, Remainder, Role, Term, Unknown, Variable
 
 _MAX_PIECES = 256
 _WIDE = 2**31 - 1

@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from polyregion.affine.tree import Block, Constant, Node, Region, Value
-from polyregion.affine.types import MemRefType
+from polyregion.affine.tree.types import MemRefType
 
-from .conditions import TRUE, Condition, all_of, any_of, at_least, equal, negation, truth
-from .function import RULES, Leave, Model, describe, width
+from ..presburger.conditions import TRUE, Condition, all_of, any_of, at_least, equal, negation, truth
+from ..presburger.terms import Role, Unknown
+from .model import RULES, Leave, Model, describe, width
 from .scopes import Scope
-from .terms import Role, Unknown
 
 
 def walk_block(model: Model, block: Block, scope: Scope) -> list[Leave]:

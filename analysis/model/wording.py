@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ..presburger.terms import Atom, NonAffine, Term, Unknown, Variable
 from .scopes import Induction
-from .terms import Atom, NonAffine, Term, Unknown, Variable
 
 _MAX_REASONS = 3
 

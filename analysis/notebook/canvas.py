@@ -9,7 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
 
-from polyregion.affine.source import printable
+from polyregion.affine.text.source import printable
 
 # Okabe and Ito's colours for colour-blind readers, and a red that is darker than any of them.
 SKY, BLUE, ORANGE, GREEN, VERMILION = "#56B4E9", "#0072B2", "#E69F00", "#009E73", "#D55E00"

@@ -8,8 +8,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from polyregion.affine import Function, Node
-from polyregion.affine.highlight import MAX_LINES, escape, faint, highlight, listing, summary
-from polyregion.affine.source import Source
+from polyregion.affine.text.highlight import MAX_LINES, escape, faint, highlight, listing, summary
+from polyregion.affine.text.source import Source
 
 from ..bounds.checks import Check, Verdict
 from ..bounds.preconditions import Precondition
@@ -20,9 +20,9 @@ from ..model import model_of
 from .region_text import constraint_lines, size_text
 
 if TYPE_CHECKING:
-    from ..dependences.transformations import Legality
     from ..regions.footprint import Footprints
     from ..regions.region import MemRefRegion
+    from ..transforms.legality import Legality
 
 _GOOD, _BAD, _WARY, _NEUTRAL = "#1d9150", "#e03c31", "#b87400", "#808080"
 _VERDICTS = {

@@ -17,8 +17,9 @@ from polyregion.affine import Access, Function, Loop, Node
 
 from ..dependences.analysis import analysis_of
 from ..dependences.dependence import Dependence
-from ..model import model_of, sets
+from ..model import model_of
 from ..model.scopes import Scope
+from ..presburger import sets
 from . import canvas
 from .raster import plane, projection, span
 from .values import complete, deepest_nest, fix, function_of, given_values, iterations, labels_of, values_text

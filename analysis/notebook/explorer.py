@@ -11,12 +11,13 @@ import ipywidgets as widgets
 from matplotlib.figure import Figure
 
 from polyregion.affine import Function
-from polyregion.affine.highlight import summary
-from polyregion.affine.source import printable
+from polyregion.affine.text.highlight import summary
+from polyregion.affine.text.source import printable
 
 from ..bounds import check_bounds
 from ..bounds.checks import Check
-from ..model import model_of, sets
+from ..model import model_of
+from ..presburger import sets
 from .display import checks_html
 from .region_plot import draw
 from .scenes import Scene, access_scene, witness_cell

@@ -13,8 +13,8 @@ from matplotlib.ticker import NullLocator
 
 from polyregion.affine import Function, Loop
 
-from ..model import sets
-from ..regions.counting import CountError, count_points
+from ..presburger import sets
+from ..presburger.counting import CountError, count_points
 from ..regions.footprint import Footprints, footprint
 from . import canvas
 from .values import (

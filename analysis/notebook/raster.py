@@ -13,7 +13,7 @@ import islpy as isl
 import numpy as np
 from numpy.typing import NDArray
 
-from ..model import sets
+from ..presburger import sets
 
 MAX_BINS = 128
 

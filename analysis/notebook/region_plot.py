@@ -20,7 +20,7 @@ from polyregion.affine import Access, Value
 from polyregion.affine.tree import View
 
 from ..bounds.checks import Check
-from ..model import sets
+from ..presburger import sets
 from ..regions.region import MemRefRegion
 from . import canvas
 from .raster import Axis, plane, rasterize, span

@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 import islpy as isl
 import sympy
 
-from polyregion.affine.expressions import Expr, to_text
-from polyregion.affine.maps import Constraint
+from polyregion.affine.algebra.expressions import Expr, to_text
+from polyregion.affine.algebra.maps import Constraint
 from polyregion.affine.tree import plain_name
 
-from ..model import sets
-from ..model.from_isl import constraint_text, pieces
-from ..regions.counting import CountError
+from ..presburger import sets
+from ..presburger.counting import CountError
+from ..presburger.from_isl import constraint_text, pieces
 from ..regions.region import MemRefRegion
 from .values import bytes_text, spellings
 

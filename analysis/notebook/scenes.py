@@ -12,11 +12,12 @@ from polyregion.affine import Access, Function, Node, Value
 from polyregion.affine.tree import Transfer, View
 
 from ..bounds.checks import Check
-from ..model import model_of, sets
+from ..model import model_of
+from ..model.accesses import Footprint, footprint, whole
 from ..model.buffers import Allocation
-from ..model.conditions import all_of, negation, within
-from ..model.footprints import Footprint, footprint, whole
-from ..model.terms import product
+from ..presburger import sets
+from ..presburger.conditions import all_of, negation, within
+from ..presburger.terms import product
 from ..regions.region import MemRefRegion, region_of
 from .values import iterations, spellings
 

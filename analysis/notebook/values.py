@@ -10,9 +10,10 @@ import islpy as isl
 from polyregion.affine import Function, Loop, Node, Value
 from polyregion.affine.tree import Parameter
 
-from ..model import model_of, sets
-from ..model.function import Model
+from ..model import model_of
+from ..model.model import Model
 from ..model.scopes import Induction, Scope
+from ..presburger import sets
 
 #: A parameter that is not given takes the possible value nearest to this.
 USUAL_SIZE = 8

@@ -9,14 +9,14 @@ from functools import reduce
 import sympy
 
 from polyregion.affine import Function, Loop
-from polyregion.affine.expressions import Expr
+from polyregion.affine.algebra.expressions import Expr
 from polyregion.affine.tree import plain_name
 
 from ..model import model_of
 from ..model.assumptions import as_assumptions
 from ..model.buffers import Allocation
 from ..model.effects import Effect, effects
-from .counting import CountError
+from ..presburger.counting import CountError
 from .region import MemRefRegion, region_of
 
 

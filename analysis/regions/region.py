@@ -10,18 +10,18 @@ import islpy as isl
 import sympy
 
 from polyregion.affine import Access, AffineMap, Value
-from polyregion.affine.expressions import Expr, dim, symbol
+from polyregion.affine.algebra.expressions import Expr, dim, symbol
 from polyregion.affine.tree import Parameter
 
-from ..model import model_of, sets
+from ..model import model_of
+from ..model.accesses import Footprint, footprint, lane
 from ..model.assumptions import as_assumptions
 from ..model.buffers import Allocation, delinearize
-from ..model.conditions import all_of, within
-from ..model.footprints import Footprint, footprint, lane
-from ..model.function import Model
+from ..model.model import Model
 from ..model.scopes import Scope
-from . import boxes
-from .counting import count_points
+from ..presburger import boxes, sets
+from ..presburger.conditions import all_of, within
+from ..presburger.counting import count_points
 
 
 @dataclass(frozen=True, eq=False, repr=False)

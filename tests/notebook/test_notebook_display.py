@@ -212,7 +212,7 @@ for name in set(notebook.__all__) - {"load_ipython_extension"}:
 def test_the_lint_imports_none_of_this():
     script = """
 import sys
-from polyregion.analysis.lint.cli import main
+from polyregion.analysis.cli.main import main
 status = main(["check", sys.argv[1]])
 heavy = ("IPython", "matplotlib", "ipywidgets", "polyregion.analysis.notebook")
 print(status, [name for name in heavy if name in sys.modules])

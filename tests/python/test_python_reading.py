@@ -13,7 +13,7 @@ from workloads import network
 
 from polyregion.affine import ParseError, parse
 from polyregion.affine.python import kernel, parse_python, read_notebook, read_python
-from polyregion.affine.source import Source
+from polyregion.affine.text.source import Source
 from polyregion.analysis import check_bounds
 
 WIDTH = int("4")

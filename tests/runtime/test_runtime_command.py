@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 from runtime_support import program
 
-from polyregion.analysis.lint.commands import run
+from polyregion.analysis.cli.commands import run
 
 OVERFLOW = """%m = memref.alloc() : memref<2xindex>
 affine.for %i = 0 to 4 {

@@ -8,8 +8,8 @@ from runtime import GEMM
 from runtime_support import function, printed, program
 
 from polyregion.affine import parse
-from polyregion.affine.limits import MAX_REGION_DEPTH
 from polyregion.affine.runtime import LimitError, MemRef, RunError, run
+from polyregion.affine.text.limits import MAX_REGION_DEPTH
 
 
 def dynamic(rank):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ...maps import IntegerSet
+from ...algebra.maps import IntegerSet
 from ...tree import Block, If, Node, Region, Successor, Value
-from ...types import BOOL
+from ...tree.types import BOOL
 from ..foreign import starts_statement
 from ..registry import RENAMED, custom, formerly, generic, integers, returning, segments
 from .loops import arrow_types, assignments

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any
 
-from ...scanner import SPACE, WORD
-from ...source import ParseError
+from ...text.scanner import SPACE, WORD
+from ...text.source import ParseError
 from ...tree import Call, Function, Node, Value
-from ...types import OpaqueType, Type
+from ...tree.types import OpaqueType, Type
 from ..attributes import SYMBOL, Signature, SymbolRef
 from ..foreign import starts_statement
 from ..operands import NAME

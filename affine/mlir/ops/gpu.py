@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ...tree import Alloc, Block, Function, Index, Loop, LoopOp, Node, Region, Value, ValueMap
-from ...types import INDEX, OpaqueType
+from ...tree.types import INDEX, OpaqueType
 from ..registry import custom, enumerator, generic, integers, returning, segments
 from .loops import assignments
 from .memory import with_sizes

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
-from ...expressions import Expr
-from ...grammar import ExpressionReader
-from ...maps import AffineMap
+from ...algebra.expressions import Expr
+from ...algebra.grammar import ExpressionReader
+from ...algebra.maps import AffineMap
 from ...tree import Index, Loop, LoopOp, Node, Region, Value, ValueMap
-from ...types import INDEX, Type
+from ...tree.types import INDEX, Type
 from ..registry import RENAMED, custom, enumerator, generic, integers, mixed, returning, segments
 from .memory import ATOMIC_KINDS
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ...tree import Access, Alloc, Burst, GetGlobal, Global, Index, Node, Transfer, Value, ValueMap, Verbatim
-from ...types import INDEX, MemRefType, Type
+from ...tree.types import INDEX, MemRefType, Type
 from ..registry import custom, enumerator, formerly, generic, returning
 from .scalars import applied
 

@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...maps import AffineMap
+from ...algebra.maps import AffineMap
 from ...tree import Apply, Constant, Index, Linearize, Node, Value, ValueMap, Verbatim
 from ...tree.arithmetic import BINARY, CASTS, FLOAT_PREDICATES, INTEGER_PREDICATES, UNARY
 from ...tree.scalars import number
-from ...types import BOOL, INDEX, ScalarType, Type, VectorType
+from ...tree.types import BOOL, INDEX, ScalarType, Type, VectorType
 from ..attributes import NUMBER
 from ..foreign import read_foreign
 from ..registry import RENAMED, custom, enumerator, formerly, generic, mixed, returning, segments

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ...maps import AffineMap
+from ...algebra.maps import AffineMap
 from ...tree import Access, Lanes, Node, Value, ValueMap
-from ...types import MemRefType, OpaqueType, Type, VectorType
+from ...tree.types import MemRefType, OpaqueType, Type, VectorType
 from ..foreign import read_foreign
 from ..registry import custom, generic, returning
 from .memory import checked, generic_access, new_access, ranked, read_access

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...maps import AffineMap
+from ...algebra.maps import AffineMap
 from ...tree import (
     ByteView,
     CollapseShape,
@@ -20,7 +20,7 @@ from ...tree import (
     Value,
     View,
 )
-from ...types import MemRefType, Type
+from ...tree.types import MemRefType, Type
 from ..registry import RENAMED, custom, formerly, generic, integers, mixed, returning, segments
 from .memory import ranked, with_sizes
 

@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ...scanner import STRING, unquote
-from ...source import printable
+from ...text.scanner import STRING, unquote
+from ...text.source import printable
 from ...tree import Call, Node
-from ...types import MemRefType
+from ...tree.types import MemRefType
 from .. import formatting, geometry
 from ..codegen import Env, Step
 from ..machine import Machine, bind, computing, runs

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from ...maps import AffineMap
+from ...algebra.maps import AffineMap
 from ...tree import Exit, Function, Global, If, Loop, LoopOp, Node, Value, ValueMap
-from ...types import VectorType
+from ...tree.types import VectorType
 from ..arithmetic import Scalar, combiner, neutral, signed
 from ..codegen import Env, Step, evaluator
 from ..geometry import Point

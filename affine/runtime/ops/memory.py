@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...tree import Alloc, GetGlobal, Global, Node, Value
-from ...types import MemRefType
+from ...tree.types import MemRefType
 from .. import geometry
 from ..buffers import Buffer
 from ..codegen import Env, Step

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...tree import Apply, Constant, Linearize, Node, Verbatim
 from ...tree.arithmetic import BINARY, CASTS, UNARY
-from ...types import INDEX, Type, VectorType
+from ...tree.types import INDEX, Type, VectorType
 from .. import geometry
 from ..arithmetic import Scalar, comparison, operation
 from ..codegen import Env, Step, evaluator

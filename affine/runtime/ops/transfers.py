@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...tree import Access, Node, Transfer
-from ...types import MemRefType, ScalarType
+from ...tree.types import MemRefType, ScalarType
 from .. import geometry
 from ..arithmetic import operation
 from ..buffers import Buffer

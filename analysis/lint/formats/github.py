@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from polyregion.affine.source import printable
+from polyregion.affine.text.source import printable
 
-from ..files import STDIN
+from ...cli.files import STDIN
 from ..report import FileReport, Place
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from polyregion.affine.source import printable
+from polyregion.affine.text.source import printable
 
 from ..report import FileReport, Remark
 from ..terminal import paint

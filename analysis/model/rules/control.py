@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from polyregion.affine.tree import Block, Constant, Exit, Function, Global, If, Node, Value
-from polyregion.affine.types import MemRefType
+from polyregion.affine.tree.types import MemRefType
 
-from ..conditions import FALSE, TRUE, Condition, all_of, at_least, equal, negation, select, truth
-from ..function import Leave, Model, rule, width
+from ...presburger.conditions import FALSE, TRUE, Condition, all_of, at_least, equal, negation, select, truth
+from ..model import Leave, Model, rule, width
 from ..walk import forward, unmodelled, walk_region
 
 

@@ -12,11 +12,22 @@ from math import inf
 from polyregion.affine.tree import Apply, Constant, Linearize, Node
 from polyregion.affine.tree.arithmetic import BINARY, CASTS, UNARY
 
+from ...presburger.conditions import (
+    Condition,
+    all_of,
+    any_of,
+    as_term,
+    at_least,
+    equal,
+    less,
+    negation,
+    select,
+    truth,
+)
+from ...presburger.from_sympy import Meaningless, divide
+from ...presburger.terms import ONE, ZERO, Term, Unknown, floordiv, maximum, minimum, mod
 from ..buffers import delinearize, linearize
-from ..conditions import Condition, all_of, any_of, as_term, at_least, equal, less, negation, select, truth
-from ..from_sympy import Meaningless, divide
-from ..function import Model, describe, rule, width
-from ..terms import ONE, ZERO, Term, Unknown, floordiv, maximum, minimum, mod
+from ..model import Model, describe, rule, width
 
 _MAX_MASK_RUNS = 4
 

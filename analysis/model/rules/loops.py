@@ -6,10 +6,21 @@ from collections.abc import Sequence
 
 from polyregion.affine.tree import Exit, Loop, LoopOp, Node
 
-from ..conditions import FALSE, Substitution, all_of, any_of, at_least, equal, exists, less, negation, truth
-from ..function import Leave, Model, describe, rule, width
+from ...presburger.conditions import (
+    FALSE,
+    Substitution,
+    all_of,
+    any_of,
+    at_least,
+    equal,
+    exists,
+    less,
+    negation,
+    truth,
+)
+from ...presburger.terms import ZERO, Role, Term, Unknown, Variable, ceildiv, floordiv, maximum, minimum
+from ..model import Leave, Model, describe, rule, width
 from ..scopes import UNBOUNDED_ABOVE, UNBOUNDED_BELOW, Induction, Requirement, Scope, is_fixed_by
-from ..terms import ZERO, Role, Term, Unknown, Variable, ceildiv, floordiv, maximum, minimum
 from ..walk import count_from, forward, guessed, increment, unmodelled, walk_region
 from .integers import signed, unsigned
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from polyregion.affine.tree import Access, Alloc, Call, GetGlobal, Node, Transfer, Value
 
+from ...presburger.conditions import all_of, at_least, equal, select
+from ...presburger.terms import Term
 from ..buffers import Allocation, Buffer
-from ..conditions import all_of, at_least, equal, select
-from ..function import Model, describe, rule
+from ..model import Model, describe, rule
 from ..scopes import Requirement
-from ..terms import Term
 from ..walk import walk_region
 
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 from polyregion.affine import tree
 from polyregion.affine.tree import View
 
+from ...presburger.conditions import less, select
+from ...presburger.terms import ONE, ZERO, Term, combination, floordiv, product
 from ..buffers import Buffer, delinearize, linearize, subscripts
-from ..conditions import less, select
-from ..function import MAX_MAGNITUDE, MAX_TERM_DEPTH, Model, describe, rule
-from ..terms import ONE, ZERO, Term, combination, floordiv, product
+from ..model import MAX_MAGNITUDE, MAX_TERM_DEPTH, Model, describe, rule
 from .memory import size_requirements
 
 

@@ -1,0 +1,1 @@
+"""Affine expressions, maps, integer sets and layouts, on sympy."""

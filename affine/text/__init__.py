@@ -1,0 +1,1 @@
+"""Source text: positions in it, the scanner, directives in comments, and the limits on input."""

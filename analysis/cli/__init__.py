@@ -1,0 +1,1 @@
+"""The command line: its commands, configuration, finding files, and worker processes."""

@@ -1,0 +1,127 @@
+"""`polyregion check`: the lint."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from polyregion.affine.reading import is_python
+
+from ...lint import baseline
+from ...lint.findings import Options, lint
+from ...lint.formats import text
+from ...lint.formats.frame import render_json
+from ...lint.formats.github import render_annotations
+from ...lint.formats.sarif import render_sarif
+from ...lint.report import TOP, FileReport, Remark
+from ...lint.rules import RULES, SEVERITIES, rule_names
+from ...lint.terminal import wants_colour
+from ...model.assumptions import Assumption
+from ..config import Config, find_config
+from ..files import SUFFIXES, discover
+from ..main import version
+from ..scanning import scan
+from .common import add_analysis_arguments, require_used
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="+", metavar="PATH", help="files or folders, or - for MLIR on standard input")
+    add("--format", choices=("text", "json", "sarif", "github"), default="text")
+    add("--fail-on", choices=SEVERITIES[::-1], help="the least severity that gives exit 1 (default: error)")
+    add("--select", action="append", metavar="RULES", help="report only these rules, with commas between")
+    add("--ignore", action="append", default=[], metavar="RULES", help="do not report these rules")
+    add_analysis_arguments(parser, with_aliasing=True)
+    add("--baseline", type=Path, metavar="FILE", help="do not report the findings that this file lists")
+    add("--write-baseline", type=Path, metavar="FILE", help="record the present findings in this file")
+    add("--config", metavar="FILE", help="the pyproject.toml to use, instead of the nearest one")
+    add("--force-exclude", action="store_true", help="apply excludes to paths on the command line too")
+    add("--color", choices=("auto", "always", "never"), default="auto")
+    add("-v", "--verbose", action="store_true", help="also list what is unknown or unchecked, and why")
+
+
+def _options(arguments: argparse.Namespace, config: Config) -> Options:
+    """Flags replace `select` from the configuration, and add to its `ignore` and `assume`."""
+    values = config.values
+    rules = rule_names(arguments.select or values.get("select", RULES)) - rule_names(arguments.ignore)
+    return Options(
+        rules if arguments.select else rules - rule_names(values.get("ignore", ())),
+        tuple(Assumption(given).text for given in (*values.get("assume", ()), *arguments.assume)),
+        arguments.may_alias or values.get("may-alias", False),
+        arguments.all_functions or values.get("all-functions", False),
+        listing=arguments.format == "json",
+        verbose=arguments.verbose,
+    )
+
+
+def _reports(arguments: argparse.Namespace, config: Config, options: Options) -> Iterator[FileReport]:
+    """One for each file, and one more for each folder that has nothing to check."""
+    found = discover(arguments.paths, config, arguments.force_exclude)
+    files = list(dict.fromkeys(file for group in found.values() for file in group))
+    idle = set()
+    for report in scan(files, lambda m, some: lint(m, options, some), options.all_functions, arguments.jobs):
+        if is_python(report.path) and not (report.counts["functions"] or report.errors):
+            idle.add(report.path)
+        yield report
+    for path, group in found.items():
+        if os.path.isdir(path) and idle.issuperset(group):
+            advice = "no kernel, and --all-functions is off" if group else f"no {', '.join(SUFFIXES)} file"
+            yield FileReport(path, [Remark(TOP, f"nothing to check in this folder: it has {advice}")])
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    config = find_config(arguments.paths, arguments.config)
+    options, fail_on = _options(arguments, config), arguments.fail_on or config.values.get("fail-on", "error")
+    known_in = arguments.baseline or (config.root / name if (name := config.values.get("baseline")) else None)
+    known = baseline.read(known_in) if known_in and not arguments.write_baseline else None
+    shows_notes = arguments.verbose or fail_on == "note" or options.rules <= {"unknown", "possible-race"}
+    reports, counts, has_printed = [], Counter[str](), False
+    for report in _reports(arguments, config, options):
+        if known is not None and known_in:
+            baseline.apply(known_in, known, report)
+        reports.append(report)
+        counts += report.counts + Counter(f.rule for f in report.findings if f.rule.endswith("race"))
+        counts["errors"] += len(report.errors)
+        has_printed |= _show(arguments, report, shows_notes)
+    if arguments.write_baseline:
+        written = baseline.write(arguments.write_baseline, reports, options.rules)
+        print(f"recorded {text.counted(written, 'finding')} in the baseline", file=sys.stderr)
+    sys.stdout.write(_ending(arguments, reports, counts, shows_notes, has_printed))
+    require_used(arguments.assume, reports)
+    worst = max((SEVERITIES.index(f.severity) for report in reports for f in report.findings), default=-1)
+    return 2 if counts["errors"] else int(worst >= SEVERITIES.index(fail_on) and not arguments.write_baseline)
+
+
+def _show(arguments: argparse.Namespace, report: FileReport, shows_notes: bool) -> bool:
+    """Print what the format can say as soon as a file is done. Returns whether there was anything."""
+    output = ""
+    if arguments.format == "github":
+        output = render_annotations(report, shows_notes)
+    elif arguments.format == "text":
+        colour = wants_colour(arguments.color)
+        output = text.render_errors(report, colour)
+        if not arguments.write_baseline:
+            output += text.render_findings(report, shows_notes, colour)
+    else:
+        sys.stderr.write(text.render_errors(report))
+    if output:
+        print(output, end="", flush=True)
+    return bool(output)
+
+
+def _ending(
+    arguments: argparse.Namespace,
+    reports: list[FileReport],
+    counts: Counter[str],
+    shows_notes: bool,
+    has_printed: bool,
+) -> str:
+    if arguments.format == "json":
+        return render_json(reports)
+    if arguments.format == "sarif":
+        return render_sarif(reports, shows_notes, version())
+    return "\n" * has_printed + text.summary(counts, arguments.verbose)

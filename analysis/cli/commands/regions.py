@@ -1,0 +1,80 @@
+"""`polyregion regions`: the elements that each access touches."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from typing import Any
+
+from polyregion.affine import Access, Function
+from polyregion.affine.text.source import printable
+
+from ...lint.messages import subject
+from ...lint.report import positioned
+from ...model.assumptions import Assumption
+from ...presburger.counting import CountError
+from ...regions.region import MemRefRegion
+from .common import add_analysis_arguments, add_file_arguments, for_each_function, natural_number
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_file_arguments(parser)
+    add = parser.add_argument
+    add(
+        "--depth",
+        type=natural_number,
+        default=0,
+        metavar="N",
+        help="hold up to N outer loops fixed (default: 0)",
+    )
+    add("--clip", action="store_true", help="leave out elements that lie outside the memref")
+    add("--in-allocation", action="store_true", help="use the subscripts of the allocation behind any views")
+    add("--count", action="store_true", help="also count the elements of each region")
+    add_analysis_arguments(parser, with_aliasing=False)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    def describe(function: Function, assumptions: Sequence[Assumption]) -> dict[str, Any] | str:
+        assume = [assumption.text for assumption in assumptions if assumption.fits(function)]
+        options: dict[str, Any] = {
+            "clip": arguments.clip,
+            "in_allocation": arguments.in_allocation,
+            "assume": assume,
+        }
+        regions = [
+            (access, MemRefRegion.compute(access, min(arguments.depth, len(access.loops)), **options))
+            for access in function.accesses
+        ]
+        if arguments.format == "json":
+            return {"regions": [_entry(access, region, arguments.count) for access, region in regions]}
+        lines = [f"{function.location}: {function.label}"]
+        for access, region in regions:
+            lines += _lines(access, region, arguments.count)
+        return "".join(f"{printable(line)}\n" for line in lines)
+
+    return for_each_function(arguments, describe)
+
+
+def _count(region: MemRefRegion) -> str | None:
+    try:
+        return str(region.count())
+    except CountError:
+        return None
+
+
+def _entry(access: Access, region: MemRefRegion, with_count: bool) -> dict[str, Any]:
+    _, line, column = access.location
+    entry = {"line": line, "column": column, "memref": region.memref.name, "is_write": region.is_write}
+    entry |= {"symbols": list(region.symbol_names), "set": str(region.set), "exact": region.is_exact}
+    return positioned(access, entry | ({"count": _count(region)} if with_count else {}))
+
+
+def _lines(access: Access, region: MemRefRegion, with_count: bool) -> list[str]:
+    _, line, column = access.location
+    inside = f" in {region.memref}" if region.memref is not access.memref else ""
+    lines = [
+        f"  {line}:{column}: {subject(access)}{inside}{'' if region.is_exact else ', at most'}: {region.set}"
+    ]
+    if with_count:
+        lines.append(f"    elements: {_count(region) or 'unbounded, or no closed form was found'}")
+    return lines

@@ -1,0 +1,107 @@
+"""`[tool.polyregion]` in pyproject.toml."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from polyregion.affine.text.source import Source
+
+from ..lint.rules import SEVERITIES, UsageError, rule_names
+
+_KEYS: dict[str, type] = {
+    "select": list,
+    "ignore": list,
+    "exclude": list,
+    "assume": list,
+    "fail-on": str,
+    "baseline": str,
+    "all-functions": bool,
+    "may-alias": bool,
+}
+_KINDS = {list: "a list of strings", str: "a string", bool: "true or false"}
+
+
+@dataclass
+class Config:
+    """The table's `values`. Its paths and patterns are relative to `root`."""
+
+    root: Path = field(default_factory=Path.cwd)
+    values: dict[str, Any] = field(default_factory=dict)
+
+    def excludes(self, path: str) -> bool:
+        """A pattern with a slash matches the whole path from the root, and any other just the last name."""
+        relative = Path(os.path.relpath(path, self.root)).as_posix()
+        for pattern in self.values.get("exclude", ()):
+            pattern = pattern.rstrip("/").removesuffix("/**")
+            if "/" not in pattern:
+                candidates = [relative.rpartition("/")[2]]
+            else:
+                candidates = [relative, f"/{relative}", f"./{relative}"]
+            if any(
+                fnmatchcase(name, p) for name in candidates for p in (pattern, pattern.replace("/**/", "/"))
+            ):
+                return True
+        return False
+
+
+def find_config(paths: Sequence[str], explicit: str | None) -> Config:
+    """From the nearest pyproject.toml with the table: above all `paths`, or else the current folder."""
+    if explicit is not None:
+        found = _read(Path(explicit))
+        if found is None:
+            raise UsageError(f"{explicit} has no [tool.polyregion] table")
+        return found
+    real = [os.path.abspath(path) for path in paths if path != "-"]
+    for start in (Path(os.path.commonpath(real)) if real else Path.cwd(), Path.cwd()):
+        for folder in (start, *start.parents):
+            if os.path.isfile(folder / "pyproject.toml") and (found := _read(folder / "pyproject.toml")):
+                return found
+    return Config()
+
+
+def _read(path: Path) -> Config | None:
+    text = Source.read(path).text
+    if "polyregion" not in text:
+        return None
+    import tomllib
+
+    try:
+        tools = tomllib.loads(text).get("tool")
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path}: {error}") from None
+    values = tools.get("polyregion") if isinstance(tools, dict) else None
+    if values is None:
+        return None
+    if not isinstance(values, dict):
+        raise UsageError(f"{path}: tool.polyregion must be a table")
+    for key, value in values.items():
+        try:
+            _validate(key, value)
+        except UsageError as error:
+            start = max(text.find("tool.polyregion"), 0)
+            written = re.compile(rf"^\s*[\"']?{re.escape(key)}\b", re.M).search(text, start)
+            line = text.count("\n", 0, written.end() if written else start) + 1
+            raise UsageError(f"{path}:{line}: {error}") from None
+    return Config(path.absolute().parent, values)
+
+
+def _validate(key: str, value: object) -> None:
+    if key not in _KEYS:
+        close = difflib.get_close_matches(key, _KEYS, 1)
+        advice = f"did you mean '{close[0]}'?" if close else f"the keys are {', '.join(_KEYS)}"
+        raise UsageError(f"unknown key '{key}' in [tool.polyregion]; {advice}")
+    if not isinstance(value, _KEYS[key]) or (
+        isinstance(value, list) and not all(isinstance(v, str) for v in value)
+    ):
+        raise UsageError(f"'{key}' must be {_KINDS[_KEYS[key]]}")
+    if key in ("select", "ignore") and isinstance(value, list):
+        rule_names(value)
+    if key == "fail-on" and value not in SEVERITIES:
+        raise UsageError(f"'fail-on' must be one of {', '.join(SEVERITIES)}")

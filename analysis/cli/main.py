@@ -1,0 +1,89 @@
+"""The `polyregion` command. It imports a subcommand only when that is chosen, inside its error handling."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ..lint.rules import UsageError
+
+_COMMANDS = {
+    "check": "find accesses that leave their buffers, and races",
+    "regions": "show the elements that each access touches",
+    "deps": "show dependences, and which loops are parallel",
+    "run": "interpret a function, checking every access",
+    "explain": "describe a rule",
+}
+
+
+def version() -> str:
+    metadata = import_module("importlib.metadata")
+    try:
+        return str(metadata.version("polyregion"))
+    except metadata.PackageNotFoundError:
+        return "0+uninstalled"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns 0 with no finding at or above `--fail-on`, 1 with one, and 2 for bad usage or input."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    # A file's tree and model live until it is done, so garbage is only looked for between files.
+    was_collecting = gc.isenabled()
+    if words[:1] != ["run"]:
+        gc.disable()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = _dispatch(words)
+        sys.stdout.flush()
+        return status
+    except SystemExit as stop:
+        return 2 if stop.code else 0
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Python flushes standard output once more on its way out, so that must have somewhere to go.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (UsageError, OSError, ValueError) as error:
+        _complain(error)
+        return 2
+    finally:
+        if argv is None:
+            gc.freeze()  # The process is about to end: do not search its objects for garbage first.
+        if was_collecting:
+            gc.enable()
+
+
+def _dispatch(argv: list[str]) -> int:
+    description = "Exact regions, bound checks and dependences for loop nests in MLIR and Python."
+    parser = argparse.ArgumentParser(prog="polyregion", description=description, allow_abbrev=False)
+    release = version() if "--version" in argv else ""
+    parser.add_argument("--version", action="version", version=f"polyregion {release}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in _COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if argv[:1] == [name]:
+            command = import_module(f".commands.{name}", __package__)
+            command.add_arguments(subparser)
+            return int(command.execute(subparser.parse_intermixed_args(argv[1:])))
+    parser.parse_args(argv)
+    return 2
+
+
+def _complain(error: Exception) -> None:
+    source = import_module("polyregion.affine.text.source")
+    if isinstance(error, source.ParseError):
+        print(error, file=sys.stderr)
+    else:
+        message = (
+            f"{error.filename}: {error.strerror}"
+            if isinstance(error, OSError) and error.filename
+            else str(error)
+        )
+        print(f"polyregion: error: {source.printable(message)}", file=sys.stderr)

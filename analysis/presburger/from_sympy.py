@@ -1,0 +1,80 @@
+"""sympy expressions to terms: the one way by which maps and sets enter the model, and so reach isl."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import TypeAlias
+
+from polyregion.affine import AffineMap, IntegerSet
+from polyregion.affine.algebra.expressions import Division, Expr
+
+from . import terms
+from .terms import Term
+
+Compiled: TypeAlias = Callable[[Sequence[Term]], Term]
+
+_DIVISIONS = {"floordiv": terms.floordiv, "ceildiv": terms.ceildiv, "mod": terms.mod}
+_MAX_REMEMBERED = 1 << 16
+#: By identity, which is far quicker to hash than a map. The map is kept so that its `id` stays its own.
+_remembered: dict[int, tuple[object, Callable[[Sequence[Term]], Sequence[Term]]]] = {}
+
+
+class Meaningless(ArithmeticError):
+    """The program divides by 0, or the like. The message completes a sentence about the value."""
+
+
+def compiled(source: AffineMap | IntegerSet) -> Callable[[Sequence[Term]], Sequence[Term]]:
+    """The function from operands to the results of a map, or to the left sides of a set's constraints.
+
+    That function raises Meaningless.
+    """
+    known = _remembered.get(id(source))
+    if known is None:
+        if len(_remembered) > _MAX_REMEMBERED:
+            _remembered.clear()
+        known = _remembered[id(source)] = source, _compile_all(source)
+    return known[1]
+
+
+def _compile_all(source: AffineMap | IntegerSet) -> Callable[[Sequence[Term]], Sequence[Term]]:
+    expressions = tuple(source._expressions())
+    if expressions == source.variables:
+        return lambda operands: operands
+    if all(expr.is_Integer for expr in expressions):
+        constants = tuple(Term(int(expr)) for expr in expressions)
+        return lambda operands: constants
+    parts = [_compile(expr, source.num_dims) for expr in expressions]
+    return lambda operands: [part(operands) for part in parts]
+
+
+def divide(keyword: str, dividend: Term, divisor: Term) -> Term:
+    """One of MLIR's three divisions. Raises Meaningless."""
+    if divisor.low == divisor.high == 0:
+        raise Meaningless("divides by 0")
+    if keyword == "mod" and divisor.high < 0:
+        raise Meaningless("takes mod of a negative number")
+    return _DIVISIONS[keyword](dividend, divisor)
+
+
+@lru_cache(maxsize=_MAX_REMEMBERED)
+def _compile(expr: Expr, num_dims: int) -> Compiled:
+    if expr.is_Symbol:
+        position = int(expr.name[1:]) + (num_dims if expr.name[0] == "s" else 0)
+        return lambda operands: operands[position]
+    if expr.is_Integer:
+        value = Term(int(expr))
+        return lambda operands: value
+    if isinstance(expr, Division):
+        keyword, (dividend, divisor) = expr.keyword, (_compile(arg, num_dims) for arg in expr.args)
+        return lambda operands: divide(keyword, dividend(operands), divisor(operands))
+    if expr.is_Add:
+        constant, summands = expr.as_coeff_add()
+        offset, pairs = int(constant), (summand.as_coeff_Mul() for summand in summands)
+        weighted = [(_compile(factor, num_dims), int(weight)) for weight, factor in pairs]
+        if len(weighted) == 1 == weighted[0][1]:
+            shifted = weighted[0][0]
+            return lambda operands: shifted(operands) + offset
+        return lambda operands: terms.combination(offset, [(part(operands), w) for part, w in weighted])
+    factors = [_compile(arg, num_dims) for arg in ([expr.base] * int(expr.exp) if expr.is_Pow else expr.args)]
+    return lambda operands: terms.product(factor(operands) for factor in factors)

@@ -1,0 +1,342 @@
+"""Integer values in the model: a constant plus multiples of atoms, each with an interval that holds it.
+
+An atom is a variable or a non-linear operation on terms. Equal operations are one object, so a value
+that is used many times is stored once, and equal terms are equal as Python objects. Every rewrite here
+is exact for values within their intervals.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import Enum
+from itertools import count
+from math import gcd, inf
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from weakref import WeakValueDictionary
+
+if TYPE_CHECKING:
+    from ..model.scopes import Level
+    from .conditions import Condition
+
+#: An integer, or plus or minus `inf`.
+Bound: TypeAlias = Any
+A = TypeVar("A", bound="Atom")
+
+_serials = count()
+_interned: WeakValueDictionary[tuple[object, ...], Any] = WeakValueDictionary()
+
+
+class Term:
+    """`constant + sum(coefficient * atom)`, which lies in `low..high`. `parts` are in order of age."""
+
+    __slots__ = ("constant", "high", "low", "parts")
+
+    def __init__(self, constant: int, parts: tuple[tuple[Atom, int], ...] = ()) -> None:
+        low: Bound = constant
+        high: Bound = constant
+        for atom, coefficient in parts:
+            if coefficient > 0:
+                low, high = low + coefficient * atom.low, high + coefficient * atom.high
+            else:
+                low, high = low + coefficient * atom.high, high + coefficient * atom.low
+        self.constant, self.parts, self.low, self.high = constant, parts, low, high
+
+    @property
+    def value(self) -> int | None:
+        """Its value, if it is a constant."""
+        return None if self.parts else self.constant
+
+    @property
+    def atom(self) -> Atom | None:
+        """The atom that it is, if it is no more than one."""
+        return self.parts[0][0] if len(self.parts) == 1 == self.parts[0][1] and not self.constant else None
+
+    @property
+    def depth(self) -> int:
+        return max((atom.depth for atom, _ in self.parts), default=0)
+
+    @property
+    def leaves(self) -> frozenset[Atom]:
+        """The variables and the non-affine atoms that it is computed from."""
+        return frozenset().union(*(atom.leaves for atom, _ in self.parts))
+
+    def __add__(self, other: Term | int) -> Term:
+        if isinstance(other, int):
+            return Term(self.constant + other, self.parts)
+        return combination(0, ((self, 1), (other, 1)))
+
+    def __sub__(self, other: Term | int) -> Term:
+        return self + -other if isinstance(other, int) else combination(0, ((self, 1), (other, -1)))
+
+    def __neg__(self) -> Term:
+        return self * -1
+
+    def __mul__(self, other: Term | int) -> Term:
+        if isinstance(other, int):
+            return combination(0, ((self, other),))
+        if not self.parts or not other.parts:
+            return other * self.constant if other.parts else self * other.constant
+        return intern(NonAffine, "*", *sorted((self, other), key=_age)).term
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Term) and self.constant == other.constant and self.parts == other.parts
+
+    def __hash__(self) -> int:
+        return hash((self.constant, self.parts))
+
+
+def combination(constant: int, weighted: Iterable[tuple[Term, int]]) -> Term:
+    """`constant + sum(weight * term)`."""
+    total: dict[Atom, int] = {}
+    for term, weight in weighted:
+        constant += weight * term.constant
+        for atom, coefficient in term.parts:
+            total[atom] = total.get(atom, 0) + weight * coefficient
+    parts = [part for part in total.items() if part[1]]
+    if len(parts) > 1:
+        parts.sort(key=lambda part: part[0].serial)
+    return Term(constant, tuple(parts))
+
+
+def _age(term: Term) -> tuple[object, ...]:
+    return [(atom.serial, coefficient) for atom, coefficient in term.parts], term.constant
+
+
+class Atom:
+    """Something that is not a sum. It lies in `low..high`, and `depth` operations are nested in it."""
+
+    depth = 0
+    operands: tuple[Term, ...] = ()
+    #: Whether the model does not know its value, so that isl sees it as a variable of its own.
+    is_unknown = False
+    _leaves: frozenset[Atom] | None = None
+
+    def __init__(self, low: Bound, high: Bound, *operands: Term) -> None:
+        self.low = low
+        self.high = high
+        self.serial = next(_serials)
+        self.term = Term(0, ((self, 1),))
+        if operands:
+            self.operands = operands
+            self.depth = 1 + max(operand.depth for operand in operands)
+
+    @property
+    def leaves(self) -> frozenset[Atom]:
+        if self._leaves is None:
+            self._leaves = self._find_leaves()
+        return self._leaves
+
+    @property
+    def name(self) -> str:
+        """What isl calls it, if it is a leaf. No name of a user's has a quote in it."""
+        return f"u'{self.serial}"
+
+    def rebuilt(self, operands: list[Term]) -> Term:
+        """The same operation on other operands."""
+        raise NotImplementedError
+
+    def _find_leaves(self) -> frozenset[Atom]:
+        return frozenset().union(*(operand.leaves for operand in self.operands))
+
+
+def intern(kind: type[A], *arguments: object) -> A:
+    key = (kind, *arguments)
+    atom: A | None = _interned.get(key)
+    if atom is None:
+        atom = _interned[key] = kind(*arguments)  # type: ignore[arg-type]
+    return atom
+
+
+class Role(Enum):
+    PARAMETER = "parameter"
+    INDUCTION = "induction variable"
+    #: A lane of a vector, a placeholder for a subscript, or a variable that a quantifier binds.
+    LOCAL = "local"
+
+
+class Variable(Atom):
+    """An integer that the model knows all about. `label` is what the source calls it."""
+
+    def __init__(
+        self, role: Role, low: Bound = -inf, high: Bound = inf, name: str = "", label: str = ""
+    ) -> None:
+        super().__init__(low, high)
+        self.role = role
+        self._name = name
+        self.label = label
+
+    @property
+    def name(self) -> str:
+        return self._name or super().name
+
+    def _find_leaves(self) -> frozenset[Atom]:
+        return frozenset((self,))
+
+
+class Unknown(Atom):
+    """A value that cannot be modelled: one integer in each iteration of `levels`.
+
+    `why` completes a sentence that starts with `label`. All that is known is its interval and `fact`.
+    """
+
+    is_unknown = True
+    #: Whether the program gives it no meaning, as for a division by 0.
+    is_meaningless = False
+    fact: Condition | None = None
+
+    def __init__(
+        self, label: str, why: str, levels: tuple[Level, ...], low: Bound = -inf, high: Bound = inf
+    ) -> None:
+        super().__init__(low, high)
+        self.label = label
+        self.why = why
+        self.levels = levels
+
+    def know(self, fact: Condition) -> None:
+        """State the one fact about it, before anything uses it. Some value of it must always meet that."""
+        self.fact, self._leaves = fact, self.leaves | fact.leaves
+
+    def _find_leaves(self) -> frozenset[Atom]:
+        return frozenset((self,))
+
+
+class NonAffine(Atom):
+    """A product of two variable terms, or a `floordiv` or `mod` by one. Equal operands give equal values."""
+
+    is_unknown = True
+    #: The value that it first was, for messages.
+    label = ""
+
+    def __init__(self, operator: str, left: Term, right: Term) -> None:
+        low, high = -inf, inf
+        if operator == "*":
+            corners = [a and b and a * b for a in (left.low, left.high) for b in (right.low, right.high)]
+            low, high = max(min(corners), 0 if left == right else -inf), max(corners)
+        elif right.low > 0:
+            low, high = (0, right.high - 1) if operator == "mod" else (min(left.low, 0), max(left.high, 0))
+        super().__init__(low, high, left, right)
+        self.operator = operator
+
+    def rebuilt(self, operands: list[Term]) -> Term:
+        left, right = operands
+        if self.operator == "*":
+            return left * right
+        return (floordiv if self.operator == "floordiv" else mod)(left, right)
+
+    def _find_leaves(self) -> frozenset[Atom]:
+        return super()._find_leaves() | {self}
+
+
+class Quotient(Atom):
+    """`dividend floordiv divisor`, for a constant divisor above 1."""
+
+    def __init__(self, dividend: Term, divisor: int) -> None:
+        super().__init__(_floor(dividend.low, divisor), _floor(dividend.high, divisor), dividend)
+        self.divisor = divisor
+
+    def rebuilt(self, operands: list[Term]) -> Term:
+        return floordiv(operands[0], self.divisor)
+
+
+class Remainder(Atom):
+    """`dividend mod divisor`, for a constant divisor above 1."""
+
+    def __init__(self, dividend: Term, divisor: int) -> None:
+        super().__init__(0, divisor - 1, dividend)
+        self.divisor = divisor
+
+    def rebuilt(self, operands: list[Term]) -> Term:
+        return mod(operands[0], self.divisor)
+
+
+class Minimum(Atom):
+    """The least of its operands. A maximum is the negated minimum of the negated operands."""
+
+    def __init__(self, *operands: Term) -> None:
+        super().__init__(min(term.low for term in operands), min(term.high for term in operands), *operands)
+
+    def rebuilt(self, operands: list[Term]) -> Term:
+        return minimum(operands)
+
+
+ZERO, ONE = Term(0), Term(1)
+
+
+def _floor(bound: Bound, divisor: int) -> Bound:
+    return bound if bound in (inf, -inf) else bound // divisor
+
+
+def _split(dividend: Term, divisor: int) -> tuple[Term, Term]:
+    """q and r with `dividend = q * divisor + r`, where q takes the parts that divide evenly."""
+    even = tuple((atom, weight // divisor) for atom, weight in dividend.parts if weight % divisor == 0)
+    rest = tuple(part for part in dividend.parts if part[1] % divisor)
+    return Term(dividend.constant // divisor, even), Term(dividend.constant % divisor, rest)
+
+
+def floordiv(dividend: Term, divisor: Term | int) -> Term:
+    if isinstance(divisor, Term):
+        if not divisor.value:
+            return intern(NonAffine, "floordiv", dividend, divisor).term
+        divisor = divisor.constant
+    if divisor < 0:
+        return floordiv(-dividend, -divisor)
+    quotient, rest = _split(dividend, divisor)
+    if _floor(rest.low, divisor) == _floor(rest.high, divisor):
+        return quotient + int(_floor(rest.low, divisor))
+    common = gcd(divisor, *(weight for _, weight in rest.parts))
+    if common > 1:
+        return quotient + floordiv(_split(rest, common)[0], divisor // common)
+    inner = (rest - rest.constant).atom
+    if isinstance(inner, Quotient):
+        return quotient + floordiv(inner.operands[0] + rest.constant * inner.divisor, inner.divisor * divisor)
+    return quotient + intern(Quotient, rest, divisor).term
+
+
+def ceildiv(dividend: Term, divisor: Term | int) -> Term:
+    constant = divisor if isinstance(divisor, int) else divisor.value
+    if constant and constant > 0:
+        return floordiv(dividend + (constant - 1), constant)
+    return -floordiv(-dividend, divisor)
+
+
+def mod(dividend: Term, divisor: Term | int) -> Term:
+    """`dividend - divisor * (dividend floordiv divisor)`."""
+    if isinstance(divisor, Term):
+        if not divisor.value:
+            return intern(NonAffine, "mod", dividend, divisor).term
+        divisor = divisor.constant
+    if divisor < 0:
+        return -mod(-dividend, -divisor)
+    rest = _split(dividend, divisor)[1]
+    if any(abs(weight) > divisor for _, weight in rest.parts):
+        rest = Term(rest.constant, tuple((atom, weight % divisor) for atom, weight in rest.parts))
+    if _floor(rest.low, divisor) == _floor(rest.high, divisor):
+        return rest - int(_floor(rest.low, divisor)) * divisor
+    for atom, weight in rest.parts:
+        if isinstance(atom, Remainder) and weight * atom.divisor % divisor == 0:
+            return mod(rest + (atom.operands[0] - atom.term) * weight, divisor)
+    return intern(Remainder, rest, divisor).term
+
+
+def minimum(terms: Iterable[Term]) -> Term:
+    kept: list[Term] = []
+    for term in terms:
+        inner = term.parts[0][0] if len(term.parts) == 1 == term.parts[0][1] else None
+        for item in (
+            [part + term.constant for part in inner.operands] if isinstance(inner, Minimum) else [term]
+        ):
+            if not any((item - other).low >= 0 for other in kept):
+                kept = [other for other in kept if (other - item).low < 0] + [item]
+    return kept[0] if len(kept) == 1 else intern(Minimum, *sorted(kept, key=_age)).term
+
+
+def maximum(terms: Iterable[Term]) -> Term:
+    return -minimum(-term for term in terms)
+
+
+def product(terms: Iterable[Term]) -> Term:
+    """The product, with the constant factors outside, so that `2 * n * m` is twice `n * m`."""
+    factor, rest = 1, ONE
+    for term in terms:
+        factor, rest = (factor, rest * term) if term.parts else (factor * term.constant, rest)
+    return rest * factor

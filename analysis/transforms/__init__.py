@@ -1,0 +1,1 @@
+"""Changes to the order of execution, and whether they keep the results."""

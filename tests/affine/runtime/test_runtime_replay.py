@@ -11,7 +11,7 @@ from polyregion.affine.runtime import RunError, replay
 from polyregion.affine.tree import Call
 from polyregion.analysis import check_bounds
 
-CASES = sorted((Path(__file__).parent.parent / "cases").glob("*.mlir"))
+CASES = sorted((Path(__file__).parents[2] / "cases").glob("*.mlir"))
 
 
 def check(node, iteration=(), assumes=(), **parameters):

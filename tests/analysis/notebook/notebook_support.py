@@ -14,7 +14,7 @@ from matplotlib.patches import Patch
 
 from polyregion.affine import parse, parse_file
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 
 
 def example(name):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import math
 import os
 import re
 import unicodedata
@@ -16,12 +16,8 @@ from .limits import MAX_FILE_BYTES
 Language = Literal["mlir", "python"]
 
 _EXCERPT_WIDTH = 160
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+#: UTF-16 and UTF-32 are read with a byte order mark, and UTF-16 also without one.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "latin_1"]
 
 
 class Location(NamedTuple):
@@ -126,14 +122,9 @@ def _width(text: str) -> int:
 
 
 def _decode(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, "replace")
-    if len(data) >= 4 and data[:4].count(0) == 2:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        # Only the stray bytes are read as Latin-1, so a file that mixes both keeps its UTF-8.
-        text = data.decode("utf-8", "surrogateescape")
-        return re.sub("[\udc80-\udcff]", lambda byte: chr(ord(byte[0]) - 0xDC00), text)
+    """There is always an answer: no reading is rejected as too odd, and any bytes are Latin-1."""
+    from charset_normalizer import from_bytes  # Text that is already a string needs none of it.
+
+    return str(
+        from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False).best()
+    )

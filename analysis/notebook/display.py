@@ -8,7 +8,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from polyregion.affine import Function, Node
-from polyregion.affine.text.highlight import MAX_LINES, escape, faint, highlight, listing, summary
+from polyregion.affine.outline import summary
+from polyregion.affine.text.highlight import MAX_LINES, escape, faint, highlight, listing
 from polyregion.affine.text.source import Source
 
 from ..bounds.checks import Check, Verdict

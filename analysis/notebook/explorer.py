@@ -11,7 +11,7 @@ import ipywidgets as widgets
 from matplotlib.figure import Figure
 
 from polyregion.affine import Function
-from polyregion.affine.text.highlight import summary
+from polyregion.affine.outline import summary
 from polyregion.affine.text.source import printable
 
 from ..bounds import check_bounds

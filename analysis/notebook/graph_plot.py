@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon, Rectangle
 
 from polyregion.affine import Access, Function, Node
-from polyregion.affine.text.highlight import summary
+from polyregion.affine.outline import summary
 
 from ..dependences.dependence import distance_text
 from ..dependences.graph import dependence_graph

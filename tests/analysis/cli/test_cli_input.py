@@ -1,6 +1,7 @@
 """Files as people save them, and input at and past the limits."""
 
 import json
+import random
 import resource
 import subprocess
 
@@ -25,11 +26,28 @@ def checks(result):
         CLEAN.encode("utf-8-sig"),
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
         CLEAN.encode("utf-16-be"),
+        CLEAN.encode("utf-16-le"),
+        CLEAN.encode("utf-32"),
         CLEAN.encode("latin-1"),
+        CLEAN.encode() + b"// \xe9\n",
+        CLEAN.encode("ascii", "ignore"),
         CLEAN.replace(" ", "\t").encode(),
         CLEAN.rstrip().encode(),
     ],
-    ids=["crlf", "cr", "bom", "powershell", "utf-16-bare", "latin-1", "tabs", "no-newline"],
+    ids=[
+        "crlf",
+        "cr",
+        "bom",
+        "powershell",
+        "utf-16-be",
+        "utf-16-le",
+        "utf-32",
+        "latin-1",
+        "mixed",
+        "ascii",
+        "tabs",
+        "no-newline",
+    ],
 )
 def test_every_way_of_saving_gives_the_clean_result(cli, tmp_path, data):
     (tmp_path / "mon café.mlir").write_bytes(data)
@@ -39,6 +57,25 @@ def test_every_way_of_saving_gives_the_clean_result(cli, tmp_path, data):
         == checks(cli("check", "-", "--format", "json", stdin=data))
         == wanted
     )
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "latin-1"]
+)
+@pytest.mark.parametrize(
+    "text", ["", "\n", "module {}\n", "x=1\n", "# größe\nx=1\n", CLEAN, f"// {'é' * 30}\n{CLEAN}"], ids=len
+)
+def test_text_is_read_as_it_was_written(tmp_path, text, encoding):
+    (tmp_path / "a").write_bytes(text.encode(encoding))
+    assert source.Source.read(tmp_path / "a").text == text
+
+
+@pytest.mark.parametrize("name", ["a.mlir", "a.py", "a.ipynb"])
+@pytest.mark.parametrize("size", [500, 501, 20_000])
+def test_binary_junk_is_an_error_with_a_position(cli, tmp_path, name, size):
+    (tmp_path / name).write_bytes(random.Random(size).randbytes(size))
+    result = cli("check", name, "--all-functions")
+    assert result.status == 2 and result.out.startswith(f"{name}:") and "internal error" not in result.out
 
 
 def test_links_that_loop_or_dangle_change_nothing(cli, tmp_path):

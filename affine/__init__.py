@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 from .algebra.expressions import CeilDiv, FloorDiv, Mod, dim, symbol
 from .algebra.layouts import StridedLayout, canonical_strided_expr
 from .algebra.maps import AffineMap, IntegerSet
+from .mlir.attributes import parse_memref_type
 from .reading import parse, parse_file
 from .text.source import Location, ParseError
-from .tree import Access, Function, Loop, Module, Node, Value
+from .tree import Access, Function, Loop, Module, Node, Value, hooks
 from .tree.types import MemRefType
 
 if TYPE_CHECKING:
@@ -51,3 +52,18 @@ def __getattr__(name: str) -> object:
     if name not in _ON_DEMAND:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_ON_DEMAND[name], __name__), name)
+
+
+def _to_mlir(root: Function | Module) -> str:
+    from .mlir.printer import to_mlir
+
+    return to_mlir(root)
+
+
+def _to_html(root: Function | Module) -> str:
+    from .outline import tree_html
+
+    return tree_html(root)
+
+
+hooks.to_mlir, hooks.to_html, hooks.parse_memref_type = _to_mlir, _to_html, parse_memref_type

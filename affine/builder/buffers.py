@@ -78,7 +78,7 @@ class Buffer:
         applied = indices.affine(exprs)
         name = f"{'affine' if applied else 'memref'}.{'store' if stored else 'load'}"
         applied = applied or ValueMap.of(*map(indices.value, exprs))
-        op = Access(name, self.value, applied, stored is not None, *filter(None, [stored]))
+        op = Access(name, self.value, applied, stored is not None)
         op.stored = stored
         return op
 
@@ -106,8 +106,7 @@ class Buffer:
             given.type.shape or (), target.type.shape or ()
         ):
             raise site.error(f"cannot copy a {given.type} to a {target.type}")
-        ends = [site.mark(Access("memref.copy", end.value, None, end is target)) for end in (given, target)]
-        self._blocks.emit(site, Transfer("memref.copy", ends))
+        self._blocks.emit(site, Transfer.copy(given.value, target.value))
 
     def _layout(self, site: Site) -> tuple[tuple[Size, ...], Size]:
         if not self.type.is_strided:

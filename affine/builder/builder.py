@@ -11,7 +11,21 @@ import sympy
 
 from ..algebra.index import IndexExpr
 from ..text.source import ParseError
-from ..tree import Alloc, Block, Call, Function, If, Loop, LoopOp, Module, Node, Region, Value, ValueMap, View
+from ..tree import (
+    Alloc,
+    Block,
+    Call,
+    Function,
+    If,
+    LoopOp,
+    Module,
+    Node,
+    Range,
+    Region,
+    Value,
+    ValueMap,
+    View,
+)
 from ..tree.nodes import NO_SOURCE
 from ..tree.types import BOOL, INDEX, MemRefType, ScalarType
 from .blocks import Blocks
@@ -246,13 +260,13 @@ def _loop_op(indices: Indices, iv: Value, ends: tuple[object, object, object], i
         raise indices.site.error("the step must be positive; to count down, use `n - 1 - i` in the body")
     lower, upper = indices.affine(lowers), indices.affine(uppers)
     if lower and upper and step.is_Integer:
-        dialect, loop = "affine", Loop(iv, lower, upper, int(step))
+        dialect, loop = "affine", Range(iv, lower, upper, int(step))
     else:
         lower, upper = (
             ValueMap.of(indices.extreme("max", lowers)),
             ValueMap.of(indices.extreme("min", uppers)),
         )
-        dialect, loop = "scf", Loop(iv, lower, upper, indices.value(step))
+        dialect, loop = "scf", Range(iv, lower, upper, indices.value(step))
     op = LoopOp(f"{dialect}.{'parallel' if is_parallel else 'for'}", [loop])
     op.is_parallel = is_parallel
     return op

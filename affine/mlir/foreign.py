@@ -13,6 +13,7 @@ from ..text.limits import MAX_BRACKET_DEPTH
 from ..text.scanner import SPACE, STRING, SUFFIX, WORD
 from ..text.source import ParseError
 from ..tree import Node, Region, Successor, Value
+from ..tree.operands import Use
 from ..tree.types import Type
 from .attributes import ANGLES, SYMBOL, SymbolRef
 from .operands import NAME, RESULTS
@@ -68,7 +69,7 @@ class _ForeignOp:
     def __init__(self, parser: Parser, name: str) -> None:
         self.parser = parser
         self.node = Node(name)
-        self.syntax: list[str | Value | Region] = [name]
+        self.syntax: list[str | Use | Value | Region] = [name]
         self.copied = parser.pos
         self.operands: list[Value] = []
         self.regions: list[Region] = []
@@ -83,13 +84,10 @@ class _ForeignOp:
         self._scan()
         self._copy(parser.pos)
         for place, offset in self.unbound.items():
-            self.syntax[place] = value = parser.scopes.use(str(self.syntax[place]), offset)
-            self.operands.append(value)
-        node.operands, node.successors, node.syntax = (
-            tuple(self.operands),
-            tuple(self.successors),
-            self.syntax,
-        )
+            self.syntax[place] = self._use(parser.scopes.use(str(self.syntax[place]), offset))
+        node.operands, node.syntax = tuple(self.operands), self.syntax
+        if self.successors:
+            node.successors = tuple(self.successors)
         node.adopt(*self.regions)
         for argument in self.arguments:
             argument.owner = node
@@ -139,12 +137,18 @@ class _ForeignOp:
         parser = self.parser
         self._copy(offset)
         is_assigned = _ASSIGNED.match(parser.text, parser.pos, parser.end)
-        value = next((known for known in self.arguments if known.name == name), None)
-        if not is_assigned and value is None and (value := parser.scopes.find(name)):
-            self.operands.append(value)
-        if is_assigned or value is None:
+        bound = next((known for known in self.arguments if known.name == name), None)
+        if bound and not is_assigned:
+            self.syntax.append(bound)
+        elif not is_assigned and (operand := parser.scopes.find(name)):
+            self.syntax.append(self._use(operand))
+        else:
             self.unbound[len(self.syntax)] = offset
-        self.syntax.append(name if is_assigned or value is None else value)
+            self.syntax.append(name)
+
+    def _use(self, operand: Value) -> Use:
+        self.operands.append(operand)
+        return Use(len(self.operands) - 1)
 
     def _braces(self) -> None:
         parser, start = self.parser, self.parser.pos

@@ -9,7 +9,8 @@ from typing import Any
 from ..text.limits import MAX_REGION_DEPTH
 from ..text.scanner import SPACE, STRING, SUFFIX, WORD, unquote
 from ..text.source import ParseError, Source
-from ..tree import Block, Function, Node, Region, Successor, Transfer, Value
+from ..tree import Block, Function, Node, Region, Successor, Value
+from ..tree.operands import Use
 from . import ops
 from .attributes import SymbolRef
 from .foreign import read_foreign
@@ -171,10 +172,6 @@ class Parser(OperandReader):
         node.source, node.start, node.end = self.source, start, self.pos
         if self.has_locations and (location := self.optional_location()):
             node.debug_info = location, self._locations
-        if type(node) is Transfer:
-            for access in node.accesses:
-                access.source, access.start, access.end = self.source, start, node.end
-                access.debug_info = node.debug_info
         if single and len(node.results) == 1:
             node.results[0].name = single
             node.results = (self.scopes.define(node.results[0]),)
@@ -233,7 +230,8 @@ class Parser(OperandReader):
         name = RENAMED.get(unquote(written), unquote(written))
         operands = self.values("(")
         node = Node(name, tuple(operands))
-        syntax: list[str | Value | Region] = [written, "(", *_with_commas(operands), ")"]
+        uses = [Use(position) for position in range(len(operands))]
+        syntax: list[str | Use | Region] = [written, "(", *_with_commas(uses), ")"]
         attributes: dict[str, Any] = {}
         mark = self.pos
         if self.peek("["):
@@ -282,5 +280,5 @@ class Parser(OperandReader):
         return node
 
 
-def _with_commas(items: Sequence[Value | Region]) -> list[str | Value | Region]:
+def _with_commas(items: Sequence[Use | Region]) -> list[str | Use | Region]:
     return [piece for item in items for piece in (", ", item)][1:]

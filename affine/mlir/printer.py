@@ -10,6 +10,7 @@ from ..algebra.expressions import to_text
 from ..text.limits import deep_recursion
 from ..text.scanner import SUFFIX, quote
 from ..tree import Block, Function, Index, Module, Node, Region, Successor, Value, ValueMap
+from ..tree.operands import Use
 
 OpPrinter: TypeAlias = Callable[["Printer", Any], str]
 
@@ -136,11 +137,13 @@ class Printer:
 
     def _text(self, op: Node) -> str:
         if op.syntax:
-            return "".join(map(self._piece, op.syntax))
+            return "".join(self._piece(op, piece) for piece in op.syntax)
         kinds: list[Any] = [*type(op).__mro__] if op.is_function else [op.name, *type(op).__mro__]
         return next(_PRINTERS[kind] for kind in kinds if kind in _PRINTERS)(self, op)
 
-    def _piece(self, piece: str | Value | Region) -> str:
+    def _piece(self, op: Node, piece: str | Use | Value | Region) -> str:
+        if isinstance(piece, Use):
+            return self.value(op.operands[piece.position])
         if isinstance(piece, Region):
             return self.region(piece, declares_arguments=True)
         return piece if isinstance(piece, str) else self.value(piece)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..text.scanner import SUFFIX
-from ..tree import Access, Loop, LoopOp, Node, Value, ValueMap
+from ..tree import Access, LoopOp, Node, Range, Value, ValueMap
 from ..tree.arithmetic import BINARY
 from ..tree.types import INDEX, MemRefType
 
@@ -40,7 +40,7 @@ def _access(p: Parser, name: str) -> Node | None:
     try:
         memref, type = values[memref_name], p.types[type_text]
         indices = _rebound(values, p.remembered[name[0], brackets])
-        others = [values[stored]] if is_write else []
+        stored_value = values[stored] if is_write else None
     except KeyError:
         return None
     if memref.type is not type or not isinstance(type, MemRefType) or memref in p.guessed:
@@ -48,9 +48,9 @@ def _access(p: Parser, name: str) -> Node | None:
     if len(indices.map.results) != type.rank or is_write != name.endswith("store"):
         return None
     p.pos = found.end()
-    node = Access(name, memref, indices, is_write, *others)
+    node = Access(name, memref, indices, is_write)
     if is_write:
-        node.stored = others[0]
+        node.stored = stored_value
     else:
         node.results = (Value("", type.element, node),)
     return node
@@ -79,7 +79,7 @@ def _affine_for(p: Parser, name: str) -> Node | None:
     try:
         lower, upper, step = p.remembered[name, found[2]]
         iv, values = Value(found[1], INDEX), p.scopes.values
-        node = LoopOp(name, [Loop(iv, _rebound(values, lower), _rebound(values, upper), step)])
+        node = LoopOp(name, [Range(iv, _rebound(values, lower), _rebound(values, upper), step)])
     except KeyError:
         return None
     p.pos = found.end()

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
-from ..tree import Exit, If, Node, Value
+from ..tree import Exit, ExitKind, If, Node, Value
 from ..tree.types import BOOL, INDEX, MemRefType, Type
 from .context import Context, Departure
 from .conversions import classify, doubt_about, integer, measure, one_value, release, unknown_flag
@@ -188,7 +188,7 @@ def leave_loop(cx: Context, is_break: bool) -> None:
         word = "break" if is_break else "continue"
         raise cx.text.source.error(cx.text.span(cx.here)[0], f"'{word}' outside loop")
     gap = cx.reserve()
-    op = cx.emit(Exit("break" if is_break else "continue", frame.op))
+    op = cx.emit(Exit(ExitKind.BREAK if is_break else ExitKind.CONTINUE, frame.op))
     frame.departures.append(Departure(op, gap, dict(cx.variables)))
     frame.is_murky |= frame is not cx.frames[-1]
     cx.is_dead = True
@@ -198,16 +198,16 @@ def leave_function(cx: Context, is_raise: bool, operands: tuple[Value, ...] = ()
     """`raise` or `return`. What may be caught, or ends only an inner function, leaves just that region."""
     frame = cx.innermost("function", "catch") if is_raise else cx.innermost("function")
     if frame is None:
-        cx.emit(Exit("raise" if is_raise else "return", None, operands))
+        cx.emit(Exit(ExitKind.RAISE if is_raise else ExitKind.RETURN, None, operands))
     else:
         if not cx.innermost("function"):  # It may also not be caught.
             branch(cx, unknown_flag(cx), lambda: _escape(cx), lambda: None)
-        cx.emit(Exit("break", frame.op, operands))
+        cx.emit(Exit(ExitKind.BREAK, frame.op, operands))
     cx.is_dead = True
 
 
 def _escape(cx: Context) -> None:
-    cx.emit(Exit("raise"))
+    cx.emit(Exit(ExitKind.RAISE))
     cx.is_dead = True
 
 

@@ -10,7 +10,7 @@ import ast
 from collections.abc import Callable, Collection
 from functools import partial
 
-from ..tree import LoopOp, Node, Value
+from ..tree import Node, Value
 from ..tree.types import BOOL, INDEX, MemRefType
 from .branches import common_kind, merged, passed, share_doubts
 from .context import Carried, Context, Frame
@@ -74,8 +74,6 @@ class Repetition:
             cx.vague.update((argument, result))
         op.operands += (init,)
         op.results += (result,)
-        if isinstance(op, LoopOp):
-            op.inits += (init,)
         position = len(self.body.yielded)
         self.body.arguments.append(argument)
         self.body.yielded.append(argument)

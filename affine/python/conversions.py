@@ -158,8 +158,7 @@ def sizes_of(cx: Context, item: Array) -> tuple[Linear, ...]:
 
 def whole(cx: Context, item: Array, stored: Value | None = None) -> Access:
     """A load of all of an array, or a store to all of it."""
-    others = () if stored is None else (stored,)
-    op = Access("python.store" if stored else "python.load", item.value, None, bool(stored), *others)
+    op = Access("python.store" if stored else "python.load", item.value, None, bool(stored))
     op.wraps, op.stored = True, stored
     if stored is None:
         cx.result(op, OBJECT if item.is_list else NUMBER)

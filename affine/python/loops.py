@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Sequence
 
-from ..tree import Loop, LoopOp, Value
+from ..tree import LoopOp, Range, Value
 from ..tree.types import INDEX
 from .arrays import allocate
 from .assignments import assign
@@ -26,9 +26,8 @@ Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 def loop_op(cx: Context, spans: Sequence[Span], names: Sequence[str], is_parallel: bool = False) -> LoopOp:
     loops = []
     for (start, stop, step), name in zip(spans, names, strict=True):
-        loops.append(Loop(Value(name, INDEX), value_map([start]), value_map([stop]), as_index(cx, step)))
-        if (step.fixed or 0) < 0:
-            loops[-1].descending = True
+        bounds = value_map([start]), value_map([stop]), as_index(cx, step)
+        loops.append(Range(Value(name, INDEX), *bounds, descending=(step.fixed or 0) < 0))
     op = LoopOp("python.prange" if is_parallel else "python.for", loops)
     op.is_parallel = is_parallel
     for loop in loops:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..tree import Access, Lanes, Subview, Value
-from ..tree.nodes import values_among
 from ..tree.types import INDEX, ScalarType
 from .arrays import note_resizing
 from .context import Context
@@ -140,16 +139,11 @@ def row(cx: Context, base: Array, *index: Linear) -> Item:
 
 def access_to(cx: Context, selection: Selection, stored: Value | None = None) -> Access:
     indices = None if selection.unmodelled else value_map(selection.starts)
-    lanes: tuple[Lanes, ...] = ()
-    others = selection.others
-    for axis, (count, step) in selection.runs.items():
-        lanes += (Lanes(axis, as_index(cx, count), step),)
-        others += values_among([lanes[-1].count])
-    if stored is None:
-        op = Access("python.load", selection.base.value, indices, False, *others)
-    else:
-        op = Access("python.store", selection.base.value, indices, True, stored, *others)
-    op.wraps, op.stored, op.lanes, op.unmodelled = True, stored, lanes, selection.unmodelled
+    lanes = tuple(Lanes(axis, as_index(cx, count), step) for axis, (count, step) in selection.runs.items())
+    op = Access("python.store" if stored else "python.load", selection.base.value, indices, bool(stored))
+    op.stored = stored
+    op.operands += selection.others
+    op.wraps, op.lanes, op.unmodelled = True, lanes, selection.unmodelled
     op.subscript_spans = tuple(selection.spans)
     return op
 

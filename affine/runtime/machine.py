@@ -13,6 +13,7 @@ import numpy as np
 
 from ..algebra.maps import AffineMap
 from ..tree import Block, Call, Function, Global, Index, LoopOp, Node, Region, Successor, Value
+from ..tree.table import OpTable
 from ..tree.types import MemRefType, Type, VectorType
 from . import geometry
 from .buffers import Buffer, Outside
@@ -26,9 +27,7 @@ Body: TypeAlias = Callable[[Env], Sequence[Any]]
 Compiler: TypeAlias = Callable[["Machine", Any], Step]
 C = TypeVar("C", bound=Compiler)
 
-#: How to compile an op: by its class if it is a typed node, and by its name if it is a plain one.
-COMPILERS: dict[type[Node] | str, Compiler] = {}
-
+COMPILERS = OpTable[Compiler]()
 _YIELDS = frozenset(
     {"func.return", "gpu.return", "llvm.return", "gpu.terminator", "affine.yield", "scf.yield"}
     | {"scf.condition", "scf.reduce.return", "memref.atomic_yield", "memref.alloca_scope.return"}
@@ -43,7 +42,7 @@ def runs(*keys: type[Node] | str) -> Callable[[C], C]:
     """Register the function that compiles these ops."""
 
     def register(compiler: C) -> C:
-        COMPILERS.update(dict.fromkeys(keys, compiler))
+        COMPILERS.add(compiler, *keys)
         return compiler
 
     return register
@@ -241,7 +240,7 @@ class Machine:
 
     def _step(self, op: Node) -> Step:
         try:
-            compiler = COMPILERS.get(op.name if type(op) is Node else type(op))
+            compiler = COMPILERS.get(op)
             if compiler is None:
                 raise Unsupported
             return compiler(self, op)

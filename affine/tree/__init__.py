@@ -1,11 +1,13 @@
 """The loop tree: the one form that MLIR, Python source and the builder all become."""
 
-from .control import Exit, If, Loop, LoopOp
+from . import declarations as declarations  # Importing it fills the table of semantics.
+from .control import Exit, ExitKind, Grid, GridQuery, If, Loop, LoopOp, Range
 from .functions import Call, Function, Module, globals_beside
-from .memory import Access, Alloc, Burst, GetGlobal, Global, Lanes, Transfer
-from .nodes import Block, Index, Node, Region, Successor, Value, ValueMap
+from .memory import Access, Alloc, Burst, GetGlobal, Global, Lanes, Place, Realloc, Transfer, accesses_of
+from .nodes import Block, Node, Region, Successor
 from .parameters import Parameter, parameters, plain_name
 from .scalars import Apply, Constant, Linearize, Verbatim
+from .values import Index, Value, ValueMap
 from .views import (
     ByteView,
     CollapseShape,
@@ -29,10 +31,13 @@ __all__ = [
     "CollapseShape",
     "Constant",
     "Exit",
+    "ExitKind",
     "ExpandShape",
     "Function",
     "GetGlobal",
     "Global",
+    "Grid",
+    "GridQuery",
     "If",
     "Index",
     "Lanes",
@@ -42,6 +47,9 @@ __all__ = [
     "Module",
     "Node",
     "Parameter",
+    "Place",
+    "Range",
+    "Realloc",
     "Region",
     "ReinterpretCast",
     "Reshape",
@@ -54,6 +62,7 @@ __all__ = [
     "ValueMap",
     "Verbatim",
     "View",
+    "accesses_of",
     "globals_beside",
     "parameters",
     "plain_name",

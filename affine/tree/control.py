@@ -3,28 +3,63 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal
+from enum import StrEnum
+from typing import NamedTuple
 
 from ..algebra.maps import IntegerSet
 from ..text.source import Location
-from .nodes import Block, Index, Node, Value, ValueMap, values_among
+from .nodes import Block, Counterparts, Node
+from .operands import OperandField
+from .pickling import TreeObject
+from .values import Index, Value, ValueMap
 
 
-class Loop:
+class Range(NamedTuple):
+    """What a `Loop` is made from."""
+
+    iv: Value
+    lower: ValueMap
+    upper: ValueMap
+    step: Index = 1
+    descending: bool = False
+
+
+class Loop(TreeObject):
     """One induction variable: `iv` runs from max(`lower`) in `step`s while it is below min(`upper`).
 
-    A `descending` loop, which only Python has, has one result in each map and a negative `step`, and
-    runs from `lower` while `iv` is above `upper`.
+    A `descending` loop has one result in each map and a negative `step`, and runs from `lower` while
+    `iv` is above `upper`.
     """
 
-    op: LoopOp
-    descending = False
+    def __init__(self, op: LoopOp, range: Range) -> None:
+        """It appends its bounds to the operands of `op`."""
+        self.iv, (self._lower, low), (self._upper, high), step, self.descending = range
+        self.op = op
+        start = len(op.operands)
+        middle = start + len(low)
+        #: Where the operands of the lower bound, the upper bound and the step start.
+        self._starts = start, middle, middle + len(high)
+        self._step = step if isinstance(step, int) else None
+        op.operands += low + high if isinstance(step, int) else (*low, *high, step)
 
-    def __init__(self, iv: Value, lower: ValueMap, upper: ValueMap, step: Index = 1) -> None:
-        self.iv = iv
-        self.lower = lower
-        self.upper = upper
-        self.step = step
+    @property
+    def lower(self) -> ValueMap:
+        start, end, _ = self._starts
+        return tuple.__new__(ValueMap, (self._lower, self.op.operands[start:end]))
+
+    @property
+    def upper(self) -> ValueMap:
+        _, start, end = self._starts
+        return tuple.__new__(ValueMap, (self._upper, self.op.operands[start:end]))
+
+    @property
+    def step(self) -> Index:
+        """An integer, or the value that holds it."""
+        return self.op.operands[self._starts[2]] if self._step is None else self._step
+
+    @property
+    def range(self) -> Range:
+        return Range(self.iv, self.lower, self.upper, self.step, self.descending)
 
     @property
     def location(self) -> Location:
@@ -36,6 +71,9 @@ class Loop:
         """1 for an outermost loop."""
         return len(self.op.loops) + self.op.dimensions.index(self) + 1
 
+    def _holder(self) -> Node:
+        return self.op
+
     def __repr__(self) -> str:
         return f"<loop {self.iv} at {self.location}>"
 
@@ -46,26 +84,27 @@ class LoopOp(Node):
     The body's arguments are the induction variables and then the carried values, which start as
     `inits` and are replaced by what the body yields. `affine.parallel` instead combines what is yielded
     by its `reductions`, and `scf.parallel` combines `inits` with the operands of its `scf.reduce`.
-    A GPU launch is a `gpu.launch` over blocks that ends in a `gpu.threads` over threads.
     """
 
     #: Whether the source claims that the iterations are independent.
     is_parallel = False
     #: Whether the bounds are compared as unsigned numbers.
     is_unsigned = False
+    #: Whether all iterations see the same `carried` values, as with the tensors of `scf.forall`.
+    shares_carried = False
     reductions: tuple[str, ...] = ()
 
-    def __init__(self, name: str, dimensions: Sequence[Loop], inits: tuple[Value, ...] = ()) -> None:
-        operands: tuple[Value, ...] = ()
-        for loop in dimensions:
-            loop.op = self
-            operands += loop.lower.operands + loop.upper.operands
-            if not isinstance(loop.step, int):
-                operands += (loop.step,)
+    def __init__(self, name: str, ranges: Sequence[Range], inits: tuple[Value, ...] = ()) -> None:
         self.name = name
-        self.operands = operands + inits
-        self.dimensions = tuple(dimensions)
-        self.inits = inits
+        self.operands = ()
+        self.dimensions = tuple([Loop(self, range) for range in ranges])
+        self._bound_count = len(self.operands)
+        self.operands += inits
+
+    @property
+    def inits(self) -> tuple[Value, ...]:
+        """Its operands after those of the bounds."""
+        return self.operands[self._bound_count :]
 
     @property
     def body(self) -> Block:
@@ -80,6 +119,35 @@ class LoopOp(Node):
     def _own_loops(self) -> tuple[Loop, ...]:
         return self.dimensions
 
+    def _retarget(self, counterparts: Counterparts) -> None:
+        super()._retarget(counterparts)
+        for loop in self.dimensions:
+            copy = counterparts[loop] = object.__new__(Loop)
+            vars(copy).update(vars(loop), op=self, iv=counterparts[loop.iv])
+        self.dimensions = tuple(counterparts[loop] for loop in self.dimensions)
+
+
+class Grid(LoopOp):
+    """The blocks of a GPU launch, or the threads of one block. The first holds the second as its last op."""
+
+    is_parallel = True
+
+    @property
+    def inits(self) -> tuple[Value, ...]:
+        return ()
+
+
+class GridQuery(Node):
+    """An op such as `gpu.thread_id`, whose attribute `dimension` is `x`, `y` or `z`."""
+
+    #: Where a launch around it tells: its value, or for a global id the block id, block size and thread id.
+    resolved = OperandField[tuple[Index, ...]](())
+
+    @property
+    def is_size(self) -> bool:
+        """Whether it asks for a number of blocks or threads, and not for an id."""
+        return self.name.endswith("_dim")
+
 
 class If(Node):
     """`affine.if`, whose operands are in `condition` or not, or `scf.if`, which tests its one operand.
@@ -88,19 +156,28 @@ class If(Node):
     """
 
     def __init__(self, name: str, operands: Sequence[Value], condition: IntegerSet | None = None) -> None:
-        super().__init__(name, values_among(operands))
+        super().__init__(name, tuple(operands))
         self.condition = condition
 
 
-class Exit(Node):
-    """Python's `break` or `continue` of the op `target`, or a `return` or `raise`, which has none."""
+class ExitKind(StrEnum):
+    BREAK = "break"
+    CONTINUE = "continue"
+    RETURN = "return"
+    RAISE = "raise"
 
-    def __init__(
-        self,
-        kind: Literal["break", "continue", "return", "raise"],
-        target: Node | None = None,
-        operands: tuple[Value, ...] = (),
-    ) -> None:
+
+class Exit(Node):
+    """A `break` or `continue` of the op `target`, or a `return` or `raise`, which has none.
+
+    In a loop, it has an operand for each value that the loop carries, as a yield does.
+    """
+
+    def __init__(self, kind: ExitKind, target: Node | None = None, operands: tuple[Value, ...] = ()) -> None:
         super().__init__(f"python.{kind}", operands)
-        self.kind = kind
+        self.kind = ExitKind(kind)
         self.target = target
+
+    def _retarget(self, counterparts: Counterparts) -> None:
+        super()._retarget(counterparts)
+        self.target = counterparts.get(self.target, self.target)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any
 
 from ..text.source import ParseError, Source
+from . import hooks
+from .cache import Cache, per_function
 from .control import Loop, LoopOp
-from .memory import Access, Global, Transfer
-from .nodes import Block, Node, Value
+from .memory import Access, Global, Transfer, accesses_of
+from .nodes import Block, Counterparts, Node
 from .types import MemRefType, Type
+from .values import Value
 
 
 class Function(Node):
@@ -44,8 +46,7 @@ class Function(Node):
         self.arguments = tuple(arguments)
         self.result_types = tuple(result_types)
         self.op_name = op_name
-        #: For analyses to keep their results in. A function does not change once it is complete.
-        self.cache: dict[object, Any] = {}
+        self.cache = Cache()
         for argument in arguments:
             argument.owner = self
 
@@ -59,18 +60,12 @@ class Function(Node):
         """Its name as the source spells it."""
         if self.name is None:
             return "the top level"
-        return self.name if self.source.language == "python" else f"@{self.name}"
+        return self.notation.symbol(self.name)
 
     @property
     def accesses(self) -> list[Access]:
         """Its loads and stores, in source order."""
-        found: list[Access] = []
-        for op in self.walk():
-            if isinstance(op, Access):
-                found.append(op)
-            elif isinstance(op, Transfer):
-                found += op.accesses
-        return found
+        return [access for op in self.walk() for access in accesses_of(op)]
 
     @property
     def loops(self) -> tuple[Loop, ...]:
@@ -88,18 +83,22 @@ class Function(Node):
     def _as_function(self) -> Function:
         return self
 
-    def __str__(self) -> str:
-        from ..mlir.printer import to_mlir  # The printer is built on this package.
+    def _retarget(self, counterparts: Counterparts) -> None:
+        super()._retarget(counterparts)
+        self.cache = Cache()
+        self.arguments = tuple(
+            counterparts.setdefault(value, Value(value.name, value.type, self)) for value in self.arguments
+        )
+        self.nested = tuple(counterparts.get(inner, inner) for inner in self.nested)
 
-        return to_mlir(self)
+    def __str__(self) -> str:
+        return hooks.to_mlir(self)
 
     def __repr__(self) -> str:
         return f"<function {self.label} at {self.location}>"
 
     def _repr_html_(self) -> str:
-        from ..text.highlight import tree_html  # It is built on this package.
-
-        return tree_html(self)
+        return hooks.to_html(self)
 
 
 class Call(Node):
@@ -110,6 +109,10 @@ class Call(Node):
     def __init__(self, symbol: str, operands: Sequence[Value]) -> None:
         super().__init__("func.call", tuple(operands))
         self.symbol = symbol
+
+    def _retarget(self, counterparts: Counterparts) -> None:
+        super()._retarget(counterparts)
+        self.callee = counterparts.get(self.callee, self.callee)
 
 
 class Module:
@@ -139,26 +142,27 @@ class Module:
         return any(function.name == name for function in self.functions)
 
     def __str__(self) -> str:
-        from ..mlir.printer import to_mlir  # The printer is built on this package.
-
-        return to_mlir(self)
+        return hooks.to_mlir(self)
 
     def __repr__(self) -> str:
         return f"<module {self.source.path} with {len(self.functions)} functions>"
 
     def _repr_html_(self) -> str:
-        from ..text.highlight import tree_html  # It is built on this package.
-
-        return tree_html(self)
+        return hooks.to_html(self)
 
 
 def _functions(part: Function) -> list[Function]:
     ops = list(part.walk())
-    named = [op for op in ops if isinstance(op, Function) and op.regions]
-    for function in named:
-        named += [inner for inner in function.nested if inner.regions]
+    named = [function for op in ops if isinstance(op, Function) for function in _with_nested(op)]
     has_code = any(isinstance(op, Access | Transfer | LoopOp | Call) or _uses_memref(op) for op in ops)
-    return [part] * has_code + sorted(named, key=lambda function: function.start)
+    return [part, *named] if has_code else named
+
+
+def _with_nested(function: Function) -> Iterator[Function]:
+    if function.regions:
+        yield function
+    for inner in function.nested:
+        yield from _with_nested(inner)
 
 
 def _uses_memref(op: Node) -> bool:
@@ -167,7 +171,9 @@ def _uses_memref(op: Node) -> bool:
 
 def globals_beside(function: Function) -> list[Global]:
     """The globals of the module that holds `function`."""
-    holder, known = function.parent or function, function.part.cache
-    if (holder, Global) not in known:
-        known[holder, Global] = [op for op in holder.children() if isinstance(op, Global)]
-    return list(known[holder, Global])
+    return list(_globals_in(function.part, function.parent or function))
+
+
+@per_function
+def _globals_in(part: Function, holder: Node) -> list[Global]:
+    return [op for op in holder.children() if isinstance(op, Global)]

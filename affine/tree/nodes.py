@@ -1,80 +1,30 @@
-"""The loop tree's skeleton: values, ops, blocks and regions, as in MLIR."""
+"""The loop tree's skeleton: ops, blocks and regions, as in MLIR."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from ..algebra.expressions import dim
-from ..algebra.maps import AffineMap
+from ..text.notation import NOTATIONS, Notation
 from ..text.source import Location, Source
-from .types import MemRefType, Type
+from .operands import OperandField, Use
+from .pickling import TreeObject
+from .values import Value
 
 if TYPE_CHECKING:
     from .control import Loop
     from .functions import Function
 
+#: From the ops, values, blocks, regions and loops of a tree to those of a copy.
+Counterparts: TypeAlias = dict[Any, Any]
+
 NO_SOURCE = Source("", "<unknown>")
 _FILE_LOCATION = re.compile(r'"([^"]*)"\s*:\s*(\d{1,18})(?:\s*:\s*(\d{1,18}))?|#[\w.$-]+')
 
 
-class Value:
-    """An SSA value. `name` has no `%`; `str()` spells it as the source does.
-
-    `owner` is the op that has it as a result or as an argument of a region. `type` is None where an
-    op of an unknown dialect defines it and no use tells.
-    """
-
-    __slots__ = ("name", "owner", "type")
-
-    def __init__(self, name: str, type: Type | None, owner: Node | None = None) -> None:
-        self.name = name
-        self.type = type
-        self.owner = owner
-
-    @property
-    def memref_type(self) -> MemRefType:
-        """The type of a value that is known to be a memref."""
-        assert isinstance(self.type, MemRefType), f"{self} is not a memref"
-        return self.type
-
-    def __str__(self) -> str:
-        return self.name if self.owner and self.owner.source.language == "python" else f"%{self.name}"
-
-    __repr__ = __str__
-
-
-Index: TypeAlias = int | Value
-
-
-class ValueMap(NamedTuple):
-    """An affine map applied to values: its dimensions first, then its symbols."""
-
-    map: AffineMap
-    operands: tuple[Value, ...]
-
-    @classmethod
-    def of(cls, *results: Index) -> ValueMap:
-        """The map whose results are these constants and values."""
-        pattern = tuple(None if isinstance(result, Value) else result for result in results)
-        return cls(_pattern_map(pattern), values_among(results))
-
-
-@lru_cache(maxsize=4096)
-def _pattern_map(pattern: tuple[int | None, ...]) -> AffineMap:
-    dims = map(dim, range(len(pattern)))
-    return AffineMap(pattern.count(None), 0, tuple(next(dims) if c is None else c for c in pattern))
-
-
-def values_among(items: Sequence[object]) -> tuple[Value, ...]:
-    """The values in a list that mixes them with constants."""
-    return tuple(item for item in items if isinstance(item, Value))
-
-
-class Block:
+class Block(TreeObject):
     """Ops in the order in which they run. A terminator such as `scf.yield` is an ordinary last op."""
 
     def __init__(self, arguments: Sequence[Value] = (), ops: Sequence[Node] = (), label: str = "") -> None:
@@ -82,15 +32,11 @@ class Block:
         self.ops = list(ops)
         self.label = label
 
-    @property
-    def yielded(self) -> tuple[Value, ...]:
-        """The operands of the block's `yield` or `return`."""
-        if self.ops and self.ops[-1].name.endswith((".yield", ".return", "_yield")):
-            return self.ops[-1].operands
-        return ()
+    def _holder(self) -> Node | None:
+        return self.ops[0].parent if self.ops else None
 
 
-class Region:
+class Region(TreeObject):
     """Blocks, the entry first. `start:end` is its span in the source, where it has one."""
 
     def __init__(self, blocks: Sequence[Block], start: int = 0, end: int = 0) -> None:
@@ -104,23 +50,31 @@ class Region:
         return self.blocks[0]
 
 
-class Node:
+class Successor(NamedTuple):
+    """A branch target in the same region, and the values passed to its arguments."""
+
+    block: Block
+    arguments: tuple[Value, ...] = ()
+
+
+class Node(TreeObject):
     """An op. Subclasses are the ops that the tree understands; any other is a plain `Node`.
 
     `name` is today's full name, whatever the source's spelling, and `operands` holds every value that
-    the op itself uses. `start:end` is its span in `source`, from its name to its last token.
+    the op itself uses. `start:end` is its span in `source`, from its name to its last token. That is for
+    messages: the order of execution comes from blocks alone.
     """
 
     results: tuple[Value, ...] = ()
     regions: tuple[Region, ...] = ()
-    successors: tuple[Successor, ...] = ()
+    successors = OperandField[tuple[Successor, ...]](())
     attributes: Mapping[str, Any] = MappingProxyType({})
     parent: Node | None = None
     source: Source = NO_SOURCE
     start = 0
     end = 0
-    #: An unknown op as it was written, for the printer.
-    syntax: Sequence[str | Value | Region] = ()
+    #: An unknown op as it was written, for the printer. A `Value` in it is a name that it binds.
+    syntax: Sequence[str | Use | Value | Region] = ()
     #: The attribute dictionary of a known op as it was written, for the printer.
     attribute_text = ""
     #: The text of its `loc(...)`, and the table of `#loc` aliases to read it with.
@@ -150,6 +104,11 @@ class Node:
     def location(self) -> Location:
         """Where its name stands."""
         return self.source.location(self.start)
+
+    @property
+    def notation(self) -> Notation:
+        """How its source spells names and expressions."""
+        return NOTATIONS[self.source.language]
 
     @property
     def origin(self) -> Location | None:
@@ -192,7 +151,7 @@ class Node:
         return (op for region in self.regions for block in region.blocks for op in block.ops)
 
     def walk(self) -> Iterator[Node]:
-        """Every op in its regions, in source order. Functions in it are listed but not entered."""
+        """Every op in its regions, outer ones first. Functions in it are listed but not entered."""
         stack = [self.children()]
         while stack:
             for op in stack[-1]:
@@ -208,6 +167,17 @@ class Node:
     def _own_loops(self) -> tuple[Loop, ...]:
         return ()
 
+    def _holder(self) -> Node | None:
+        return self.parent
+
+    def _retarget(self, counterparts: Counterparts) -> None:
+        """On a shallow copy: point whatever is not an operand, result or region at its counterpart."""
+        if self.syntax:
+            self.syntax = [counterparts.get(piece, piece) for piece in self.syntax]
+        if stored := vars(self).get("_successors"):
+            moved = (Successor(counterparts.get(block, block), uses) for block, uses in stored)
+            vars(self)["_successors"] = tuple(moved)
+
     def _as_function(self) -> Function:
         if self.parent is None:
             raise ValueError(f"{self!r} is in no function")
@@ -216,10 +186,3 @@ class Node:
 
     def __repr__(self) -> str:
         return f"<{self.name} at {self.location}>"
-
-
-class Successor(NamedTuple):
-    """A branch target in the same region, and the values passed to its arguments."""
-
-    block: Block
-    arguments: tuple[Value, ...] = ()

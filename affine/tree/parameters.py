@@ -6,9 +6,10 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass
 
+from ..text.notation import Notation
 from .functions import Function
-from .nodes import Value
 from .types import MemRefType, ScalarType
+from .values import Value
 
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 #: isl reads these as keywords, in any case.
@@ -36,9 +37,8 @@ class Parameter:
 
 def size_label(memref: Value, dimension: int) -> str:
     """A size of a memref, as the source's language spells it."""
-    if memref.owner is None or memref.owner.source.language != "python":
-        return f"dim({memref}, {dimension})"
-    return f"len({memref})" if getattr(memref.type, "rank", None) == 1 else f"{memref}.shape[{dimension}]"
+    notation = memref.owner.notation if memref.owner else Notation()
+    return notation.size(str(memref), dimension, getattr(memref.type, "rank", None))
 
 
 def plain_name(name: str, taken: Container[str] = ()) -> str:

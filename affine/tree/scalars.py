@@ -11,8 +11,10 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .nodes import Index, Node, Value, ValueMap, values_among
+from .nodes import Node
+from .operands import OperandField
 from .types import ScalarType
+from .values import Index, Value, ValueMap
 
 _LITERAL = re.compile(r"true|false|-?0x[0-9a-fA-F]+|[-+]?\d+\.\d*(?:[eE][-+]?\d+)?|-?\d+")
 
@@ -78,7 +80,16 @@ class Apply(Node):
 
     def __init__(self, name: str, expressions: ValueMap) -> None:
         super().__init__(name, expressions.operands)
-        self.expressions = expressions
+        self.map = expressions.map
+
+    @property
+    def expressions(self) -> ValueMap:
+        return ValueMap(self.map, self.operands)
+
+    @property
+    def is_maximum(self) -> bool:
+        """Whether it gives the greatest of its map's results, and not the least or the only one."""
+        return self.name == "affine.max"
 
 
 class Linearize(Node):
@@ -88,8 +99,15 @@ class Linearize(Node):
     """
 
     is_disjoint = False
+    indices = OperandField[tuple[Value, ...]](())
+    basis = OperandField[tuple[Index, ...]](())
 
     def __init__(self, name: str, indices: Sequence[Value], basis: Sequence[Index]) -> None:
-        super().__init__(name, (*indices, *values_among(basis)))
+        super().__init__(name)
         self.indices = tuple(indices)
         self.basis = tuple(basis)
+
+    @property
+    def splits(self) -> bool:
+        """Whether it delinearizes its one index."""
+        return self.name == "affine.delinearize_index"

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from ..algebra.layouts import Size, StridedLayout, size_text
 from ..algebra.maps import AffineMap
+from . import hooks
 
 
 @dataclass(frozen=True)
@@ -101,9 +102,8 @@ class MemRefType:
     @classmethod
     def parse(cls, text: str) -> MemRefType:
         """Read MLIR's syntax, old or new. Raises ParseError."""
-        from ..mlir.attributes import parse_memref_type  # The reader is built on this module.
-
-        return parse_memref_type(text)
+        parsed: MemRefType = hooks.parse_memref_type(text)
+        return parsed
 
     @cached_property
     def rank(self) -> int | None:

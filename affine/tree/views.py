@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .nodes import Index, Node, Value, values_among
+from .nodes import Node
+from .operands import OperandField
 from .types import MemRefType
+from .values import Index, Value
 
 
 class View(Node):
     """A view. This class itself stands for those that keep the subscripts, such as `memref.cast`."""
 
-    def __init__(self, name: str, base: Value, *others: Index | None) -> None:
-        super().__init__(name, (base, *values_among(others)))
-        self.base = base
+    def __init__(self, name: str, base: Value) -> None:
+        super().__init__(name, (base,))
+
+    @property
+    def base(self) -> Value:
+        return self.operands[0]
 
     @property
     def type(self) -> MemRefType:
@@ -30,6 +35,9 @@ class Subview(View):
     #: NumPy's rules: the offset of a dropped dimension may lie in -n..n-1, and is checked even if the
     #: view is empty. The other dimensions are slices that are already clipped to the base.
     wraps = False
+    offsets = OperandField[tuple[Index, ...]](())
+    sizes = OperandField[tuple[Index, ...]](())
+    strides = OperandField[tuple[Index, ...]](())
 
     def __init__(
         self,
@@ -39,18 +47,27 @@ class Subview(View):
         strides: Sequence[Index],
         dropped: Sequence[int] = (),
     ) -> None:
-        super().__init__("memref.subview", base, *offsets, *sizes, *strides)
+        super().__init__("memref.subview", base)
         self.offsets = tuple(offsets)
         self.sizes = tuple(sizes)
         self.strides = tuple(strides)
         self.dropped = tuple(dropped)
 
+    @property
+    def wrapping(self) -> tuple[int, ...]:
+        """The dimensions in which a negative offset counts from the end."""
+        return self.dropped if self.wraps else ()
+
 
 class ReinterpretCast(View):
     """New sizes and strides. `offset` counts from the start of the allocation, not of the base."""
 
+    offset = OperandField[Index]()
+    sizes = OperandField[tuple[Index, ...]](())
+    strides = OperandField[tuple[Index, ...]](())
+
     def __init__(self, base: Value, offset: Index, sizes: Sequence[Index], strides: Sequence[Index]) -> None:
-        super().__init__("memref.reinterpret_cast", base, offset, *sizes, *strides)
+        super().__init__("memref.reinterpret_cast", base)
         self.offset = offset
         self.sizes = tuple(sizes)
         self.strides = tuple(strides)
@@ -59,8 +76,11 @@ class ReinterpretCast(View):
 class ByteView(View):
     """`memref.view`: a contiguous memref of any element type, `shift` bytes into a buffer of bytes."""
 
+    shift = OperandField[Index]()
+    sizes = OperandField[tuple[Index, ...]](())
+
     def __init__(self, base: Value, shift: Index, sizes: Sequence[Index]) -> None:
-        super().__init__("memref.view", base, shift, *sizes)
+        super().__init__("memref.view", base)
         self.shift = shift
         self.sizes = tuple(sizes)
 
@@ -76,8 +96,10 @@ class CollapseShape(View):
 class ExpandShape(View):
     """Dimension k of the base is split into `groups[k]`. A size of None is whatever is left over."""
 
+    sizes = OperandField[tuple[Index | None, ...]](())
+
     def __init__(self, base: Value, groups: Sequence[Sequence[int]], sizes: Sequence[Index | None]) -> None:
-        super().__init__("memref.expand_shape", base, *sizes)
+        super().__init__("memref.expand_shape", base)
         self.groups = tuple(map(tuple, groups))
         self.sizes = tuple(sizes)
 
@@ -85,8 +107,10 @@ class ExpandShape(View):
 class Reshape(View):
     """The base's contiguous elements under the sizes that the memref `shape` holds."""
 
+    shape = OperandField[Value]()
+
     def __init__(self, base: Value, shape: Value) -> None:
-        super().__init__("memref.reshape", base, shape)
+        super().__init__("memref.reshape", base)
         self.shape = shape
 
 

@@ -73,9 +73,9 @@ def analysis_of(function: Function, may_alias: bool = False, assume: str | Itera
 
 def analysis_under(function: Function, may_alias: bool, assumptions: Sequence[Assumption]) -> Analysis:
     model = model_of(function, assumptions)
-    if (model, may_alias) not in function.cache:
-        function.cache[model, may_alias] = Analysis(model, may_alias)
-    found: Analysis = function.cache[model, may_alias]
+    if (model, may_alias) not in function.cache._results:
+        function.cache._results[model, may_alias] = Analysis(model, may_alias)
+    found: Analysis = function.cache._results[model, may_alias]
     return found
 
 

@@ -11,7 +11,7 @@ from operator import sub
 
 import islpy as isl
 
-from polyregion.affine.tree import Alloc
+from polyregion.affine.tree import Alloc, Realloc
 
 from ..model.accesses import Footprint
 from ..model.effects import Effect, Relation, relation
@@ -133,7 +133,7 @@ def is_stable(effect: Effect) -> bool:
     if allocation is None:
         return False
     owner = allocation.value.owner
-    return not allocation.levels or (isinstance(owner, Alloc) and owner.previous is None)
+    return not allocation.levels or (isinstance(owner, Alloc) and not isinstance(owner, Realloc))
 
 
 def form_of(*effects: Effect) -> str:

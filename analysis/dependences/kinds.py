@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from polyregion.affine import Loop
 from polyregion.affine.tree import Exit, LoopOp, Value
+from polyregion.affine.tree.flow import yielded
 
 from .analysis import Analysis, analysis_of
 from .dependence import Dependence
@@ -35,15 +36,15 @@ def loop_kind(loop: Loop, *, may_alias: bool = False, assume: str | Iterable[str
 
 def loop_kinds(analysis: Analysis) -> dict[Loop, LoopKind]:
     function = analysis.model.function
-    if (analysis, LoopKind) not in function.cache:
+    if (analysis, LoopKind) not in function.cache._results:
         carried: dict[Loop, list[Dependence]] = {loop: [] for loop in function.loops}
         for loop, dependence in analysis.carried():
             carried[loop].append(dependence)
         accumulations = Accumulations(analysis.model)
-        function.cache[analysis, LoopKind] = {
+        function.cache._results[analysis, LoopKind] = {
             loop: _kind(loop, found, accumulations) for loop, found in carried.items()
         }
-    kinds: dict[Loop, LoopKind] = function.cache[analysis, LoopKind]
+    kinds: dict[Loop, LoopKind] = function.cache._results[analysis, LoopKind]
     return kinds
 
 
@@ -89,6 +90,6 @@ def early_exit(op: LoopOp) -> str | None:
 
 def order_reason(op: LoopOp) -> str | None:
     """Why its iterations must keep their order whatever they do to memory, if they must."""
-    pairs = zip(_carried_values(op), op.body.yielded or [None] * len(op.carried), strict=False)
+    pairs = zip(_carried_values(op), yielded(op.body) or [None] * len(op.carried), strict=False)
     changed = [value for value, following in pairs if following is not value]
     return early_exit(op) or (f"it carries {changed[0]}" if changed else None)

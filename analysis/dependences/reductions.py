@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from polyregion.affine.tree import Access, Function, If, LoopOp, Node, Value
+from polyregion.affine.tree.flow import yielded
 
 from ..model.accesses import written_index
 from ..model.model import Model
@@ -34,10 +35,10 @@ class Accumulations:
 
     def carried(self, op: LoopOp, position: int) -> str | None:
         """The operator by which a loop accumulates into one of its carried values, if it does."""
-        if len(op.body.yielded) != len(op.carried):
+        if len(yielded(op.body)) != len(op.carried):
             return None
         chain, end = self._follow(op.carried[position], op), op.body.ops[-1]
-        is_closed = chain and chain[1] == [end] and op.body.yielded[position] in chain[2]
+        is_closed = chain and chain[1] == [end] and yielded(op.body)[position] in chain[2]
         return (
             chain[0]
             if chain and is_closed and sum(value in chain[2] for value in end.operands) == 1
@@ -111,15 +112,15 @@ def _passed_through(
         return op.operands[1:], op.results
     holder = op.parent if op.name.endswith(".yield") else op
     if isinstance(holder, If) and holder is not op:
-        yields = [region.entry.yielded for region in holder.regions]
+        yields = [yielded(region.entry) for region in holder.regions]
         if all(len(values) == len(holder.results) for values in yields):
             return tuple(values[position] for values in yields), (holder.results[position],)
     if isinstance(holder, LoopOp) and holder is not loop:
         k = position - (len(op.operands) - len(holder.inits) if holder is op else 0)
-        if k >= 0 and len(holder.carried) == len(holder.body.yielded) == len(holder.results) == len(
+        if k >= 0 and len(holder.carried) == len(yielded(holder.body)) == len(holder.results) == len(
             holder.inits
         ):
-            return (holder.inits[k], holder.body.yielded[k]), (holder.carried[k], holder.results[k])
+            return (holder.inits[k], yielded(holder.body)[k]), (holder.carried[k], holder.results[k])
     return None
 
 

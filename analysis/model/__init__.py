@@ -28,7 +28,7 @@ def model_of(function: Function, assumptions: Iterable[Assumption] = ()) -> Mode
     """
     given = [assumption for assumption in assumptions if assumption.fits(function)]
     key = (Model, *(assumption.text for assumption in given))
-    model: Model | None = function.cache.get(key)
+    model: Model | None = function.cache._results.get(key)
     if model is None:
         model = Model(function)
         model.converter = Converter(model)
@@ -37,7 +37,7 @@ def model_of(function: Function, assumptions: Iterable[Assumption] = ()) -> Mode
             walk_region(model, function, function.regions[0], model.scope)
         if model.claims:
             _test_claims(model)
-        function.cache[key] = model
+        function.cache._results[key] = model
     return model
 
 

@@ -104,13 +104,13 @@ def masks(access: Access) -> list[Value]:
 
 
 def _count(model: Model, lanes: Lanes) -> Term:
-    return model.term(lanes.count) * (vscale(model) if lanes.scalable else 1)
+    return model.term(lanes.length) * (vscale(model) if lanes.scalable else 1)
 
 
 def _burst(model: Model, access: Access, start: Footprint) -> Footprint:
     burst, shape = access.burst, start.buffer.shape or ()
     assert burst is not None
-    variable, inside = lane(model.term(burst.count))
+    variable, inside = lane(model.term(burst.length))
     step = variable.term
     if burst.stride is not None and burst.per_stride is not None:
         run = model.term(burst.per_stride)

@@ -19,10 +19,12 @@ from polyregion.affine.tree import (
     If,
     LoopOp,
     Node,
+    Realloc,
     Value,
     View,
     globals_beside,
 )
+from polyregion.affine.tree.flow import yielded
 from polyregion.affine.tree.types import MemRefType, OpaqueType, ScalarType, VectorType
 
 from .model import RULES, Model
@@ -91,7 +93,7 @@ class Aliases:
     def _connect(self, op: Node) -> None:
         if isinstance(op, Alloc):
             self._seed(op.results[0], op.results[0])
-            if op.previous:
+            if isinstance(op, Realloc):
                 self._flow(op.previous, op.results[0])
         elif isinstance(op, View):
             self._flow(op.base, op.results[0])
@@ -113,9 +115,9 @@ class Aliases:
 
     def _connect_structured(self, op: If | LoopOp) -> None:
         for region in op.regions:
-            self._pairwise(region.entry.yielded, op.results)
+            self._pairwise(yielded(region.entry), op.results)
         if isinstance(op, LoopOp) and op.carried:
-            for sources in (op.inits, op.body.yielded):
+            for sources in (op.inits, yielded(op.body)):
                 self._pairwise(sources, op.carried)
             self._pairwise(op.inits, op.results)
         elif isinstance(op, LoopOp):
@@ -162,7 +164,7 @@ def may_hold_memory(value: Value) -> bool:
 
 def is_self_contained(function: Function) -> bool:
     """Whether it provably touches only its arguments and its own allocations, and keeps none of them."""
-    if is_self_contained not in function.cache:
+    if is_self_contained not in function.cache._results:
         pending, seen, answer = [function], {function}, True
         while pending and answer:
             current = pending.pop()
@@ -171,8 +173,8 @@ def is_self_contained(function: Function) -> bool:
             fresh = {op.callee for op in ops if isinstance(op, Call) and op.callee} - seen
             seen |= fresh
             pending += fresh
-        function.cache[is_self_contained] = answer
-    return bool(function.cache[is_self_contained])
+        function.cache._results[is_self_contained] = answer
+    return bool(function.cache._results[is_self_contained])
 
 
 def _is_local(op: Node) -> bool:

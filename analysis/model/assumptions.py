@@ -183,12 +183,12 @@ def _comments(function: Function) -> list[tuple[Directive, list[Block]]]:
     if not found:
         return []
     part = function.part if function.parent else function
-    if "assumptions" not in part.cache:
-        placed = part.cache["assumptions"] = {}
+    if "assumptions" not in part.cache._results:
+        placed = part.cache._results["assumptions"] = {}
         for directive in found:
             owner, path = _place(part, directive.start)
             placed.setdefault(owner, []).append((directive, path))
-    return list(part.cache["assumptions"].get(function, ()))
+    return list(part.cache._results["assumptions"].get(function, ()))
 
 
 def _place(part: Function, offset: int) -> tuple[Function | None, list[Block]]:

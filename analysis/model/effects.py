@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import islpy as isl
 
 from polyregion.affine import StridedLayout
-from polyregion.affine.tree import Access, Alloc, Call, Node, Reshape, Transfer, Value
+from polyregion.affine.tree import Access, Call, Node, Realloc, Reshape, Transfer, Value
 from polyregion.affine.tree.types import MemRefType
 
 from ..presburger import from_sympy, sets
@@ -100,7 +100,7 @@ def _effects_of(model: Model, op: Node, aliases: Aliases, positions: dict[Node, 
             )
     elif isinstance(op, Reshape):
         yield on_all_of(op.shape, False)
-    elif isinstance(op, Alloc) and op.previous:
+    elif isinstance(op, Realloc):
         yield on_all_of(op.previous, True)
     elif isinstance(op, Call) or (type(op) is Node and op.name not in RULES and not _is_inert(op)):
         yield from (on_all_of(value, True) for value in dict.fromkeys(op.operands) if aliases.storages(value))

@@ -104,8 +104,6 @@ def _generic_assert(p: Parser, op: Node) -> Node:
 
 
 def _branch(name: str, tested: tuple[Value, ...], successors: list[Successor]) -> Node:
-    for successor in successors:
-        tested += successor.arguments
     node = Node(name, tested)
     node.successors = tuple(successors)
     return node

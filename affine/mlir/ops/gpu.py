@@ -1,15 +1,24 @@
-"""GPU launches and kernels, as a parallel loop over blocks around one over threads.
-
-An op such as `gpu.thread_id` has the attribute `dimension`, and, where a launch around it tells,
-`resolved`: its value, or for `gpu.global_id` the block id, block size and thread id.
-"""
+"""GPU launches and kernels, as a parallel loop over blocks around one over threads."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...tree import Alloc, Block, Function, Index, Loop, LoopOp, Node, Region, Value, ValueMap
+from ...tree import (
+    Alloc,
+    Block,
+    Function,
+    Grid,
+    GridQuery,
+    Index,
+    LoopOp,
+    Node,
+    Range,
+    Region,
+    Value,
+    ValueMap,
+)
 from ...tree.types import INDEX, OpaqueType
 from ..registry import custom, enumerator, generic, integers, returning, segments
 from .loops import assignments
@@ -23,7 +32,7 @@ QUERIES = ("gpu.block_id", "gpu.thread_id", "gpu.grid_dim", "gpu.block_dim", "gp
 
 
 def _new_query(name: str, axis: object, upper_bound: object) -> Node:
-    node = Node(name)
+    node = GridQuery(name)
     node.attributes = {"dimension": enumerator(axis, AXES)}
     if isinstance(upper_bound, int):
         node.attributes["upper_bound"] = upper_bound
@@ -45,9 +54,7 @@ def _generic_query(p: Parser, op: Node) -> Node:
 
 def _grid(name: str, ids: Sequence[Value], sizes: Sequence[Index]) -> LoopOp:
     pairs = zip(ids, sizes, strict=True)
-    node = LoopOp(name, [Loop(iv, ValueMap.of(0), ValueMap.of(size)) for iv, size in pairs])
-    node.is_parallel = True
-    return node
+    return Grid(name, [Range(iv, ValueMap.of(0), ValueMap.of(size)) for iv, size in pairs])
 
 
 def _nest(
@@ -72,7 +79,7 @@ def _nest(
 def _resolve(threads: LoopOp, ids: Sequence[Index | None], sizes: Sequence[Index | None]) -> None:
     """`ids` and `sizes` are those of the blocks and then of the threads."""
     for op in threads.walk():
-        if op.name in QUERIES and "resolved" not in op.attributes:
+        if isinstance(op, GridQuery) and not op.resolved:
             k = AXES.index(op.attributes["dimension"])
             answers = [
                 (ids[k],),
@@ -83,7 +90,7 @@ def _resolve(threads: LoopOp, ids: Sequence[Index | None], sizes: Sequence[Index
             ]
             answer = answers[QUERIES.index(op.name)]
             if None not in answer:
-                op.attributes = {**op.attributes, "resolved": answer}
+                op.resolved = tuple(part for part in answer if part is not None)
 
 
 def wrap_kernel(function: Function, num_workgroup_buffers: int) -> None:

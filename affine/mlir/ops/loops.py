@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ...algebra.expressions import Expr
 from ...algebra.grammar import ExpressionReader
 from ...algebra.maps import AffineMap
-from ...tree import Index, Loop, LoopOp, Node, Region, Value, ValueMap
+from ...tree import Index, LoopOp, Node, Range, Region, Value, ValueMap
 from ...tree.types import INDEX, Type
 from ..registry import RENAMED, custom, enumerator, generic, integers, mixed, returning, segments
 from .memory import ATOMIC_KINDS
@@ -21,7 +21,7 @@ RENAMED.update({f"loop.{name}": f"scf.{name}" for name in ("for", "parallel", "i
 RENAMED["scf.foreach_thread"] = "scf.forall"
 
 
-def _loop_op(name: str, loops: Sequence[Loop], inits: Sequence[Value] = ()) -> LoopOp:
+def _loop_op(name: str, loops: Sequence[Range], inits: Sequence[Value] = ()) -> LoopOp:
     for loop in loops:
         if not (loop.lower.map.results and loop.upper.map.results):
             raise ValueError("a loop bound needs at least one result")
@@ -30,6 +30,8 @@ def _loop_op(name: str, loops: Sequence[Loop], inits: Sequence[Value] = ()) -> L
     node = LoopOp(name, loops, tuple(inits))
     if not name.endswith(".for"):
         node.is_parallel = True
+    if name == "scf.forall":
+        node.shares_carried = True
     return node
 
 
@@ -85,7 +87,7 @@ def _affine_for(p: Parser, name: str) -> Node:
     if lower.map.results and upper.map.results:
         p.remembered[name, f"{p.text[start : p.pos]} "] = lower, upper, step
     carried, inits = assignments(p) if p.keyword("iter_args") else ([], [])
-    return _finish(p, _loop_op(name, [Loop(iv, lower, upper, step)], inits), carried, arrow_types(p))
+    return _finish(p, _loop_op(name, [Range(iv, lower, upper, step)], inits), carried, arrow_types(p))
 
 
 def _positive_step(p: Parser) -> int:
@@ -106,17 +108,17 @@ def _scf_for(p: Parser, name: str) -> Node:
     types = arrow_types(p)
     if p.accept(":"):
         iv.type = p.type()
-    node = _loop_op(name, [Loop(iv, ValueMap.of(bounds[0]), ValueMap.of(bounds[1]), bounds[2])], inits)
+    node = _loop_op(name, [Range(iv, ValueMap.of(bounds[0]), ValueMap.of(bounds[1]), bounds[2])], inits)
     node.is_unsigned = bool(is_unsigned)
     return _finish(p, node, carried, types)
 
 
 def _loops(
     ivs: Sequence[Value], lowers: Sequence[ValueMap], uppers: Sequence[ValueMap], steps: Sequence[Index]
-) -> list[Loop]:
+) -> list[Range]:
     if not len(ivs) == len(lowers) == len(uppers) == len(steps):
         raise ValueError(f"expected {len(ivs)} lower bounds, upper bounds and steps")
-    return [Loop(*parts) for parts in zip(ivs, lowers, uppers, steps, strict=True)]
+    return [Range(*parts) for parts in zip(ivs, lowers, uppers, steps, strict=True)]
 
 
 def _each(bounds: Sequence[Index]) -> list[ValueMap]:
@@ -181,7 +183,9 @@ def _generic_affine_for(p: Parser, op: Node) -> Node:
         _attribute(op, "upperBoundMap", "upper_bound"),
     )
     low, high, inits = _split_operands(op, lower, upper)
-    loop = Loop(_ivs(op.regions[0], 1)[0], ValueMap(lower, low), ValueMap(upper, high), op.attributes["step"])
+    loop = Range(
+        _ivs(op.regions[0], 1)[0], ValueMap(lower, low), ValueMap(upper, high), op.attributes["step"]
+    )
     return _loop_op(op.name, [loop], inits)
 
 

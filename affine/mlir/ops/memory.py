@@ -5,7 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...tree import Access, Alloc, Burst, GetGlobal, Global, Index, Node, Transfer, Value, ValueMap, Verbatim
+from ...tree import (
+    Access,
+    Alloc,
+    GetGlobal,
+    Global,
+    Index,
+    Node,
+    Place,
+    Realloc,
+    Transfer,
+    Value,
+    ValueMap,
+    Verbatim,
+)
 from ...tree.types import INDEX, MemRefType, Type
 from ..registry import custom, enumerator, formerly, generic, returning
 from .scalars import applied
@@ -61,17 +74,16 @@ def _alloc(p: Parser, name: str) -> Node:
     dynamic, symbols, holder = p.values("("), p.values("[") if p.peek("[") else [], Node(name)
     p.colon(holder)
     type = p.memref_type()
-    node = Alloc(name, with_sizes(type, dynamic))
-    node.operands, node.attribute_text = (*dynamic, *symbols), holder.attribute_text
+    node = Alloc(name, with_sizes(type, dynamic), symbols)
+    node.attribute_text = holder.attribute_text
     return returning(node, type)
 
 
 @generic("memref.alloc", "memref.alloca")
 def _generic_alloc(p: Parser, op: Node) -> Node:
     (result,) = op.results
-    node = Alloc(op.name, with_sizes(result.type, op.operands[: ranked(result).count(None)]))
-    node.operands = op.operands
-    return node
+    count = ranked(result).count(None)
+    return Alloc(op.name, with_sizes(result.type, op.operands[:count]), op.operands[count:])
 
 
 @custom("memref.realloc")
@@ -81,13 +93,13 @@ def _realloc(p: Parser, name: str) -> Node:
     p.typed([previous])
     p.expect("to")
     type = p.memref_type()
-    return returning(Alloc(name, with_sizes(type, dynamic), previous), type)
+    return returning(Realloc(previous, with_sizes(type, dynamic)), type)
 
 
 @generic("memref.realloc")
 def _generic_realloc(p: Parser, op: Node) -> Node:
     (result,) = op.results
-    return Alloc(op.name, with_sizes(result.type, op.operands[1:]), op.operands[0])
+    return Realloc(op.operands[0], with_sizes(result.type, op.operands[1:]))
 
 
 @custom("memref.dealloc", "memref.rank")
@@ -164,11 +176,9 @@ def _generic_get_global(p: Parser, op: Node) -> Node:
     return node
 
 
-def new_access(name: str, memref: Value, indices: ValueMap, stored: Value | None, *others: Value) -> Access:
+def new_access(name: str, memref: Value, indices: ValueMap, stored: Value | None) -> Access:
     """A load, or a store if there is a `stored` value."""
-    if stored is None:
-        return Access(name, memref, indices, False, *others)
-    node = Access(name, memref, indices, True, stored, *others)
+    node = Access(name, memref, indices, stored is not None)
     node.stored = stored
     return node
 
@@ -242,8 +252,7 @@ def _new_copy(source: Value, target: Value) -> Transfer:
     for value in (source, target):
         if not isinstance(value.type, MemRefType):
             raise ValueError(f"{value} must be a memref, not a {value.type}")
-    name = "memref.copy"
-    return Transfer(name, [Access(name, source, None, False), Access(name, target, None, True)])
+    return Transfer.copy(source, target)
 
 
 @custom("memref.copy")
@@ -267,15 +276,23 @@ def _new_dma(name: str, places: Sequence[tuple[Value, ValueMap]], numbers: Seque
     """`places` are the source, target and tag of a start, or the tag of a wait."""
     if len(places) != (3 if name.endswith("start") else 1) or len(numbers) not in (1, len(places)):
         raise ValueError(f"the operands of {name} do not fit")
-    accesses = [checked(Access(name, memref, indices, True)) for memref, indices in places]
-    accesses[0].is_write = False
-    if len(accesses) == 3:
-        # The stride applies to the side in the slower memory, which is the lower memory space.
-        source, target = (access.memref.memref_type.memory_space or "" for access in accesses[:2])
-        strided = accesses[1] if (len(target), target) < (len(source), source) else accesses[0]
-        for access in accesses[:2]:
-            access.burst = Burst(*numbers) if access is strided else Burst(numbers[0])
-    return Transfer(name, accesses, *numbers)
+    if len(places) == 1:
+        parts = [Place(*places[0], is_write=False)]
+    else:
+        source, target, tag = places
+        strided = len(numbers)
+        sizes = (1, strided) if _is_slower(target[0], source[0]) else (strided, 1)
+        parts = [Place(*source, False, sizes[0]), Place(*target, True, sizes[1]), Place(*tag, True)]
+    node = Transfer(name, parts, numbers)
+    for access in node.accesses:
+        checked(access)
+    return node
+
+
+def _is_slower(first: Value, second: Value) -> bool:
+    """The stride of a DMA applies to the side in the slower memory, which is the lower memory space."""
+    own, other = (getattr(memref.type, "memory_space", None) or "" for memref in (first, second))
+    return (len(own), own) < (len(other), other)
 
 
 @custom("affine.dma_start", "affine.dma_wait", "memref.dma_start", "memref.dma_wait")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _PLAIN = ("affine.vector_load", "affine.vector_store", "vector.load", "vector.store")
 _MASKED = ("vector.maskedload", "vector.maskedstore", "vector.expandload", "vector.compressstore")
 _TRANSFERS = ("vector.transfer_read", "vector.transfer_write")
+_SIZES = re.compile(r"\[([\d\s,]*)\]")
 _SCATTERED = ("vector.gather", "vector.scatter")
 
 
@@ -44,7 +46,7 @@ def _with_lanes(node: Access, vector: Type | None, attributes: Mapping[str, Any]
         Lanes(dimensions[k], vector.shape[k], scalable=k in vector.scalable, clipped=not claimed[k])
         for k in range(count)
     )
-    if attributes is None and any(lanes.dimension is None and lanes.count != 1 for lanes in node.lanes):
+    if attributes is None and any(lanes.dimension is None and lanes.length != 1 for lanes in node.lanes):
         node.unmodelled = f"a {vector} has more dimensions than {node.memref}"
     return node
 
@@ -88,9 +90,7 @@ def _generic_plain(p: Parser, op: Node) -> Node:
 
 def _new_masked(name: str, memref: Value, indices: Sequence[Value], mask: Value, value: Value) -> Access:
     is_load = name.endswith("load")
-    node = new_access(
-        name, memref, ValueMap.of(*indices), None if is_load else value, mask, *[value] * is_load
-    )
+    node = new_access(name, memref, ValueMap.of(*indices), None if is_load else value)
     node.mask, node.padding = mask, value if is_load else None
     node.is_packed = name in _MASKED[2:]
     return _with_lanes(node, value.type)
@@ -123,7 +123,7 @@ def _new_transfer(name: str, operands: Sequence[Value], vector: Type | None, hol
     indices, extra = rest[: len(ranked(memref))], rest[len(ranked(memref)) :]
     if len(extra) - is_read not in (0, 1):
         raise ValueError(f"{memref} has rank {len(ranked(memref))}, and the operands of {name} do not fit")
-    node = new_access(name, memref, ValueMap.of(*indices), None if is_read else operands[0], *extra)
+    node = new_access(name, memref, ValueMap.of(*indices), None if is_read else operands[0])
     node.padding, node.mask = extra[0] if is_read else None, extra[-1] if len(extra) > is_read else None
     return _with_lanes(node, vector, holder.attributes)
 
@@ -156,6 +156,16 @@ def _generic_transfer(p: Parser, op: Node) -> Node:
 def _generic_scattered(p: Parser, op: Node) -> Node:
     if not op.operands or not isinstance(op.operands[0].type, MemRefType):
         return op
-    node = Access(op.name, op.operands[0], None, op.name == "vector.scatter", *op.operands[1:])
+    node = Access(op.name, op.operands[0], None, op.name == "vector.scatter")
+    node.operands = op.operands
     node.unmodelled, node.syntax = f"{op.name} takes its subscripts from a vector", op.syntax
     return node
+
+
+@generic("vector.constant_mask")
+def _constant_mask(p: Parser, op: Node) -> Node:
+    """In either form, it gets the attribute `mask_dim_sizes`."""
+    written = _SIZES.search("".join(piece for piece in op.syntax if isinstance(piece, str)))
+    if written and "mask_dim_sizes" not in op.attributes:
+        op.attributes = {"mask_dim_sizes": [int(size[:18]) for size in re.findall(r"\d+", written[1])]}
+    return op

@@ -9,17 +9,17 @@ from ...algebra.expressions import dim
 from ...algebra.maps import AffineMap
 from ...text.scanner import quote
 from ...tree import Access, Node, View
-from ...tree.nodes import values_among
+from ...tree.values import values_among
 from ..printer import Printer, prints
 
 
 @prints(tree.Alloc)
 def _alloc(p: Printer, op: tree.Alloc) -> str:
     dynamic, type = values_among(op.sizes), p.types(op.results)
-    if op.previous:
+    if isinstance(op, tree.Realloc):
         sizes = f"({p.values(dynamic)})" if dynamic else ""
         return f"{op.name} {p.value(op.previous)}{sizes} : {op.previous.type} to {type}"
-    symbols = op.operands[len(dynamic) :]
+    symbols = op.symbols
     operands = f"({p.values(dynamic)})" + (f"[{p.values(symbols)}]" if symbols else "")
     return f"{op.name}{operands}{p.attributes(op)} : {type}"
 

@@ -189,7 +189,7 @@ def _wide(machine: Machine, op: Access) -> Step:
         start = subscripts(env) if subscripts else (0,) * len(sizes)
         fixed = set(range(len(sizes))) - {axis.dimension for axis in lanes}
         start = from_the_end(start, sizes, fixed) if op.wraps else start
-        counts = tuple(max(count, 0) for count in values(env, (axis.count for axis in lanes)))
+        counts = tuple(max(count, 0) for count in values(env, (axis.length for axis in lanes)))
         is_too_wide, mask = geometry.count(counts) > MAX_LANES, env[op.mask] if op.mask else None
         active = [] if is_too_wide else list(_active_lanes(op, lanes, counts, start, sizes, mask))
         if op.wraps and not active and not all(0 <= start[k] < sizes[k] for k in fixed):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ...algebra.maps import AffineMap
-from ...tree import Exit, Function, Global, If, Loop, LoopOp, Node, Value, ValueMap
+from ...tree import Exit, Function, Global, GridQuery, If, Loop, LoopOp, Node, Value, ValueMap
 from ...tree.types import VectorType
 from ..arithmetic import Scalar, combiner, neutral, signed
 from ..codegen import Env, Step, evaluator
@@ -216,13 +216,13 @@ def _assert(machine: Machine, op: Node) -> Step:
     return step
 
 
-@runs("gpu.block_id", "gpu.thread_id", "gpu.grid_dim", "gpu.block_dim", "gpu.global_id")
-def _gpu_query(machine: Machine, op: Node) -> Step:
-    if "resolved" not in op.attributes:
+@runs(GridQuery)
+def _gpu_query(machine: Machine, op: GridQuery) -> Step:
+    if not op.resolved:
         raise Unsupported("no launch around it gives its value")
 
     def step(env: Env) -> None:
-        first, *rest = values(env, op.attributes["resolved"])
+        first, *rest = values(env, op.resolved)
         env[op.results[0]] = first * rest[0] + rest[1] if rest else first
 
     return step

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...tree import Alloc, GetGlobal, Global, Node, Value
+from ...tree import Alloc, GetGlobal, Global, Node, Realloc, Value
 from ...tree.types import MemRefType
 from .. import geometry
 from ..buffers import Buffer
@@ -30,15 +30,14 @@ def checked_sizes(machine: Machine, op: Node, env: Env, sizes: geometry.Point) -
 @runs(Alloc)
 def _alloc(machine: Machine, op: Alloc) -> Step:
     (result,) = op.results
-    dynamic = sum(isinstance(size, Value) for size in op.sizes)
-    symbols = op.operands[dynamic:] if op.previous is None else ()
+    wanted, symbols = op.sizes, op.symbols
 
     def step(env: Env) -> None:
-        sizes = checked_sizes(machine, op, env, values(env, op.sizes))
+        sizes = checked_sizes(machine, op, env, values(env, wanted))
         env[result] = buffer = machine.allocate(op, result.memref_type, sizes, values(env, symbols))
         if op.name == "memref.alloca":
             machine.stack[-1].add(buffer.allocation)
-        if op.previous is not None:
+        if isinstance(op, Realloc):
             _move(machine, op, op.previous, env)
 
     return step

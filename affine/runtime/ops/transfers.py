@@ -81,7 +81,7 @@ def _fill(machine: Machine, op: Node) -> Step:
 
 @runs(Transfer)
 def _transfer(machine: Machine, op: Transfer) -> Step:
-    return _copy(machine, op) if op.accesses[0].indices is None else _dma(machine, op)
+    return _copy(machine, op) if op.is_copy else _dma(machine, op)
 
 
 def _copy(machine: Machine, op: Transfer) -> Step:
@@ -113,7 +113,7 @@ def _first_unmatched(source: Toucher, target: Toucher) -> tuple[Any, tuple[Point
 def _burst(machine: Machine, access: Access, start: Point, env: Env) -> Iterator[Point]:
     burst, buffer = access.burst, env[access.memref]
     assert burst is not None and isinstance(buffer, Buffer)
-    count = max(env[burst.count], 0)
+    count = max(env[burst.length], 0)
     stride, run = (env[burst.stride], env[burst.per_stride]) if burst.stride else (0, count)
     if count and run <= 0:
         machine.fault("invalid", f"{access.name} moves {run} elements per stride", access.op, env)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from polyregion.affine.tree import Block, Constant, Exit, Function, Global, If, Node, Value
+from polyregion.affine.tree.flow import yielded
 from polyregion.affine.tree.types import MemRefType
 
 from ...presburger.conditions import FALSE, TRUE, Condition, all_of, at_least, equal, negation, select, truth
@@ -52,7 +53,7 @@ def _if(model: Model, op: If) -> Sequence[Leave]:
         then, otherwise = (region.entry for region in op.regions)
         # A branch that always leaves has nothing to yield.
         yields = [
-            (other if _always_leaves(own) else own).yielded
+            yielded(other if _always_leaves(own) else own)
             for own, other in ((then, otherwise), (otherwise, then))
         ]
         if len(yields[0]) == len(yields[1]) == len(op.results):
@@ -96,6 +97,6 @@ def _once(model: Model, op: Node) -> Sequence[Leave]:
     (region,) = op.regions
     leaves = walk_region(model, op, region, model.scope)
     if len(region.blocks) == 1:
-        for result, value in zip(op.results, region.entry.yielded, strict=False):
+        for result, value in zip(op.results, yielded(region.entry), strict=False):
             forward(model, result, value)
     return leaves

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from math import inf
 
-from polyregion.affine.tree import Apply, Constant, Linearize, Node
+from polyregion.affine.tree import Apply, Constant, GridQuery, Linearize, Node
 from polyregion.affine.tree.arithmetic import BINARY, CASTS, UNARY
 
 from ...presburger.conditions import (
@@ -249,9 +249,9 @@ def _linearize(model: Model, op: Linearize) -> None:
         model.assign(result, term)
 
 
-@rule("gpu.block_id", "gpu.thread_id", "gpu.grid_dim", "gpu.block_dim", "gpu.global_id")
-def _gpu_query(model: Model, op: Node) -> None:
-    answer = list(map(model.term, op.attributes.get("resolved", ())))
+@rule(GridQuery)
+def _gpu_query(model: Model, op: GridQuery) -> None:
+    answer = list(map(model.term, op.resolved))
     if answer:
         model.assign(op.results[0], answer[0] if len(answer) == 1 else answer[0] * answer[1] + answer[2])
         return

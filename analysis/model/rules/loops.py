@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from polyregion.affine.tree import Exit, Loop, LoopOp, Node
+from polyregion.affine.tree import Exit, Grid, Loop, LoopOp, Node
+from polyregion.affine.tree.flow import yielded
 
 from ...presburger.conditions import (
     FALSE,
@@ -25,7 +26,7 @@ from ..walk import count_from, forward, guessed, increment, unmodelled, walk_reg
 from .integers import signed, unsigned
 
 
-@rule(LoopOp)
+@rule(LoopOp, Grid)
 def _loop(model: Model, op: LoopOp) -> Sequence[Leave]:
     scopes = [model.scope]
     for loop in op.dimensions:
@@ -86,13 +87,13 @@ def _step_irregularly(scope: Scope, induction: Induction, stride: Term) -> None:
 
 def _carry(model: Model, op: LoopOp, scope: Scope) -> None:
     """A carried value that changes by a constant in each iteration is a function of the iteration."""
-    induction, yielded = scope.level, op.body.yielded
+    induction, nexts = scope.level, yielded(op.body)
     assert isinstance(induction, Induction)
-    if not len(op.carried) == len(op.inits) == len(yielded) == len(op.results):
+    if not len(op.carried) == len(op.inits) == len(nexts) == len(op.results):
         return
     if any(isinstance(inner, Exit) and inner.target is op for inner in op.walk()):
         return
-    for carried, init, following, result in zip(op.carried, op.inits, yielded, op.results, strict=True):
+    for carried, init, following, result in zip(op.carried, op.inits, nexts, op.results, strict=True):
         change = increment(following, carried)
         if change == 0:
             forward(model, carried, init)
@@ -146,7 +147,7 @@ def _while(model: Model, op: Node) -> Sequence[Leave]:
     inside = model.scope.repeating(op, f"{describe(op)} gets that far")
     model.inner_levels[op] = inside.levels
     received = dict(zip(test.operands[1:], after.arguments, strict=False))
-    for carried, init, following in zip(before.arguments, op.operands, after.yielded, strict=False):
+    for carried, init, following in zip(before.arguments, op.operands, yielded(after), strict=False):
         step = increment(following, received.get(carried, carried))
         count_from(model, carried, init, [step], f"is carried by {describe(op)}")
     walk_region(model, op, op.regions[0], inside)

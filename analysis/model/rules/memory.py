@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from polyregion.affine.tree import Access, Alloc, Call, GetGlobal, Node, Transfer, Value
+from polyregion.affine.tree import Access, Alloc, Call, GetGlobal, Node, Realloc, Transfer, Value
 
 from ...presburger.conditions import all_of, at_least, equal, select
 from ...presburger.terms import Term
@@ -21,7 +21,7 @@ def size_requirements(model: Model, memref: Value, shape: Sequence[Term]) -> tup
     return (Requirement(model.scope, condition, f"a size of {memref} is negative"),)
 
 
-@rule(Alloc)
+@rule(Alloc, Realloc)
 def _alloc(model: Model, op: Alloc) -> None:
     value, shape = op.results[0], tuple(map(model.term, op.sizes))
     allocation = Allocation(value, shape, model.scope.levels, value.memref_type.layout is None)

@@ -32,7 +32,7 @@ def test_exits(kind, expected):
 def test_descending_loop_and_subscripts_from_the_end():
     main = function(f"affine.for %i = 1 to %n {{ affine.load %m[%i] : {ROW} }}", f"%m: {ROW}, %n: index")
     (loop,), (load,) = main.loops, main.accesses
-    loop.descending, loop.step, load.wraps = True, -2, True
+    loop.descending, loop._step, load.wraps = True, -2, True
     assert visited(main, np.zeros(5, np.int64), -6) == [(range(5)[i],) for i in range(1, -6, -2)]
     with pytest.raises(Fault) as raised:
         run(main, np.zeros(5, np.int64), -8)

@@ -1,0 +1,67 @@
+"""How a source language spells things, so that analyses can word an answer without knowing the language."""
+
+from __future__ import annotations
+
+from .source import Language
+
+
+class Notation:
+    """MLIR's spellings."""
+
+    #: What a buffer is called, with its article.
+    a_buffer = "a memref"
+
+    def value(self, name: str) -> str:
+        return f"%{name}"
+
+    def symbol(self, name: str) -> str:
+        return f"@{name}"
+
+    def size(self, memref: str, dimension: int, rank: int | None) -> str:
+        return f"dim({memref}, {dimension})"
+
+    def expression(self, text: str) -> str:
+        """An affine expression that is given in MLIR's syntax."""
+        return text
+
+    def op(self, name: str, is_loop: bool = False) -> str:
+        """An op, as a sentence names it."""
+        return name
+
+    def view(self, name: str) -> str:
+        """The kind of view that an op makes."""
+        return name.rpartition(".")[2]
+
+    def unresolved(self, symbol: str) -> str:
+        """Why a call has no callee."""
+        return f"@{symbol} is not declared"
+
+
+class PythonNotation(Notation):
+    a_buffer = "an array"
+
+    def value(self, name: str) -> str:
+        return name
+
+    def symbol(self, name: str) -> str:
+        return name
+
+    def size(self, memref: str, dimension: int, rank: int | None) -> str:
+        return f"len({memref})" if rank == 1 else f"{memref}.shape[{dimension}]"
+
+    def expression(self, text: str) -> str:
+        return text.replace(" floordiv ", " // ").replace(" mod ", " % ")
+
+    def op(self, name: str, is_loop: bool = False) -> str:
+        if is_loop and name.startswith("python."):
+            return "the loop"
+        return name.replace("python.", "the ")
+
+    def view(self, name: str) -> str:
+        return "view"
+
+    def unresolved(self, symbol: str) -> str:
+        return f"{symbol} cannot be followed"
+
+
+NOTATIONS: dict[Language, Notation] = {"mlir": Notation(), "python": PythonNotation()}

@@ -1,0 +1,114 @@
+"""The one table of what each op does. See `semantics` for what the entries mean."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from .arithmetic import BINARY, CASTS, UNARY, in_dialect
+from .control import Exit, GridQuery, If, LoopOp
+from .functions import Call, Function
+from .memory import Access, Alloc, GetGlobal, Global, Realloc, Transfer
+from .nodes import Node
+from .scalars import Apply, Constant, Linearize
+from .semantics import (
+    Barrier,
+    Combiner,
+    Control,
+    Effects,
+    RegionFlow,
+    Results,
+    Semantics,
+    declare,
+    declare_dialects,
+)
+from .values import Value
+from .views import Reshape, View
+
+#: It touches no memory. An address that goes in may come out.
+PURE = Semantics(effects=Effects.NONE, captures=False, results=Results.DERIVED, barrier=Barrier.NEVER)
+#: It touches no memory, and gives no address.
+NUMERIC = replace(PURE, results=Results.NUMBERS)
+#: It passes control and values on, and does nothing else.
+STRUCTURE = replace(PURE, results=Results.FORWARDED)
+#: It may do anything to the memory that it is given, and nothing to any other.
+ON_OPERANDS = Semantics(effects=Effects.OPERANDS, captures=False, barrier=Barrier.NEVER)
+
+
+def _choices(op: Node) -> Iterable[tuple[Value, Value]]:
+    return [(choice, result) for choice in op.operands[1:] for result in op.results]
+
+
+def _first_operand(op: Node) -> Sequence[Value]:
+    return op.operands[:1]
+
+
+def _second_operand(op: Node) -> Sequence[Value]:
+    return op.operands[1:2]
+
+
+# Whole dialects.
+declare_dialects(ON_OPERANDS, "arith", "math", "index", "complex", "ub", "shape", "tosa", "quant")
+declare_dialects(ON_OPERANDS, "linalg", "tensor", "vector", "memref", "bufferization")
+declare_dialects(replace(ON_OPERANDS, captures=True), "python")
+declare(Semantics(barrier=Barrier.NEVER), "python.call")
+
+# Arithmetic.
+declare(PURE, *UNARY, *BINARY, *CASTS, Apply, Linearize)
+declare(NUMERIC, Constant, GridQuery, "arith.cmpi", "arith.cmpf", "vector.vscale")
+declare(NUMERIC, "vector.create_mask", "vector.constant_mask")
+declare(replace(STRUCTURE, forwards=_choices), "arith.select")
+for _name in ("addi", "addf", "muli", "mulf", "andi", "ori", "xori"):
+    declare(replace(PURE, combiner=Combiner(_name)), f"arith.{_name}")
+for _name in ("minimumf", "maximumf", "minnumf", "maxnumf"):
+    declare(replace(PURE, combiner=Combiner(_name)), f"arith.{_name}")
+for _name in ("mins", "maxs", "minu", "maxu"):
+    declare(replace(PURE, combiner=Combiner(_name)), f"arith.{_name}i")
+declare(replace(PURE, combiner=Combiner("addi", 0)), "arith.subi")
+declare(replace(PURE, combiner=Combiner("addf", 0)), "arith.subf")
+declare(replace(PURE, combiner=Combiner("addf", 2)), "math.fma", "vector.fma")
+
+# Memory.
+declare(replace(ON_OPERANDS, effects=Effects.ACCESSES, regions=RegionFlow.RUNS_ONCE), Access, Transfer)
+declare(replace(PURE, results=Results.FRESH), Alloc, GetGlobal)
+declare(replace(ON_OPERANDS, touched=_first_operand, results=Results.FRESH), Realloc)
+declare(PURE, View)
+declare(replace(PURE, effects=Effects.READS, touched=_second_operand), Reshape)
+declare(NUMERIC, "memref.dim", "memref.rank", "memref.dealloc", "memref.prefetch", "affine.prefetch")
+declare(replace(PURE, results=Results.ADDRESS), "memref.extract_aligned_pointer_as_index")
+
+# Regions.
+declare(replace(STRUCTURE, regions=RegionFlow.NEVER), Function, Global)
+declare(replace(STRUCTURE, regions=RegionFlow.COUNTED), LoopOp)
+declare(replace(STRUCTURE, regions=RegionFlow.ONE_OF), If, "scf.index_switch")
+declare(replace(STRUCTURE, regions=RegionFlow.WHILE), "scf.while")
+declare(replace(STRUCTURE, regions=RegionFlow.UNTIL_EXIT), "python.while")
+declare(replace(STRUCTURE, regions=RegionFlow.RUNS_ONCE), "scf.execute_region", "memref.alloca_scope")
+declare(replace(STRUCTURE, regions=RegionFlow.RUNS_ONCE), "builtin.module", "gpu.module")
+declare(replace(STRUCTURE, regions=RegionFlow.RUNS_ONCE, masks=True), "vector.mask")
+declare(ON_OPERANDS, "scf.reduce", "scf.forall.in_parallel", "scf.foreach_thread.perform_concurrently")
+
+# Control.
+declare(Semantics(effects=Effects.CALL), Call)
+declare(replace(NUMERIC, control=Control.ASSERT), "cf.assert")
+declare(replace(STRUCTURE, control=Control.EXIT), Exit)
+declare(replace(STRUCTURE, control=Control.BRANCH), "cf.br", "cf.cond_br", "cf.switch")
+declare(replace(STRUCTURE, control=Control.CONDITION), "scf.condition")
+declare(replace(STRUCTURE, control=Control.RETURN), "func.return", "gpu.return", "llvm.return")
+declare(
+    replace(STRUCTURE, control=Control.YIELD),
+    *("affine.yield", "scf.yield", "scf.reduce.return", "vector.yield", "linalg.yield", "tensor.yield"),
+    *("memref.atomic_yield", "memref.alloca_scope.return", "gpu.terminator", "gpu.yield"),
+)
+declare(replace(NUMERIC, barrier=Barrier.ALWAYS), "gpu.barrier")
+
+# The LLVM dialect, as far as lowered loop nests mix it in.
+declare(
+    PURE,
+    "builtin.unrealized_conversion_cast",
+    *in_dialect("llvm", "mlir.constant mlir.undef mlir.poison mlir.zero icmp fcmp select freeze"),
+    *in_dialect("llvm", "add sub mul sdiv udiv srem urem and or xor shl lshr ashr"),
+    *in_dialect("llvm", "fadd fsub fmul fdiv frem fneg sext zext trunc fpext fptrunc"),
+    *in_dialect("llvm", "sitofp uitofp fptosi fptoui bitcast addrspacecast getelementptr ptrtoint"),
+    *in_dialect("llvm", "extractvalue insertvalue extractelement insertelement shufflevector"),
+)

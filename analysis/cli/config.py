@@ -36,19 +36,18 @@ class Config:
     values: dict[str, Any] = field(default_factory=dict)
 
     def excludes(self, path: str) -> bool:
-        """A pattern with a slash matches the whole path from the root, and any other just the last name."""
         relative = Path(os.path.relpath(path, self.root)).as_posix()
-        for pattern in self.values.get("exclude", ()):
-            pattern = pattern.rstrip("/").removesuffix("/**")
-            if "/" not in pattern:
-                candidates = [relative.rpartition("/")[2]]
-            else:
-                candidates = [relative, f"/{relative}", f"./{relative}"]
-            if any(
-                fnmatchcase(name, p) for name in candidates for p in (pattern, pattern.replace("/**/", "/"))
-            ):
-                return True
-        return False
+        return any(_matches(relative, pattern) for pattern in self.values.get("exclude", ()))
+
+
+def _matches(relative: str, pattern: str) -> bool:
+    """A pattern with a slash matches the whole path from the root, and any other just the last name."""
+    pattern = pattern.rstrip("/").removesuffix("/**")
+    if "/" not in pattern:
+        return fnmatchcase(relative.rpartition("/")[2], pattern)
+    spellings = relative, f"/{relative}", f"./{relative}"
+    patterns = pattern, pattern.replace("/**/", "/")  # `**` may stand for no folder at all.
+    return any(fnmatchcase(spelling, each) for spelling in spellings for each in patterns)
 
 
 def find_config(paths: Sequence[str], explicit: str | None) -> Config:
@@ -59,7 +58,8 @@ def find_config(paths: Sequence[str], explicit: str | None) -> Config:
             raise UsageError(f"{explicit} has no [tool.polyregion] table")
         return found
     real = [os.path.abspath(path) for path in paths if path != "-"]
-    for start in (Path(os.path.commonpath(real)) if real else Path.cwd(), Path.cwd()):
+    common = Path(os.path.commonpath(real)) if real else Path.cwd()
+    for start in (common, Path.cwd()):
         for folder in (start, *start.parents):
             if os.path.isfile(folder / "pyproject.toml") and (found := _read(folder / "pyproject.toml")):
                 return found
@@ -85,11 +85,22 @@ def _read(path: Path) -> Config | None:
         try:
             _validate(key, value)
         except UsageError as error:
-            start = max(text.find("tool.polyregion"), 0)
-            written = re.compile(rf"^\s*[\"']?{re.escape(key)}\b", re.M).search(text, start)
-            line = text.count("\n", 0, written.end() if written else start) + 1
-            raise UsageError(f"{path}:{line}: {error}") from None
+            raise UsageError(f"{path}:{_line_of(key, text)}: {error}") from None
     return Config(path.absolute().parent, values)
+
+
+def _line_of(key: str, text: str) -> int:
+    """The line of a key, or else of its table. tomllib keeps no positions."""
+    table = max(text.find("tool.polyregion"), 0)
+    written = re.compile(rf"^\s*[\"']?{re.escape(key)}\b", re.M).search(text, table)
+    offset = written.end() if written else table
+    return text.count("\n", 0, offset) + 1
+
+
+def _has_type(value: object, wanted: type) -> bool:
+    if wanted is list:
+        return isinstance(value, list) and all(isinstance(item, str) for item in value)
+    return isinstance(value, wanted)
 
 
 def _validate(key: str, value: object) -> None:
@@ -97,9 +108,7 @@ def _validate(key: str, value: object) -> None:
         close = difflib.get_close_matches(key, _KEYS, 1)
         advice = f"did you mean '{close[0]}'?" if close else f"the keys are {', '.join(_KEYS)}"
         raise UsageError(f"unknown key '{key}' in [tool.polyregion]; {advice}")
-    if not isinstance(value, _KEYS[key]) or (
-        isinstance(value, list) and not all(isinstance(v, str) for v in value)
-    ):
+    if not _has_type(value, _KEYS[key]):
         raise UsageError(f"'{key}' must be {_KINDS[_KEYS[key]]}")
     if key in ("select", "ignore") and isinstance(value, list):
         rule_names(value)

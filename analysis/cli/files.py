@@ -10,11 +10,15 @@ from pathlib import Path
 from polyregion.affine.reading import PYTHON_SUFFIXES
 from polyregion.affine.text.source import Source
 
+from ..lint.report import STDIN
 from .config import Config
 
 SUFFIXES = (".mlir", *PYTHON_SUFFIXES)
-STDIN = "<stdin>"
 _SKIPPED_FOLDERS = ("__pycache__", "node_modules", "site-packages")
+
+
+def display_name(path: str) -> str:
+    return STDIN if path == "-" else path
 
 
 def load(path: str) -> Source:
@@ -33,15 +37,21 @@ def discover(paths: Sequence[str], config: Config, force_exclude: bool) -> dict[
     seen: dict[str, str] = {}
     found: dict[str, list[str]] = {}
     for path in paths:
-        inside = [
-            p for p in (Path(path).absolute(), *Path(path).absolute().parents) if config.root in p.parents
-        ]
-        if force_exclude and any(config.excludes(str(part)) for part in inside):
+        if force_exclude and _is_in_excluded(Path(path).absolute(), config):
             continue
-        found[path] = []
-        for file in _walk(path, config, set()) if os.path.isdir(path) else [path]:
-            found[path].append(seen.setdefault(os.path.realpath(file), file))
+        files = _walk(path, config, set()) if os.path.isdir(path) else [path]
+        found[path] = [seen.setdefault(os.path.realpath(file), file) for file in files]
     return found
+
+
+def _is_in_excluded(path: Path, config: Config) -> bool:
+    """Whether the path is excluded, or any folder between it and the configuration's root."""
+    return any(config.excludes(str(part)) for part in (path, *path.parents) if config.root in part.parents)
+
+
+def _is_foreign(folder: str) -> bool:
+    """Whether it holds caches or other people's packages."""
+    return os.path.basename(folder) in _SKIPPED_FOLDERS or os.path.exists(os.path.join(folder, "pyvenv.cfg"))
 
 
 def _walk(folder: str, config: Config, visited: set[str]) -> Iterator[str]:
@@ -56,9 +66,6 @@ def _walk(folder: str, config: Config, visited: set[str]) -> Iterator[str]:
     paths = [path for path in paths if not config.excludes(path)]
     yield from (path for path in paths if path.lower().endswith(SUFFIXES) and os.path.isfile(path))
     for path in filter(os.path.isdir, paths):
-        is_foreign = os.path.basename(path) in _SKIPPED_FOLDERS or os.path.exists(
-            os.path.join(path, "pyvenv.cfg")
-        )
         leads_up = Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(path))
-        if not (is_foreign or leads_up or os.path.realpath(path) in visited):
+        if not (_is_foreign(path) or leads_up or os.path.realpath(path) in visited):
             yield from _walk(path, config, visited)

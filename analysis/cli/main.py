@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from ..lint.rules import UsageError
+from .version import version
 
 _COMMANDS = {
     "check": "find accesses that leave their buffers, and races",
@@ -19,14 +20,6 @@ _COMMANDS = {
     "run": "interpret a function, checking every access",
     "explain": "describe a rule",
 }
-
-
-def version() -> str:
-    metadata = import_module("importlib.metadata")
-    try:
-        return str(metadata.version("polyregion"))
-    except metadata.PackageNotFoundError:
-        return "0+uninstalled"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -77,13 +70,13 @@ def _dispatch(argv: list[str]) -> int:
 
 
 def _complain(error: Exception) -> None:
-    source = import_module("polyregion.affine.text.source")
-    if isinstance(error, source.ParseError):
+    # Importing `affine` loads sympy, which `--help` and `explain` do without.
+    from polyregion.affine.text.source import ParseError, printable
+
+    if isinstance(error, ParseError):
         print(error, file=sys.stderr)
-    else:
-        message = (
-            f"{error.filename}: {error.strerror}"
-            if isinstance(error, OSError) and error.filename
-            else str(error)
-        )
-        print(f"polyregion: error: {source.printable(message)}", file=sys.stderr)
+        return
+    message = str(error)
+    if isinstance(error, OSError) and error.filename:
+        message = f"{error.filename}: {error.strerror}"
+    print(f"polyregion: error: {printable(message)}", file=sys.stderr)

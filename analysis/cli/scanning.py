@@ -6,24 +6,25 @@ import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from polyregion.affine import Function, Module, ParseError
 from polyregion.affine.reading import read
 from polyregion.affine.text.source import Source
 
 from ..lint.report import TOP, FileReport, Remark
-from ..lint.terminal import Progress
 from . import shards
-from .files import STDIN, load
+from .files import display_name, load
+from .progress import Progress
 
 Analyse: TypeAlias = Callable[[Module, Sequence[Function]], FileReport]
+Task: TypeAlias = Callable[[], FileReport | None]
 #: Less input than this is checked sooner than a process is started for it.
 _MIN_PARALLEL_BYTES = 30_000
 _OBJECTS_BETWEEN_COLLECTIONS = 400_000
 
 
-def _guarded(path: str, work: Callable[[], FileReport | None]) -> FileReport | None:
+def _guarded(path: str, work: Task) -> FileReport | None:
     """Whatever goes wrong with one file becomes an error of that file."""
     if gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS:
         gc.collect(0)
@@ -37,7 +38,7 @@ def _guarded(path: str, work: Callable[[], FileReport | None]) -> FileReport | N
         problem = Remark(TOP, "ran out of memory")
     except Exception as error:
         problem = Remark(TOP, f"internal error, please report it: {type(error).__name__}: {error}")
-    return FileReport(STDIN if path == "-" else path, [problem])
+    return FileReport(display_name(path), [problem])
 
 
 def _whole(source: Source, analyse: Analyse, all_functions: bool) -> FileReport:
@@ -59,50 +60,76 @@ def _size(path: str) -> int:
         return 0
 
 
-def _plan(
-    path: str, analyse: Analyse, all_functions: bool, jobs: int
-) -> list[Callable[[], FileReport | None]]:
-    """The task that checks a file whole, and then any tasks that check it in shards instead."""
+class _Plan(NamedTuple):
+    """How a file is checked: in `shards`, or `whole` if it has none or one of them gives up."""
+
+    path: str
+    whole: Task
+    shards: Sequence[Task] = ()
+
+    @property
+    def tasks(self) -> Sequence[Task]:
+        return self.shards or [self.whole]
+
+    def merge(self, results: Sequence[FileReport | None]) -> FileReport:
+        if not all(results):
+            results = [self.whole()]
+        first, *others = filter(None, results)
+        for other in others:
+            first.absorb(other)
+        return first
+
+
+def _plan(path: str, analyse: Analyse, all_functions: bool, jobs: int) -> _Plan:
     is_large = jobs > 1 and _size(path) >= shards.MIN_BYTES
     if path != "-" and not is_large:
-        return [partial(_guarded, path, lambda: _whole(load(path), analyse, all_functions))]
+        return _Plan(path, partial(_guarded, path, lambda: _whole(load(path), analyse, all_functions)))
+    # Standard input can be read only once, and a file must be read to be split: do it before forking.
     sources: list[Source] = []
     failure = _guarded(path, lambda: sources.append(load(path)))
     if failure:
-        return [lambda: failure]
-    parts = [
-        partial(_shard, sources[0], analyse, all_functions, shard) for shard in shards.split(sources[0], jobs)
-    ]
-    whole = partial(_guarded, path, partial(_whole, sources[0], analyse, all_functions))
-    return [whole, *(partial(_guarded, path, part) for part in parts)]
+        return _Plan(path, lambda: failure)
+    (source,) = sources
+    whole = partial(_whole, source, analyse, all_functions)
+    parts = [partial(_shard, source, analyse, all_functions, shard) for shard in shards.split(source, jobs)]
+    return _Plan(path, partial(_guarded, path, whole), [partial(_guarded, path, part) for part in parts])
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):  # macOS has none.
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _is_worth_forking(plans: Sequence[_Plan]) -> bool:
+    if any(plan.shards for plan in plans):
+        return True
+    return len(plans) > 1 and sum(_size(plan.path) for plan in plans) >= _MIN_PARALLEL_BYTES
+
+
+def _results(plans: Sequence[_Plan], jobs: int) -> Iterator[FileReport | None]:
+    """The result of each task of each plan, in order."""
+    tasks = [task for plan in plans for task in plan.tasks]
+    if jobs == 1 or not _is_worth_forking(plans):
+        return (task() for task in tasks)
+    from .workers import run_all  # multiprocessing takes a while to import.
+
+    paths = [plan.path for plan in plans for _ in plan.tasks]
+
+    def died(position: int, how: str) -> FileReport:
+        problem = Remark(TOP, f"the worker that checked this died, with {how}")
+        return FileReport(display_name(paths[position]), [problem])
+
+    return run_all(tasks, jobs, died)
 
 
 def scan(paths: Sequence[str], analyse: Analyse, all_functions: bool, jobs: int) -> Iterator[FileReport]:
     """`analyse` reports on some functions of a module. A `jobs` of 0 is one for each core."""
-    jobs = jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    jobs = jobs or _cores()
     plans = [_plan(path, analyse, all_functions, jobs) for path in paths]
-    tasks = [(path, task) for path, plan in zip(paths, plans, strict=True) for task in plan[1:] or plan]
-    results: Iterator[FileReport | None] = (task() for _, task in tasks)
-    if (
-        jobs > 1
-        and len(tasks) > 1
-        and (len(tasks) > len(paths) or sum(map(_size, paths)) >= _MIN_PARALLEL_BYTES)
-    ):
-        from .workers import run_all  # multiprocessing takes a while to import.
-
-        def died(position: int, how: str) -> FileReport:
-            path = tasks[position][0]
-            return FileReport(
-                STDIN if path == "-" else path,
-                [Remark(TOP, f"the worker that checked this died, with {how}")],
-            )
-
-        results = run_all([task for _, task in tasks], jobs, died)
-    progress = Progress(len(tasks))
+    results = _results(plans, jobs)
+    progress = Progress(sum(len(plan.tasks) for plan in plans))
     for plan in plans:
         with progress:
-            parts = [progress.step(results) for _ in plan[1:] or plan]
-            first, *others = filter(None, parts if all(parts) else [plan[0]()])
-        for other in others:
-            first.absorb(other)
-        yield first
+            report = plan.merge([progress.step(results) for _ in plan.tasks])
+        yield report

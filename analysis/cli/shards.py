@@ -7,6 +7,7 @@ checked whole.
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
@@ -21,6 +22,11 @@ Share: TypeAlias = tuple[Module, list[Function]]
 
 MIN_BYTES = 300_000
 _BYTES_PER_SHARD = 4_000_000
+#: Parts of a file, dumps of passes and directives all reach beyond one function.
+_INSEPARABLE = ("-----", "IR Dump", "polyregion:")
+#: Stands for the text outside all spans.
+_OUTSIDE = ""
+_TRAILER = re.compile(r"( loc\([#\w]*\))?")
 _HEADER = re.compile(r"func\.func (?:\w+ )?@([\w$.]+)\([^\n]*\{\n")
 _SYMBOL = re.compile(rf"@({SUFFIX}|{STRING})")
 
@@ -47,10 +53,10 @@ class Shard(NamedTuple):
         ends = {function.start: function.end for function in module.functions if not function.nested}
         if module.errors or any(ends.get(span.start) != span.end for span in self.own):
             return None
+        if self.is_first:
+            return module, module.functions
         starts = {span.start for span in self.own}
-        return module, [
-            f for f in module.functions if self.is_first or (f.start in starts and f.name is not None)
-        ]
+        return module, [f for f in module.functions if f.start in starts and f.name is not None]
 
 
 class PythonShard(NamedTuple):
@@ -70,43 +76,56 @@ class PythonShard(NamedTuple):
 def split(source: Source, jobs: int) -> Sequence[Shard | PythonShard]:
     """Shards of about equal size, or none. MLIR functions that mention one another stay together."""
     text = source.text
-    if jobs < 2 or len(text) < MIN_BYTES or any(mark in text for mark in ("-----", "IR Dump", "polyregion:")):
+    if jobs < 2 or len(text) < MIN_BYTES or is_notebook(source.path):
+        return []
+    if any(mark in text for mark in _INSEPARABLE):
         return []
     if is_python(source.path):
-        return [] if is_notebook(source.path) else [PythonShard(slice(k, None, jobs)) for k in range(jobs)]
+        return [PythonShard(slice(k, None, jobs)) for k in range(jobs)]
     spans = _spans(text)
     groups = _groups(text, spans)
-    count = min(jobs * -(-len(text) // (_BYTES_PER_SHARD * jobs)), len(groups))
-    total, done = sum(span.end - span.start for span in spans), 0
-    owned: list[list[Span]] = [[] for _ in range(count)]
-    for group in groups:
-        owned[min(done * count // max(total, 1), count - 1)] += group
-        done += sum(span.end - span.start for span in group)
-    shards = [
-        Shard(own, _skips(text, spans, set(own)), k == 0) for k, own in enumerate(owned) if own or k == 0
-    ]
-    return shards if len(shards) > 1 else []
+    shards_per_job = math.ceil(len(text) / (_BYTES_PER_SHARD * jobs))
+    first, *others = _deal(groups, min(jobs * shards_per_job, len(groups)))
+    if not any(others):
+        return []
+    shards = [Shard(first, _skips(text, spans, set(first)), is_first=True)]
+    return shards + [Shard(own, _skips(text, spans, set(own)), is_first=False) for own in others if own]
+
+
+def _deal(groups: Sequence[list[Span]], count: int) -> list[list[Span]]:
+    """The groups in order, in `count` piles of about equal length. Some piles may be empty."""
+    lengths = [sum(span.end - span.start for span in group) for group in groups]
+    total, done = max(sum(lengths), 1), 0
+    piles: list[list[Span]] = [[] for _ in range(count)]
+    for group, length in zip(groups, lengths, strict=True):
+        piles[min(done * count // total, count - 1)] += group
+        done += length
+    return piles
 
 
 def _spans(text: str) -> list[Span]:
+    """The functions, up to the first that is not laid out as mlir-opt prints them."""
     spans: list[Span] = []
-    while header := _HEADER.search(text, spans[-1].end if spans else 0):
+    position = 0
+    while header := _HEADER.search(text, position):
         indent = text[text.rfind("\n", 0, header.start()) + 1 : header.start()]
-        close = text.find(f"\n{indent}}}", header.end() - 1) + len(indent) + 2
-        line_end = text.find("\n", close) % (len(text) + 1)
-        if (
-            indent.strip()
-            or close < header.end()
-            or not re.fullmatch(r"( loc\([#\w]*\))?", text[close:line_end])
-        ):
+        closing = f"\n{indent}}}"
+        found = text.find(closing, header.end() - 1)
+        if indent.strip() or found < 0:
             break
-        spans.append(Span(header[1], header.start(), close, line_end))
+        position = found + len(closing)
+        line_end = text.find("\n", position)
+        if line_end < 0:
+            line_end = len(text)
+        if not _TRAILER.fullmatch(text, position, line_end):
+            break
+        spans.append(Span(header[1], header.start(), position, line_end))
     return spans
 
 
 def _groups(text: str, spans: Sequence[Span]) -> list[list[Span]]:
     """The first group, which may be empty, holds what the text outside all spans mentions."""
-    leader = {name: name for name in ("", *(span.name for span in spans))}
+    leader = {name: name for name in (_OUTSIDE, *(span.name for span in spans))}
 
     def find(name: str) -> str:
         while leader[name] != name:
@@ -115,12 +134,12 @@ def _groups(text: str, spans: Sequence[Span]) -> list[list[Span]]:
         return name
 
     edges = [0, *(edge for span in spans for edge in (span.start, span.end)), len(text)]
-    owners = ["", *(name for span in spans for name in (span.name, ""))]
+    owners = [_OUTSIDE, *(name for span in spans for name in (span.name, _OUTSIDE))]
     for owner, start, end in zip(owners, edges, edges[1:], strict=False):
         for mentioned in _SYMBOL.findall(text, start, end):
             if mentioned.strip('"') in leader:
                 leader[find(mentioned.strip('"'))] = find(owner)
-    groups: dict[str, list[Span]] = {find(""): []}
+    groups: dict[str, list[Span]] = {find(_OUTSIDE): []}
     for span in spans:
         groups.setdefault(find(span.name), []).append(span)
     return list(groups.values())

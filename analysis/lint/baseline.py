@@ -16,7 +16,7 @@ from typing import TypeAlias
 
 from polyregion.affine.text.source import Source
 
-from .report import FileReport, Finding
+from .report import STDIN, FileReport, Finding
 from .rules import UsageError
 
 VERSION = 1
@@ -25,7 +25,7 @@ Key: TypeAlias = tuple[str, ...]
 
 
 def _relative(baseline: Path, path: str) -> str:
-    if path == "<stdin>":
+    if path == STDIN:
         return path
     return Path(os.path.relpath(os.path.realpath(path), os.path.realpath(baseline.parent))).as_posix()
 
@@ -57,7 +57,8 @@ def apply(path: Path, known: Counter[Key], report: FileReport) -> None:
     """Remove the known findings from a report. Of more copies than were known, the last ones stay."""
     relative, fresh = _relative(path, report.path), []
     for finding in report.findings:
-        if known[key := _key(relative, finding)] > 0:
+        key = _key(relative, finding)
+        if known[key] > 0:
             known[key] -= 1
             report.counts["baselined"] += 1
         else:
@@ -67,25 +68,30 @@ def apply(path: Path, known: Counter[Key], report: FileReport) -> None:
 
 def write(path: Path, reports: Sequence[FileReport], rules: frozenset[str]) -> int:
     """Record the findings, atomically. Entries stay for files and rules that this run did not fully judge."""
-    before = read(path) if path.exists() and path.stat().st_size else Counter()
-    judged = {_relative(path, report.path) for report in reports if not report.errors}
-    found = Counter(
-        _key(_relative(path, report.path), each) for report in reports for each in report.findings
-    )
-    kept = {
-        key: count
-        for key, count in before.items()
-        if not (key[0] in judged and key[2] in rules)
-        and (key[0] == "<stdin>" or (path.parent / key[0]).exists())
-    }
-    entries = [
-        {**dict(zip(_FIELDS, key, strict=True)), "count": n}
-        for key, n in sorted((found | Counter(kept)).items())
-    ]
-    _replace(
-        Path(os.path.realpath(path)), json.dumps({"version": VERSION, "findings": entries}, indent=2) + "\n"
-    )
+    found: Counter[Key] = Counter()
+    for report in reports:
+        relative = _relative(path, report.path)
+        found.update(_key(relative, finding) for finding in report.findings)
+    known = found | _unjudged(path, reports, rules)
+    entries = [dict(zip(_FIELDS, key, strict=True), count=count) for key, count in sorted(known.items())]
+    text = json.dumps({"version": VERSION, "findings": entries}, indent=2) + "\n"
+    _replace(Path(os.path.realpath(path)), text)
     return found.total()
+
+
+def _unjudged(path: Path, reports: Sequence[FileReport], rules: frozenset[str]) -> Counter[Key]:
+    """The present entries about which this run says nothing, and whose files are still there."""
+    kept: Counter[Key] = Counter()
+    if not path.exists() or path.stat().st_size == 0:
+        return kept
+    judged = {_relative(path, report.path) for report in reports if not report.errors}
+    for key, count in read(path).items():
+        file, _, rule, _ = key
+        if file in judged and rule in rules:
+            continue
+        if file == STDIN or (path.parent / file).exists():
+            kept[key] = count
+    return kept
 
 
 def _replace(path: Path, text: str) -> None:

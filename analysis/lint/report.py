@@ -5,13 +5,32 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from polyregion.affine import Function, Location, Module, Node, ParseError
+from polyregion.affine.reading import is_notebook
 from polyregion.affine.text.source import Source
 
 from ..model.assumptions import Assumption
-from .rules import RULES
+from .rules import RULES, Severity
+
+#: The path of a report on standard input.
+STDIN = "<stdin>"
+
+
+@runtime_checkable
+class Notebook(Protocol):
+    """A source that was joined from cells. Its class is not named here, since MLIR never needs it."""
+
+    def cell(self, line: int) -> tuple[int, int]: ...
+
+    def file_line(self, line: int) -> int: ...
+
+
+def _notebook(source: Source) -> Notebook | None:
+    if is_notebook(source.path) and isinstance(source, Notebook):
+        return source
+    return None
 
 
 class Place(NamedTuple):
@@ -26,21 +45,28 @@ class Place(NamedTuple):
 
     @classmethod
     def of(cls, source: Source, start: int, end: int) -> Place:
-        (_, line, column), (_, last, end_column) = source.location(start), source.location(max(end, start))
-        if not (hasattr(source, "cell") and hasattr(source, "file_line")):
-            return cls(line, column, last, end_column)
-        cell, own = source.cell(line)
-        return cls(own, column, own + last - line, end_column, cell, source.file_line(line))
+        _, line, column = source.location(start)
+        _, end_line, end_column = source.location(max(end, start))
+        notebook = _notebook(source)
+        if notebook is None:
+            return cls(line, column, end_line, end_column)
+        cell, cell_line = notebook.cell(line)
+        return cls(cell_line, column, cell_line + end_line - line, end_column, cell, notebook.file_line(line))
 
     @property
     def order(self) -> tuple[int, int, int]:
         return self.cell or 0, self.line, self.column
 
     def to_json(self) -> dict[str, Any]:
-        return {"line": self.line, "column": self.column} | ({"cell": self.cell} if self.cell else {})
+        position = {"line": self.line, "column": self.column}
+        if self.cell:
+            position["cell"] = self.cell
+        return position
 
     def __str__(self) -> str:
-        return f"cell {self.cell}:" * bool(self.cell) + f"{self.line}:{self.column}"
+        if self.cell:
+            return f"cell {self.cell}:{self.line}:{self.column}"
+        return f"{self.line}:{self.column}"
 
 
 @dataclass
@@ -56,7 +82,7 @@ class Remark:
     def of_error(cls, error: ParseError, source: Source | None = None) -> Remark:
         _, line, column = error.location
         place = Place(line, column, line, column + 1)
-        if source is not None and hasattr(source, "cell"):
+        if source is not None and _notebook(source) is not None:
             place = Place.of(source, source.offset(line, column), 0)
         return cls(place, error.message, error.excerpt)
 
@@ -82,7 +108,7 @@ class Finding:
     dump: str | None = None
 
     @property
-    def severity(self) -> str:
+    def severity(self) -> Severity:
         return RULES[self.rule].severity
 
     @property
@@ -95,16 +121,19 @@ class Finding:
         return "\n".join([self.message, *self.remark.lines, *notes])
 
     def to_json(self) -> dict[str, Any]:
-        optional = {"origin": self.origin and self.origin._asdict(), "pass": self.dump}
-        return {
+        entry = {
             **self.remark.place.to_json(),
             "rule": self.rule,
             "severity": self.severity,
             "message": self.message,
             "details": self.remark.lines,
             "notes": [note.to_json() for note in self.notes],
-            **{key: value for key, value in optional.items() if value},
         }
+        if self.origin:
+            entry["origin"] = self.origin._asdict()
+        if self.dump:
+            entry["pass"] = self.dump
+        return entry
 
 
 @dataclass
@@ -140,6 +169,14 @@ class FileReport:
             place = Place.of(function.source, function.start, function.start)
             self.errors.append(Remark(place, f"{error.message} (`{given}`, in {function.label})"))
 
+    def shown_findings(self, shows_notes: bool) -> list[Finding]:
+        return [found for found in self.findings if shows_notes or found.severity is not Severity.NOTE]
+
+    def totals(self) -> Counter[str]:
+        """`counts`, with the races and errors that the summary also gives."""
+        races = Counter(found.rule for found in self.findings if found.rule in ("race", "possible-race"))
+        return self.counts + races + Counter(errors=len(self.errors))
+
     def absorb(self, other: FileReport) -> None:
         """Take in the report on other functions of the same file."""
         self.errors = sorted(self.errors + other.errors, key=lambda error: error.place.order)
@@ -152,8 +189,8 @@ class FileReport:
 
 def positioned(op: Node, entry: dict[str, Any]) -> dict[str, Any]:
     """A JSON entry, with its line counted within its cell if it is in a notebook."""
-    if hasattr(op.source, "cell"):
-        entry["cell"], entry["line"] = op.source.cell(op.location.line)
+    if (notebook := _notebook(op.source)) is not None:
+        entry["cell"], entry["line"] = notebook.cell(op.location.line)
     return entry
 
 

@@ -3,9 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from enum import StrEnum
 from typing import NamedTuple
 
-SEVERITIES = ("note", "warning", "error")
+
+class Severity(StrEnum):
+    """From the least severe to the most."""
+
+    NOTE = "note"
+    WARNING = "warning"
+    ERROR = "error"
+
+    @property
+    def rank(self) -> int:
+        return SEVERITIES.index(self)
+
+
+SEVERITIES = tuple(severity.value for severity in Severity)
 
 
 class UsageError(Exception):
@@ -14,7 +28,7 @@ class UsageError(Exception):
 
 class Rule(NamedTuple):
     name: str
-    severity: str
+    severity: Severity
     summary: str
     meaning: str
     remedy: str
@@ -23,7 +37,7 @@ class Rule(NamedTuple):
 _RULES = (
     Rule(
         "out-of-bounds",
-        "error",
+        Severity.ERROR,
         "An access, view or call leaves its buffer whenever it runs.",
         "For all values of the parameters with which the op runs at all, some iteration touches "
         "an element outside the memref or outside its allocation. The finding shows the first such one. "
@@ -33,7 +47,7 @@ _RULES = (
     ),
     Rule(
         "race",
-        "error",
+        Severity.ERROR,
         "Two iterations of a parallel loop touch the same element, and one writes it.",
         "An affine.parallel, scf.parallel, scf.forall or prange carries an exact dependence. It comes with "
         "two iterations that collide. Atomics do not race with each other.",
@@ -41,7 +55,7 @@ _RULES = (
     ),
     Rule(
         "conditional",
-        "warning",
+        Severity.WARNING,
         "A function stays in bounds only for some arguments.",
         "Some accesses, views or calls fail for some integer arguments or dynamic sizes, and not for others. "
         "The finding gives the exact condition, once for each function. A private function whose calls all "
@@ -51,7 +65,7 @@ _RULES = (
     ),
     Rule(
         "wraps-around",
-        "warning",
+        Severity.WARNING,
         "A NumPy subscript passes from negative to non-negative within a loop.",
         "A negative subscript counts from the end, so `a[i - 1]` at i = 0 is in bounds but reads the last "
         "element. That is more often a missing border than a periodic one.",
@@ -59,14 +73,14 @@ _RULES = (
     ),
     Rule(
         "unused-ignore",
-        "warning",
+        Severity.WARNING,
         "A `polyregion: ignore` comment hides nothing.",
         "No finding of the rules that it names is on its line, or on the next one if it stands alone.",
         "Remove the comment, or move it to the finding.",
     ),
     Rule(
         "invalid-comment",
-        "warning",
+        Severity.WARNING,
         "A `polyregion:` comment is not understood.",
         "The comments are `polyregion: assume CONDITION`, `polyregion: ignore` and "
         "`polyregion: ignore[RULE, ...]` with the names of existing rules.",
@@ -74,7 +88,7 @@ _RULES = (
     ),
     Rule(
         "unknown",
-        "note",
+        Severity.NOTE,
         "An access, view or call could be neither proved safe nor shown to fail.",
         "The answer rests on loaded data, arithmetic that is not affine, an op that is not modelled, or more "
         "work than the budget allows. The finding names the value or op. The summary counts these, and "
@@ -83,7 +97,7 @@ _RULES = (
     ),
     Rule(
         "possible-race",
-        "note",
+        Severity.NOTE,
         "A parallel loop carries a dependence that could not be ruled out.",
         "The subscripts rest on values that are not modelled, or a call or unknown op may touch the memref.",
         "Check by other means that iterations touch different elements.",

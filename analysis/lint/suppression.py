@@ -19,6 +19,8 @@ from .rules import RULES
 
 _LIST = re.compile(r"\s*\[([^\]]*)\]|\s*(?:$|--)")
 _GAP = {"mlir": re.compile(r"(?:\s+|//.*)*+"), "python": re.compile(r"(?:\s+|[#@].*)*+")}
+#: Stands for the rule of a comment that names none.
+_ANY_RULE = ""
 
 
 class Suppressions:
@@ -30,7 +32,8 @@ class Suppressions:
         for directive in directives(source):
             listed = _LIST.match(directive.text)
             if directive.word == "ignore" and listed:
-                self._add(directive, (listed[1] or "").replace(",", " ").split() or [""])
+                rules = (listed[1] or "").replace(",", " ").split()
+                self._add(directive, rules or [_ANY_RULE])
             elif directive.word != "assume":
                 self._invalid.append((directive, "expected `assume CONDITION` or `ignore[RULE, ...]` here"))
 
@@ -41,7 +44,7 @@ class Suppressions:
             gap = _GAP[source.language].match(source.text, directive.start)
             line = source.location(gap.end() if gap else 0).line
         for rule in rules:
-            if rule and rule not in RULES:
+            if rule != _ANY_RULE and rule not in RULES:
                 self._invalid.append((directive, f"there is no rule '{rule}'"))
             else:
                 self._by_line.setdefault(line, []).append((directive, rule))
@@ -54,9 +57,9 @@ class Suppressions:
         for op in (op for op in (*ops, ops[0].function) if op.name is not None):
             header = self.source.text[op.start : header_end(op)].rstrip()
             for line in range(op.location.line, op.location.line + header.count("\n") + 1):
-                for entry in self._by_line.get(line, ()):
-                    if entry[1] in ("", rule):
-                        self._unused.pop(entry, None)
+                for directive, named in self._by_line.get(line, ()):
+                    if named in (_ANY_RULE, rule):
+                        self._unused.pop((directive, named), None)
                         return True
         return False
 
@@ -65,11 +68,14 @@ class Suppressions:
         for directive, message in self._invalid:
             yield self._finding("invalid-comment", directive, message)
         for directive, rule in self._unused:
-            is_judged = rule in enabled if rule else set(enabled) == RULES.keys()
+            if rule == _ANY_RULE:
+                is_judged = set(enabled) == RULES.keys()
+                message = "this comment hides no finding"
+            else:
+                is_judged = rule in enabled
+                message = f"this comment hides no {rule} finding"
             if is_judged and any(directive.start in span for span in read):
-                yield self._finding(
-                    "unused-ignore", directive, f"this comment hides no {rule} finding".replace("  ", " ")
-                )
+                yield self._finding("unused-ignore", directive, message)
 
     def _finding(self, rule: str, directive: Directive, message: str) -> Finding:
         span = directive.start, directive.text_start + len(directive.text)

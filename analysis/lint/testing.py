@@ -27,9 +27,15 @@ def assert_in_bounds(
     """
     __tracebackhide__ = True
     loaded = _load(target)
-    module = loaded if isinstance(loaded, Module) else Module(loaded.source, [])
-    functions = loaded.functions if isinstance(loaded, Module) else [loaded]
-    rules = {"out-of-bounds", *["conditional"] * (not allow_conditional), *["unknown"] * (not allow_unknown)}
+    if isinstance(loaded, Module):
+        module, functions = loaded, loaded.functions
+    else:
+        module, functions = Module(loaded.source, []), [loaded]
+    rules = {"out-of-bounds"}
+    if not allow_conditional:
+        rules.add("conditional")
+    if not allow_unknown:
+        rules.add("unknown")
     texts = tuple(assumption.text for assumption in as_assumptions(assume, functions))
     report = lint(module, Options(frozenset(rules), texts, verbose=True), functions)
     if report.errors or report.findings:
@@ -44,4 +50,6 @@ def _load(target: Module | Function | str | os.PathLike[str] | Callable[..., obj
         return target
     if isinstance(target, str) and "{" in target and not os.path.exists(target):
         return affine.parse(target)
-    return affine.parse_file(target) if isinstance(target, str | os.PathLike) else affine.parse_python(target)
+    if isinstance(target, str | os.PathLike):
+        return affine.parse_file(target)
+    return affine.parse_python(target)

@@ -59,5 +59,11 @@ def __dir__() -> list[str]:
     return __all__
 
 
-if _shell := getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)():
-    load_ipython_extension(_shell)
+def _register_in_running_shell() -> None:
+    """Importing this package is enough to get `%%mlir`. Outside IPython, that imports nothing."""
+    ipython = sys.modules.get("IPython")
+    if ipython is not None and (shell := ipython.get_ipython()):
+        load_ipython_extension(shell)
+
+
+_register_in_running_shell()

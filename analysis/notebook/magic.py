@@ -37,7 +37,6 @@ def _run_cell(namespace: dict[str, Any], name: str, cell: str) -> None:
     if report.errors:
         raise UsageError(f"{name} is not bound, as the cell has errors\n{render_errors(report).rstrip()}")
     namespace[name] = module
-    report.counts.update(finding.rule for finding in report.findings if finding.rule.endswith("race"))
-    text = render_file(report, True) + summary(report.counts, True)
+    text = render_file(report, shows_notes=True) + summary(report.totals(), is_verbose=True)
     bundle = {"text/plain": text, "text/html": report_html(text, name)}
     display.publish_display_data(bundle)  # type: ignore[no-untyped-call,unused-ignore]

@@ -7,6 +7,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from enum import StrEnum
 from pathlib import Path
 
 from polyregion.affine.reading import is_python
@@ -14,24 +15,31 @@ from polyregion.affine.reading import is_python
 from ...lint import baseline
 from ...lint.findings import Options, lint
 from ...lint.formats import text
+from ...lint.formats.colour import wants_colour
 from ...lint.formats.frame import render_json
 from ...lint.formats.github import render_annotations
 from ...lint.formats.sarif import render_sarif
 from ...lint.report import TOP, FileReport, Remark
-from ...lint.rules import RULES, SEVERITIES, rule_names
-from ...lint.terminal import wants_colour
+from ...lint.rules import RULES, SEVERITIES, Severity, rule_names
 from ...model.assumptions import Assumption
 from ..config import Config, find_config
 from ..files import SUFFIXES, discover
-from ..main import version
 from ..scanning import scan
+from ..version import version
 from .common import add_analysis_arguments, require_used
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    SARIF = "sarif"
+    GITHUB = "github"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="files or folders, or - for MLIR on standard input")
-    add("--format", choices=("text", "json", "sarif", "github"), default="text")
+    add("--format", choices=[kind.value for kind in Format], default="text")
     add("--fail-on", choices=SEVERITIES[::-1], help="the least severity that gives exit 1 (default: error)")
     add("--select", action="append", metavar="RULES", help="report only these rules, with commas between")
     add("--ignore", action="append", default=[], metavar="RULES", help="do not report these rules")
@@ -48,12 +56,14 @@ def _options(arguments: argparse.Namespace, config: Config) -> Options:
     """Flags replace `select` from the configuration, and add to its `ignore` and `assume`."""
     values = config.values
     rules = rule_names(arguments.select or values.get("select", RULES)) - rule_names(arguments.ignore)
+    if not arguments.select:
+        rules -= rule_names(values.get("ignore", ()))
     return Options(
-        rules if arguments.select else rules - rule_names(values.get("ignore", ())),
+        rules,
         tuple(Assumption(given).text for given in (*values.get("assume", ()), *arguments.assume)),
         arguments.may_alias or values.get("may-alias", False),
         arguments.all_functions or values.get("all-functions", False),
-        listing=arguments.format == "json",
+        listing=arguments.format == Format.JSON,
         verbose=arguments.verbose,
     )
 
@@ -73,35 +83,52 @@ def _reports(arguments: argparse.Namespace, config: Config, options: Options) ->
             yield FileReport(path, [Remark(TOP, f"nothing to check in this folder: it has {advice}")])
 
 
+def _baseline_path(arguments: argparse.Namespace, config: Config) -> Path | None:
+    """The baseline to apply. A run that records one reports every finding to it."""
+    if arguments.write_baseline:
+        return None
+    if arguments.baseline:
+        return Path(arguments.baseline)
+    if name := config.values.get("baseline"):
+        return config.root / str(name)
+    return None
+
+
 def execute(arguments: argparse.Namespace) -> int:
     config = find_config(arguments.paths, arguments.config)
-    options, fail_on = _options(arguments, config), arguments.fail_on or config.values.get("fail-on", "error")
-    known_in = arguments.baseline or (config.root / name if (name := config.values.get("baseline")) else None)
-    known = baseline.read(known_in) if known_in and not arguments.write_baseline else None
-    shows_notes = arguments.verbose or fail_on == "note" or options.rules <= {"unknown", "possible-race"}
-    reports, counts, has_printed = [], Counter[str](), False
+    options = _options(arguments, config)
+    fail_on = Severity(arguments.fail_on or config.values.get("fail-on", Severity.ERROR))
+    baseline_path = _baseline_path(arguments, config)
+    known = baseline.read(baseline_path) if baseline_path else Counter()
+    selects_only_notes = all(RULES[name].severity is Severity.NOTE for name in options.rules)
+    shows_notes = arguments.verbose or fail_on is Severity.NOTE or selects_only_notes
+
+    reports, has_printed = [], False
     for report in _reports(arguments, config, options):
-        if known is not None and known_in:
-            baseline.apply(known_in, known, report)
+        if baseline_path:
+            baseline.apply(baseline_path, known, report)
         reports.append(report)
-        counts += report.counts + Counter(f.rule for f in report.findings if f.rule.endswith("race"))
-        counts["errors"] += len(report.errors)
         has_printed |= _show(arguments, report, shows_notes)
     if arguments.write_baseline:
         written = baseline.write(arguments.write_baseline, reports, options.rules)
         print(f"recorded {text.counted(written, 'finding')} in the baseline", file=sys.stderr)
-    sys.stdout.write(_ending(arguments, reports, counts, shows_notes, has_printed))
+    sys.stdout.write(_ending(arguments, reports, shows_notes, has_printed))
     require_used(arguments.assume, reports)
-    worst = max((SEVERITIES.index(f.severity) for report in reports for f in report.findings), default=-1)
-    return 2 if counts["errors"] else int(worst >= SEVERITIES.index(fail_on) and not arguments.write_baseline)
+
+    if any(report.errors for report in reports):
+        return 2
+    if arguments.write_baseline:
+        return 0
+    is_failing = any(found.severity.rank >= fail_on.rank for report in reports for found in report.findings)
+    return 1 if is_failing else 0
 
 
 def _show(arguments: argparse.Namespace, report: FileReport, shows_notes: bool) -> bool:
     """Print what the format can say as soon as a file is done. Returns whether there was anything."""
     output = ""
-    if arguments.format == "github":
+    if arguments.format == Format.GITHUB:
         output = render_annotations(report, shows_notes)
-    elif arguments.format == "text":
+    elif arguments.format == Format.TEXT:
         colour = wants_colour(arguments.color)
         output = text.render_errors(report, colour)
         if not arguments.write_baseline:
@@ -114,14 +141,12 @@ def _show(arguments: argparse.Namespace, report: FileReport, shows_notes: bool) 
 
 
 def _ending(
-    arguments: argparse.Namespace,
-    reports: list[FileReport],
-    counts: Counter[str],
-    shows_notes: bool,
-    has_printed: bool,
+    arguments: argparse.Namespace, reports: list[FileReport], shows_notes: bool, has_printed: bool
 ) -> str:
-    if arguments.format == "json":
+    if arguments.format == Format.JSON:
         return render_json(reports)
-    if arguments.format == "sarif":
+    if arguments.format == Format.SARIF:
         return render_sarif(reports, shows_notes, version())
-    return "\n" * has_printed + text.summary(counts, arguments.verbose)
+    totals = sum((report.totals() for report in reports), Counter[str]())
+    summary = text.summary(totals, arguments.verbose)
+    return f"\n{summary}" if has_printed else summary

@@ -66,10 +66,10 @@ def for_each_function(
     if wanted and not (report.counts["functions"] or report.errors):
         raise UsageError(f"{arguments.file} has no function {arguments.function}")
     require_used(arguments.assume, [report])
-    is_json = arguments.format == "json"
-    sys.stdout.write(
-        render_json([report]) if is_json else "\n".join(entry["text"] for entry in report.functions)
-    )
+    if arguments.format == "json":
+        sys.stdout.write(render_json([report]))
+    else:
+        sys.stdout.write("\n".join(entry["text"] for entry in report.functions))
     return 2 if report.errors else 0
 
 

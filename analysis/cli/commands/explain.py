@@ -7,6 +7,9 @@ import textwrap
 
 from ...lint.rules import RULES, rule_names
 
+#: These are about comments, and no comment hides them.
+_NEVER_HIDDEN = ("unused-ignore", "invalid-comment")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("rule", nargs="?", metavar="RULE", help="leave it out to list the rules")
@@ -16,9 +19,11 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.rule is None:
         for rule in RULES.values():
             print(f"{rule.name:16} {rule.severity:8} {rule.summary}")
-    for rule in (RULES[name] for name in sorted(rule_names([arguments.rule or ""]))):
-        hiding = f"To hide one finding, put a `polyregion: ignore[{rule.name}]` comment on its line."
+        return 0
+    for name in sorted(rule_names([arguments.rule])):
+        rule = RULES[name]
         paragraphs = [f"{rule.name} ({rule.severity})", rule.summary, rule.meaning, rule.remedy]
-        paragraphs += [hiding] * (rule.name not in ("unused-ignore", "invalid-comment"))
+        if name not in _NEVER_HIDDEN:
+            paragraphs.append(f"To hide one finding, put a `polyregion: ignore[{name}]` comment on its line.")
         print("\n\n".join(textwrap.fill(paragraph, 88, break_on_hyphens=False) for paragraph in paragraphs))
     return 0

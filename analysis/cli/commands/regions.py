@@ -66,15 +66,19 @@ def _entry(access: Access, region: MemRefRegion, with_count: bool) -> dict[str, 
     _, line, column = access.location
     entry = {"line": line, "column": column, "memref": region.memref.name, "is_write": region.is_write}
     entry |= {"symbols": list(region.symbol_names), "set": str(region.set), "exact": region.is_exact}
-    return positioned(access, entry | ({"count": _count(region)} if with_count else {}))
+    if with_count:
+        entry["count"] = _count(region)
+    return positioned(access, entry)
 
 
 def _lines(access: Access, region: MemRefRegion, with_count: bool) -> list[str]:
     _, line, column = access.location
-    inside = f" in {region.memref}" if region.memref is not access.memref else ""
-    lines = [
-        f"  {line}:{column}: {subject(access)}{inside}{'' if region.is_exact else ', at most'}: {region.set}"
-    ]
+    heading = subject(access)
+    if region.memref is not access.memref:
+        heading += f" in {region.memref}"
+    if not region.is_exact:
+        heading += ", at most"
+    lines = [f"  {line}:{column}: {heading}: {region.set}"]
     if with_count:
         lines.append(f"    elements: {_count(region) or 'unbounded, or no closed form was found'}")
     return lines

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
 _NAMES_SHOWN = 10
+_LIMIT_FLAGS = {"steps": "--max-steps", "bytes": "--max-bytes"}
 
 
 class _UsageError(Exception):
@@ -61,7 +62,7 @@ def _size(text: str) -> int:
 
 def execute(arguments: argparse.Namespace) -> int:
     """Returns 0 if the program ends well, 1 at a fault, and 2 if it cannot be run."""
-    from polyregion.affine.runtime import RunError  # NumPy stays out of the other commands.
+    from polyregion.affine.runtime import LimitError, RunError  # NumPy stays out of the other commands.
 
     try:
         module = _read(arguments.file)
@@ -70,9 +71,8 @@ def execute(arguments: argparse.Namespace) -> int:
         _complain(printable(f"{arguments.file}: error: {error}"))
     except RunError as error:
         _complain(error)
-        flag = {"steps": "--max-steps", "bytes": "--max-bytes"}.get(getattr(error, "limit", ""))
-        if flag:
-            _complain(f"  raise the limit with {flag}")
+        if isinstance(error, LimitError) and error.limit in _LIMIT_FLAGS:
+            _complain(f"  raise the limit with {_LIMIT_FLAGS[error.limit]}")
     return 2
 
 
@@ -99,7 +99,9 @@ def _entry(module: Module, name: str) -> Function:
     found = [function for function in module if function.name == name]
     if not found:
         names = [function.label for function in module if function.name and not function.arguments]
-        choices = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
+        choices = ", ".join(names[:_NAMES_SHOWN])
+        if len(names) > _NAMES_SHOWN:
+            choices += ", ..."
         advice = f"choose with --entry among {choices}" if names else "none here takes no arguments"
         raise _UsageError(f"there is no function @{name} to run; {advice}")
     if len(found) > 1:
@@ -146,11 +148,11 @@ def _replay(module: Module, arguments: argparse.Namespace) -> int:
     line = arguments.replay
     checks = [check for check in check_bounds(module) if check.node.location.line == line]
     failing = [(check, check.witness) for check in checks if check.witness is not None]
+    if not checks:
+        raise _UsageError(f"line {line} has no check")
     if not failing:
         verdicts = " and ".join(sorted({str(check.verdict) for check in checks}))
-        raise _UsageError(
-            f"line {line} is {verdicts}, so it has no witness" if checks else f"line {line} has no check"
-        )
+        raise _UsageError(f"line {line} is {verdicts}, so it has no witness")
     for check, witness in failing:
         _complain(replay(check, **_limits(arguments, "max_steps")))
         given = parameter_text(check.node.function, witness.parameters, witness.parameters)

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from ..report import FileReport, Finding, Place
 from ..rules import RULES, SEVERITIES, Rule
-from .github import file_span, repository_path
+from .positions import file_span, repository_path
 
 MAX_RESULTS = 25_000
 
@@ -21,7 +21,9 @@ MAX_RESULTS = 25_000
 def _message(text: str) -> dict[str, str]:
     """In SARIF, braces mark placeholders and `[text](target)` is a link, so users' text must form neither."""
     text = text.replace("{", "{{").replace("}", "}}")
-    return {"text": re.sub(r"([\\\[\]])", r"\\\1", text) if "](" in text else text}
+    if "](" in text:
+        text = re.sub(r"([\\\[\]])", r"\\\1", text)
+    return {"text": text}
 
 
 def _location(path: str, place: Place) -> dict[str, Any]:
@@ -61,7 +63,7 @@ def render_sarif(reports: Sequence[FileReport], shows_notes: bool, version: str)
     results, notices, seen = [], [], Counter[str]()
     for report in reports:
         path = repository_path(report.path)
-        results += [_result(path, f, seen) for f in report.findings if shows_notes or f.severity != "note"]
+        results += [_result(path, f, seen) for f in report.shown_findings(shows_notes)]
         notices += [
             {
                 "level": "error",
@@ -85,9 +87,5 @@ def render_sarif(reports: Sequence[FileReport], shows_notes: bool, version: str)
         "invocations": [{"executionSuccessful": is_successful, "toolExecutionNotifications": notices}],
         "results": results,
     }
-    return (
-        json.dumps(
-            {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
-        )
-        + "\n"
-    )
+    log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+    return json.dumps(log) + "\n"

@@ -7,35 +7,41 @@ from collections import Counter
 from polyregion.affine.text.source import printable
 
 from ..report import FileReport, Remark
-from ..terminal import paint
+from ..rules import Severity
+from .colour import Style, paint
+
+_STYLES = {Severity.NOTE: Style.NOTE, Severity.WARNING: Style.WARNING, Severity.ERROR: Style.ERROR}
 
 
-def render_remark(path: str, severity: str, remark: Remark, rule: str = "", colour: bool = False) -> str:
-    position = paint(printable(f"{path}:{remark.place}:"), "bold", colour)
-    message = printable(remark.message) + f" [{rule}]" * bool(rule)
-    lines = [f"{position} {paint(f'{severity}:', severity, colour)} {message}"]
+def render_remark(path: str, severity: Severity, remark: Remark, rule: str = "", colour: bool = False) -> str:
+    position = paint(printable(f"{path}:{remark.place}:"), Style.POSITION, colour)
+    label = paint(f"{severity}:", _STYLES[severity], colour)
+    message = printable(remark.message)
+    if rule:
+        message += f" [{rule}]"
+    lines = [f"{position} {label} {message}"]
     if remark.excerpt:
         code, _, carets = remark.excerpt.rpartition("\n")
-        lines += [code, carets.rstrip("^") + paint("^" * carets.count("^"), "caret", colour)]
+        lines += [code, carets.rstrip("^") + paint("^" * carets.count("^"), Style.CARET, colour)]
     return "\n".join([*lines, *(f"  {printable(line)}" for line in remark.lines)]) + "\n"
 
 
 def render_errors(report: FileReport, colour: bool = False) -> str:
-    return "".join(render_remark(report.path, "error", error, colour=colour) for error in report.errors)
+    return "".join(
+        render_remark(report.path, Severity.ERROR, error, colour=colour) for error in report.errors
+    )
 
 
 def render_findings(report: FileReport, shows_notes: bool, colour: bool = False) -> str:
     blocks = [
-        (op.place.order, render_remark(report.path, "note", op, colour=colour)) for op in report.unchecked
+        (op.place.order, render_remark(report.path, Severity.NOTE, op, colour=colour))
+        for op in report.unchecked
     ]
-    for finding in report.findings:
-        if shows_notes or finding.severity != "note":
-            text = render_remark(report.path, finding.severity, finding.remark, finding.rule, colour)
-            notes = (
-                render_remark(report.path, "note", note, colour=colour)
-                for note in finding.notes + finding.details
-            )
-            blocks.append((finding.remark.place.order, text + "".join(notes)))
+    for finding in report.shown_findings(shows_notes):
+        text = render_remark(report.path, finding.severity, finding.remark, finding.rule, colour)
+        for note in finding.notes + finding.details:
+            text += render_remark(report.path, Severity.NOTE, note, colour=colour)
+        blocks.append((finding.remark.place.order, text))
     return "".join(text for _, text in sorted(blocks, key=lambda block: block[0]))
 
 
@@ -44,7 +50,9 @@ def render_file(report: FileReport, shows_notes: bool) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count} {noun}s"
 
 
 def summary(counts: Counter[str], is_verbose: bool) -> str:
@@ -62,7 +70,8 @@ def summary(counts: Counter[str], is_verbose: bool) -> str:
         ("baselined", "finding", "hidden by the baseline"),
         ("errors", "error", "in the input; what could not be read was not checked"),
     ):
-        lines += [f"{counted(counts[key], noun)} {words}"] * bool(counts[key])
+        if counts[key]:
+            lines.append(f"{counted(counts[key], noun)} {words}")
     if not is_verbose and any(counts[key] for key in ("unknown", "unchecked", "possible-race")):
         lines.append("--verbose lists what was not decided, and why")
     return "\n".join(lines) + "\n"

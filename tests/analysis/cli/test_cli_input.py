@@ -63,7 +63,7 @@ def test_every_way_of_saving_gives_the_clean_result(cli, tmp_path, data):
     "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "latin-1"]
 )
 @pytest.mark.parametrize(
-    "text", ["", "\n", "module {}\n", "x=1\n", "# größe\nx=1\n", CLEAN, f"// {'é' * 30}\n{CLEAN}"], ids=len
+    "text", ["", "\n", "module {}\n", "x=1\n", "# größe\nx=1\n", CLEAN, f"// été, © ±µ\n{CLEAN}"], ids=len
 )
 def test_text_is_read_as_it_was_written(tmp_path, text, encoding):
     (tmp_path / "a").write_bytes(text.encode(encoding))
@@ -76,6 +76,14 @@ def test_binary_junk_is_an_error_with_a_position(cli, tmp_path, name, size):
     (tmp_path / name).write_bytes(random.Random(size).randbytes(size))
     result = cli("check", name, "--all-functions")
     assert result.status == 2 and result.out.startswith(f"{name}:") and "internal error" not in result.out
+
+
+@pytest.mark.parametrize("padding", ["", " "])
+@pytest.mark.parametrize("comment", ["é" * 30, "\x1b[31mred\x1b[0m"])
+def test_a_short_file_that_resembles_utf_16_never_passes_in_silence(cli, tmp_path, comment, padding):
+    kernel = "from numba import njit\n@njit\ndef f(a):\n    a[len(a)] = 0\n"
+    (tmp_path / "a.py").write_text(f"# {comment}{padding}\n{kernel}", encoding="utf-8")
+    assert cli("check", "a.py").status in (1, 2)
 
 
 def test_links_that_loop_or_dangle_change_nothing(cli, tmp_path):

@@ -13,8 +13,7 @@ from support import COMMAND, ROOT, overflow
 from workloads import network
 
 from polyregion.affine.text.source import Source
-from polyregion.analysis.cli import scanning, shards
-from polyregion.analysis.lint import terminal
+from polyregion.analysis.cli import progress, scanning, shards
 
 CALLER = "func.func @main(%A: memref<4xf32>) {\n  %n = arith.constant 4 : index\n  call @g(%A, %n) : (memref<4xf32>, index) -> ()\n  return\n}\n"
 PRIVATE = overflow("g", "%n").replace("func @", "func private @")
@@ -87,7 +86,7 @@ def test_colour_on_a_terminal(variables, is_coloured):
 
 
 def test_progress_goes_to_a_terminal_and_is_wiped(cli, monkeypatch):
-    monkeypatch.setattr(terminal, "_DELAY_SECONDS", 0)
+    monkeypatch.setattr(progress, "_DELAY_SECONDS", 0)
     assert cli("check", ROOT / "examples").err == ""
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     err = cli("check", ROOT / "examples").err
@@ -117,7 +116,7 @@ def test_a_closed_pipe_is_quiet():
 
 def test_the_lint_imports_nothing_heavy():
     code = (
-        "import sys; from polyregion.analysis.lint.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+        "import sys; from polyregion.analysis.cli.main import main; main(sys.argv[1:]); print(*sys.modules)"
     )
     done = subprocess.run(
         [sys.executable, "-c", code, "check", ROOT / "examples"], capture_output=True, text=True, check=True

@@ -83,7 +83,7 @@ def test_what_cannot_be_run_has_status_2(command, text, flags, message):
 
 
 def test_numpy_stays_out_of_start_up():
-    code = "import sys, polyregion.analysis.lint.commands.run; print('numpy' in sys.modules)"
+    code = "import sys, polyregion.analysis.cli.commands.run; print('numpy' in sys.modules)"
     assert (
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
         == "False\n"

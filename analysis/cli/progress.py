@@ -1,8 +1,7 @@
-"""Colour and the progress bar. Both appear on terminals only."""
+"""The progress bar, which appears on terminals only."""
 
 from __future__ import annotations
 
-import os
 import sys
 import time
 from collections.abc import Iterator
@@ -10,19 +9,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_CODES = {"error": "1;31", "warning": "1;35", "note": "1;36", "bold": "1", "caret": "1;32"}
 _DELAY_SECONDS = 0.5
 _BAR_WIDTH = 30
-
-
-def wants_colour(choice: str) -> bool:
-    if choice != "auto":
-        return choice == "always"
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-def paint(text: str, style: str, colour: bool) -> str:
-    return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if colour else text
 
 
 class Progress:

@@ -155,10 +155,18 @@ def to_text(expr: Expr, names: Mapping[Expr, str] | None = None) -> str:
             continue
         if abs(coefficient) != 1:
             product = f"{_group(factor, product)} * {abs(coefficient)}"
-        text += f" {'-' if coefficient < 0 else '+'} {product}" if text else product
+        if text:
+            text += f" {_sign(coefficient)} "
+        text += product
     if not text:
         return str(constant)
-    return text if constant == 0 else f"{text} {'-' if constant < 0 else '+'} {abs(constant)}"
+    if constant == 0:
+        return text
+    return f"{text} {_sign(constant)} {abs(constant)}"
+
+
+def _sign(number: Expr) -> str:
+    return "-" if number < 0 else "+"
 
 
 def _reading_order(names: Mapping[Expr, str], term: tuple[Expr, Expr, str]) -> tuple[object, ...]:

@@ -45,10 +45,9 @@ class StridedLayout:
         if address is None or address.has(Division):
             raise ValueError(f"{layout} is not a strided layout")
         dims = layout.variables[: layout.num_dims]
-        offset, *strides = (
-            int(part) if part.is_Integer else None
-            for part in (address.xreplace(dict.fromkeys(dims, sympy.S.Zero)), *map(address.coeff, dims))
-        )
+        at_origin = address.xreplace(dict.fromkeys(dims, sympy.S.Zero))
+        parts = [at_origin, *map(address.coeff, dims)]
+        offset, *strides = (int(part) if part.is_Integer else None for part in parts)
         return cls(tuple(strides), offset)
 
     def to_map(self) -> AffineMap:

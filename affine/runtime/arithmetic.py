@@ -33,7 +33,9 @@ def _ordered(choose: Scalar, spreads_nan: bool) -> Scalar:
 
     def extreme(a: float, b: float) -> Any:
         if a != a or b != b:
-            return math.nan if spreads_nan else b if a != a else a
+            if spreads_nan:
+                return math.nan
+            return b if a != a else a
         return choose(a, b, key=lambda x: (x, math.copysign(1, x)))
 
     return extreme
@@ -60,8 +62,11 @@ def _to_float(value: int, target: ScalarType) -> float:
     """Bits beyond a double's are kept as one sticky bit, so that narrowing does not round twice."""
     spare = max(abs(value).bit_length() - 53, 0)
     if spare and target.name != "f64":
-        value = (value >> spare | bool(value % (1 << spare))) << spare
-    return float(value) if abs(value) < 2**1024 - 2**970 else math.inf if value > 0 else -math.inf
+        sticky = 1 if value % (1 << spare) else 0
+        value = (value >> spare | sticky) << spare
+    if abs(value) < 2**1024 - 2**970:  # Anything larger rounds past the largest double.
+        return float(value)
+    return math.inf if value > 0 else -math.inf
 
 
 _ALIKE = "ceil floor trunc sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh copysign"

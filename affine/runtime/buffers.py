@@ -129,9 +129,9 @@ class Buffer:
         if not root.is_flat:
             return address, None if geometry.contains(root.sizes, index) else Outside(index, root.sizes)
         start, limit = root._flat_frame()
-        return address, None if 0 <= start + distance < limit else root._in_allocation(
-            start + distance, limit
-        )
+        if 0 <= start + distance < limit:
+            return address, None
+        return address, root._in_allocation(start + distance, limit)
 
     def descriptor(self, dtype: np.dtype[Any] | None = None) -> MemRef | None:
         """Its elements as raw bytes or as `dtype`, where NumPy can address all of them."""
@@ -139,7 +139,6 @@ class Buffer:
         if data is None or not (self.is_inside and self.is_strided and self.element.is_bytes):
             return None
         start, limit = self._flat_frame()
-        cells = data[self.base % size :][: limit * size].view(
-            dtype or (f"u{size}" if size in (1, 2, 4, 8) else f"V{size}")
-        )
+        raw = f"u{size}" if size in (1, 2, 4, 8) else f"V{size}"
+        cells = data[self.base % size :][: limit * size].view(dtype or raw)
         return MemRef(cells, start, tuple(max(n, 0) for n in self.sizes), self.strides)

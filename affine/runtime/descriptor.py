@@ -103,7 +103,9 @@ class MemRef:
         if self.num_elements == 0:
             return self.storage[:0].reshape(self.sizes)
         width = self.storage.itemsize
-        strides = [stride * width * (size > 1) for size, stride in zip(self.sizes, self.strides, strict=True)]
+        # The stride of an axis of one element is never used, and may be too large for NumPy.
+        axes = zip(self.sizes, self.strides, strict=True)
+        strides = [stride * width if size > 1 else 0 for size, stride in axes]
         return np.ndarray(self.sizes, self.storage.dtype, self.storage, self.offset * width, strides)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:

@@ -61,11 +61,18 @@ def run(
     def on_fault(fault: Fault) -> None:
         if not keep_going:
             raise fault
-        (keep_going if callable(keep_going) else faults.append)(fault)
+        if callable(keep_going):
+            keep_going(fault)
+        else:
+            faults.append(fault)
         if fault.kind == "assertion":
             raise Leave(None)
 
-    on_event = trace if callable(trace) else events.append if trace else None
+    on_event: Callable[[Event], object] | None = None
+    if callable(trace):
+        on_event = trace
+    elif trace:
+        on_event = events.append
     machine = Machine(sys.stdout if output is None else output, max_steps, max_bytes, on_event, on_fault)
     with np.errstate(all="ignore"):
         given = Arguments(machine, function, arguments)

@@ -147,9 +147,9 @@ class Machine:
         """A new buffer of zeros, laid out as `type` says."""
         offset, strides = layout(type, sizes, symbols)
         element = element_of(type.element)
-        low, high = (
-            (offset + end for end in geometry.reach(sizes, strides)) if geometry.count(sizes) else (0, -1)
-        )
+        low, high = 0, -1
+        if geometry.count(sizes):
+            low, high = (offset + end for end in geometry.reach(sizes, strides))
         before = -min(low, 0)
         allocation = self.reserve(op, (before + high + 1) * element.size)
         return Buffer.over(allocation, element, before * element.size, offset, sizes, strides)

@@ -102,8 +102,13 @@ class _Scalar(Element):
         self.type = type
         self.zero = 0 if type.is_integer else 0.0
         code = _INTEGER_FORMATS.get(type.bits) if type.is_integer else FLOAT_FORMATS.get(type.name)
-        code = code.upper() if code and type.name.startswith("u") else code
-        self.dtype = np.dtype(bool) if type.bits == 1 else np.dtype(code) if code else None
+        if code and type.name.startswith("u"):
+            code = code.upper()
+        self.dtype: np.dtype[Any] | None = None
+        if type.bits == 1:
+            self.dtype = np.dtype(bool)
+        elif code:
+            self.dtype = np.dtype(code)
         self.format = None if code == "e" else code
 
     def load(self, allocation: Allocation, address: int) -> Any:

@@ -57,7 +57,7 @@ class _Replay(Machine):
         if op not in self.around:
             return ranges if op.results else [range(0)] * len(ranges)
         wanted = [self.target[loop] for loop in op.dimensions]
-        return [range(i, i + (i in span)) for i, span in zip(wanted, ranges, strict=True)]
+        return [range(i, i + 1) if i in span else range(i, i) for i, span in zip(wanted, ranges, strict=True)]
 
     def call(self, function: Function, arguments: Sequence[Any]) -> Sequence[Any]:
         if self.target is not None and len(self.calls) == 1:

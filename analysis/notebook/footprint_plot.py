@@ -66,7 +66,7 @@ def plot_footprint(
     depths = range(first, first + len(levels))
     ax.bar(depths, [size or 0 for size in sizes], 0.6, color=[canvas.SKY if e else _PALE for e in are_exact])
     for depth, size, is_exact in zip(depths, sizes, are_exact, strict=True):
-        text = "not known" if size is None else ("" if is_exact else "\u2264 ") + bytes_text(size)
+        text = _size_text(size, is_exact)
         box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
         top = depth, size or ax.get_ylim()[0]
         ax.annotate(text, top, (0, 3), textcoords="offset points", ha="center", va="bottom", size=9, bbox=box)
@@ -76,11 +76,21 @@ def plot_footprint(
     )
     ax.set(xlabel="loop depth", ylabel="bytes touched", xlim=(first - 0.6, depths[-1] + 0.6))
     regions = [region for level in levels for region in level.values()]
-    is_guessed = any(region.memref.memref_type.element_byte_size is None for region in regions)
-    notes = [values_text(chosen, labels), f"{element_bytes} bytes an element" * is_guessed]
+    notes = [values_text(chosen, labels)]
+    if any(region.memref.memref_type.element_byte_size is None for region in regions):
+        notes.append(f"{element_bytes} bytes an element")
     canvas.entitle(ax, f"footprint of {function.label}", notes)
-    canvas.legend_below(ax, [Patch(fc=_PALE, label="at most")] * (not all(are_exact)), 3)
+    if not all(are_exact):
+        canvas.legend_below(ax, [Patch(fc=_PALE, label="at most")], 3)
     return ax
+
+
+def _size_text(size: int | None, is_exact: bool) -> str:
+    if size is None:
+        return "not known"
+    if is_exact:
+        return bytes_text(size)
+    return f"\u2264 {bytes_text(size)}"
 
 
 def _middle(

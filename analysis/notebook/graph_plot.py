@@ -7,6 +7,7 @@ and joins them in a lane beyond all labels: on the right if it leads down, and o
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 import networkx as nx
 from matplotlib.axes import Axes
@@ -27,6 +28,13 @@ _MAX_LABEL = 36
 _MAX_ROWS = 400
 
 
+class _Side(IntEnum):
+    """Where an edge runs, as the sign of its x coordinates."""
+
+    LEFT = -1
+    RIGHT = 1
+
+
 @dataclass(eq=False)
 class _Edge:
     """All dependences of one kind between two nodes, with a line of text for each."""
@@ -34,7 +42,7 @@ class _Edge:
     source: Node
     sink: Node
     kind: str
-    side: int
+    side: _Side
     lines: list[str] = field(default_factory=list)
     start: float = 0
     end: float = 0
@@ -57,7 +65,7 @@ def plot_dependences(target: Function | nx.MultiDiGraph, *, ax: Axes | None = No
     texts = {node: _node_lines(graph, node) for node in nodes}
     half = _width([line for lines in texts.values() for line in lines]) / 2 + 0.8
     first_lane, limits = {}, []
-    for side in (-1, 1):
+    for side in _Side:
         own = [edge for edge in edges if edge.side == side]
         first_lane[side] = half + (_width([line for edge in own for line in edge.lines]) + 1.6 if own else 0)
         limits.append(side * (first_lane[side] + _LANE * _assign_lanes(own) + 0.2))
@@ -76,8 +84,12 @@ def plot_dependences(target: Function | nx.MultiDiGraph, *, ax: Axes | None = No
         _draw_edge(ax, edge, half, first_lane[edge.side], size)
     function = graph.graph.get("function")
     title = f"dependences of {function.label}" if function else "dependences"
-    is_inexact = not all(exact for *_, exact in graph.edges(data="exact"))
-    canvas.entitle(ax, title, ["there are none"] * (not edges) + ["? could not be ruled out"] * is_inexact)
+    notes = []
+    if not edges:
+        notes.append("there are none")
+    if not all(exact for *_, exact in graph.edges(data="exact")):
+        notes.append("? could not be ruled out")
+    canvas.entitle(ax, title, notes)
     kinds = {kind: style for kind, style in canvas.KINDS.items() if any(edge.kind == kind for edge in edges)}
     canvas.legend_below(ax, [Line2D([], [], color=c, ls=d, label=kind) for kind, (c, d) in kinds.items()], 0)
     return ax
@@ -88,10 +100,14 @@ def _edges(graph: nx.MultiDiGraph, nodes: list[Node]) -> list[_Edge]:
     found: dict[tuple[Node, Node, str], _Edge] = {}
     for source, sink, fields in graph.edges(data=True):
         key = source, sink, fields["kind"]
-        edge = found.setdefault(key, _Edge(*key, 1 if place[sink] > place[source] else -1))
-        distance = f" {distance_text(fields['distance'])}" if fields["distance"] else ""
-        line = f"{fields['kind']}{'' if fields['exact'] else '?'} {fields['memref']}{distance}"
-        edge.lines += [line] * (line not in edge.lines)
+        side = _Side.RIGHT if place[sink] > place[source] else _Side.LEFT
+        edge = found.setdefault(key, _Edge(*key, side))
+        doubt = "" if fields["exact"] else "?"
+        line = f"{fields['kind']}{doubt} {fields['memref']}"
+        if fields["distance"]:
+            line += f" {distance_text(fields['distance'])}"
+        if line not in edge.lines:
+            edge.lines.append(line)
     return sorted(found.values(), key=lambda edge: abs(place[edge.sink] - place[edge.source]))
 
 
@@ -100,7 +116,7 @@ def _stack(nodes: list[Node], edges: list[_Edge]) -> dict[Node, tuple[float, flo
     boxes, top = {}, 0.0
     for node in nodes:
         bottoms = [top + 2 * _ROW]
-        for side in (-1, 1):
+        for side in _Side:
             own = [edge for edge in edges if edge.side == side]
             ends = [(edge, True) for edge in own if edge.source is node]
             ends += [(edge, False) for edge in own if edge.sink is node]
@@ -108,8 +124,12 @@ def _stack(nodes: list[Node], edges: list[_Edge]) -> dict[Node, tuple[float, flo
             for edge, is_start in sorted(
                 ends, key=lambda end: _port_order(end[0], end[1], own.index(end[0]))
             ):
-                y += _ROW * len(edge.lines) + 0.2 if is_start else _ROW * 0.7
-                edge.start, edge.end = (y, edge.end) if is_start else (edge.start, y)
+                if is_start:
+                    y += _ROW * len(edge.lines) + 0.2
+                    edge.start = y
+                else:
+                    y += _ROW * 0.7
+                    edge.end = y
             bottoms.append(y + 0.2)
         boxes[node] = top, max(bottoms) + 0.6
         top = boxes[node][1] + _ROW
@@ -119,7 +139,7 @@ def _stack(nodes: list[Node], edges: list[_Edge]) -> dict[Node, tuple[float, flo
 def _port_order(edge: _Edge, is_start: bool, rank: int) -> tuple[int, int, bool]:
     if edge.source is edge.sink:
         return 1, rank, not is_start
-    leads_up = is_start == (edge.side < 0)
+    leads_up = is_start == (edge.side is _Side.LEFT)
     return (0, rank, False) if leads_up else (2, -rank, False)
 
 
@@ -130,19 +150,27 @@ def _assign_lanes(edges: list[_Edge]) -> int:
         top, bottom = sorted((edge.start, edge.end))
         free = (k for k, lane in enumerate(lanes) if all(b < top or bottom < t for t, b in lane))
         edge.lane = next(free, len(lanes))
-        lanes += [[]] * (edge.lane == len(lanes))
+        if edge.lane == len(lanes):
+            lanes.append([])
         lanes[edge.lane].append((top, bottom))
     return len(lanes)
 
 
+def _is_store(node: Node) -> bool:
+    return isinstance(node, Access) and node.is_write
+
+
 def _node_lines(graph: nx.MultiDiGraph, node: Node) -> list[str]:
     fields = graph.nodes[node]
-    stores = [member for member in fields.get("members", ()) if getattr(member, "is_write", False)]
+    stores = [member for member in fields.get("members", ()) if _is_store(member)]
     text = summary(stores[-1] if stores and isinstance(node, Access) else node)
     members = len(fields.get("members", ()))
     where = f"{fields.get('name', '')} line {node.location.line}".strip()
-    text = text if len(text) <= _MAX_LABEL else text[: _MAX_LABEL - 3] + "..."
-    return [where + (f", {members} accesses" if members > 1 else ""), text]
+    if members > 1:
+        where += f", {members} accesses"
+    if len(text) > _MAX_LABEL:
+        text = text[: _MAX_LABEL - 3] + "..."
+    return [where, text]
 
 
 def _width(lines: list[str]) -> float:
@@ -171,4 +199,4 @@ def _draw_edge(ax: Axes, edge: _Edge, half: float, first_lane: float, size: floa
     )
     ax.add_patch(Polygon([(near, edge.end), (head, edge.end - 0.35), (head, edge.end + 0.35)], fc=colour))
     top = edge.start - _ROW * (len(edge.lines) - 0.5)
-    _write(ax, side * (half + 1), top, edge.lines, size, "left" if side > 0 else "right")
+    _write(ax, side * (half + 1), top, edge.lines, size, "left" if side is _Side.RIGHT else "right")

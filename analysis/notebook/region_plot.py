@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import NamedTuple
 
 import islpy as isl
 import numpy as np
@@ -172,7 +173,12 @@ def _sheet(
     declared = getattr(scene.frame.memref.type, "shape", None) or ()
     sizes, window, is_cropped = [], [], False
     for k, axis in enumerate(axes):
-        last = (0 if axis is None else (declared[axis] or 0) - 1) if shape.is_empty() else span(shape, k)[1]
+        if not shape.is_empty():
+            _, last = span(shape, k)
+        elif axis is None:
+            last = 0
+        else:
+            last = (declared[axis] or 0) - 1
         sizes.append(None if last is None else last + 1)
         ends = [end for cells in layers.values() for end in span(cells, k)]
         window.append(Axis(0, 0, 1, 1) if axis is None else _window(sizes[-1], ends))
@@ -203,10 +209,10 @@ def _frame(ax: Axes, scene: Scene, sheet: _Sheet, axes: Sequence[int | None]) ->
         if axis is None:
             side.set_ticks([])
             continue
-        subscript = (
-            f": {scene.subscripts[axis]}" if scene.subscripts and not scene.subscripts[axis].isdigit() else ""
-        )
-        side.set_label_text(canvas.plain(f"dimension {axis}{subscript}"))
+        label = f"dimension {axis}"
+        if scene.subscripts and not scene.subscripts[axis].isdigit():
+            label += f": {scene.subscripts[axis]}"
+        side.set_label_text(canvas.plain(label))
         is_wide = edges[-1] >= 10**4 and side is ax.xaxis
         side.set_major_locator(
             MaxNLocator(4 if is_wide else "auto", integer=True, steps=[1, 2, 4, 5, 10], min_n_ticks=1)
@@ -226,29 +232,41 @@ def _frame(ax: Axes, scene: Scene, sheet: _Sheet, axes: Sequence[int | None]) ->
         ax.vlines(np.array(columns) - 0.5, *ax.get_ylim(), **rule)  # type: ignore[arg-type]
 
 
+class _Style(NamedTuple):
+    words: str
+    colour: str
+
+
+def _style(kind: str, is_exact: bool) -> _Style:
+    exact, inexact = STYLES[kind]
+    return _Style(*exact) if is_exact else _Style(*inexact)
+
+
 def _paint(ax: Axes, scene: Scene, sheet: _Sheet) -> tuple[list[Artist], list[str]]:
     """Colour the cells. Returns the legend's entries, and what the reader must be told."""
     rows, columns = (np.array(axis.edges, float) - 0.5 for axis in (sheet.rows, sheet.columns))
     styles = [(kind, is_exact) for kind in STYLES for is_exact in (False, True)]
-    colours = [STYLES[kind][not is_exact][1] for kind, is_exact in styles]
+    colours = [_style(kind, is_exact).colour for kind, is_exact in styles]
     picture, notes = np.full((len(rows) - 1, len(columns) - 1), -1), []
     for number, style in enumerate(styles):
         try:
             if style in sheet.layers:
                 picture[rasterize(sheet.layers[style], sheet.rows, sheet.columns)] = number
         except sets.TooHard as error:
-            notes.append(f"cells '{STYLES[style[0]][0][0]}' are left out, as {error}")
+            notes.append(f"cells '{_style(style[0], is_exact=True).words}' are left out, as {error}")
     mesh = np.ma.masked_less(picture, 0)  # type: ignore[no-untyped-call,unused-ignore]
     ax.pcolormesh(columns, rows, mesh, cmap=ListedColormap(colours), vmin=-0.5, vmax=len(styles) - 0.5)
     if max(picture.shape) < _MAX_RULED:
         _cross(ax, picture == styles.index(("outside", True)), rows, columns)
     handles: list[Artist] = []
     for number, (kind, is_exact) in enumerate(styles):
-        words = STYLES[kind][not is_exact][0].replace("view", f"view {scene.view or ''}".strip())
+        words = _style(kind, is_exact).words.replace("view", f"view {scene.view or ''}".strip())
         is_beyond = kind == "outside" and not sheet.layers.get((kind, is_exact), sets.EMPTY).is_empty()
-        if number in picture or is_beyond:
-            words += "" if number in picture else ", beyond the picture"
-            handles.append(Patch(facecolor=colours[number], label=canvas.plain(words)))
+        if number not in picture:
+            if not is_beyond:
+                continue
+            words += ", beyond the picture"
+        handles.append(Patch(facecolor=colours[number], label=canvas.plain(words)))
     if all(cells.is_empty() for (kind, _), cells in sheet.layers.items() if kind != "elsewhere"):
         notes.append("no element is touched")
     if 0 in sheet.sizes:
@@ -257,7 +275,9 @@ def _paint(ax: Axes, scene: Scene, sheet: _Sheet) -> tuple[list[Artist], list[st
         notes.append("rank 0" if scene.frame.memref.memref_type.rank == 0 else "the rank is not known")
     if (steps := (sheet.rows.step, sheet.columns.step)) != (1, 1):
         notes.append(f"each square stands for {steps[0]} x {steps[1]} elements")
-    return handles, notes + ["it goes on beyond the picture"] * sheet.is_cropped
+    if sheet.is_cropped:
+        notes.append("it goes on beyond the picture")
+    return handles, notes
 
 
 def _cross(

@@ -96,9 +96,6 @@ def _vector_print(machine: Machine, op: Node) -> Step:
     if not op.operands:
         return _printing(machine, lambda env: end)
     (operand,) = op.operands
-    lane = (
-        _NUMBERS["u64"]
-        if str(getattr(operand.type, "element", operand.type)) == "index"
-        else formatting.number
-    )
+    element = getattr(operand.type, "element", operand.type)
+    lane = _NUMBERS["u64"] if str(element) == "index" else formatting.number
     return _printing(machine, lambda env: formatting.vector(env[operand], lane) + end)

@@ -65,16 +65,15 @@ def _fill(machine: Machine, op: Node) -> Step:
     source, target = value.type, memref.type.element
     convert = None
     if isinstance(source, ScalarType) and isinstance(target, ScalarType) and source != target:
-        cast = ("extf", "fptosi", "sitofp", "extsi")[2 * source.is_integer + target.is_integer]
+        if source.is_integer:
+            cast = "extsi" if target.is_integer else "sitofp"
+        else:
+            cast = "fptosi" if target.is_integer else "extf"
         convert = operation(cast, scalar_type(source), scalar_type(target), 1)
 
     def step(env: Env) -> None:
-        fill(
-            machine,
-            op,
-            Toucher(machine, op, memref, True, env),
-            convert(env[value]) if convert else env[value],
-        )
+        element = convert(env[value]) if convert else env[value]
+        fill(machine, op, Toucher(machine, op, memref, True, env), element)
 
     return step
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
@@ -85,12 +86,13 @@ def _reduction(machine: Machine, op: Node) -> Step:
 @runs("vector.extract", "vector.insert", "vector.extractelement", "vector.insertelement")
 def _lane(machine: Machine, op: Node) -> Step:
     inserts = op.name.startswith("vector.insert")
-    vector, *dynamic = op.operands[inserts:]
-    static = (
-        [None] * len(dynamic)
-        if op.name.endswith("element")
-        else _bracketed(op, "static_position", "position")
-    )
+    # An insertion's first operand is the value to insert.
+    vector, *dynamic = op.operands[1:] if inserts else op.operands
+    static: Sequence[int | None]
+    if op.name.endswith("element"):
+        static = [None] * len(dynamic)
+    else:
+        static = _bracketed(op, "static_position", "position")
     position: list[int | Value] = [dynamic.pop(0) if item is None else item for item in static]
 
     def step(env: Env) -> None:

@@ -14,7 +14,7 @@ def documented_names(pages):
     for page in pages:
         text = page.read_text()
         code += [block for language, block in BLOCK.findall(text) if language in ("python", "pycon")]
-        code += re.findall(r"`([^`]+)`", BLOCK.sub("", text))
+        code += re.findall(r"(?<!`)`([^`]+)`(?!`)", BLOCK.sub("", text))
     return set(re.findall(r"\w+", " ".join(code)))
 
 

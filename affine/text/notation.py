@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .source import Language
+from .source import Language, Source
 
 
 class Notation:
@@ -10,6 +10,8 @@ class Notation:
 
     #: What a buffer is called, with its article.
     a_buffer = "a memref"
+    #: Whether `%` starts the name of a value. If not, it is the remainder.
+    marks_values = True
 
     def value(self, name: str) -> str:
         return f"%{name}"
@@ -39,6 +41,7 @@ class Notation:
 
 class PythonNotation(Notation):
     a_buffer = "an array"
+    marks_values = False
 
     def value(self, name: str) -> str:
         return name
@@ -64,4 +67,8 @@ class PythonNotation(Notation):
         return f"{symbol} cannot be followed"
 
 
-NOTATIONS: dict[Language, Notation] = {"mlir": Notation(), "python": PythonNotation()}
+_NOTATIONS: dict[Language, Notation] = {"mlir": Notation(), "python": PythonNotation()}
+
+
+def notation_of(source: Source) -> Notation:
+    return _NOTATIONS[source.language]

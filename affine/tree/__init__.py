@@ -4,7 +4,7 @@ from . import declarations as declarations  # Importing it fills the table of se
 from .control import Exit, ExitKind, Grid, GridQuery, If, Loop, LoopOp, Range
 from .functions import Call, Function, Module, globals_beside
 from .memory import Access, Alloc, Burst, GetGlobal, Global, Lanes, Place, Realloc, Transfer, accesses_of
-from .nodes import Block, Node, Region, Successor
+from .nodes import Block, Forward, Node, Region, Successor
 from .parameters import Parameter, parameters, plain_name
 from .scalars import Apply, Constant, Linearize, Verbatim
 from .values import Index, Value, ValueMap
@@ -33,6 +33,7 @@ __all__ = [
     "Exit",
     "ExitKind",
     "ExpandShape",
+    "Forward",
     "Function",
     "GetGlobal",
     "Global",

@@ -9,7 +9,7 @@ from .arithmetic import BINARY, CASTS, UNARY, in_dialect
 from .control import Exit, GridQuery, If, LoopOp
 from .functions import Call, Function
 from .memory import Access, Alloc, GetGlobal, Global, Realloc, Transfer
-from .nodes import Node
+from .nodes import Forward, Node
 from .scalars import Apply, Constant, Linearize
 from .semantics import (
     Barrier,
@@ -39,6 +39,10 @@ def _choices(op: Node) -> Iterable[tuple[Value, Value]]:
     return [(choice, result) for choice in op.operands[1:] for result in op.results]
 
 
+def _pairs(op: Node) -> Iterable[tuple[Value, Value]]:
+    return zip(op.operands, op.results, strict=True)
+
+
 def _first_operand(op: Node) -> Sequence[Value]:
     return op.operands[:1]
 
@@ -52,12 +56,14 @@ declare_dialects(ON_OPERANDS, "arith", "math", "index", "complex", "ub", "shape"
 declare_dialects(ON_OPERANDS, "linalg", "tensor", "vector", "memref", "bufferization")
 declare_dialects(replace(ON_OPERANDS, captures=True), "python")
 declare(Semantics(barrier=Barrier.NEVER), "python.call")
+declare(replace(ON_OPERANDS, captures=True), "builtin.unrealized_conversion_cast")
 
 # Arithmetic.
 declare(PURE, *UNARY, *BINARY, *CASTS, Apply, Linearize)
 declare(NUMERIC, Constant, GridQuery, "arith.cmpi", "arith.cmpf", "vector.vscale")
 declare(NUMERIC, "vector.create_mask", "vector.constant_mask")
 declare(replace(STRUCTURE, forwards=_choices), "arith.select")
+declare(replace(STRUCTURE, forwards=_pairs), Forward)
 for _name in ("addi", "addf", "muli", "mulf", "andi", "ori", "xori"):
     declare(replace(PURE, combiner=Combiner(_name)), f"arith.{_name}")
 for _name in ("minimumf", "maximumf", "minnumf", "maxnumf"):
@@ -105,7 +111,6 @@ declare(replace(NUMERIC, barrier=Barrier.ALWAYS), "gpu.barrier")
 # The LLVM dialect, as far as lowered loop nests mix it in.
 declare(
     PURE,
-    "builtin.unrealized_conversion_cast",
     *in_dialect("llvm", "mlir.constant mlir.undef mlir.poison mlir.zero icmp fcmp select freeze"),
     *in_dialect("llvm", "add sub mul sdiv udiv srem urem and or xor shl lshr ashr"),
     *in_dialect("llvm", "fadd fsub fmul fdiv frem fneg sext zext trunc fpext fptrunc"),

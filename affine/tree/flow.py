@@ -120,11 +120,21 @@ def _ends(op: Node, position: int, expected: Control) -> Iterator[Sequence[Value
         yield last.operands if last and semantics(last).control is expected else None
 
 
-def find_incoming(function: Function) -> dict[Value, list[Value]]:
-    """For each phi of a function all of whose sources are known, those sources."""
+def _ancestors(op: Node | None) -> Iterator[Node]:
+    while op is not None and (op := op.parent):
+        yield op
+
+
+def find_incoming(root: Node) -> dict[Value, list[Value]]:
+    """For each phi of an op and its regions, all of whose sources are known, those sources.
+
+    The first source of a carried value is its init.
+    """
     found: dict[Value, list[Value]] = {}
     incomplete: set[Value] = set()
-    for op in function.walk():
+    for op in (root, *root.walk()):
+        if isinstance(op, Exit) and op.target is not root and root not in _ancestors(op.target):
+            continue
         for handover in handovers(op):
             if not handover.is_known:
                 incomplete.update(handover.targets)
@@ -134,5 +144,7 @@ def find_incoming(function: Function) -> dict[Value, list[Value]]:
     return {target: sources for target, sources in found.items() if target not in incomplete}
 
 
-#: The same for a function that is complete, worked out once.
-incoming = per_function(find_incoming)
+@per_function
+def incoming(function: Function) -> dict[Value, list[Value]]:
+    """The same for a function that is complete, worked out once."""
+    return find_incoming(function)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from ..text.notation import NOTATIONS, Notation
+from ..text.notation import Notation, notation_of
 from ..text.source import Location, Source
 from .operands import OperandField, Use
 from .pickling import TreeObject
@@ -108,7 +108,7 @@ class Node(TreeObject):
     @property
     def notation(self) -> Notation:
         """How its source spells names and expressions."""
-        return NOTATIONS[self.source.language]
+        return notation_of(self.source)
 
     @property
     def origin(self) -> Location | None:
@@ -186,3 +186,11 @@ class Node(TreeObject):
 
     def __repr__(self) -> str:
         return f"<{self.name} at {self.location}>"
+
+
+class Forward(Node):
+    """Gives values other names: each of its results is the operand at the same position."""
+
+    def __init__(self, operands: Sequence[Value], results: Sequence[Value]) -> None:
+        super().__init__("polyregion.forward", tuple(operands))
+        self.define(*results)

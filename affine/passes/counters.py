@@ -1,0 +1,221 @@
+"""How the integers that a loop carries change, from def-use chains alone.
+
+If each iteration changes `k` by between `low` and `high`, then after t of them `k` lies between
+`first + low * t` and `first + high * t`. With `low == high` it is an induction variable. With 0 and 1 it
+is the `k` of `if keep(x): out[k] = x; k += 1`.
+"""
+
+from __future__ import annotations
+
+from collections import Counter as Tally
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from math import inf
+from typing import Any, NamedTuple, TypeAlias
+
+from ..tree import LoopOp, Node, Value
+from ..tree.flow import carried_by, inits_of
+from ..tree.rewriting import defined_by
+from ..tree.table import OpTable
+from .linear import LinearForm, constant_of, definition
+
+#: For each phi, the values that it may be, as `flow.incoming` gives them.
+Phis: TypeAlias = Mapping[Value, Sequence[Value]]
+_RANGE_DEPTH = 4
+#: A bound that has moved this often lies on a cycle, and would move forever.
+_MOVES_BEFORE_WIDENING = 3
+
+
+class Interval(NamedTuple):
+    """The integers from `low` to `high`, which may be infinite."""
+
+    low: Any = -inf
+    high: Any = inf
+
+    @property
+    def value(self) -> int | None:
+        return self.low if self.low == self.high else None
+
+    def plus(self, other: Interval) -> Interval:
+        return Interval(self.low + other.low, self.high + other.high)
+
+    def times(self, factor: int) -> Interval:
+        return Interval(*sorted((self.low * factor, self.high * factor)))
+
+
+ANY, UNCHANGED = Interval(), Interval(0, 0)
+
+
+def hull(intervals: Iterable[Interval]) -> Interval:
+    lows, highs = zip(*intervals, strict=True)
+    return Interval(min(lows), max(highs))
+
+
+class Counter(NamedTuple):
+    """A value that a loop carries. The changes are `ANY` where nothing is known of them."""
+
+    carried: Value
+    init: Value
+    #: Its change from the start of one iteration to the start of the next.
+    step: Interval
+    #: The loop's result that it ends up as, and the change in the last iteration that leads there.
+    result: Value | None
+    last_step: Interval
+    #: Whether it only ever keeps its value or takes that of the induction variable, as in a search.
+    is_position: bool
+
+
+def find_counters(loop: Node, phis: Phis) -> list[Counter]:
+    """A counter for each value that a loop of any kind carries, unless the loop is malformed."""
+    carried = carried_by(loop)
+    if not all(value in phis for value in carried):
+        return []
+    inside = {value for op in (loop, *loop.walk()) for value in defined_by(op)} - {*carried, *loop.results}
+    counters = []
+    for position, (value, init) in enumerate(zip(carried, inits_of(loop), strict=True)):
+        following = phis[value][1:]
+        result, last = _result_of(loop, position, phis, inside)
+        counters.append(
+            Counter(
+                value,
+                init,
+                change(value, following, phis, inside),
+                result,
+                change(value, last, phis, inside),
+                _takes_positions(loop, value, [*following, *last], phis, inside),
+            )
+        )
+    return counters
+
+
+def _result_of(
+    loop: Node, position: int, phis: Phis, inside: Container[Value]
+) -> tuple[Value | None, Sequence[Value]]:
+    """The result that a carried value ends up as, and what the last iteration may give for it."""
+    carried = carried_by(loop)
+    if len(loop.regions) == 1:
+        result = loop.results[position] if len(loop.results) == len(carried) else None
+        if result not in phis:
+            return None, ()
+        assert result is not None
+        return result, phis[result][1:] if isinstance(loop, LoopOp) else phis[result]
+    # The results of a loop with a separate test are whatever that test passes on.
+    for result in loop.results:
+        if result in phis and change(carried[position], phis[result], phis, inside) != ANY:
+            return result, phis[result]
+    return None, ()
+
+
+def _takes_positions(
+    loop: Node, carried: Value, values: Sequence[Value], phis: Phis, inside: Container[Value]
+) -> bool:
+    if not isinstance(loop, LoopOp) or len(loop.dimensions) != 1:
+        return False
+    sources = _slice(values, lambda value: phis.get(value, ()) if value in inside else ())
+    leaves = {value for value in sources if value not in phis or value not in inside}
+    return leaves <= {carried, loop.dimensions[0].iv}
+
+
+def _slice(roots: Sequence[Value], inputs: Callable[[Value], Iterable[Value]]) -> list[Value]:
+    """The roots and all that they are computed from, inputs first as far as cycles allow."""
+    order, seen, stack = list[Value](), set[Value](), [(Value("", None), iter(roots))]
+    while stack:
+        fresh = next((value for value in stack[-1][1] if value not in seen), None)
+        if fresh is None:
+            order.append(stack.pop()[0])
+        else:
+            seen.add(fresh)
+            stack.append((fresh, iter(inputs(fresh))))
+    return order[:-1]
+
+
+def change(base: Value, values: Sequence[Value], phis: Phis, inside: Container[Value]) -> Interval:
+    """A range that holds `value - base` for each of `values`, following only definitions `inside`."""
+    forms: dict[Value, LinearForm] = {}
+
+    def inputs(value: Value) -> Iterable[Value]:
+        if value is base or value not in inside:
+            return ()
+        if form := definition(value):
+            forms[value] = form
+            return form.weights
+        return phis.get(value, ())
+
+    order = _slice(values, inputs)
+    sources = {value: list(inputs(value)) for value in order}
+    derived = _derived_from(base, sources)
+    offsets = {value: ANY for value in order if value not in derived} | {base: UNCHANGED}
+
+    def offset(value: Value) -> Interval | None:
+        if value not in forms:
+            known = [offsets[source] for source in sources[value] if source in offsets]
+            return hull(known) if known else None
+        form = forms[value]
+        moving, *others = (source for source in form.weights if source in derived)
+        if others or form.weights[moving] != 1:
+            return ANY
+        rest = LinearForm.sum(0, [(form, 1), (LinearForm.of(moving), -1)])
+        return offsets[moving].plus(_range_of_form(rest, phis, _RANGE_DEPTH)) if moving in offsets else None
+
+    _settle([value for value in order if value not in offsets], offsets, offset)
+    return hull(offsets.get(value, ANY) for value in values) if values else UNCHANGED
+
+
+def _derived_from(base: Value, sources: Mapping[Value, Sequence[Value]]) -> set[Value]:
+    users: dict[Value, list[Value]] = {}
+    for value, inputs in sources.items():
+        for source in inputs:
+            users.setdefault(source, []).append(value)
+    return set(_slice([base], lambda value: users.get(value, ())))
+
+
+def _settle(
+    values: Sequence[Value], offsets: dict[Value, Interval], compute: Callable[[Value], Interval | None]
+) -> None:
+    """The least fixed point, with widening."""
+    moves, is_stable = Tally[Value](), False
+    while not is_stable:
+        is_stable = True
+        for value in values:
+            old, new = offsets.get(value), compute(value)
+            if new is None or (old is not None and hull([old, new]) == old):
+                continue
+            moves[value] += 1
+            if old is not None and moves[value] > _MOVES_BEFORE_WIDENING:
+                new = Interval(
+                    -inf if new.low < old.low else old.low, inf if new.high > old.high else old.high
+                )
+            offsets[value] = hull([old or new, new])
+            is_stable = False
+
+
+_RANGES = OpTable[Callable[[Node, list[Interval]], Interval]]()
+_RANGES.add(lambda op, parts: Interval(0, inf), "memref.dim")
+_RANGES.add(lambda op, parts: Interval(*map(max, *parts)), "arith.maxsi")
+_RANGES.add(lambda op, parts: Interval(*map(min, *parts)), "arith.minsi")
+
+
+@_RANGES.register("arith.extui", "arith.index_castui")
+def _range_of_a_flag(op: Node, parts: list[Interval]) -> Interval:
+    return Interval(0, 1) if getattr(op.operands[0].type, "bits", None) == 1 else ANY
+
+
+def _range_of(value: Value, phis: Phis, depth: int) -> Interval:
+    """The values that the form of a step allows."""
+    if (number := constant_of(value)) is not None:
+        return Interval(number, number)
+    op = value.owner
+    if op is None or not depth:
+        return ANY
+    if value in phis:
+        return hull(_range_of(source, phis, depth - 1) for source in phis[value])
+    if form := definition(value):
+        return _range_of_form(form, phis, depth - 1)
+    rule = _RANGES.get(op)
+    return rule(op, [_range_of(operand, phis, depth - 1) for operand in op.operands]) if rule else ANY
+
+
+def _range_of_form(form: LinearForm, phis: Phis, depth: int) -> Interval:
+    total = Interval(form.constant, form.constant)
+    for value, weight in form.weights.items():
+        total = total.plus(_range_of(value, phis, depth).times(weight))
+    return total

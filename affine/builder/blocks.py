@@ -4,63 +4,71 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, NamedTuple, TypeAlias
+from enum import Enum, auto
+from typing import NamedTuple
 
 import sympy
 
 from ..algebra.expressions import Expr
 from ..algebra.index import IndexExpr
-from ..tree import Block, Constant, LoopOp, Node, Value
+from ..tree import LoopOp, Node, Value
+from ..tree.emitter import Body, Emitter, N
+from ..tree.nodes import NO_SOURCE
 from ..tree.types import INDEX, Type
-from .sites import N, Site
+from .sites import Site
 
-#: What MLIR's affine ops take an index as: a symbol is fixed for the function, a dimension is an affine
-#: loop's variable, and data is anything else, which they do not take.
-Role: TypeAlias = Literal["symbol", "dimension", "data"]
+
+class Role(Enum):
+    """What MLIR's affine ops take an index as."""
+
+    SYMBOL = auto()  # It is fixed for the function.
+    DIMENSION = auto()  # It is an affine loop's variable.
+    DATA = auto()  # Anything else, which they do not take.
 
 
 class Definition(NamedTuple):
-    block: Block
+    block: Body
     role: Role
 
 
-class Blocks:
-    """Adds ops to the innermost open block."""
+class Blocks(Emitter):
+    """Adds ops to the innermost open block, once their operands are seen to be in scope."""
+
+    position: Site
 
     def __init__(self) -> None:
-        self.open: list[Block] = []
+        super().__init__(Site(NO_SOURCE, 0, 0))
+        self.open: list[Body] = []
         self._definitions: dict[Value, Definition] = {}
         self._values: dict[Expr, Value] = {}
 
     @contextmanager
-    def inside(self, block: Block, role: Role) -> Iterator[None]:
+    def opened(self, block: Body, role: Role) -> Iterator[None]:
         """Open a block whose arguments have this role."""
         self._definitions.update((argument, Definition(block, role)) for argument in block.arguments)
         self.open.append(block)
         try:
-            yield
+            with self.inside(block):
+                yield
         finally:
             self.open.pop()
 
-    def current(self, site: Site) -> Block:
+    def at(self, site: Site) -> Blocks:
+        """Make `site` the position of the next ops, and of their errors."""
         if not self.open:
             raise site.error("this must stand inside `with builder.function(...)`")
-        return self.open[-1]
+        self.position = site
+        return self
 
-    def emit(self, site: Site, op: N) -> N:
-        self.check(site, op.operands)
-        self.current(site).ops.append(site.mark(op))
-        return op
+    def emit(self, op: N) -> N:
+        self.check(self.position, op.operands)
+        return super().emit(op)
 
-    def result(self, site: Site, op: Node, type: Type, name: str = "v") -> Value:
-        """Emit an op with one result."""
-        value = Value(name, type)
-        self.emit(site, op).define(value)
-        self._definitions[value] = Definition(self.open[-1], "symbol" if len(self.open) == 1 else "data")
+    def result(self, op: Node, type: Type, name: str | None = None) -> Value:
+        value = super().result(op, type, name)
+        role = Role.SYMBOL if len(self.open) == 1 else Role.DATA
+        self._definitions[value] = Definition(self.open[-1], role)
         return value
-
-    def constant(self, site: Site, number: int | float, type: Type = INDEX) -> Value:
-        return self.result(site, Constant(number), type, f"c{number}" if isinstance(number, int) else "cst")
 
     def role(self, value: Value) -> Role:
         return self._definitions[value].role
@@ -76,7 +84,7 @@ class Blocks:
                     raise site.error(
                         f"the induction variable {value.name} is used outside its loop (line {line})"
                     )
-                where = "function" if self.role(value) == "symbol" else "loop or condition"
+                where = "function" if self.role(value) is Role.SYMBOL else "loop or condition"
                 raise site.error(f"{value.name} (line {line}) is used outside the {where} that defines it")
 
     def wrap(self, value: Value) -> IndexExpr:

@@ -22,7 +22,11 @@ def static(size: Index) -> Size:
 
 
 def _product(first: Size, second: Size) -> Size:
-    return 0 if 0 in (first, second) else None if first is None or second is None else first * second
+    if 0 in (first, second):
+        return 0
+    if first is None or second is None:
+        return None
+    return first * second
 
 
 def are_compatible(first: Sequence[Size], second: Sequence[Size]) -> bool:
@@ -49,8 +53,8 @@ class Buffer:
         """A buffer whose dynamic sizes have to be asked for."""
 
         def dynamic(dimension: int) -> IndexExpr:
-            op = Node("memref.dim", (value, blocks.constant(site, dimension)))
-            return blocks.wrap(blocks.result(site, op, INDEX, f"{value.name}_dim{dimension}"))
+            op = Node("memref.dim", (value, blocks.at(site).constant(dimension)))
+            return blocks.wrap(blocks.at(site).result(op, INDEX, f"{value.name}_dim{dimension}"))
 
         sizes = enumerate(value.memref_type.shape or ())
         return cls(blocks, value, [dynamic(k) if size is None else size for k, size in sizes])
@@ -67,7 +71,8 @@ class Buffer:
         raise caller().error(f"{self.value.name} is one buffer; loop over it with `with builder.loop(...)`")
 
     def _subscripts(self, site: Site, key: object) -> tuple[object, ...]:
-        subscripts, rank = key if isinstance(key, tuple) else (key,), len(self.shape)
+        subscripts = key if isinstance(key, tuple) else (key,)
+        rank = len(self.shape)
         if len(subscripts) > rank:
             raise site.error(f"{self.value.name} has rank {rank}, but {len(subscripts)} subscripts")
         return subscripts + (slice(None),) * (rank - len(subscripts))
@@ -76,7 +81,8 @@ class Buffer:
         indices = Indices(self._blocks, site)
         exprs = list(map(indices.expression, subscripts))
         applied = indices.affine(exprs)
-        name = f"{'affine' if applied else 'memref'}.{'store' if stored else 'load'}"
+        dialect = "affine" if applied else "memref"
+        name = f"{dialect}.store" if stored else f"{dialect}.load"
         applied = applied or ValueMap.of(*map(indices.value, exprs))
         op = Access(name, self.value, applied, stored is not None)
         op.stored = stored
@@ -88,14 +94,14 @@ class Buffer:
         if any(isinstance(subscript, slice) for subscript in subscripts):
             return self._view(site, subscripts)
         op = self._element(site, subscripts)
-        return Scalar(self._blocks, self._blocks.result(site, op, self.type.element, site.name("v")))
+        return Scalar(self._blocks, self._blocks.at(site).result(op, self.type.element, site.name("v")))
 
     def __setitem__(self, key: object, given: object) -> None:
         site = caller()
         subscripts = self._subscripts(site, key)
         if not any(isinstance(subscript, slice) for subscript in subscripts):
             stored = convert(self._blocks, site, given, self.type.element)
-            self._blocks.emit(site, self._element(site, subscripts, stored))
+            self._blocks.at(site).emit(self._element(site, subscripts, stored))
             return
         if not isinstance(given, Buffer):
             raise site.error(
@@ -106,7 +112,7 @@ class Buffer:
             given.type.shape or (), target.type.shape or ()
         ):
             raise site.error(f"cannot copy a {given.type} to a {target.type}")
-        self._blocks.emit(site, Transfer.copy(given.value, target.value))
+        self._blocks.at(site).emit(Transfer.copy(given.value, target.value))
 
     def _layout(self, site: Site) -> tuple[tuple[Size, ...], Size]:
         if not self.type.is_strided:
@@ -145,7 +151,7 @@ class Buffer:
         type = replace(self.type, shape=tuple(static(sizes[k]) for k in kept), layout=layout)
         dropped = [k for k in range(len(ranges)) if k not in kept]
         op = Subview(self.value, offsets, sizes, [step for _, _, step in ranges], dropped)
-        value = self._blocks.result(site, op, type, site.name("view"))
+        value = self._blocks.at(site).result(op, type, site.name("view"))
         return Buffer(self._blocks, value, [as_size(ranges[k][1]) for k in kept])
 
     def transpose(self, *order: int) -> Buffer:
@@ -158,7 +164,7 @@ class Buffer:
         type = replace(
             self.type, shape=shape, layout=StridedLayout(tuple(strides[k] for k in permutation), offset)
         )
-        value = self._blocks.result(site, Transpose(self.value, permutation), type, site.name("view"))
+        value = self._blocks.at(site).result(Transpose(self.value, permutation), type, site.name("view"))
         return Buffer(self._blocks, value, [self.shape[k] for k in permutation])
 
 

@@ -26,9 +26,10 @@ from ..tree import (
     ValueMap,
     View,
 )
+from ..tree.emitter import Body, locate
 from ..tree.nodes import NO_SOURCE
 from ..tree.types import BOOL, INDEX, MemRefType, ScalarType
-from .blocks import Blocks
+from .blocks import Blocks, Role
 from .buffers import Buffer, as_size, static
 from .indices import Indices
 from .scalars import Scalar, cast, convert
@@ -39,7 +40,10 @@ _LOOP_NAMES = "ijklmpqr"
 
 
 def _type(site: Site, given: object) -> ScalarType | MemRefType:
-    given = "index" if given is int else "f64" if given is float else given
+    if given is int:
+        return INDEX
+    if given is float:
+        return ScalarType("f64")
     if isinstance(given, str) and _SCALAR.fullmatch(given):
         return ScalarType(given)
     if isinstance(given, str) and given.startswith("memref"):
@@ -63,8 +67,8 @@ class Builder:
         self._blocks = Blocks()
         self._functions: dict[str, Function] = {}
         self._module: Module | None = None
-        #: The condition that has just ended, and has no `otherwise` yet.
-        self._condition: If | None = None
+        #: The condition that has just ended, and its second block, which no `otherwise` has opened yet.
+        self._condition: tuple[If, Body] | None = None
 
     @property
     def module(self) -> Module:
@@ -88,7 +92,7 @@ class Builder:
         if not isinstance(name, str) or not name:
             raise site.error(f"expected the name of the function, not {name!r}")
         values = [Value(key, _type(site, type)) for key, type in arguments.items()]
-        return self._function(site, site.mark(Function(name, values)))
+        return self._function(site, locate(Function(name, values), site))
 
     @contextmanager
     def _function(self, site: Site, function: Function) -> Iterator[Any]:
@@ -96,12 +100,13 @@ class Builder:
             raise site.error("a function cannot be defined inside another")
         if function.name in self._functions:
             raise site.error(f"a function named {function.name} is already defined")
-        block = Block(function.arguments)
-        with self._blocks.inside(block, "symbol"):
+        body = Body(function.arguments)
+        self._blocks.attach(function, body)
+        with self._blocks.opened(body, Role.SYMBOL):
             handles = tuple(self._handle(site, argument) for argument in function.arguments)
             yield handles[0] if len(handles) == 1 else handles
-            self._blocks.emit(site, Node("func.return"))
-        function.adopt(Region([block]))
+            self._blocks.at(site).emit(Node("func.return"))
+        self._blocks.take()
         self._functions[function.name or ""], self._module = function, None
 
     def _handle(self, site: Site, value: Value) -> Buffer | IndexExpr | Scalar:
@@ -123,7 +128,8 @@ class Builder:
         The step must be positive. `parallel` claims that the iterations are independent.
         """
         site = caller()
-        start, stop = (0, start) if stop is None else (start, stop)
+        if stop is None:
+            start, stop = 0, start
         return self._loop(site, (start, stop, step), name or site.name(""), parallel)
 
     def loops(self, *stops: object) -> AbstractContextManager[tuple[IndexExpr, ...]]:
@@ -143,21 +149,11 @@ class Builder:
     ) -> Iterator[IndexExpr]:
         taken = {argument.name for block in self._blocks.open for argument in block.arguments}
         iv = Value(name or next((letter for letter in _LOOP_NAMES if letter not in taken), "i"), INDEX)
-        op = self._blocks.emit(site, _loop_op(Indices(self._blocks, site), iv, ends, is_parallel))
-        op.adopt(Region([Block([iv])]))
-        with self._region(op, 0):
+        op, body = _loop_op(Indices(self._blocks, site), iv, ends, is_parallel), Body([iv])
+        self._blocks.at(site).emit(op)
+        self._blocks.attach(op, body)
+        with self._blocks.opened(body, Role.DIMENSION if op.name.startswith("affine.") else Role.DATA):
             yield self._blocks.wrap(iv)
-
-    @contextmanager
-    def _region(self, op: Node, position: int) -> Iterator[None]:
-        try:
-            with self._blocks.inside(
-                op.regions[position].entry, "dimension" if op.name.startswith("affine.") else "data"
-            ):
-                yield
-        finally:
-            op.adopt(*op.regions)
-            self._condition = op if isinstance(op, If) and position == 0 else None
 
     def when(self, *conditions: object) -> AbstractContextManager[None]:
         """Open a block that runs where all the conditions hold, such as `i < n` or `sympy.Eq(i, j)`."""
@@ -166,27 +162,40 @@ class Builder:
     @contextmanager
     def _when(self, site: Site, conditions: Sequence[object]) -> Iterator[None]:
         indices = Indices(self._blocks, site)
-        formula, flags = _split(site, conditions)
-        if not flags and (affine := indices.affine_set(formula)):
+        formula, tests = _split(site, conditions)
+        if not tests and (affine := indices.affine_set(formula)):
             op = If("affine.if", affine[1], affine[0])
         else:
-            op = If("scf.if", [_flag(indices, formula, flags)])
-        self._blocks.emit(site, op).adopt(Region([Block()]), Region([Block()]))
-        with self._region(op, 0):
-            yield
+            op = If("scf.if", [indices.conjunction(formula, tests)])
+        then, otherwise = Body(), Body()
+        self._blocks.at(site).emit(op)
+        self._blocks.attach(op, then, otherwise)
+        try:
+            with self._blocks.opened(then, Role.DATA):
+                yield
+        finally:
+            self._condition = op, otherwise
 
     def otherwise(self) -> AbstractContextManager[None]:
         """Open the block that runs where the `when` just before does not."""
         site = caller()
-        if self._condition is None or self._blocks.current(site).ops[-1:] != [self._condition]:
+        if self._condition is None or self._blocks.at(site).point.ops[-1:] != [self._condition[0]]:
             raise site.error("`otherwise` must come right after a `with builder.when(...)` block")
-        return self._region(self._condition, 1)
+        return self._otherwise(self._condition[1])
+
+    @contextmanager
+    def _otherwise(self, body: Body) -> Iterator[None]:
+        try:
+            with self._blocks.opened(body, Role.DATA):
+                yield
+        finally:
+            self._condition = None
 
     def require(self, *conditions: object) -> None:
         """Assert conditions. The analyses take them for granted from here on."""
         site = caller()
-        flag = _flag(Indices(self._blocks, site), *_split(site, conditions))
-        self._blocks.emit(site, Node("cf.assert", (flag,)))
+        test = Indices(self._blocks, site).conjunction(*_split(site, conditions))
+        self._blocks.at(site).emit(Node("cf.assert", (test,)))
 
     def alloc(self, shape: object, element: object = "f32", *, name: str | None = None) -> Buffer:
         """A new buffer. `shape` is a size or a sequence of sizes, and `()` for a single element."""
@@ -197,7 +206,7 @@ class Builder:
             raise site.error("a size cannot be negative")
         sizes = list(map(indices.index, exprs))
         type = MemRefType(tuple(map(static, sizes)), _scalar_type(site, element))
-        value = self._blocks.result(site, Alloc("memref.alloc", sizes), type, name or site.name("buffer"))
+        value = self._blocks.at(site).result(Alloc("memref.alloc", sizes), type, name or site.name("buffer"))
         return Buffer(self._blocks, value, list(map(as_size, exprs)))
 
     def cast(self, number: object, type: object) -> Scalar:
@@ -217,7 +226,7 @@ class Builder:
             raise site.error(f"{name} takes {len(callee.arguments)} arguments, not {len(arguments)}")
         op = Call(name, [self._passed(site, *pair) for pair in zip(arguments, callee.arguments, strict=True)])
         op.callee = callee
-        self._blocks.emit(site, op)
+        self._blocks.at(site).emit(op)
 
     def _passed(self, site: Site, given: object, argument: Value) -> Value:
         wanted = argument.type or INDEX
@@ -227,7 +236,7 @@ class Builder:
             raise site.error(f"{argument.name} must be a {wanted}, not {getattr(given, 'type', given)}")
         if given.type == wanted:
             return given.value
-        return self._blocks.result(site, View("memref.cast", given.value), wanted, given.value.name)
+        return self._blocks.at(site).result(View("memref.cast", given.value), wanted, given.value.name)
 
 
 def _scalar_type(site: Site, given: object) -> ScalarType:
@@ -279,14 +288,8 @@ def _split(site: Site, conditions: Sequence[object]) -> tuple[sympy.Basic, list[
             raise site.error(
                 f"Python has already made this {condition}; for `==` and `!=` use sympy.Eq and sympy.Ne"
             )
-        is_flag = isinstance(condition, Scalar) and condition.value.type == BOOL
-        if not is_flag and (not isinstance(condition, sympy.logic.boolalg.Boolean) or condition.is_Symbol):
+        is_test = isinstance(condition, Scalar) and condition.value.type == BOOL
+        if not is_test and (not isinstance(condition, sympy.logic.boolalg.Boolean) or condition.is_Symbol):
             raise site.error(f"expected a comparison, not {condition!r}")
-    flags = [condition.value for condition in conditions if isinstance(condition, Scalar)]
-    return sympy.And(*(condition for condition in conditions if not isinstance(condition, Scalar))), flags
-
-
-def _flag(indices: Indices, formula: sympy.Basic, flags: list[Value]) -> Value:
-    return indices.all_or_any(
-        True, flags if flags and formula is sympy.true else [indices.flag(formula), *flags]
-    )
+    tests = [condition.value for condition in conditions if isinstance(condition, Scalar)]
+    return sympy.And(*(condition for condition in conditions if not isinstance(condition, Scalar))), tests

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import sympy
 
 from ..algebra.expressions import CeilDiv, Division, Expr, Mod, as_expression, dim, is_pure_affine, symbol
 from ..algebra.maps import AffineMap, Constraint, IntegerSet
-from ..tree import Apply, Index, Node, Value, ValueMap
-from ..tree.types import BOOL, INDEX
-from .blocks import Blocks
+from ..tree import Index, Value, ValueMap
+from ..tree.types import BOOL
+from .blocks import Blocks, Role
 from .sites import Site
 
 _PREDICATES = {"==": "eq", "!=": "ne", "<": "slt", "<=": "sle", ">": "sgt", ">=": "sge"}
@@ -22,8 +22,11 @@ class Indices:
     """Turns the expressions of one call of the builder into ops."""
 
     def __init__(self, blocks: Blocks, site: Site) -> None:
-        blocks.current(site)
-        self.blocks, self.site = blocks, site
+        self.blocks, self.site = blocks.at(site), site
+
+    @property
+    def emitter(self) -> Blocks:
+        return self.blocks.at(self.site)
 
     def _sympified(self, given: object) -> Expr:
         try:
@@ -47,10 +50,11 @@ class Indices:
         return expr
 
     def _extreme(self, expr: Expr) -> Expr:
-        which, parts = "min" if isinstance(expr, sympy.Min) else "max", list(map(self.expression, expr.args))
+        which = "min" if isinstance(expr, sympy.Min) else "max"
+        parts = list(map(self.expression, expr.args))
         if applied := self.affine(parts):
-            return self.blocks.wrap(self._result(Apply(f"affine.{which}", applied))).expr
-        return self.blocks.wrap(self._folded(f"arith.{which}si", list(map(self.value, parts)))).expr
+            return self.blocks.wrap(self.emitter.apply(applied, f"affine.{which}")).expr
+        return self.blocks.wrap(self.extreme(which, parts)).expr
 
     def bound(self, given: object, combiner: type[Expr]) -> list[Expr]:
         """The expressions of which a loop's bound is the `Max` or the `Min`."""
@@ -62,11 +66,11 @@ class Indices:
         variables = sorted({v for expr in exprs for v in expr.free_symbols}, key=sympy.default_sort_key)
         values = {variable: self.blocks.value_of(self.site, variable) for variable in variables}
         roles = {value: self.blocks.role(value) for value in values.values()}
-        if "data" in roles.values() or not all(map(is_pure_affine, exprs)):
+        if Role.DATA in roles.values() or not all(map(is_pure_affine, exprs)):
             return None
         if any(division.args[1] < 0 for expr in exprs for division in expr.atoms(Division)):
             return None
-        dims, symbols = ([v for v in roles if roles[v] == role] for role in ("dimension", "symbol"))
+        dims, symbols = ([v for v in roles if roles[v] == role] for role in (Role.DIMENSION, Role.SYMBOL))
         places = {v: dim(k) for k, v in enumerate(dims)} | {v: symbol(k) for k, v in enumerate(symbols)}
         table = {variable: places[value] for variable, value in values.items()}
         results = tuple(expr.xreplace(table) for expr in exprs)
@@ -77,18 +81,18 @@ class Indices:
 
     def value(self, expr: Expr) -> Value:
         if expr.is_Integer:
-            return self.blocks.constant(self.site, int(expr))
+            return self.emitter.constant(int(expr))
         if expr.is_Symbol:
             return self.blocks.value_of(self.site, expr)
         if applied := self.affine([expr]):
-            return self._result(Apply("affine.apply", applied))
+            return self.emitter.apply(applied)
         if expr.is_Pow:
             return self._folded("arith.muli", [self.value(expr.base)] * int(expr.exp))
         parts = list(map(self.value, expr.args))
         if not isinstance(expr, Division):
             return self._folded("arith.addi" if expr.is_Add else "arith.muli", parts)
-        if isinstance(expr, Mod) and expr.args[1].is_Symbol and self.blocks.role(parts[1]) == "symbol":
-            return self._result(Apply("affine.apply", ValueMap(_REMAINDER, tuple(parts))))
+        if isinstance(expr, Mod) and expr.args[1].is_Symbol and self.blocks.role(parts[1]) is Role.SYMBOL:
+            return self.emitter.apply(ValueMap(_REMAINDER, tuple(parts)))
         quotient = self._folded("arith.ceildivsi" if isinstance(expr, CeilDiv) else "arith.floordivsi", parts)
         if not isinstance(expr, Mod):
             return quotient
@@ -97,12 +101,8 @@ class Indices:
     def extreme(self, which: str, exprs: Sequence[Expr]) -> Value:
         return self._folded(f"arith.{which}si", list(map(self.value, exprs)))
 
-    def _result(self, op: Node) -> Value:
-        return self.blocks.result(self.site, op, INDEX)
-
     def _folded(self, name: str, values: Sequence[Value]) -> Value:
-        type = values[0].type or INDEX
-        return reduce(lambda a, b: self.blocks.result(self.site, Node(name, (a, b)), type), values)
+        return reduce(partial(self.emitter.binary, name), values)
 
     def affine_set(self, condition: sympy.Basic) -> tuple[IntegerSet, tuple[Value, ...]] | None:
         """The set of a conjunction of comparisons, or None if `affine.if` would not take it."""
@@ -111,7 +111,11 @@ class Indices:
             if not part.is_Relational or part.rel_op == "!=":
                 return None
             difference = self.expression(part.lhs) - self.expression(part.rhs)
-            sides.append((-difference if "<" in part.rel_op else difference) - int(part.rel_op in ("<", ">")))
+            if part.rel_op in ("<", "<="):
+                difference = -difference
+            if part.rel_op in ("<", ">"):
+                difference -= 1
+            sides.append(difference)
             equalities.append(part.rel_op == "==")
         applied = self.affine(sides)
         if applied is None:
@@ -119,23 +123,24 @@ class Indices:
         constraints = tuple(map(Constraint, applied.map.results, equalities))
         return IntegerSet(applied.map.num_dims, applied.map.num_symbols, constraints), applied.operands
 
-    def flag(self, condition: sympy.Basic) -> Value:
+    def test(self, condition: sympy.Basic) -> Value:
         """A condition as an `i1`."""
         if condition in (sympy.true, sympy.false):
-            return self.blocks.constant(self.site, int(bool(condition)), BOOL)
+            return self.emitter.constant(int(bool(condition)), BOOL)
         if condition.is_Relational:
-            sides = (self.value(self.expression(side)) for side in condition.args)
-            return self.compare("arith.cmpi", _PREDICATES[condition.rel_op], *sides)
-        if isinstance(condition, sympy.And | sympy.Or):
-            return self.all_or_any(isinstance(condition, sympy.And), list(map(self.flag, condition.args)))
+            left, right = (self.value(self.expression(side)) for side in condition.args)
+            return self.emitter.compare(_PREDICATES[condition.rel_op], left, right, name="test")
+        if isinstance(condition, sympy.And):
+            return self._folded("arith.andi", list(map(self.test, condition.args)))
+        if isinstance(condition, sympy.Or):
+            return self._folded("arith.ori", list(map(self.test, condition.args)))
         if isinstance(condition, sympy.Not):
-            return self._folded("arith.xori", [self.flag(condition.args[0]), self.flag(sympy.true)])
+            test = self.test(condition.args[0])
+            return self.emitter.negate(test)
         raise self.site.error(f"{condition} is not a comparison, or `&`, `|` or `~` of comparisons")
 
-    def all_or_any(self, is_all: bool, flags: Sequence[Value]) -> Value:
-        return self._folded("arith.andi" if is_all else "arith.ori", flags)
-
-    def compare(self, name: str, predicate: str, *sides: Value) -> Value:
-        op = Node(name, sides)
-        op.attributes = {"predicate": predicate}
-        return self.blocks.result(self.site, op, BOOL, "test")
+    def conjunction(self, formula: sympy.Basic, tests: Sequence[Value]) -> Value:
+        """Whether a condition on indices holds, and each of these `i1`s too."""
+        if not tests or formula is not sympy.true:
+            tests = [self.test(formula), *tests]
+        return self._folded("arith.andi", tests)

@@ -24,12 +24,12 @@ def convert(blocks: Blocks, site: Site, given: object, type: Type) -> Value:
         indices = Indices(blocks, site)
         return cast(blocks, site, indices.value(indices.expression(given)), type)
     if not type.is_integer:
-        return blocks.constant(site, float(given), type)
-    number = int(float(given)) if not isinstance(given, numbers.Integral) else int(given)
+        return blocks.at(site).constant(float(given), type)
+    number = int(given) if isinstance(given, numbers.Integral) else int(float(given))
     low, high = (0, 2) if type == BOOL else (-(1 << type.bits - 1), 1 << type.bits - 1)
     if number != given or not low <= number < high:
         raise site.error(f"{given} is not a value of type {type}")
-    return blocks.constant(site, number, type)
+    return blocks.at(site).constant(number, type)
 
 
 def arithmetic_type(site: Site, type: Type | None) -> ScalarType:
@@ -45,16 +45,24 @@ def cast(blocks: Blocks, site: Site, value: Value, to: ScalarType) -> Value:
         return value
     if INDEX in (old, to) and old.is_integer != to.is_integer:
         return cast(blocks, site, cast(blocks, site, value, ScalarType("i64")), to)
-    if old.is_integer and to.is_integer:
-        signed = "index_cast" if INDEX in (old, to) else "extsi" if to.bits > old.bits else "trunci"
-        name = {"index_cast": "index_castui", "extsi": "extui"}[signed] if old == BOOL else signed
-    elif old.is_integer or to.is_integer:
-        name = "fptosi" if to.is_integer else "uitofp" if old == BOOL else "sitofp"
-    elif old.bits == to.bits:
+    if not old.is_integer and not to.is_integer and old.bits == to.bits:
         return cast(blocks, site, cast(blocks, site, value, ScalarType("f32")), to)
-    else:
-        name = "extf" if to.bits > old.bits else "truncf"
-    return blocks.result(site, Node(f"arith.{name}", (value,)), to)
+    return blocks.at(site).result(Node(f"arith.{_conversion(old, to)}", (value,)), to)
+
+
+def _conversion(old: ScalarType, to: ScalarType) -> str:
+    """The op that converts in one step."""
+    if not old.is_integer:
+        if to.is_integer:
+            return "fptosi"
+        return "extf" if to.bits > old.bits else "truncf"
+    if not to.is_integer:
+        return "uitofp" if old == BOOL else "sitofp"
+    if INDEX in (old, to):
+        return "index_castui" if old == BOOL else "index_cast"
+    if to.bits <= old.bits:
+        return "trunci"
+    return "extui" if old == BOOL else "extsi"
 
 
 def _operator(
@@ -66,12 +74,13 @@ def _operator(
         name = on_integers if type.is_integer else on_floats
         if name is None:
             raise site.error(f"`{sign}` does not apply to {type}")
-        operands = (self.value, convert(blocks, site, other, type))[:: -1 if reflected else 1]
+        left, right = self.value, convert(blocks, site, other, type)
+        if reflected:
+            left, right = right, left
         if sign in ("<", "<=", ">", ">=", "==", "!="):
-            return Scalar(
-                blocks, Indices(blocks, site).compare(f"arith.cmp{'fi'[type.is_integer]}", name, *operands)
-            )
-        return Scalar(blocks, blocks.result(site, Node(f"arith.{name}", operands), type, site.name("v")))
+            comparison = "arith.cmpi" if type.is_integer else "arith.cmpf"
+            return Scalar(blocks, blocks.at(site).compare(name, left, right, comparison, "test"))
+        return Scalar(blocks, blocks.at(site).binary(f"arith.{name}", left, right, site.name("v")))
 
     return method
 
@@ -106,7 +115,7 @@ class Scalar:
         site = caller()
         if (type := arithmetic_type(site, self.value.type)).is_integer:
             return 0 - self
-        return Scalar(self._blocks, self._blocks.result(site, Node("arith.negf", (self.value,)), type))
+        return Scalar(self._blocks, self._blocks.at(site).result(Node("arith.negf", (self.value,)), type))
 
     def __mod__(self, other: object) -> Scalar:
         return self - self // other * other

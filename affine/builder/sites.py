@@ -8,14 +8,11 @@ import linecache
 from functools import lru_cache
 from itertools import islice
 from types import SimpleNamespace
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 from ..python.scopes import target_names
 from ..python.text import Text, parse_syntax
 from ..text.source import ParseError, Source
-from ..tree import Node
-
-N = TypeVar("N", bound=Node)
 
 #: Frames of these packages lie between the user's code and the builder.
 _LIBRARIES = (f"{__name__.rsplit('.', 2)[0]}.", "sympy.", "contextlib.")
@@ -34,11 +31,9 @@ class Site(NamedTuple):
         return ParseError(message, self.source.location(self.start), excerpt)
 
     def name(self, default: str, position: int = 0) -> str:
-        return self.names[position] if position < len(self.names) and self.names[position] != "_" else default
-
-    def mark(self, op: N) -> N:
-        op.source, op.start, op.end = self.source, self.start, self.end
-        return op
+        if position < len(self.names) and self.names[position] != "_":
+            return self.names[position]
+        return default
 
 
 @lru_cache(maxsize=16)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 
-from ..tree import Apply, LoopOp, Value
-from ..tree.types import INDEX, OpaqueType
+from ..tree import LoopOp, Value
+from ..tree.types import OpaqueType
 from .arrays import note_reshaping, note_resizing
 from .context import Context, translates
 from .conversions import exposed, inspected, one_value, release, unknown, whole
@@ -38,7 +38,7 @@ def bind(cx: Context, name: str, item: Item) -> None:
         and cx.text.has_assumptions
         and not (isinstance(value, Value) and value.name == name)
     ):
-        cx.result(Apply("affine.apply", value_map([item])), INDEX, name)  # For comments to refer to.
+        cx.apply(value_map([item]), name=name)  # For comments to refer to.
     if name in cx.volatile:
         unknown(cx, "python.setglobal", exposed(cx, [item]), "other")
     cx.variables[name] = item
@@ -48,7 +48,7 @@ def assign(cx: Context, target: ast.expr, item: Item) -> None:
     if isinstance(target, ast.Name):
         bind(cx, target.id, item)
         return
-    with cx.inside(cx.place, target):
+    with cx.at(target):
         if isinstance(target, ast.Subscript):
             write(cx, locate(cx, target), item)
         elif isinstance(target, ast.Tuple | ast.List):
@@ -123,7 +123,7 @@ def _update_array(cx: Context, node: ast.AugAssign, target: Array, operand: Item
     release(cx, operand if target.is_list else None)
     operands = inspected(cx, [operand])
     is_reduction = type(node.op) in _REDUCTIONS and _is_shared(cx, node.target)
-    with cx.inside(cx.place, node.target):
+    with cx.at(node.target):
         old = () if is_reduction else whole(cx, target).results
         op = whole(cx, target, one_value(cx, unknown(cx, "python.elementwise", old + operands, "other")))
     if is_reduction:

@@ -7,10 +7,10 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
 from ..tree import Exit, ExitKind, If, Node, Value
+from ..tree.emitter import Body
 from ..tree.types import BOOL, INDEX, MemRefType, Type
 from .context import Context, Departure
 from .conversions import classify, doubt_about, integer, measure, one_value, release, unknown_flag
-from .emitter import Body
 from .integers import as_update, as_value, negate
 from .scopes import Definition, Reference
 from .values import (
@@ -96,7 +96,7 @@ class Junction:
         return self.join(items, name, (self.here, name))
 
     def join(self, items: Sequence[Item | None], name: str, root: Hashable) -> Item:
-        with self.cx.inside(self.after, self.here):
+        with self.cx.at(self.here, self.after):
             return self._join(items, name, root)
 
     def _join(self, items: Sequence[Item | None], name: str, root: Hashable) -> Item:

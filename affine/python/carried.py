@@ -11,11 +11,11 @@ from collections.abc import Callable, Collection
 from functools import partial
 
 from ..tree import Node, Value
+from ..tree.emitter import Body, InsertionPoint
 from ..tree.types import BOOL, INDEX, MemRefType
 from .branches import common_kind, merged, passed, share_doubts
 from .context import Carried, Context, Frame
 from .conversions import array, with_shape
-from .emitter import Body, Place
 from .values import OBJECT, UNRANKED, Array, Flag, Item, Lazy, Linear, Opaque, Origin, Variables, lookup
 
 Binders = dict[str, list[ast.stmt | None]]
@@ -35,7 +35,7 @@ class Repetition:
         cx.attach(op, body)
         cx.helpers.append(self)
         self.top, self.after = cx.reserve(body), cx.reserve()
-        self.bottom = Place()
+        self.bottom = InsertionPoint()
         self.end: Variables | None = None
         self.span: tuple[Linear, Linear, int] | None = None
         self._pairs: dict[str, tuple[Item, Item]] = {}
@@ -64,11 +64,11 @@ class Repetition:
         if isinstance(first, Array) and not self.frame.rebinds(name):
             return first, first  # It is only updated in place.
         argument, result = Value(name, OBJECT, op), Value(name, OBJECT, op)
-        with cx.inside(self.top, self.here):
+        with cx.at(self.here, self.top):
             inside = self._like(first, argument)
-        with cx.inside(self.after, self.here):
+        with cx.at(self.here, self.after):
             outside = self._like(first, result)
-        with cx.inside(self.before, self.here):
+        with cx.at(self.here, self.before):
             init = passed(cx, first, argument)
         if init in cx.vague:
             cx.vague.update((argument, result))
@@ -95,16 +95,16 @@ class Repetition:
         """Yield the value for the next iteration, and see whether it is like the one before."""
         cx, argument = self.cx, self.body.yielded[position]
         last = head if self.end is None else lookup(self.end, name)
-        with cx.inside(self.bottom, self.here):
+        with cx.at(self.here, self.bottom):
             following = self._leaving(name, head, last, argument)
         ends = [following]
         for op, gap, variables in self.frame.departures:
             if (item := lookup(variables, name)) is not head:
-                with cx.inside(gap, self.here):
+                with cx.at(self.here, gap):
                     ends.append(self._leaving(name, head, item, argument))
                 op.operands += (ends[-1],)
         if len(ends) > 1 or self.frame.is_murky:
-            with cx.inside(self.bottom, self.here):
+            with cx.at(self.here, self.bottom):
                 following = cx.result(Node("python.merge", (following,)), argument.type or OBJECT, name)
         self.body.yielded[position] = following
         if not self.frame.is_murky:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from ..tree import Exit, Function, Node, Value
-from .emitter import Body, Emitter, Place
+from ..tree.emitter import Body, InsertionPoint
+from .emitter import SyntaxEmitter
 from .facts import Facts
 from .scopes import Definition, Scope
 from .text import Syntax
@@ -61,7 +62,7 @@ class Departure(NamedTuple):
     """A `break` or `continue`: the op, a gap before it, and the variables at that point."""
 
     op: Exit
-    gap: Place
+    gap: InsertionPoint
     variables: Variables
 
 
@@ -76,7 +77,7 @@ class Carried(NamedTuple):
     argument: Value
     result: Value
     #: At the top of the body, and after the loop.
-    gaps: tuple[Place, Place]
+    gaps: tuple[InsertionPoint, InsertionPoint]
     has_exits: bool
     #: Each value that an iteration may end with.
     following: list[Value]
@@ -106,7 +107,7 @@ class Frame:
         return any(departure.op.kind == "break" for departure in self.departures)
 
 
-class Context(Emitter):
+class Context(SyntaxEmitter):
     """Translates syntax in the order in which it runs, keeping the value of each variable."""
 
     def __init__(self, scope: Scope, here: Syntax, facts: Facts, linker: Linker) -> None:
@@ -122,7 +123,7 @@ class Context(Emitter):
         self.volatile: frozenset[str] = frozenset()
         #: Names from outside, which are read once, at `entry`.
         self.outside: dict[str, Item] = {}
-        self.entry = Place()
+        self.entry = InsertionPoint()
         self.frames: list[Frame] = []
         #: Whether control cannot reach this point.
         self.is_dead = False

@@ -149,7 +149,7 @@ def _clamp(cx: Context, carried: Carried, value: Value, drift: Interval | None) 
     """Make `value` the clamped form of a new value, which is returned to take its place in the loop."""
     raw, is_inside = Value(value.name, INDEX, value.owner), value is carried.argument
     number = Linear.of(raw)
-    with cx.inside(carried.gaps[not is_inside], carried.here):
+    with cx.at(carried.here, carried.gaps[not is_inside]):
         for which, limit in zip(("max", "min"), _limits(cx, carried, drift, is_inside), strict=True):
             number = extreme(cx, which, number, limit) if limit else number
         clamp = as_value(cx, number).owner

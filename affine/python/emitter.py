@@ -1,80 +1,49 @@
-"""Appends ops to a tree whose blocks stay open, so that a variable can join it after the fact."""
+"""The tree's emitter, with positions and names taken from Python's syntax."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Hashable, Sequence
 
-from ..tree import Block, Node, Region, Value
-from ..tree.types import Type
+from ..tree import Node, Value
+from ..tree.emitter import Body, Emitter, InsertionPoint, N
+from ..tree.types import BOOL, INDEX, Type
 from .text import Syntax, Text
 
-N = TypeVar("N", bound=Node)
 
-
-class Place:
-    """A run of ops. `computed` holds its pure values, which it and the places within it reuse."""
-
-    def __init__(self, outer: Place | None = None) -> None:
-        self.ops: list[Node | Place] = []
-        self.computed: dict[Hashable, Value] = {}
-        self.outer = outer
-
-    def flattened(self) -> list[Node]:
-        found: list[Node] = []
-        for op in self.ops:
-            if isinstance(op, Place):
-                found += op.flattened() if op.ops else ()
-            else:
-                found.append(op)
-        return found
-
-
-class Body(Place):
-    """A region in the making."""
-
-    def __init__(self, outer: Place | None, span: tuple[int, int], arguments: Sequence[Value] = ()) -> None:
-        super().__init__(outer)
-        self.span = span
-        self.arguments = list(arguments)
-        self.yielded: list[Value] = []
-
-
-class _Moved:
+class _Excursion:
     """Entered for every loop and lazy variable, so it is a class: a generator is slower."""
 
-    def __init__(self, emitter: Emitter, place: Place, here: Syntax) -> None:
-        self.emitter, self.other = emitter, (place, here)
+    def __init__(self, emitter: SyntaxEmitter, point: InsertionPoint, here: Syntax) -> None:
+        self.emitter, self.other = emitter, (point, here)
 
     def __enter__(self) -> None:
         emitter = self.emitter
-        self.other, (emitter.place, emitter.here) = (emitter.place, emitter.here), self.other
+        self.other, (emitter.point, emitter.here) = (emitter.point, emitter.here), self.other
 
     def __exit__(self, *_: object) -> None:
-        self.emitter.place, self.emitter.here = self.other
+        self.emitter.point, self.emitter.here = self.other
 
 
-class Emitter:
-    """Adds ops at `place`, and gives them the position of the syntax `here`."""
+class SyntaxEmitter(Emitter):
+    """Each op gets the span of `here`: the piece of syntax within `position` that is being translated."""
 
     def __init__(self, text: Text, here: Syntax) -> None:
+        super().__init__(text.position(here))
         self.text = text
         self.here = here
-        self.place = Place()
         #: Integers that come from an unknown call, and so may really be arrays of them.
         self.vague: set[Value] = set()
         #: Values that are named after their source text until a variable takes them.
         self.anonymous: set[Value] = set()
-        self._regions: list[tuple[Node, Sequence[Body]]] = []
+        self._computed: dict[Hashable, dict[InsertionPoint, Value]] = {}
 
     def emit(self, op: N) -> N:
         op.source = self.text.source
         op.start, op.end = self.text.span(self.here)
-        self.place.ops.append(op)
+        self.point.ops.append(op)
         return op
 
     def result(self, op: Node, type: Type, name: str | None = None) -> Value:
-        """Emit an op with one result."""
         self.emit(op)
         value = Value(name or self.text.quote(op.start, op.end), type, op)
         op.results = (value,)
@@ -84,44 +53,30 @@ class Emitter:
             self.vague.add(value)
         return value
 
-    def recall(self, key: Hashable) -> Value | None:
-        """The value that was computed under `key`, if it is in scope."""
-        place: Place | None = self.place
-        while place is not None:
-            if key in place.computed:
-                return place.computed[key]
-            place = place.outer
-        return None
+    def constant(self, number: int | float, type: Type = INDEX, name: str | None = None) -> Value:
+        """It is named as Python would spell it."""
+        spelling = str(bool(number)) if type == BOOL else str(number)
+        return super().constant(number, type, name or spelling)
 
-    def reserve(self, within: Place | None = None) -> Place:
-        """A gap at the present end of a place, to fill later."""
-        gap = Place()
-        (within or self.place).ops.append(gap)
-        return gap
+    def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """The pure value that `key` describes. It is computed only if none is in scope."""
+        known = self._computed.setdefault(key, {})
+        point: InsertionPoint | None = self.point
+        while known and point is not None:
+            if point in known:
+                return known[point]
+            point = point.outer
+        value = known[self.point] = compute()
+        return value
 
-    def inside(self, place: Place, here: Syntax | None = None) -> _Moved:
-        """Emit somewhere else for the length of a `with` block."""
-        return _Moved(self, place, here or self.here)
+    def at(self, here: Syntax, point: InsertionPoint | None = None) -> _Excursion:
+        """For the length of a `with` block, translate other syntax, and emit at `point` if one is given."""
+        return _Excursion(self, point or self.point, here)
 
     def body(self, statements: Sequence[Syntax], after: Syntax | None = None) -> Body:
         """A region for `statements`. It takes in the comments between the header `after` and them."""
         if not statements:
             end = self.text.block_end(self.here)
-            return Body(self.place, (end, end))
+            return Body((), self.point, (end, end))
         start = self.text.span(after)[1] if after else self.text.span(statements[0])[0]
-        return Body(self.place, (start, self.text.block_end(statements[-1])))
-
-    def attach(self, op: Node, *bodies: Body) -> None:
-        """Make `bodies` the regions of `op`, once they are complete."""
-        self._regions.append((op, bodies))
-
-    def finish(self) -> None:
-        for op, bodies in self._regions:
-            op.adopt(*(Region([Block(b.arguments, self._closed(op, b))], *b.span) for b in bodies))
-
-    def _closed(self, op: Node, body: Body) -> list[Node]:
-        if not body.yielded:
-            return body.flattened()
-        last = Node("scf.yield", tuple(body.yielded))
-        last.source, last.start, last.end = op.source, op.start, op.end
-        return [*body.flattened(), last]
+        return Body((), self.point, (start, self.text.block_end(statements[-1])))

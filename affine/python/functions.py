@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from ..tree import Function, Value
+from ..tree.emitter import Body, locate
 from ..tree.types import BOOL, INDEX, MemRefType, ScalarType
 from . import assignments, calls, conditions, expressions, loops, operators, regions, statements, whiles
 from .branches import require
 from .context import Context, Kernel, Linker
 from .conversions import doubt_about, measure
 from .counters import bound_counters
-from .emitter import Body
 from .facts import Facts
 from .integers import compare
 from .scopes import Definition, Scope
@@ -35,9 +35,8 @@ def translate(definition: Definition, linker: Linker) -> Kernel:
 
 def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]) -> Kernel:
     node = definition.node
-    function = Function(node.name, [Value(name, OBJECT) for name in declared])
-    function.source, (function.start, function.end) = cx.text.source, cx.text.span(node)
-    cx.place = body = Body(None, (function.start, cx.text.block_end(node.body[-1])), function.arguments)
+    function = locate(Function(node.name, [Value(name, OBJECT) for name in declared]), cx.position)
+    cx.point = body = Body(function.arguments, span=(function.start, cx.text.block_end(node.body[-1])))
     cx.attach(function, body)
     arguments = {value.name: _argument(cx, value, declared[value.name]) for value in function.arguments}
     _share_sizes(cx, arguments, declared)
@@ -50,7 +49,7 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     cx.run(node.body)
     cx.catch_up()
     bound_counters(cx)
-    cx.finish()
+    cx.take()
     kernel = Kernel(function, arguments, cx.facts)
     cx.dissolve()
     return kernel

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import sympy
 
 from ..algebra.expressions import FloorDiv, Mod, dim, symbol
 from ..algebra.maps import AffineMap
-from ..tree import Apply, Constant, Index, Node, Value, ValueMap
-from ..tree.types import BOOL, INDEX, Type
-from .emitter import Emitter
+from ..tree import Index, Node, Value, ValueMap
+from ..tree.types import BOOL, INDEX
+from .emitter import SyntaxEmitter
 from .values import ZERO, Flag, Linear
 
 #: Larger constants are unknown values, so that folding `x * x` again and again stays cheap.
@@ -60,61 +60,57 @@ def value_map(numbers: Sequence[Linear], division: tuple[str, int] | None = None
     return ValueMap(_affine_map(len(positions), tuple(rows), division), tuple(positions))
 
 
-def _pure(cx: Emitter, key: Hashable, make: Callable[[], Node], type: Type = INDEX) -> Value:
-    value = cx.recall(key)
-    if value is None:
-        value = cx.place.computed[key] = cx.result(make(), type)
-    return value
-
-
-def as_value(cx: Emitter, number: Linear | Flag) -> Value:
+def as_value(cx: SyntaxEmitter, number: Linear | Flag) -> Value:
     """One SSA value that holds a number."""
     if isinstance(number, Flag):
         truth = number.value
-        return truth if isinstance(truth, Value) else cx.result(Constant(int(truth)), BOOL, str(truth))
+        return truth if isinstance(truth, Value) else cx.constant(int(truth), BOOL)
     if not number.terms:
-        return cx.result(Constant(number.constant), INDEX, str(number.constant))
-    return number.plain or _pure(cx, number, lambda: Apply("affine.apply", value_map([number])))
+        return cx.constant(number.constant)
+    return number.plain or cx.once(number, lambda: cx.apply(value_map([number])))
 
 
-def as_index(cx: Emitter, number: Linear) -> Index:
+def as_index(cx: SyntaxEmitter, number: Linear) -> Index:
     return as_value(cx, number) if number.terms else number.constant
 
 
-def as_update(cx: Emitter, number: Linear, name: str) -> Value:
+def as_update(cx: SyntaxEmitter, number: Linear, name: str) -> Value:
     """As `as_value`, but `name + rest` is an addition, which is how counters and sums are recognised."""
     own = next((value for value, factor in number.terms.items() if factor == 1 and value.name == name), None)
     if own is None or number.plain:
         return as_value(cx, number)
-    return cx.result(Node("arith.addi", (own, as_value(cx, number - Linear.of(own)))), INDEX, name)
+    return cx.binary("arith.addi", own, as_value(cx, number - Linear.of(own)), name)
 
 
-def operation(cx: Emitter, name: str, *numbers: Linear) -> Linear:
+def operation(cx: SyntaxEmitter, name: str, left: Linear, right: Linear) -> Linear:
     """The result of a plain op."""
-    return Linear.of(_pure(cx, (name, numbers), lambda: Node(name, tuple(as_value(cx, n) for n in numbers))))
+    return Linear.of(
+        cx.once((name, left, right), lambda: cx.binary(name, as_value(cx, left), as_value(cx, right)))
+    )
 
 
-def bounded(cx: Emitter, number: Linear) -> Linear:
+def bounded(cx: SyntaxEmitter, number: Linear) -> Linear:
     """`number`, or an unknown integer if it is huge."""
     if all(part.bit_length() <= MAX_BITS for part in (number.constant, *number.terms.values())):
         return number
     return Linear.of(cx.result(Node("python.integer", tuple(number.terms)), INDEX))
 
 
-def _semi_affine(cx: Emitter, sign: str, left: Linear, right: Linear) -> Linear:
-    def make() -> Node:
-        return Apply("affine.apply", ValueMap(_SEMI_AFFINE[sign], (as_value(cx, left), as_value(cx, right))))
+def _semi_affine(cx: SyntaxEmitter, sign: str, left: Linear, right: Linear) -> Linear:
+    def compute() -> Value:
+        return cx.apply(ValueMap(_SEMI_AFFINE[sign], (as_value(cx, left), as_value(cx, right))))
 
-    return Linear.of(_pure(cx, (sign, frozenset((left, right)) if sign == "*" else (left, right)), make))
+    operands = frozenset((left, right)) if sign == "*" else (left, right)
+    return Linear.of(cx.once((sign, operands), compute))
 
 
-def multiply(cx: Emitter, left: Linear, right: Linear) -> Linear:
+def multiply(cx: SyntaxEmitter, left: Linear, right: Linear) -> Linear:
     if left.terms and right.terms:
         return _semi_affine(cx, "*", left, right)
     return bounded(cx, left * right.constant if left.terms else right * left.constant)
 
 
-def divide(cx: Emitter, sign: str, left: Linear, right: Linear) -> Linear:
+def divide(cx: SyntaxEmitter, sign: str, left: Linear, right: Linear) -> Linear:
     """`left // right` or `left % right`."""
     divisor = right.fixed
     if not divisor:
@@ -125,7 +121,7 @@ def divide(cx: Emitter, sign: str, left: Linear, right: Linear) -> Linear:
         whole = Linear({value: c // divisor for value, c in left.terms.items()}, left.constant // divisor)
         return Linear.of(left.constant % divisor) if sign == "%" else whole
     division = (sign, divisor)
-    return Linear.of(_pure(cx, (left, division), lambda: Apply("affine.apply", value_map([left], division))))
+    return Linear.of(cx.once((left, division), lambda: cx.apply(value_map([left], division))))
 
 
 def is_size(number: Linear) -> bool:
@@ -136,7 +132,7 @@ def is_size(number: Linear) -> bool:
     )
 
 
-def extreme(cx: Emitter, which: str, *numbers: Linear) -> Linear:
+def extreme(cx: SyntaxEmitter, which: str, *numbers: Linear) -> Linear:
     """The `"min"` or `"max"`."""
     sign, kept = 1 if which == "min" else -1, list[Linear]()
     for number in numbers:
@@ -146,16 +142,16 @@ def extreme(cx: Emitter, which: str, *numbers: Linear) -> Linear:
         return kept[0]
     if len(kept) == 2:
         return operation(cx, f"arith.{which}si", *kept)
-    return Linear.of(_pure(cx, (which, *kept), lambda: Apply(f"affine.{which}", value_map(kept))))
+    return Linear.of(cx.once((which, *kept), lambda: cx.apply(value_map(kept), f"affine.{which}")))
 
 
-def trip_count(cx: Emitter, start: Linear, stop: Linear, step: int) -> Linear:
+def trip_count(cx: SyntaxEmitter, start: Linear, stop: Linear, step: int) -> Linear:
     """`len(range(start, stop, step))`."""
     distance = stop - start if step > 0 else start - stop
     return extreme(cx, "max", divide(cx, "//", distance + (abs(step) - 1), Linear.of(abs(step))), ZERO)
 
 
-def compare(cx: Emitter, predicate: str, left: Linear, right: Linear) -> Flag:
+def compare(cx: SyntaxEmitter, predicate: str, left: Linear, right: Linear) -> Flag:
     if not (left.terms or right.terms):
         return Flag(_PREDICATES[predicate](left.constant, right.constant))
     difference = left - right
@@ -163,30 +159,27 @@ def compare(cx: Emitter, predicate: str, left: Linear, right: Linear) -> Flag:
         return Flag(_PREDICATES[predicate](difference.constant, 0))
     if predicate in ("sge", "slt") and is_size(difference):
         return Flag(predicate == "sge")
-    op = Node("arith.cmpi", (as_value(cx, left), as_value(cx, right)))
-    op.attributes = {"predicate": predicate}
-    return Flag(cx.result(op, BOOL))
+    return Flag(cx.compare(predicate, as_value(cx, left), as_value(cx, right)))
 
 
-def select(cx: Emitter, test: Flag, then: Linear, otherwise: Linear) -> Linear:
+def select(cx: SyntaxEmitter, test: Flag, then: Linear, otherwise: Linear) -> Linear:
     if isinstance(test.value, bool) or then == otherwise:
         return then if test.value else otherwise
-    operands = (test.value, as_value(cx, then), as_value(cx, otherwise))
-    return Linear.of(cx.result(Node("arith.select", operands), INDEX))
+    return Linear.of(cx.select(test.value, as_value(cx, then), as_value(cx, otherwise)))
 
 
-def negate(cx: Emitter, test: Flag) -> Flag:
+def negate(cx: SyntaxEmitter, test: Flag) -> Flag:
     if isinstance(test.value, bool):
         return Flag(not test.value)
-    return Flag(cx.result(Node("arith.xori", (test.value, as_value(cx, Flag(True)))), BOOL))
+    return Flag(cx.negate(test.value))
 
 
-def combine(cx: Emitter, which: str, *tests: Flag) -> Flag:
+def combine(cx: SyntaxEmitter, which: str, *tests: Flag) -> Flag:
     """The `"and"` or `"or"` of tests that have all been evaluated."""
     decisive, result = which == "or", None
     for test in tests:
         if test.value is decisive:
             return test
         if isinstance(test.value, Value):
-            result = cx.result(Node(f"arith.{which}i", (result, test.value)), BOOL) if result else test.value
+            result = cx.binary(f"arith.{which}i", result, test.value) if result else test.value
     return Flag(result or not decisive)

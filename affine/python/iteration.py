@@ -46,7 +46,7 @@ class Counted(NamedTuple):
 
 def walk(cx: Context, node: ast.expr, target: ast.expr | None) -> Walk:
     """Evaluate what a loop runs over."""
-    with cx.inside(cx.place, node):
+    with cx.at(node):
         name = _callee(cx, node)
         if isinstance(node, ast.Call) and (found := _special(cx, name, node, target)):
             return found
@@ -119,7 +119,7 @@ def _range(cx: Context, span: Span) -> Walk:
     node = cx.here
 
     def item(position: Linear) -> Linear:
-        with cx.inside(cx.place, node):
+        with cx.at(node):
             some = unknown_integer(cx, "python.range", step.terms, "the value after a variable step")
         rising = extreme(cx, "max", start, extreme(cx, "min", some, stop - 1))
         falling = extreme(cx, "min", start, extreme(cx, "max", some, stop + 1))
@@ -146,7 +146,7 @@ def _elements(cx: Context, base: Array, node: ast.expr) -> Walk:
         return _by_position(_unknown_items(cx, base, node))
 
     def item(index: Sequence[Linear]) -> Item:
-        with cx.inside(cx.place, node):
+        with cx.at(node):
             return Group((Group(tuple(index), base), row(cx, base, *index)))
 
     return Walk([Span(ZERO, size) for size in base.sizes], item)
@@ -195,7 +195,7 @@ def _counted_item(cx: Context, item: Item, node: ast.expr) -> Counted:
         if base.rank and not base.doubt:
 
             def element(position: Linear) -> Item:
-                with cx.inside(cx.place, node):
+                with cx.at(node):
                     return row(cx, base, position)
 
             return Counted(base.sizes[0], element)

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable, Sequence
 
 from ..tree import LoopOp, Range, Value
+from ..tree.emitter import Body
 from ..tree.types import INDEX
 from .arrays import allocate
 from .assignments import assign
@@ -13,7 +14,6 @@ from .branches import branch
 from .carried import Binders, Repetition
 from .context import Context, translates
 from .conversions import exposed, unknown, unknown_flag
-from .emitter import Body
 from .integers import as_index, trip_count, value_map
 from .iteration import Span, Walk, walk
 from .regions import deferred, uncertain
@@ -94,7 +94,7 @@ def _generate(cx: Context, node: Comprehension, position: int = 0) -> Walk | Non
             _generate(cx, node, position + 1)
 
     found, assigned = walk(cx, clause.iter, clause.target), walrus_names(node) if cx.text.has_walrus else []
-    with cx.inside(cx.place, node if position == 0 else clause.target):
+    with cx.at(node if position == 0 else clause.target):
         body = cx.body(())
         _repeat(
             cx, found, clause.target, body, {name: [None] for name in assigned}, lambda: filtered(clause.ifs)

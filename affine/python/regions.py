@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from ..tree import Node
+from ..tree.emitter import InsertionPoint
 from .assignments import assign
 from .context import Context, Frame, translates
 from .conversions import exposed, release, unknown
-from .emitter import Place
 from .scopes import Definition, FunctionSyntax, binders, mentioned_names, parameters_of, statements
 from .text import Syntax
 from .values import Array, Item, Lazy, Opaque, Variables, force, lookup
@@ -20,11 +20,11 @@ def _forget(cx: Context, names: Iterable[str], known: Variables, related: Sequen
     """Give variables values of which nothing is known, but that they may hold one of the `related`."""
     gap, here = cx.reserve(), cx.here
 
-    def fresh(name: str, gap: Place) -> Item:
+    def fresh(name: str, gap: InsertionPoint) -> Item:
         items = [
             item for other in related if isinstance(item := lookup(known, other), Array) or other == name
         ]
-        with cx.inside(gap, here):
+        with cx.at(here, gap):
             operands = exposed(cx, filter(None, items))
             return unknown(cx, "python.variable", operands, root=(here, name), label=name)
 

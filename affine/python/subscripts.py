@@ -103,7 +103,7 @@ def locate(cx: Context, node: ast.Subscript) -> Selection | Entry:
     for link in reversed(chain):
         subscripts = _subscripts(cx, link.slice)
         if held and not all(isinstance(what, Linear | Slice) for what, _ in subscripts):
-            with cx.inside(cx.place, link.value):
+            with cx.at(link.value):
                 container, held = load(cx, selected(cx, container, held)), []
         subscripts, held = held + subscripts, []
         if link is node:
@@ -111,7 +111,7 @@ def locate(cx: Context, node: ast.Subscript) -> Selection | Entry:
         if _leaves_axes(cx, container, subscripts):
             held = subscripts
             continue
-        with cx.inside(cx.place, link):
+        with cx.at(link):
             container = read(cx, _place(cx, container, subscripts))
     return _place(cx, container, subscripts)
 

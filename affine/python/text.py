@@ -10,7 +10,7 @@ from bisect import bisect_left
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from ..text.source import ParseError, Source
 
@@ -20,6 +20,12 @@ _COOKIE = re.compile(r"(?:[ \t\f]*(?:#.*)?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w
 _RESHAPING = re.compile(r"\.(?:shape\s*=(?!=)|(?<!\bnp\.)resize\s*\()")
 _SHORTENING = re.compile(r"\.(?:pop|remove|clear)\s*\(|\bdel\s+\w+\s*\[")
 _QUOTE_WIDTH = 48
+
+
+class SourceSpan(NamedTuple):
+    source: Source
+    start: int
+    end: int
 
 
 class Text:
@@ -41,6 +47,9 @@ class Text:
         if not self._is_ascii:
             first, last = self._column(node.lineno, first), self._column(end_line, last)
         return self._starts[node.lineno] + first, self._starts[end_line] + last
+
+    def position(self, node: Syntax) -> SourceSpan:
+        return SourceSpan(self.source, *self.span(node))
 
     def _column(self, line: int, offset: int) -> int:
         text = self._lines[line - 1]

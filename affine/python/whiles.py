@@ -6,12 +6,12 @@ import ast
 from typing import NamedTuple
 
 from ..tree import Node
+from ..tree.emitter import InsertionPoint
 from .branches import branch, leave_loop
 from .carried import Binders, Repetition
 from .conditions import MIRRORED, PREDICATES, ROUNDING
 from .context import Context, translates
 from .conversions import rounded, unknown_integer
-from .emitter import Place
 from .integers import extreme, negate, trip_count
 from .iteration import Span
 from .loops import loop_op, run_else
@@ -36,13 +36,13 @@ def _invariant(cx: Context, node: ast.expr, assigned: Binders, way: str | None =
             return None
         if isinstance(inner, ast.Name) and inner.id in assigned:
             return None
-    trial = Place(cx.place)
+    trial = InsertionPoint(cx.point)
     with cx.inside(trial):
         item = cx.evaluate(node)
     ops = trial.flattened()
     if not all(op.name.startswith(("arith.", "affine.")) for op in ops):
         return None
-    cx.place.ops += ops
+    cx.point.ops += ops
     return item if isinstance(item, Linear) else rounded(cx, item, way) if way else None
 
 

@@ -11,9 +11,22 @@ import sympy
 from polyregion.affine import ParseError, parse
 from polyregion.affine.builder import Builder
 from polyregion.affine.runtime import run
+from polyregion.affine.tree.verifier import verify
 from polyregion.analysis import check_bounds
 
 MATRIX, VECTOR = "memref<?x?xf32>", "memref<8xf32>"
+
+
+@pytest.fixture(autouse=True)
+def verified_trees(monkeypatch):
+    """Whatever a test builds must be well formed, even after a misuse."""
+    builders, initialize = [], Builder.__init__
+    monkeypatch.setattr(Builder, "__init__", lambda self: builders.append(self) or initialize(self))
+    yield
+    assert builders
+    for builder in builders:
+        for function in builder.module:
+            verify(function)
 
 
 def this_line():

@@ -45,12 +45,12 @@ def constant_of(value: Value) -> int | None:
     return op.value if isinstance(op, Constant) and isinstance(op.value, int) else None
 
 
-def _bits(value: Value) -> int:
+def bits_of(value: Value) -> int:
     return value.type.bits if isinstance(value.type, ScalarType) and value.type.is_integer else 0
 
 
 def is_wide(value: Value) -> bool:
-    return _bits(value) in (32, 64)
+    return bits_of(value) in (32, 64)
 
 
 _RULES = OpTable[Callable[[Any], LinearForm | None]]()
@@ -84,7 +84,7 @@ def _product(op: Node) -> LinearForm | None:
 @_RULES.register("arith.index_cast", "arith.extsi")
 def _widening(op: Node) -> LinearForm | None:
     (source,), (result,) = op.operands, op.results
-    return _weighted(op, 1) if is_wide(source) and _bits(source) <= _bits(result) else None
+    return _weighted(op, 1) if is_wide(source) and bits_of(source) <= bits_of(result) else None
 
 
 @_RULES.register(Apply)

@@ -10,7 +10,7 @@ from ..tree.flow import find_incoming
 from ..tree.rewriting import defined_by
 from ..tree.semantics import Control, RegionFlow, is_pure, semantics
 from .counters import UNCHANGED, Counter, find_counters
-from .linear import LinearForm, constant_of, definition, is_wide
+from .linear import LinearForm, bits_of, constant_of, definition, is_wide
 
 #: `a predicate b` as `sign * (a - b) + constant >= 0`.
 _INEQUALITIES = {"lt": (-1, -1), "le": (-1, 0), "gt": (1, -1), "ge": (1, 0)}
@@ -72,9 +72,25 @@ def match_counted(op: Node) -> CountedWhile | None:
             continue
         # With `weight * counter + rest >= 0`, the first value that fails is `-weight * (rest + 1)`.
         stop = LinearForm.sum(-weight, [(form, -weight), (LinearForm.of(counter.carried), 1)])
-        if not is_unsigned or _is_plain_unsigned(flag, counter, step, stop):
+        if is_unsigned and not _is_plain_unsigned(flag, counter, step, stop):
+            continue
+        if not _may_wrap(counter, step, stop, is_unsigned):
             return CountedWhile(op, header, counter, step, stop, is_unsigned, len(tests) > 1, invariants)
     return None
+
+
+def _may_wrap(counter: Counter, step: int, stop: LinearForm, is_unsigned: bool) -> bool:
+    """Whether a constant bound is so near the end of the counter's type that the last step may pass that.
+
+    Such a loop, as with `i <= INT_MAX`, goes on from the other end.
+    """
+    if stop.weights:
+        return False
+    modulus = 1 << bits_of(counter.carried)
+    if is_unsigned:
+        return stop.constant % modulus + step - 1 >= modulus
+    furthest = stop.constant + step - 1 if step > 0 else stop.constant + step + 1
+    return not -modulus // 2 <= furthest < modulus // 2
 
 
 def _header(op: Node) -> Header | None:

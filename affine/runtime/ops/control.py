@@ -6,7 +6,20 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ...algebra.maps import AffineMap
-from ...tree import Exit, Function, Global, GridQuery, If, Loop, LoopOp, Node, Value, ValueMap
+from ...tree import (
+    Exit,
+    ExitKind,
+    Forward,
+    Function,
+    Global,
+    GridQuery,
+    If,
+    Loop,
+    LoopOp,
+    Node,
+    Value,
+    ValueMap,
+)
 from ...tree.types import VectorType
 from ..arithmetic import Scalar, combiner, neutral, signed
 from ..codegen import Env, Step, evaluator
@@ -195,23 +208,46 @@ def _while(machine: Machine, op: Node) -> Step:
     return step
 
 
-@runs(Exit)
-def _exit(machine: Machine, op: Exit) -> Step:
-    target = op.function if op.kind == "return" else op.target
+@runs("python.while")
+def _until_exit(machine: Machine, op: Node) -> Step:
+    (region,) = op.regions
+    body = machine.region(op, region)
 
     def step(env: Env) -> None:
-        if op.kind == "raise":
+        state: Sequence[Any] = [env[operand] for operand in op.operands]
+        goes_on = True
+        while goes_on:
+            bind(env, region.entry.arguments, state)
+            state, goes_on = _guarded(op, body, env, state)
+        bind(env, op.results, state)
+
+    return step
+
+
+@runs(Forward)
+def _forward(machine: Machine, op: Forward) -> Step:
+    return lambda env: bind(env, op.results, [env[operand] for operand in op.operands])
+
+
+@runs(Exit)
+def _exit(machine: Machine, op: Exit) -> Step:
+    target = op.function if op.kind is ExitKind.RETURN else op.target
+
+    def step(env: Env) -> None:
+        if op.kind is ExitKind.RAISE:
             machine.fault("assertion", "an exception is raised", op, env)
-        raise Leave(target, [env[operand] for operand in op.operands], goes_on=op.kind == "continue")
+        raise Leave(target, [env[operand] for operand in op.operands], goes_on=op.kind is ExitKind.CONTINUE)
 
     return step
 
 
 @runs("cf.assert")
 def _assert(machine: Machine, op: Node) -> Step:
+    message = f"assertion failed: {op.attributes['msg']}" if "msg" in op.attributes else "assertion failed"
+
     def step(env: Env) -> None:
         if not env[op.operands[0]]:
-            machine.fault("assertion", f"assertion failed: {op.attributes['msg']}", op, env)
+            machine.fault("assertion", message, op, env)
 
     return step
 

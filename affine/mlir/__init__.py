@@ -1,4 +1,4 @@
-"""MLIR text to loop tree."""
+"""MLIR text to loop tree, and back. Importing the dialects here fills the parser's and printer's tables."""
 
 from __future__ import annotations
 
@@ -7,7 +7,10 @@ from collections.abc import Iterator, Mapping
 
 from ..text.limits import building_trees
 from ..text.source import ParseError, Source
-from ..tree import Module
+from ..tree import Module, Node
+from . import dialects
+from . import shortcuts as shortcuts
+from .foreign import read_foreign
 from .parser import Parser
 from .symbols import link
 
@@ -20,7 +23,7 @@ _SPLIT = re.compile(
 
 def read_mlir(source: Source, skipped: Mapping[int, int] | None = None) -> Module:
     """Read each `// -----` part on its own. One that cannot be read becomes an entry of `errors`."""
-    parser, parts, errors = Parser(source, skipped), [], []
+    parser, parts, errors = Parser(source, _read_unknown, skipped), [], []
     with building_trees():
         for start, end, dump in _split(source.text):
             try:
@@ -32,6 +35,11 @@ def read_mlir(source: Source, skipped: Mapping[int, int] | None = None) -> Modul
             part.dump = dump
             parts.append(part)
     return Module(source, parts, errors)
+
+
+def _read_unknown(parser: Parser, name: str, num_results: int) -> Node:
+    function = None if num_results else dialects.functions.read_function_like(parser, name)
+    return function or read_foreign(parser, name, num_results)
 
 
 def _split(text: str) -> Iterator[tuple[int, int, str | None]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ..algebra.layouts import Size, StridedLayout
@@ -137,10 +138,16 @@ class AttributeReader(Scanner):
     def symbol(self) -> SymbolRef:
         return SymbolRef.of(self.need(_SYMBOL, "a symbol such as @name")[0])
 
-    def dictionary(self) -> dict[str, Any]:
+    def dictionary(self, texts: dict[str, str] | None = None) -> dict[str, Any]:
+        """`{key = value, ...}`. `texts` gains each entry as it was written."""
+
         def entry() -> tuple[str, Any]:
+            start = self.skip()
             key = self.optional_string() or self.word("an attribute name")
-            return key, self.attribute() if self.accept("=") else True
+            value = self.attribute() if self.accept("=") else True
+            if texts is not None:
+                texts[key] = self.text[start : self.pos]
+            return key, value
 
         return dict(self.bracketed("{", entry))
 
@@ -297,6 +304,20 @@ class AttributeReader(Scanner):
         for token in (",", "strides", ":"):
             self.expect(token)
         return StridedLayout(tuple(self.bracketed("[", self._size)), offset)
+
+
+def dictionary_entries(text: str) -> dict[str, str]:
+    """The text of each entry of `{key = value, ...}`, by its key. An empty text has none."""
+    entries: dict[str, str] = {}
+    if text:
+        AttributeReader(Source(text)).dictionary(entries)
+    return entries
+
+
+def dictionary_text(entries: Iterable[str]) -> str:
+    """`{key = value, ...}`, or nothing if there is no entry."""
+    joined = ", ".join(entries)
+    return joined and f"{{{joined}}}"
 
 
 def parse_memref_type(text: str) -> MemRefType:

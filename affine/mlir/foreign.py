@@ -7,7 +7,6 @@ operands, other names are arguments of its regions, and each `{` opens attribute
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from ..text.limits import MAX_BRACKET_DEPTH
 from ..text.scanner import SPACE, STRING, SUFFIX, WORD
@@ -17,10 +16,8 @@ from ..tree.operands import Use
 from ..tree.types import Type
 from .attributes import ANGLES, SYMBOL, SymbolRef
 from .operands import NAME, RESULTS
+from .parser import Parser
 from .registry import CUSTOM, RENAMED, returning
-
-if TYPE_CHECKING:
-    from .parser import Parser
 
 _TOKEN = re.compile(
     rf"({SPACE})(?:%(?P<value>{NAME})|(?P<word>[!#]?[\w$.]++)(?:{ANGLES})?|(?P<symbol>{SYMBOL})"
@@ -164,9 +161,8 @@ class _ForeignOp:
         parser.scopes.open(is_ordered=False)
         for argument in self.arguments:
             parser.scopes.define(argument)
-        parser.foreign_depth += 1
-        region = parser.region(is_ordered=False)
-        parser.foreign_depth -= 1
+        with parser.in_foreign_op():
+            region = parser.region(is_ordered=False)
         parser.scopes.close()
         self._copy(start)
         self.syntax.append(region)

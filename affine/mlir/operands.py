@@ -32,6 +32,8 @@ class OperandReader(AttributeReader):
         self.has_locations = self.text.count("loc(") > self.text.count("alloc(")
         #: Results of unknown ops, whose type is a guess until a known op uses them.
         self.guessed: set[Value] = set()
+        #: The attributes of arguments as they were written, with a space before them.
+        self.value_attributes: dict[Value, str] = {}
         self._subscripts: dict[tuple[object, ...], tuple[AffineMap, list[int]]] = {}
 
     def optional_value(self) -> Value | None:
@@ -68,10 +70,13 @@ class OperandReader(AttributeReader):
         value = self.new_value()
         self.expect(":")
         value.type = self.type()
-        if self.peek("{"):
-            self.balanced()
+        self.optional_value_attributes(value)
         self.optional_location()
         return value
+
+    def optional_value_attributes(self, argument: Value) -> None:
+        if self.peek("{"):
+            self.value_attributes[argument] = f" {self.balanced()}"
 
     def optional_location(self) -> str | None:
         return self.balanced() if self.has_locations and self.peek("loc(") and self.keyword("loc") else None

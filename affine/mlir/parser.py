@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from ..text.limits import MAX_REGION_DEPTH
-from ..text.scanner import SPACE, STRING, SUFFIX, WORD, unquote
+from ..text.scanner import SPACE, STRING, SUFFIX, WORD, quote, unquote
 from ..text.source import ParseError, Source
 from ..tree import Block, Function, Node, Region, Successor, Value
 from ..tree.operands import Use
-from . import ops
-from .attributes import SymbolRef
-from .foreign import read_foreign
+from .attributes import Signature, SymbolRef, dictionary_entries, dictionary_text
 from .operands import RESULTS, OperandReader
-from .registry import CUSTOM, GENERIC, RENAMED, returning
+from .registry import CUSTOM, GENERIC, RENAMED, SHORTCUTS, SPELLED, returning
 from .scopes import Scopes
-from .shortcuts import SHORTCUTS
 
 _STATEMENT = re.compile(
     rf"{SPACE}(?:(?:%({SUFFIX})\s*={SPACE}|({RESULTS})\s*={SPACE})?({WORD}|{STRING})|(\}})|\^({SUFFIX}))"
@@ -26,14 +24,24 @@ _RESULT = re.compile(rf"%({SUFFIX})(?:\s*:\s*(\d+))?")
 _LABEL = re.compile(rf"\^({SUFFIX})")
 _ALIAS = re.compile(rf"([#!]{SUFFIX})\s*=")
 _CLAUSE = re.compile(r"[ \t]+(?!loc\()(\w+)(?:( ?=)|(?=[(<]))")
+_PLAIN_VALUE = re.compile(r"\d+|true|false")
 _MAX_RESULTS = 100_000
 
 
 class Parser(OperandReader):
     """Reads the parts of one file. Aliases carry over from part to part; nothing else does."""
 
-    def __init__(self, source: Source, skipped: Mapping[int, int] | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        read_unknown: Callable[[Parser, str, int], Node],
+        skipped: Mapping[int, int] | None = None,
+    ) -> None:
+        """`read_unknown` reads an op that has no reader, given its name and its number of results."""
         super().__init__(source)
+        self._read_unknown = read_unknown
+        #: Holds the attributes of an op that is made only once its types have been read.
+        self._early: Node | None = None
         #: Spans of ops that are to be left out, from the offset of the name to the end.
         self.skipped = skipped or {}
         #: The functions, and the ops that name a symbol, of the part that is being read.
@@ -50,10 +58,11 @@ class Parser(OperandReader):
         self.pos, self.end, self.depth, self._regions, self.foreign_depth = start, end, 0, 0, 0
         self.scopes, self.symbolic, self.mentioned, self._locations = Scopes(self.source), [], set(), {}
         self.scopes.open(is_ordered=False)
-        block = Block()
+        block, resources = Block(), ""
+        self._early = None
         while self.skip() < end:
             if self.accept("{-#"):
-                self._skip_resources()
+                resources += self._resources()
             elif alias := self.match(_ALIAS):
                 self.define_alias(alias[1])
                 self._locations[alias[1]] = self.alias_texts[alias[1]]
@@ -66,6 +75,7 @@ class Parser(OperandReader):
         part.adopt(Region([block], start, end))
         part.source, part.start, part.end = self.source, block.ops[0].start if block.ops else start, end
         part.aliases = self._locations if start == 0 else dict(self.alias_texts)
+        part.resources = resources
         return part
 
     def region(self, arguments: Sequence[Value] = (), is_ordered: bool = True) -> Region:
@@ -107,6 +117,14 @@ class Parser(OperandReader):
         self.scopes = outside
         return region
 
+    @contextmanager
+    def in_foreign_op(self) -> Iterator[None]:
+        self.foreign_depth += 1
+        try:
+            yield
+        finally:
+            self.foreign_depth -= 1
+
     def successor(self) -> Successor:
         """`^bb1`, or `^bb1(%x : index)`."""
         label = self.need(_LABEL, "a block such as ^bb1")
@@ -120,8 +138,13 @@ class Parser(OperandReader):
         """Read `key = value` and `key(value)`, which versions after MLIR 22 print, and then attributes."""
         while clause := _CLAUSE.match(self.text, self.pos, self.end):
             self.pos = clause.end()
+            start = self.skip()
             value = self.untyped_attribute() if clause[2] else self.balanced()
             node.attributes = {**node.attributes, clause[1]: value}
+            text = self.text[start : self.pos]
+            if not clause[2]:
+                text = text[1:-1] if _PLAIN_VALUE.fullmatch(text[1:-1]) else quote(text)
+            _add_attribute_text(node, f"{{{clause[1]} = {text}}}")
         self.optional_attributes(node)
 
     def optional_attributes(self, node: Node) -> None:
@@ -129,19 +152,26 @@ class Parser(OperandReader):
         if self.peek("{") and not self.peek("{-#"):
             start = self.skip()
             node.attributes = {**node.attributes, **self.dictionary()}
-            node.attribute_text = self.text[start : self.pos]
+            _add_attribute_text(node, self.text[start : self.pos])
 
-    def colon(self, node: Node) -> None:
-        """The attributes, if any, and the `:` before an op's types."""
-        if not self.accept(":"):
-            self.optional_clauses(node)
-            self.expect(":")
+    def colon(self, node: Node | None = None) -> None:
+        """The attributes, if any, and the `:` before an op's types.
 
-    def _skip_resources(self) -> None:
-        close = self.text.find("#-}", self.pos, self.end)
+        Without a `node`, they go to the one that the reader returns, which must have no region.
+        """
+        if self.accept(":"):
+            return
+        if node is None:
+            node = self._early = Node("")
+        self.optional_clauses(node)
+        self.expect(":")
+
+    def _resources(self) -> str:
+        start, close = self.pos - len("{-#"), self.text.find("#-}", self.pos, self.end)
         if close < 0:
-            raise self.error("this '{-#' is never closed", self.pos - 3)
-        self.pos = close + 3
+            raise self.error("this '{-#' is never closed", start)
+        self.pos = close + len("#-}")
+        return self.text[start : self.pos] + "\n"
 
     def _expected_operation(self, region_start: int | None = None) -> ParseError:
         if self.skip() >= self.end and region_start is not None:
@@ -161,10 +191,14 @@ class Parser(OperandReader):
         if self.skipped and start in self.skipped:
             self.pos = self.skipped[start]
             return
-        names = [single] if single else self._result_names(several, start) if several else []
+        names = self._result_names(several, start) if several else None
         try:
             shortcut = SHORTCUTS.get(written)
-            node = (shortcut and shortcut(self, written)) or self._general_operation(written, len(names))
+            node = shortcut and shortcut(self, written)
+            if node is None:
+                if single:
+                    names = [single]
+                node = self._general_operation(written, len(names or ()))
         except ParseError:
             raise
         except ValueError as error:
@@ -172,13 +206,18 @@ class Parser(OperandReader):
         node.source, node.start, node.end = self.source, start, self.pos
         if self.has_locations and (location := self.optional_location()):
             node.debug_info = location, self._locations
-        if single and len(node.results) == 1:
-            node.results[0].name = single
-            node.results = (self.scopes.define(node.results[0]),)
-        elif names:
-            self._name_results(node, names)
-        elif node.results:
-            for position, result in enumerate(node.results):
+        results = node.results
+        if single and len(results) == 1:
+            result, scopes = results[0], self.scopes
+            result.name = single
+            if scopes.frames[-1].pending or single in scopes.values:
+                node.results = (scopes.define(result),)
+            else:
+                scopes.values[single] = result  # All that `define` would do, and this is the hottest line.
+        elif single or names:
+            self._name_results(node, names or [single])
+        elif results:
+            for position, result in enumerate(results):
                 result.name = f"_{position}"
         block.ops.append(node)
 
@@ -200,15 +239,15 @@ class Parser(OperandReader):
         node.results = tuple([self.scopes.define(result) for result in node.results])
 
     def _general_operation(self, written: str, num_results: int) -> Node:
-        if reader := CUSTOM.get(written):
-            return reader(self, written)
+        if written in CUSTOM:
+            return self._custom_operation(written)
         if written[0] == '"':
             return self._generic_operation(written)
         name = RENAMED.get(written, written)
         if name in CUSTOM:
             start, depth = self.pos, self.depth
             try:
-                return CUSTOM[name](self, name)
+                return self._custom_operation(name)
             except ValueError:
                 # In another dialect's region, `constant` or `call` may be that dialect's own op.
                 if (
@@ -217,14 +256,17 @@ class Parser(OperandReader):
                     or name.endswith(("load", "store", "func", "module"))
                 ):
                     raise
-                self.pos, self.depth, name = start, depth, written
+                self.pos, self.depth, self._early, name = start, depth, None, written
         if "." not in name and not self.foreign_depth:
             raise ValueError(f"expected an operation, not '{name}'")
-        function = None if num_results else ops.functions.read_function_like(self, name)
-        if function:
-            return function
-        plain = read_foreign(self, written if name.startswith("std.") else name, num_results)
-        return self._typed_node(plain) if name in GENERIC else plain
+        node = self._read_unknown(self, written if name.startswith("std.") else name, num_results)
+        return self._typed_node(node, {}) if name in GENERIC and not node.is_function else node
+
+    def _custom_operation(self, name: str) -> Node:
+        node = CUSTOM[name](self, name)
+        if self._early is not None:
+            node.attribute_text, self._early = self._early.attribute_text, None
+        return node
 
     def _generic_operation(self, written: str) -> Node:
         name = RENAMED.get(unquote(written), unquote(written))
@@ -233,24 +275,22 @@ class Parser(OperandReader):
         uses = [Use(position) for position in range(len(operands))]
         syntax: list[str | Use | Region] = [written, "(", *_with_commas(uses), ")"]
         attributes: dict[str, Any] = {}
+        texts: dict[str, str] = {}
         mark = self.pos
         if self.peek("["):
             node.successors = tuple(self.bracketed("[", self.successor))
         if self.accept("<"):
-            attributes.update(self.dictionary())
+            attributes.update(self.dictionary(texts))
             self.expect(">")
         if self.accept("("):
             syntax.append(self.text[mark : self.pos])
-            read = self.isolated_region if name in ("func.func", "builtin.module") else self.region
-            self.foreign_depth += name not in GENERIC
-            regions = self.separated(lambda: read((), name in GENERIC and name != "builtin.module"))
-            self.foreign_depth -= name not in GENERIC
+            regions = self._generic_regions(name)
             node.adopt(*regions)
             syntax += _with_commas(regions)
             mark = self.pos
             self.expect(")")
         if self.peek("{"):
-            attributes.update(self.dictionary())
+            attributes.update(self.dictionary(texts))
         self.expect(":")
         at, signature = self.skip(), self.signature()
         if len(signature.inputs) != len(operands):
@@ -258,11 +298,21 @@ class Parser(OperandReader):
         for operand, type in zip(operands, signature.inputs, strict=True):
             self.annotate(operand, type, at)
         node.attributes, node.syntax = attributes, [*syntax, self.text[mark : self.pos]]
-        return self._typed_node(returning(node, *signature.results))
+        return self._typed_node(returning(node, *signature.results), texts)
 
-    def _typed_node(self, plain: Node) -> Node:
-        is_function = "sym_name" in plain.attributes and ops.functions.has_signature(plain)
-        converter = GENERIC.get(plain.name, GENERIC["func.func"] if is_function else None)
+    def _generic_regions(self, name: str) -> list[Region]:
+        if name not in GENERIC:
+            with self.in_foreign_op():
+                return self.separated(lambda: self.region(is_ordered=False))
+        if name in ("func.func", "builtin.module"):
+            return self.separated(lambda: self.isolated_region(is_ordered=name == "func.func"))
+        return self.separated(self.region)
+
+    def _typed_node(self, plain: Node, entries: Mapping[str, str]) -> Node:
+        """The typed node for a generic op, whose attributes were written as `entries`."""
+        converter = GENERIC.get(plain.name)
+        if converter is None and _is_function_like(plain):
+            converter = GENERIC["func.func"]
         if converter is None:
             texts = (piece for piece in plain.syntax if isinstance(piece, str))
             self.mentioned.update(SymbolRef.of(" ".join(texts)).path)
@@ -274,10 +324,26 @@ class Parser(OperandReader):
         except (LookupError, TypeError, AttributeError, AssertionError):
             raise ValueError(f"the operands, results or attributes of {plain.name} do not fit") from None
         if node is not plain:
+            spelled = SPELLED.get(plain.name, ())
+            kept = (text for key, text in entries.items() if key not in spelled)
+            node.attribute_text = dictionary_text(
+                text for text in kept if not text.endswith("fastmath<none>")
+            )
             node.define(*plain.results)
             if not node.regions and not node.is_function:
                 node.adopt(*plain.regions)
         return node
+
+
+def _is_function_like(op: Node) -> bool:
+    has_signature = "function_type" in op.attributes or isinstance(op.attributes.get("type"), Signature)
+    return has_signature and "sym_name" in op.attributes
+
+
+def _add_attribute_text(node: Node, text: str) -> None:
+    if node.attribute_text:
+        text = dictionary_text((dictionary_entries(node.attribute_text) | dictionary_entries(text)).values())
+    node.attribute_text = text
 
 
 def _with_commas(items: Sequence[Use | Region]) -> list[str | Use | Region]:

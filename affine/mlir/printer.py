@@ -1,46 +1,84 @@
-"""Loop tree to MLIR text, in the spelling of MLIR 22. Unknown ops are printed as they were written."""
+"""Loop tree to MLIR text, in the spelling of MLIR 22. Unknown ops are printed as they were written.
+
+An op that MLIR's own syntax cannot hold becomes a generic op of a dialect that MLIR does not know.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import count
 from typing import Any, TypeAlias
 
 from ..algebra.expressions import to_text
 from ..text.limits import deep_recursion
 from ..text.scanner import SUFFIX, quote
-from ..tree import Block, Function, Index, Module, Node, Region, Successor, Value, ValueMap
+from ..tree import (
+    Block,
+    Call,
+    Function,
+    GetGlobal,
+    Global,
+    Index,
+    Module,
+    Node,
+    Region,
+    Successor,
+    Value,
+    ValueMap,
+)
 from ..tree.operands import Use
+from ..tree.table import OpTable
+from ..tree.types import INDEX
+from .attributes import dictionary_entries, dictionary_text
+from .opaque import fields_as_attributes, is_own_type, opaque_name, type_text
 
-OpPrinter: TypeAlias = Callable[["Printer", Any], str]
+#: Gives the text of an op after `%results =`, or None if its syntax cannot hold this op.
+OpPrinter: TypeAlias = Callable[["Printer", Any], str | None]
 
-_PRINTERS: dict[type[Node] | str, OpPrinter] = {}
+_PRINTERS = OpTable[OpPrinter]()
+prints = _PRINTERS.register
+
+#: The key in `attributes` for `Printer.clauses`. No attribute that is written bare can have it.
+CLAUSES = "<clauses>"
+
 _VALID_NAME = re.compile(SUFFIX, re.ASCII)
+_BARE_SYMBOL = re.compile(r"[A-Za-z_][A-Za-z0-9_$.]*")
 _ALIAS = re.compile(rf"[#!]{SUFFIX}")
 
 
-def prints(*kinds: type[Node] | str) -> Callable[[OpPrinter], OpPrinter]:
-    """Register the function that gives the text of an op after `%results =`, by op name or by class."""
-
-    def register(printer: OpPrinter) -> OpPrinter:
-        _PRINTERS.update(dict.fromkeys(kinds, printer))
-        return printer
-
-    return register
-
-
 def to_mlir(root: Module | Function) -> str:
-    """The text of a module or function, with the aliases that it needs."""
-    from . import printing  # noqa: F401  Registers the ops' printers, which are built on this module.
-
-    texts = []
+    """The text of a module or function, with the aliases and declarations that it needs."""
     with deep_recursion():
-        for part in root.parts if isinstance(root, Module) else [root]:
-            printer = Printer()
-            ops = part.body.ops if part.name is None else [part]
-            text = "".join(printer.statement(op) for op in ops)
-            texts.append(_alias_definitions(text, part.part if part.parent else part) + text)
-    return "\n// -----\n\n".join(texts)
+        parts = root.parts if isinstance(root, Module) else [root]
+        return "\n// -----\n\n".join(map(_part_text, parts))
+
+
+def _part_text(root: Function) -> str:
+    printer = Printer()
+    if root.name is None:
+        ops = root.body.ops
+    else:
+        printer.declared_only = _referred_to(root)
+        ops = [root, *printer.declared_only]
+    printer.name_symbols(ops)
+    text = "".join(printer.statement(op) for op in ops)
+    part = root.part if root.parent else root
+    if root is part or "dense_resource" in text:
+        return _alias_definitions(text, part) + text + part.resources
+    return _alias_definitions(text, part) + text
+
+
+def _referred_to(function: Function) -> list[Node]:
+    """The functions and globals outside a function that it names."""
+    found: dict[Node | None, None] = {}
+    for op in function.walk():
+        if isinstance(op, Call) and op.callee and op.callee.op_name == "func.func":
+            found[op.callee] = None
+        elif isinstance(op, GetGlobal):
+            found[op.target] = None
+    inside = {function, *function.walk()}
+    return [op for op in found if op is not None and op not in inside]
 
 
 def _alias_definitions(text: str, part: Function) -> str:
@@ -57,6 +95,12 @@ class Printer:
 
     def __init__(self) -> None:
         self.indent = ""
+        #: The functions whose bodies are left out.
+        self.declared_only: Sequence[Node] = ()
+        #: The ops that have been printed in a dialect that MLIR does not know.
+        self.opaque: set[Node] = set()
+        self._symbols: dict[Node | None, str] = {}
+        self._preamble = ""
         self._names: dict[Value, str] = {}
         self._in_scope: dict[str, None] = {}
 
@@ -67,33 +111,79 @@ class Printer:
             self._names[item] = self._fresh(item.name)
         return self._names[item]
 
+    def operand(self, item: Index) -> str:
+        """A value. For a number, that is a new constant before the op that is being printed."""
+        if isinstance(item, Value):
+            return self.value(item)
+        name = self.value(Value(f"c{item}", INDEX))
+        self._preamble += f"{self.indent}{name} = arith.constant {item} : index\n"
+        return name
+
     def values(self, items: Iterable[Index]) -> str:
         return ", ".join(map(self.value, items))
 
     def types(self, values: Iterable[Value]) -> str:
-        return ", ".join(str(value.type or "none") for value in values)
+        return ", ".join(type_text(value.type) for value in values)
 
     def typed(self, values: Sequence[Value]) -> str:
         """` %a, %b : f32, index`, or nothing."""
         return f" {self.values(values)} : {self.types(values)}" if values else ""
 
     def arguments(self, values: Iterable[Value]) -> str:
-        return ", ".join(f"{self.value(value)}: {value.type or 'none'}" for value in values)
+        return ", ".join(f"{self.value(value)}: {type_text(value.type)}" for value in values)
 
     def arrow(self, op: Node) -> str:
         return f" -> ({self.types(op.results)})" if op.results else ""
 
-    def attributes(self, op: Node, keyword: str = "") -> str:
-        return f" {keyword}{op.attribute_text}" if op.attribute_text else ""
+    def signature(self, op: Node) -> str:
+        return f"({self.types(op.operands)}) -> ({self.types(op.results)})"
+
+    def assignments(self, names: Sequence[Value], values: Sequence[Index]) -> str:
+        pairs = zip(names, values, strict=False)
+        return ", ".join(f"{self.value(name)} = {self.value(value)}" for name, value in pairs)
+
+    def attributes(
+        self, op: Node, keyword: str = "", more: Mapping[str, str] | None = None, without: Sequence[str] = ()
+    ) -> str:
+        """` {key = value}` as it was written, with `more` entries and `without` some, or nothing."""
+        text = op.attribute_text
+        if more or any(key in text for key in without):
+            entries = dictionary_entries(text) | {
+                key: f"{key} = {value}" for key, value in (more or {}).items()
+            }
+            text = dictionary_text(entry for key, entry in entries.items() if key not in without)
+        return f" {keyword}{text}" if text else ""
+
+    def clauses(self, op: Node) -> str:
+        """The parts of its custom syntax that the reader kept as text, such as ` fastmath<fast>`."""
+        return str(op.attributes.get(CLAUSES, ""))
 
     def symbol(self, name: str) -> str:
         parts = name.split("::@")
-        return "::".join(f"@{p if re.fullmatch(r'[A-Za-z_][A-Za-z0-9_$.]*', p) else quote(p)}" for p in parts)
+        return "::".join(f"@{part if _BARE_SYMBOL.fullmatch(part) else quote(part)}" for part in parts)
+
+    def reference(self, name: str, target: Node | None) -> str:
+        """The symbol of a function or global, which goes by `name` unless another has taken that."""
+        return self.symbol(self._symbols.get(target, name))
+
+    def name_symbols(self, ops: Sequence[Node]) -> None:
+        """Rename the functions and globals among `ops` whose names an earlier one has."""
+        names = {
+            op: op.symbol if isinstance(op, Global) else op.name
+            for op in ops
+            if isinstance(op, Function | Global)
+        }
+        taken, seen = set(names.values()), set()
+        for op, name in names.items():
+            if name in seen:
+                self._symbols[op] = next(f"{name}_{k}" for k in count(1) if f"{name}_{k}" not in taken)
+                taken.add(self._symbols[op])
+            seen.add(name)
 
     def successor(self, target: Successor) -> str:
-        return f"^{target.block.label}" + (
-            f"({self.typed(target.arguments)[1:]})" if target.arguments else ""
-        )
+        if not target.arguments:
+            return f"^{target.block.label}"
+        return f"^{target.block.label}({self.typed(target.arguments).lstrip()})"
 
     def expressions(self, applied: ValueMap) -> list[str]:
         """The results of a map over its operands, as in a subscript."""
@@ -109,8 +199,8 @@ class Printer:
     def applied(self, applied: ValueMap) -> str:
         return f"affine_map<{applied.map}>{self.map_operands(applied.operands, applied.map.num_dims)}"
 
-    def region(self, region: Region, declares_arguments: bool = False, skip: int = 0) -> str:
-        """`{ ... }` without its first `skip` ops. The op's own syntax usually declares the arguments."""
+    def region(self, region: Region, declares_arguments: bool = False) -> str:
+        """`{ ... }`. The op's own syntax usually declares the arguments."""
         outer, lines = self.indent, ["{\n"]
         size = len(self._in_scope)
         self.indent += "  "
@@ -122,24 +212,43 @@ class Printer:
         for block in region.blocks:
             if block is not region.entry or (declares_arguments and (block.arguments or block.label)):
                 lines.append(f"{outer}{self._header(block)}\n")
-            lines += map(self.statement, block.ops[skip if block is region.entry else 0 :])
+            lines += map(self.statement, block.ops)
         self.indent = outer
         self._forget(size)
         return "".join(lines) + outer + "}"
 
     def statement(self, op: Node) -> str:
         results, size = self._results(op), len(self._in_scope)
+        outer, self._preamble = self._preamble, ""
         text = self._text(op)
+        preamble, self._preamble = self._preamble, outer
         if op.regions or op.is_function:
             self._forget(size)
-        origin = f" loc({quote(op.origin.path)}:{op.origin.line}:{op.origin.column})" if op.origin else ""
-        return f"{self.indent}{results}{text}{origin}\n"
+        if origin := op.origin:
+            text += f" loc({quote(origin.path)}:{origin.line}:{origin.column})"
+        return f"{preamble}{self.indent}{results}{text}\n"
 
     def _text(self, op: Node) -> str:
         if op.syntax:
             return "".join(self._piece(op, piece) for piece in op.syntax)
-        kinds: list[Any] = [*type(op).__mro__] if op.is_function else [op.name, *type(op).__mro__]
-        return next(_PRINTERS[kind] for kind in kinds if kind in _PRINTERS)(self, op)
+        printer = _PRINTERS.get(op)
+        if printer is None and type(op) is Node and opaque_name(op.name) != op.name:
+            return self._generic(op, op.name)
+        if printer is None or _has_foreign_memref(op):
+            return self._opaque(op)
+        return printer(self, op) or self._opaque(op)
+
+    def _opaque(self, op: Node) -> str:
+        self.opaque.add(op)
+        return self._generic(op, opaque_name(op.name))
+
+    def _generic(self, op: Node, name: str) -> str:
+        text = f"{quote(name)}({self.values(op.operands)})"
+        if op.successors:
+            text += f"[{', '.join(f'^{target.block.label}' for target in op.successors)}]"
+        if op.regions:
+            text += f" ({', '.join(self.region(region, declares_arguments=True) for region in op.regions)})"
+        return f"{text}{self.attributes(op, more=fields_as_attributes(op))} : {self.signature(op)}"
 
     def _piece(self, op: Node, piece: str | Use | Value | Region) -> str:
         if isinstance(piece, Use):
@@ -167,12 +276,21 @@ class Printer:
     def _fresh(self, wanted: str) -> str:
         if not _VALID_NAME.fullmatch(wanted):
             wanted = "v" + re.sub(r"\W", "_", wanted, flags=re.ASCII)
-        name, count = wanted, len(self._in_scope)
+        stem = f"v{wanted}" if wanted.isdigit() else wanted
+        name, suffixes = wanted, count(len(self._in_scope))
         while name in self._in_scope:
-            name, count = f"{'v' * wanted.isdigit()}{wanted}_{count}", count + 1
+            name = f"{stem}_{next(suffixes)}"
         self._in_scope[name] = None
         return f"%{name}"
 
     def _forget(self, size: int) -> None:
         while len(self._in_scope) > size:
             self._in_scope.popitem()
+
+
+def _has_foreign_memref(op: Node) -> bool:
+    """Whether an op that needs memrefs has one whose elements MLIR rejects."""
+    is_on_memrefs = not op.is_function and op.name.startswith(
+        ("memref.", "vector.", "affine.load", "affine.store")
+    )
+    return is_on_memrefs and any(is_own_type(value.type) for value in (*op.operands, *op.results))

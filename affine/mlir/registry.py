@@ -19,6 +19,11 @@ Generic: TypeAlias = Callable[["Parser", Node], Node]
 
 CUSTOM: dict[str, Custom] = {}
 GENERIC: dict[str, Generic] = {}
+#: Readers that are tried before those of `CUSTOM`, and may decline.
+SHORTCUTS: dict[str, Callable[[Parser, str], Node | None]] = {}
+#: For each generic op, the attributes that its custom syntax spells out. The others are kept as text.
+SPELLED: dict[str, frozenset[str]] = {}
+SEGMENT_SIZES = frozenset({"operandSegmentSizes", "operand_segment_sizes"})
 #: Spellings of 2019 to 2022, and those without a dialect, with today's name for each.
 RENAMED: dict[str, str] = {}
 
@@ -33,9 +38,10 @@ def custom(*names: str) -> Callable[[Custom], Custom]:
     return register
 
 
-def generic(*names: str) -> Callable[[Generic], Generic]:
+def generic(*names: str, spelled: str = "") -> Callable[[Generic], Generic]:
     def register(converter: Generic) -> Generic:
         GENERIC.update(dict.fromkeys(names, converter))
+        SPELLED.update(dict.fromkeys(names, SEGMENT_SIZES.union(spelled.split())))
         return converter
 
     return register
@@ -61,10 +67,12 @@ def integers(attribute: object) -> list[int]:
     return [int(item) for item in items]
 
 
-def segments(op: Node, count: int) -> list[tuple[Value, ...]]:
-    """The first `count` groups of operands, as `operandSegmentSizes` divides them."""
+def segments(op: Node, count: int | None = None) -> list[tuple[Value, ...]]:
+    """The groups of operands, or the first `count`, as `operandSegmentSizes` divides them."""
     sizes = integers(op.attributes.get("operandSegmentSizes") or op.attributes["operand_segment_sizes"])
-    if len(sizes) == 1:
+    if count is None:
+        count = len(sizes)
+    elif len(sizes) == 1:
         sizes *= count
     return [op.operands[sum(sizes[:k]) : sum(sizes[: k + 1])] for k in range(count)]
 

@@ -7,19 +7,17 @@ new or unusual it returns None, having consumed nothing, and the general reader 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from ..text.scanner import SUFFIX
 from ..tree import Access, LoopOp, Node, Range, Value, ValueMap
 from ..tree.arithmetic import BINARY
 from ..tree.types import INDEX, MemRefType
-
-if TYPE_CHECKING:
-    from .parser import Parser
+from .dialects.arithmetic import overflow_flags
+from .parser import Parser
+from .registry import SHORTCUTS
 
 _ACCESS = re.compile(rf" (?:%({SUFFIX}), )?%({SUFFIX})(\[[^\]\n]*+\]) : (memref<[^\n(]*>)")
-_BINARY = re.compile(rf" %({SUFFIX}), %({SUFFIX}) : (\w++)(?=\n| loc\()")
+_BINARY = re.compile(rf" %({SUFFIX}), %({SUFFIX})( overflow<[\w, ]++>)? : (\w++)(?=\n| loc\()")
 _FOR = re.compile(rf" %({SUFFIX}) = ([^\n{{]*+)(?=\{{\n)")
 _ATTRIBUTES_MAY_FOLLOW = re.compile(r"\s*+[{/]")
 
@@ -60,8 +58,9 @@ def _binary(p: Parser, name: str) -> Node | None:
     found = _BINARY.match(p.text, p.pos, p.end)
     if found is None:
         return None
-    values, type = p.scopes.values, p.types.get(found[3])
-    left, right = values.get(found[1]), values.get(found[2])
+    left_name, right_name, overflow, type_text = found.groups()
+    values, type = p.scopes.values, p.types.get(type_text)
+    left, right = values.get(left_name), values.get(right_name)
     if not (left and right and type and left.type is type is right.type):
         return None
     if p.guessed and (left in p.guessed or right in p.guessed):
@@ -69,6 +68,8 @@ def _binary(p: Parser, name: str) -> Node | None:
     p.pos = found.end()
     node = Node(name, (left, right))
     node.results = (Value("", type, node),)
+    if overflow and (flags := overflow_flags(overflow)):
+        node.attributes = {"overflow": flags}
     return node
 
 
@@ -89,8 +90,6 @@ def _affine_for(p: Parser, name: str) -> Node | None:
     return node
 
 
-SHORTCUTS: dict[str, Callable[[Parser, str], Node | None]] = {
-    **dict.fromkeys(("affine.load", "affine.store", "memref.load", "memref.store"), _access),
-    **dict.fromkeys(BINARY, _binary),
-    "affine.for": _affine_for,
-}
+SHORTCUTS.update(dict.fromkeys(("affine.load", "affine.store", "memref.load", "memref.store"), _access))
+SHORTCUTS.update(dict.fromkeys(BINARY, _binary))
+SHORTCUTS["affine.for"] = _affine_for

@@ -137,6 +137,16 @@ class Grid(LoopOp):
         return ()
 
 
+class Launch(Grid):
+    """The blocks of `gpu.launch`, with its other operands. An asynchronous one has a token as its result."""
+
+    #: The tokens that it waits for.
+    dependencies = OperandField[tuple[Value, ...]](())
+    cluster_sizes = OperandField[tuple[Value, ...]](())
+    #: The bytes of dynamic shared memory.
+    shared_memory_size = OperandField[Value | None]()
+
+
 class GridQuery(Node):
     """An op such as `gpu.thread_id`, whose attribute `dimension` is `x`, `y` or `z`."""
 

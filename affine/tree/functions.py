@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
+from typing import NamedTuple
 
 from ..text.source import ParseError, Source
 from . import hooks
@@ -13,6 +14,20 @@ from .memory import Access, Global, Transfer, accesses_of
 from .nodes import Block, Counterparts, Node
 from .types import MemRefType, Type
 from .values import Value
+
+
+class Header(NamedTuple):
+    """What the printer needs of a function's header besides its name and types, as it was written."""
+
+    #: The words before the name, such as a visibility or a linkage.
+    keywords: tuple[str, ...] = ()
+    argument_attributes: tuple[str, ...] = ()
+    result_attributes: tuple[str, ...] = ()
+    is_variadic: bool = False
+    #: What follows the signature, such as ` kernel`.
+    clauses: str = ""
+    #: Whether all of it is in `attribute_text`, as in the generic form.
+    is_generic: bool = False
 
 
 class Function(Node):
@@ -31,6 +46,9 @@ class Function(Node):
     dump: str | None = None
     #: For a part, the text of each attribute and type alias that it can use.
     aliases: Mapping[str, str] = MappingProxyType({})
+    #: For a part, the text of its `{-# ... #-}` sections, which hold the blobs of `dense_resource`.
+    resources = ""
+    header = Header()
     #: The functions that are defined inside a named function.
     nested: tuple[Function, ...] = ()
 

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ...algebra.expressions import dim
 from ...algebra.maps import AffineMap
 from ...tree import Access, Lanes, Node, Value, ValueMap
 from ...tree.types import MemRefType, OpaqueType, Type, VectorType
+from ...tree.values import values_among
 from ..foreign import read_foreign
+from ..parser import Parser
+from ..printer import Printer, prints
 from ..registry import custom, generic, returning
-from .memory import checked, generic_access, new_access, ranked, read_access
-
-if TYPE_CHECKING:
-    from ..parser import Parser
+from .accesses import checked, generic_access, new_access, print_access, print_place, read_access
+from .allocations import ranked
 
 _PLAIN = ("affine.vector_load", "affine.vector_store", "vector.load", "vector.store")
 _MASKED = ("vector.maskedload", "vector.maskedstore", "vector.expandload", "vector.compressstore")
@@ -72,8 +74,12 @@ def _result(node: Access, vector: Type) -> Access:
     return node if node.is_write else returning(node, vector)
 
 
+def _vector_type(op: Access) -> Type | None:
+    return (op.stored or op.results[0]).type
+
+
 @custom(*_PLAIN)
-def _plain(p: Parser, name: str) -> Node:
+def _read_plain(p: Parser, name: str) -> Node:
     node = read_access(p, name)
     p.colon(node)
     p.typed([node.memref])
@@ -82,28 +88,35 @@ def _plain(p: Parser, name: str) -> Node:
     return _result(_with_lanes(node, vector), vector)
 
 
-@generic(*_PLAIN)
+@generic(*_PLAIN, spelled="map")
 def _generic_plain(p: Parser, op: Node) -> Node:
     node = generic_access(op)
     return _with_lanes(node, (node.stored or op.results[0]).type)
 
 
+@prints(*_PLAIN)
+def _print_plain(p: Printer, op: Access) -> str:
+    return f"{op.name} {print_access(p, op)}{p.attributes(op)} : {op.memref.type}, {_vector_type(op)}"
+
+
 def _new_masked(name: str, memref: Value, indices: Sequence[Value], mask: Value, value: Value) -> Access:
     is_load = name.endswith("load")
     node = new_access(name, memref, ValueMap.of(*indices), None if is_load else value)
-    node.mask, node.padding = mask, value if is_load else None
-    node.is_packed = name in _MASKED[2:]
+    node.mask = mask
+    if is_load:
+        node.padding = value
+    node.is_packed = name in ("vector.expandload", "vector.compressstore")
     return _with_lanes(node, value.type)
 
 
 @custom(*_MASKED)
-def _masked(p: Parser, name: str) -> Node:
-    memref, indices, holder = p.value(), p.values("["), Node(name)
+def _read_masked(p: Parser, name: str) -> Node:
+    memref, indices = p.value(), p.values("[")
     p.expect(",")
     mask = p.value()
     p.expect(",")
     value = p.value()
-    p.colon(holder)
+    p.colon()
     vector = p.typed([memref, mask, value])[2]
     if name.endswith("load"):
         p.expect("into")
@@ -116,20 +129,35 @@ def _generic_masked(p: Parser, op: Node) -> Node:
     return _new_masked(op.name, op.operands[0], op.operands[1:-2], op.operands[-2], op.operands[-1])
 
 
+@prints(*_MASKED)
+def _print_masked(p: Printer, op: Access) -> str:
+    operands = values_among((op.mask, op.stored, op.padding))
+    text = f"{op.name} {print_place(p, op)}, {p.values(operands)}{p.attributes(op)}"
+    text += f" : {op.memref.type}, {p.types(operands)}"
+    return text if op.is_write else f"{text} into {_vector_type(op)}"
+
+
 def _new_transfer(name: str, operands: Sequence[Value], vector: Type | None, holder: Node) -> Access:
     """`operands` are in the generic order: `[stored,] memref, subscripts, [padding,] [mask]`."""
     is_read = name == "vector.transfer_read"
-    memref, *rest = operands[not is_read :]
-    indices, extra = rest[: len(ranked(memref))], rest[len(ranked(memref)) :]
-    if len(extra) - is_read not in (0, 1):
-        raise ValueError(f"{memref} has rank {len(ranked(memref))}, and the operands of {name} do not fit")
-    node = new_access(name, memref, ValueMap.of(*indices), None if is_read else operands[0])
-    node.padding, node.mask = extra[0] if is_read else None, extra[-1] if len(extra) > is_read else None
+    rest = list(operands)
+    stored = None if is_read else rest.pop(0)
+    memref = rest.pop(0)
+    rank = len(ranked(memref))
+    indices, extra = rest[:rank], rest[rank:]
+    if len(extra) not in ((1, 2) if is_read else (0, 1)):
+        raise ValueError(f"{memref} has rank {rank}, and the operands of {name} do not fit")
+    node = new_access(name, memref, ValueMap.of(*indices), stored)
+    if is_read:
+        node.padding = extra.pop(0)
+    if extra:
+        node.mask = extra[0]
+    node.attribute_text = holder.attribute_text
     return _with_lanes(node, vector, holder.attributes)
 
 
 @custom(*_TRANSFERS)
-def _transfer(p: Parser, name: str) -> Node:
+def _read_transfer(p: Parser, name: str) -> Node:
     start, holder, operands = p.pos, Node(name), p.separated(p.value)
     memref, indices = operands[-1], p.values("[")
     extra = p.separated(p.value) if p.accept(",") else []
@@ -146,10 +174,29 @@ def _transfer(p: Parser, name: str) -> Node:
 
 @generic(*_TRANSFERS)
 def _generic_transfer(p: Parser, op: Node) -> Node:
-    is_read = op.name.endswith("read")
-    if not isinstance(op.operands[not is_read].type, MemRefType):
+    if op.name == "vector.transfer_read":
+        shaped, vector = op.operands[0], op.results[0]
+    else:
+        shaped, vector = op.operands[1], op.operands[0]
+    if not isinstance(shaped.type, MemRefType):
         return op
-    return _new_transfer(op.name, op.operands, (op.results if is_read else op.operands)[0].type, op)
+    return _new_transfer(op.name, op.operands, vector.type, op)
+
+
+@prints(*_TRANSFERS)
+def _print_transfer(p: Printer, op: Access) -> str:
+    operands = [print_access(p, op), *map(p.value, values_among((op.padding, op.mask)))]
+    from_lanes = {}
+    if op.lanes:
+        results = tuple(0 if lanes.dimension is None else dim(lanes.dimension) for lanes in op.lanes)
+        claims = ("false" if lanes.clipped else "true" for lanes in op.lanes)
+        from_lanes["in_bounds"] = f"[{', '.join(claims)}]"
+        from_lanes["permutation_map"] = f"affine_map<{AffineMap(len(ranked(op.memref)), 0, results)}>"
+    types = [str(op.memref.type), str(_vector_type(op))]
+    if op.is_write:
+        types.reverse()
+    attributes = p.attributes(op, more=from_lanes, without=["masked"])
+    return f"{op.name} {', '.join(operands)}{attributes} : {', '.join(types)}"
 
 
 @generic(*_SCATTERED)

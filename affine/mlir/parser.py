@@ -327,7 +327,7 @@ class Parser(OperandReader):
             spelled = SPELLED.get(plain.name, ())
             kept = (text for key, text in entries.items() if key not in spelled)
             node.attribute_text = dictionary_text(
-                text for text in kept if not text.endswith("fastmath<none>")
+                text for text in kept if not text.endswith("#arith.fastmath<none>")
             )
             node.define(*plain.results)
             if not node.regions and not node.is_function:

@@ -14,16 +14,19 @@ from ..algebra.expressions import to_text
 from ..text.limits import deep_recursion
 from ..text.scanner import SUFFIX, quote
 from ..tree import (
+    Access,
     Block,
     Call,
     Function,
     GetGlobal,
     Global,
     Index,
+    LoopOp,
     Module,
     Node,
     Region,
     Successor,
+    Transfer,
     Value,
     ValueMap,
 )
@@ -62,6 +65,7 @@ def _part_text(root: Function) -> str:
         printer.declared_only = _referred_to(root)
         ops = [root, *printer.declared_only]
     printer.name_symbols(ops)
+    printer.in_subscripts = _in_affine_subscripts(root)
     text = "".join(printer.statement(op) for op in ops)
     part = root.part if root.parent else root
     if root is part or "dense_resource" in text:
@@ -79,6 +83,17 @@ def _referred_to(function: Function) -> list[Node]:
             found[op.target] = None
     inside = {function, *function.walk()}
     return [op for op in found if op is not None and op not in inside]
+
+
+def _in_affine_subscripts(root: Function) -> set[Value]:
+    holders = (op for op in root.walk() if isinstance(op, Access | Transfer | LoopOp))
+    return {
+        value
+        for op in holders
+        if op.name.startswith("affine.")
+        for value in op.operands
+        if value.type == INDEX
+    }
 
 
 def _alias_definitions(text: str, part: Function) -> str:
@@ -99,6 +114,8 @@ class Printer:
         self.declared_only: Sequence[Node] = ()
         #: The ops that have been printed in a dialect that MLIR does not know.
         self.opaque: set[Node] = set()
+        #: Values that need a name of their own, since MLIR cannot read `%r#1` in an affine expression.
+        self.in_subscripts: set[Value] = set()
         self._symbols: dict[Node | None, str] = {}
         self._preamble = ""
         self._names: dict[Value, str] = {}
@@ -218,6 +235,8 @@ class Printer:
         return "".join(lines) + outer + "}"
 
     def statement(self, op: Node) -> str:
+        if isinstance(op, Function):
+            self.in_subscripts |= _in_affine_subscripts(op)
         results, size = self._results(op), len(self._in_scope)
         outer, self._preamble = self._preamble, ""
         text = self._text(op)
@@ -266,7 +285,8 @@ class Printer:
         if not op.results:
             return ""
         group = op.results[0].name.removesuffix("#0")
-        if all(result.name == f"{group}#{k}" for k, result in enumerate(op.results)):
+        is_group = all(result.name == f"{group}#{k}" for k, result in enumerate(op.results))
+        if is_group and self.in_subscripts.isdisjoint(op.results):
             known = self._names.get(op.results[0])
             group = known.removesuffix("#0") if known else self._fresh(group)
             self._names.update((result, f"{group}#{k}") for k, result in enumerate(op.results))

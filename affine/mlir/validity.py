@@ -45,6 +45,11 @@ def may_be_equal(first: Type | None, second: Type | None) -> bool:
     return True
 
 
+def may_be_index(value: Value) -> bool:
+    """The types of an op in an unknown syntax are a guess: `tensor.dim` ends in that of its operand."""
+    return value.type in (INDEX, None) or bool(value.owner and value.owner.syntax)
+
+
 def is_well_typed(op: Node) -> bool:
     """Whether an op of `arith` or `math` takes and gives the types that its name says."""
     types = [value.type for value in (*op.operands, *op.results)]
@@ -127,11 +132,10 @@ def lacks_layout(view: Subview | Transpose) -> bool:
     return (tuple(inferred), offset) != view.type.strides_and_offset()
 
 
-def are_affine_operands(applied: ValueMap) -> bool:
-    """Whether the operands of a map may be valid dimensions and symbols."""
-    count = applied.map.num_dims
-    dims, symbols = applied.operands[:count], applied.operands[count:]
-    return _are_valid([*((value, True) for value in dims), *((value, False) for value in symbols)])
+def has_dimension_as_symbol(applied: ValueMap) -> bool:
+    """Whether a symbol's operand can only be a dimension, which is all that `affine.apply` refuses."""
+    symbols = applied.operands[applied.map.num_dims :]
+    return any(_are_valid([(value, True)]) and not _are_valid([(value, False)]) for value in symbols)
 
 
 def is_top_level(value: Value) -> bool:

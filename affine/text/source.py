@@ -36,7 +36,7 @@ class Source:
 
     def __init__(self, text: str, path: str = "<string>", language: Language = "mlir") -> None:
         text = text.removeprefix("\ufeff")
-        self.text = re.sub(r"\r+\n?", "\n", text) if "\r" in text else text
+        self.text = re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text
         self.path = path
         self.language = language
 

@@ -20,7 +20,7 @@ func.func @flags(%i: i32, %x: f32, %d: f64, %t: tensor<2xf32>) -> (i32 {acme.res
 
 memref.global "public" constant @table : memref<2xi32> = dense<[1, 2]> {alignment = 64}
 func.func nested @declared(memref<4xf32> {llvm.noalias})
-llvm.func weak fastcc @variadic(i32 {llvm.signext}, ...) -> (i32 {llvm.zeroext})
+llvm.func extern_weak fastcc @variadic(i32 {llvm.signext}, ...) -> (i32 {llvm.zeroext})
 func.func public @memory(%A: memref<4x4xf32> {llvm.noalias}, %B: memref<4xf32>, %tag: memref<1xi32>, %i: index, %m: vector<4xi1>) attributes {acme.tag} {
   %g = memref.get_global @table : memref<2xi32> {acme.tag}
   %a = memref.alloc() {alignment = 64} : memref<4xf32>

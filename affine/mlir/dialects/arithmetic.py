@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...tree import Node
+from ...tree import Forward, Node
 from ...tree.arithmetic import BINARY, CASTS, FLOAT_PREDICATES, INTEGER_PREDICATES, UNARY
 from ...tree.types import BOOL, INDEX, ScalarType, Type, VectorType
 from ..parser import Parser
@@ -185,3 +185,11 @@ def _read_index_op(p: Parser, name: str) -> Node:
         p.annotate(operand, INDEX, p.pos)
     p.optional_attributes(node)
     return returning(node, BOOL if name == "index.cmp" else INDEX)
+
+
+@prints(Forward)
+def _print_forward(p: Printer, op: Forward) -> str | None:
+    """A cast to the same types is MLIR's way to give values other names."""
+    if not op.operands:
+        return None
+    return f"builtin.unrealized_conversion_cast{p.typed(op.operands)} to {p.types(op.results)}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...algebra.maps import IntegerSet
-from ...tree import Block, If, Node, Region
+from ...tree import Block, If, LoopOp, Node, Region
 from ...tree.types import BOOL
 from ..parser import Parser
 from ..printer import Printer, prints
@@ -73,7 +73,9 @@ def _read_while(p: Parser, name: str) -> Node:
 
 
 @prints("scf.while")
-def _print_while(p: Printer, op: Node) -> str:
+def _print_while(p: Printer, op: Node) -> str | None:
+    if isinstance(op, LoopOp):  # A pass has made a counted loop of it.
+        return None
     before, after = op.regions
     carried = p.assignments(before.entry.arguments, op.operands)
     regions = f"{p.region(before)} do {p.region(after, declares_arguments=True)}"

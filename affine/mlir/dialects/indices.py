@@ -11,7 +11,7 @@ from ..opaque import OWN_DIALECT, has_index_constants
 from ..parser import Parser
 from ..printer import Printer, prints
 from ..registry import RENAMED, custom, generic, mixed, returning, segments
-from ..validity import are_affine_operands
+from ..validity import has_dimension_as_symbol, may_be_index
 
 _APPLIES = ("affine.apply", "affine.min", "affine.max")
 RENAMED.update({f"{OWN_DIALECT}.{name}": name for name in _APPLIES})
@@ -47,11 +47,11 @@ def _generic_apply(p: Parser, op: Node) -> Node:
 
 @prints(*_APPLIES)
 def _print_apply(p: Printer, op: Apply) -> str | None:
-    if any(value.type not in (INDEX, None) for value in (*op.operands, *op.results)):
+    if not all(map(may_be_index, (*op.operands, *op.results))):
         return None
     if not has_index_constants(op.map):
         return None
-    if op.name == "affine.apply" and not are_affine_operands(op.expressions):
+    if op.name == "affine.apply" and has_dimension_as_symbol(op.expressions):
         return None
     return f"{op.name} {p.applied(op.expressions)}{p.attributes(op)}"
 
@@ -91,7 +91,7 @@ def _generic_linearize(p: Parser, op: Node) -> Node:
     basis = mixed(op.attributes["static_basis"], dynamic) if "static_basis" in op.attributes else [*dynamic]
     assert splits or len(op.results) == 1
     node = _new_linearize(op.name, list(indices), basis, len(op.results if splits else indices))
-    node.is_disjoint = "disjoint" in op.attributes
+    node.is_disjoint = op.attributes.get("disjoint", False) is not False
     return node
 
 

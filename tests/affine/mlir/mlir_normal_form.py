@@ -93,11 +93,12 @@ def normal_form(printed):
     return [normal_line(line) for line in printed.strip().splitlines()]
 
 
-def with_arith_twins(printed):
-    """Text from mlir-opt, with the `index` ops that have twins in `arith` replaced by those."""
+def with_todays_names(printed):
+    """Text from mlir-opt, with `index` ops as their twins in `arith`, and the old `maxf` as it is called now."""
     for pattern, twin in (
         (r"index\.constant (-?\d+)", r"arith.constant \1 : index"),
         (r"index\.bool\.constant", "arith.constant"),
+        (r'"maxf"\((.*)\) : .* -> ', r"arith.maximumf \1 : "),
         (r"index\.casts", "arith.index_cast"),
         (r"index\.castu", "arith.index_castui"),
         (r"index\.cmp (\w+)\((.*)\)", r"arith.cmpi \1, \2 : index"),

@@ -4,10 +4,12 @@ import importlib.util
 import re
 
 import pytest
-from mlir_normal_form import each_part, normal_form, with_arith_twins
+from mlir_normal_form import each_part, normal_form, with_todays_names
 from support import CASES, ROOT
 
 from polyregion.affine import parse, parse_python
+from polyregion.affine.passes.lowering import lower
+from polyregion.affine.tree import Forward
 
 pytestmark = pytest.mark.usefixtures("mlir_opt")
 
@@ -26,7 +28,11 @@ def assert_printing_keeps(parts):
     if not pairs:
         return 0
     texts = [text for pair in pairs for text in pair]
-    twins = [with_arith_twins(text) for text in each_part(texts)[0]]
+    # mlir-opt cannot read all that it prints, so a text goes through it twice only where that is needed.
+    twins = [
+        text if with_todays_names(once) == once else with_todays_names(once)
+        for text, once in zip(texts, each_part(texts)[0], strict=True)
+    ]
     printed = [str(parse(text)) for text in texts]
     wanted, _ = each_part(twins, "--mlir-print-local-scope")
     found, errors = each_part(printed, "--mlir-print-local-scope")
@@ -57,6 +63,28 @@ def test_overflow_flags_are_on_the_node(mlir_opt):
     for form in (text, mlir_opt(text, "--mlir-print-op-generic")):
         found = [op.attributes.get("overflow") for op in parse(form)["f"].body.ops[:-1]]
         assert found == [None, {"nsw"}, {"nsw", "nuw"}, None, None] * 2
+
+
+def test_a_recovered_loop_is_printed_as_valid_mlir():
+    text = """func.func @f(%A: memref<8xindex>) -> index {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c8 = arith.constant 8 : index
+      %r:2 = scf.while (%i = %c0) : (index) -> (index, index) {
+        %more = arith.cmpi slt, %i, %c8 : index
+        scf.condition(%more) %i, %c1 : index, index
+      } do {
+      ^bb0(%j: index, %one: index):
+        memref.store %one, %A[%j] : memref<8xindex>
+        %next = arith.addi %j, %c1 : index
+        scf.yield %next : index
+      }
+      return %r#0 : index
+    }"""
+    function = lower(parse(text)["f"]).function
+    assert any(isinstance(op, Forward) for op in function.walk())
+    (folded,), errors = each_part([str(function)], "--reconcile-unrealized-casts")
+    assert "memref.store %c1" in folded, errors
 
 
 def assert_valid(sources):

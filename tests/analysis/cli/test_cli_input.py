@@ -70,6 +70,11 @@ def test_text_is_read_as_it_was_written(tmp_path, text, encoding):
     assert source.Source.read(tmp_path / "a").text == text
 
 
+@pytest.mark.parametrize("end", ["\r", "\r\n", "\r\r\n"])
+def test_blank_lines_count_with_every_line_end(end):
+    assert source.Source(f"a{end}{end}b{end}").text == "a\n\nb\n"
+
+
 @pytest.mark.parametrize("name", ["a.mlir", "a.py", "a.ipynb"])
 @pytest.mark.parametrize("size", [500, 501, 20_000])
 def test_binary_junk_is_an_error_with_a_position(cli, tmp_path, name, size):

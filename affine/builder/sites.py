@@ -10,8 +10,8 @@ from itertools import islice
 from types import SimpleNamespace
 from typing import NamedTuple, cast
 
-from ..python.scopes import target_names
-from ..python.text import Text, parse_syntax
+from ..python.source.scopes import target_names
+from ..python.source.text import Text, parse_syntax
 from ..text.source import ParseError, Source
 
 #: Frames of these packages lie between the user's code and the builder.

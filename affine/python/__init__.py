@@ -9,10 +9,10 @@ from typing import TypeVar, overload
 from ..text.limits import building_trees
 from ..text.source import ParseError, Source
 from ..tree import Function, Module
-from .live import definition_of
-from .notebooks import NotebookSource, join_cells, parse_cell
 from .program import EVERY, Program, read_tree
-from .text import Text, as_python, parse_syntax
+from .source.live import definition_of
+from .source.notebooks import NotebookSource, join_cells, parse_cell
+from .source.text import Text, as_python, parse_syntax
 
 __all__ = ["kernel", "parse_python"]
 

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from ..tree import Function, Value
 from ..tree.emitter import Body, locate
-from ..tree.types import BOOL, INDEX, MemRefType, ScalarType
-from . import assignments, calls, conditions, expressions, loops, operators, regions, statements, whiles
-from .branches import require
-from .context import Context, Kernel, Linker
-from .conversions import doubt_about, measure
-from .counters import bound_counters
-from .facts import Facts
-from .integers import compare
-from .scopes import Definition, Scope
-from .signatures import Declared, declared_types
-from .values import OBJECT, ZERO, Array, Flag, Item, Linear, Opaque, Origin
+from ..tree.types import BOOL, INDEX, MemRefType, ScalarType, Type
+from .expressions import atoms, calls, conditions, operators
+from .numba.signatures import declared_types
+from .numba.types import Declared, Form
+from .source.scopes import Definition, Scope
+from .statements import assignments, loops, regions, simple, whiles
+from .statements.counters import bound_counters
+from .translation.branches import require
+from .translation.context import Context, Kernel, Linker
+from .translation.conversions import measure, why_unverified
+from .translation.facts import Arrays, Facts
+from .translation.integers import compare
+from .translation.values import OBJECT, ZERO, Array, Flag, Item, Kind, Linear, Opaque, Origin
 
 #: Importing these registers their rules.
-RULES = (assignments, calls, conditions, expressions, loops, operators, regions, statements, whiles)
+RULES = (atoms, calls, conditions, operators, assignments, loops, regions, simple, whiles)
 _MAX_PASSES = 24
 
 
@@ -29,7 +31,7 @@ def translate(definition: Definition, linker: Linker) -> Kernel:
         kernel = _one_pass(Context(scope, definition.node, facts, linker), definition, declared)
         if facts.settle():
             return kernel
-    facts.distrust_every("all", "is in a function whose types could not be worked out")
+    facts.distrust_every(Arrays.ALL, "is in a function whose types could not be worked out")
     return _one_pass(Context(scope, definition.node, facts, linker), definition, declared)
 
 
@@ -41,11 +43,9 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     arguments = {value.name: _argument(cx, value, declared[value.name]) for value in function.arguments}
     _share_sizes(cx, arguments, declared)
     cx.variables, cx.entry = dict(arguments), cx.reserve()
-    cx.locals, cx.parameters, cx.volatile = (
-        frozenset(cx.scope.binders),
-        frozenset(declared),
-        cx.scope.volatile,
-    )
+    cx.locals = frozenset(cx.scope.binders)
+    cx.parameters = frozenset(declared)
+    cx.volatile = cx.scope.volatile
     cx.run(node.body)
     cx.catch_up()
     bound_counters(cx)
@@ -56,31 +56,44 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
 
 
 def _argument(cx: Context, value: Value, declared: Declared) -> Item:
-    own, element = Origin(value.name), declared.element
-    if declared.kind == "scalar" and isinstance(element, ScalarType) and element.is_integer:
-        value.type = BOOL if element == BOOL else INDEX
-        if element.name.startswith("u"):
-            require(cx, compare(cx, "sge", Linear.of(value), ZERO))
-        return Flag(value) if element == BOOL else Linear.of(value)
-    if declared.kind in ("scalar", "text", "mapping") or own in cx.facts.mappings:
-        return Opaque(
-            value, "number" if declared.kind == "scalar" else "text" if declared.kind == "text" else "mapping"
-        )
-    if declared.kind != "unknown" or cx.facts.rank(own):
+    own = Origin(value.name)
+    if declared.form is Form.SCALAR:
+        return _scalar(cx, value, declared.element)
+    if declared.form is Form.TEXT:
+        return Opaque(value, Kind.TEXT)
+    if declared.form is Form.MAPPING or own in cx.facts.mappings:
+        return Opaque(value, Kind.MAPPING)
+    if declared.form is not Form.UNKNOWN or cx.facts.rank(own):
         return _array(cx, value, declared)
     if own in cx.facts.integers:
         value.type = INDEX
         cx.untyped.add(value)
         return Linear.of(value)
-    return Opaque(value, "any", (own,), shifted=(value, ZERO))
+    return Opaque(value, Kind.ANY, (own,), shifted=(value, ZERO))
+
+
+def _scalar(cx: Context, value: Value, type: Type) -> Item:
+    if not (isinstance(type, ScalarType) and type.is_integer):
+        return Opaque(value, Kind.NUMBER)
+    if type == BOOL:
+        value.type = BOOL
+        return Flag(value)
+    value.type = INDEX
+    if type.name.startswith("u"):
+        require(cx, compare(cx, "sge", Linear.of(value), ZERO))
+    return Linear.of(value)
 
 
 def _array(cx: Context, value: Value, declared: Declared) -> Array:
-    own, is_list = Origin(value.name), declared.kind == "list"
-    rank = 1 if is_list else max(cx.facts.rank(own), 1) if declared.rank is None else declared.rank
+    own, is_list = Origin(value.name), declared.form is Form.LIST
+    rank = 1 if is_list else declared.rank
+    has_exact_rank = rank is not None
+    if rank is None:
+        rank = max(cx.facts.rank(own), 1)
     value.type = MemRefType(declared.shape or (None,) * rank, declared.element)
-    doubt = doubt_about(cx, [own], *(() if declared.kind == "array" else ("arguments",)))
-    return Array(value, measure(cx, value), (own,), is_list or declared.rank is not None, is_list, doubt)
+    may_be_list = declared.form is not Form.ARRAY
+    reason = why_unverified(cx, [own], Arrays.ARGUMENTS if may_be_list else Arrays.ALL)
+    return Array(value, measure(cx, value), (own,), has_exact_rank, is_list, reason)
 
 
 def _share_sizes(cx: Context, arguments: dict[str, Item], declared: dict[str, Declared]) -> None:

@@ -7,13 +7,13 @@ import ast
 from ..text.limits import building_trees
 from ..text.source import ParseError
 from ..tree import Block, Function, GetGlobal, Global, Module, Node, Region, Value
-from .context import Context, Kernel
-from .facts import Facts
 from .functions import translate
-from .scopes import Definition, Scope
-from .signatures import decorators
-from .text import Text, too_deep
-from .values import Item
+from .numba.decorators import decorators
+from .source.scopes import Definition, Scope
+from .source.text import Text, too_deep
+from .translation.context import Context, Kernel
+from .translation.facts import Facts
+from .translation.values import Item
 
 EVERY = slice(None)
 

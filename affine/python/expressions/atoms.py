@@ -1,0 +1,152 @@
+"""Names, literals and displays, and the rule for every expression that has none of its own."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...tree import Alloc, Constant, GetGlobal, Value
+from ..numpy.arrays import allocate
+from ..source.scopes import Assigned, Binding, Definition, Live, Reference, Unresolved
+from ..translation.context import Context, translates
+from ..translation.conversions import exposed, inspected, unknown, why_unverified
+from ..translation.integers import MAX_BITS, bounded
+from ..translation.objects import describe
+from ..translation.values import (
+    NUMBER,
+    UNRANKED,
+    Array,
+    Flag,
+    Group,
+    Item,
+    Kind,
+    Lazy,
+    Linear,
+    Opaque,
+    force,
+    is_small,
+)
+
+
+@translates(ast.Constant)
+def _constant(cx: Context, node: ast.Constant) -> Item:
+    value = node.value
+    if isinstance(value, int):
+        if isinstance(value, bool):
+            return Flag(value)
+        return Linear({}, value) if value.bit_length() <= MAX_BITS else bounded(cx, Linear({}, value))
+    if isinstance(value, float):
+        return Opaque(cx.result(Constant(value), NUMBER), Kind.NUMBER)
+    if isinstance(value, complex):
+        return unknown(cx, "python.constant", (), Kind.NUMBER)
+    return unknown(cx, "python.constant", (), Kind.TEXT if isinstance(value, str | bytes) else Kind.OTHER)
+
+
+@translates(ast.Name)
+def _name(cx: Context, node: ast.Name) -> Item:
+    name = node.id
+    if (entry := cx.variables.get(name)) is not None and name not in cx.volatile:
+        return force(entry) if isinstance(entry, Lazy) else entry
+    if name in cx.outside:
+        return cx.outside[name]
+    binding = cx.scope.resolve(name)
+    if name in cx.locals or name in cx.volatile or binding == Unresolved(is_volatile=True):
+        return _changing(cx, name)
+    if isinstance(binding, Definition) or (isinstance(binding, Reference) and binding.is_library):
+        item: Item = binding
+    else:
+        with cx.inside(cx.entry):
+            item = _from_outside(cx, name, binding)
+    cx.outside[name] = item
+    return item
+
+
+def _changing(cx: Context, name: str) -> Item:
+    """A variable that is unbound here, or that another function may assign: a new value at each read."""
+    operands = exposed(cx, [force(cx.variables[name])]) if name in cx.variables else ()
+    return unknown(cx, "python.variable", operands)
+
+
+def _from_outside(cx: Context, name: str, binding: Binding) -> Item:
+    found = None
+    if isinstance(binding, Assigned):
+        found = cx.linker.constant(binding.node, binding.scope)
+    elif isinstance(binding, Live):
+        found = describe(binding.value)
+    return _imported(cx, name, found)
+
+
+def _imported(cx: Context, name: str, found: Item | None) -> Item:
+    """A constant, or a value of the kind of `found`, in this function."""
+    if isinstance(found, Reference | Definition) or (isinstance(found, Linear) and not found.terms):
+        return bounded(cx, found) if isinstance(found, Linear) else found
+    if isinstance(found, Flag) and isinstance(found.value, bool):
+        return found
+    if isinstance(found, Group) and found.has_exact_length:
+        return Group(tuple(_imported(cx, f"{name}[{k}]", item) for k, item in enumerate(found.items)))
+    if isinstance(found, Array) and _is_table(cx, found):
+        value = Value(name, found.value.type)
+        cx.emit(cx.linker.storage(found.origins[0], value))
+        return replace(found, value=value, unverified_shape=why_unverified(cx, found.origins))
+    kind = found.kind if isinstance(found, Opaque) and found.kind is not Kind.OTHER else Kind.ANY
+    item = unknown(cx, "python.global", (), kind, ("global", name), name)
+    if isinstance(item, Opaque) and kind is Kind.MAPPING:
+        item.value.type = UNRANKED
+    return item
+
+
+def _is_table(cx: Context, found: Array) -> bool:
+    """Whether an array outside the function has its own memory, and keeps a shape that is known."""
+    if found.value.owner is not None and not isinstance(found.value.owner, Alloc | GetGlobal):
+        return False
+    is_fixed = found.has_exact_rank and not found.is_list and not any(size.terms for size in found.sizes)
+    return is_fixed and not found.unverified_shape and not cx.text.reshapes(0, len(cx.text.source.text))
+
+
+def evaluate_all(cx: Context, nodes: Sequence[ast.expr]) -> tuple[list[Item], bool]:
+    """The values of a list of expressions, and whether they are all there once `*` has been expanded."""
+    items, is_complete = list[Item](), True
+    for node in nodes:
+        if not isinstance(node, ast.Starred):
+            items.append(cx.evaluate(node))
+        elif isinstance(item := cx.evaluate(node.value), Group) and item.has_exact_length:
+            items += item.items
+        else:
+            items.append(item)
+            is_complete = False
+    return items, is_complete and len(items) <= len(nodes) + 256
+
+
+@translates(ast.Tuple)
+def _tuple(cx: Context, node: ast.Tuple) -> Item:
+    items, is_complete = evaluate_all(cx, node.elts)
+    if is_complete and is_small(items):
+        return Group(tuple(items))
+    return unknown(cx, "python.tuple", exposed(cx, items))
+
+
+@translates(ast.List)
+def _list(cx: Context, node: ast.List) -> Item:
+    items, is_complete = evaluate_all(cx, node.elts)
+    result = unknown(cx, "python.list", exposed(cx, items), Kind.OTHER if is_complete else Kind.ANY)
+    return allocate(cx, [Linear.of(len(items))], is_list=True) if is_complete else result
+
+
+@translates(ast.Dict, ast.Set)
+def _dict(cx: Context, node: ast.Dict | ast.Set) -> Item:
+    return unknown(cx, "python.dict", exposed(cx, _children(cx, node)), Kind.MAPPING)
+
+
+@translates(ast.JoinedStr, ast.FormattedValue)
+def _formatted(cx: Context, node: ast.expr) -> Item:
+    return unknown(cx, "python.format", inspected(cx, _children(cx, node)), Kind.TEXT)
+
+
+@translates(ast.expr)
+def _other(cx: Context, node: ast.expr) -> Item:
+    return unknown(cx, f"python.{type(node).__name__.lower()}", exposed(cx, _children(cx, node)))
+
+
+def _children(cx: Context, node: ast.expr) -> list[Item]:
+    return [cx.evaluate(child) for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]

@@ -1,0 +1,192 @@
+"""Calls: of the library, of another kernel, and of anything else, which is unknown."""
+
+from __future__ import annotations
+
+import ast
+import re
+from functools import lru_cache
+
+from ...tree import Call, Node, Value
+from ...tree.types import INDEX, MemRefType
+from ..numpy.arrays import note_method, note_reshaping, note_resizing
+from ..numpy.creation import TAKE_DISPLAYS
+from ..source.scopes import Definition, Reference, parameters_of
+from ..translation.context import Context, Kernel, translates
+from ..translation.conversions import (
+    array,
+    classify,
+    exposed,
+    inspected,
+    integer,
+    one_value,
+    release,
+    truth,
+    unknown,
+    unknown_integer,
+)
+from ..translation.integers import as_value
+from ..translation.library import LIBRARY, Arguments
+from ..translation.values import OBJECT, UNRANKED, Array, Flag, Group, Item, Kind, Linear, Origin, origins_of
+from .atoms import evaluate_all
+from .builtins import number_from
+
+_OF_MAPPINGS = frozenset(("keys", "values", "items", "get", "setdefault", "popitem", "update"))
+_MAPPINGS = frozenset(
+    ("builtins.dict", "builtins.set", "builtins.dict.fromkeys", "numba.typed.Dict", "numba.typed.Dict.empty")
+    + ("collections.defaultdict", "collections.OrderedDict", "collections.Counter")
+)
+_CONSUMERS = frozenset(
+    f"builtins.{name}" for name in ("sum", "min", "max", "any", "all", "list", "tuple", "sorted")
+)
+#: Functions that act like a method of their first argument.
+_CHANGE_SHAPES = {
+    "heapq.heappop": "pop",
+    "heapq.heappush": "append",
+    "bisect.insort": "insert",
+    "operator.delitem": "__delitem__",
+    "builtins.setattr": "__setattr__",
+}
+
+
+@lru_cache(maxsize=1024)
+def _canonical(path: str) -> str:
+    """One name for what Numba exports under several."""
+    return re.sub(r"^numba\.(?:core\.types|types|misc\.special)\.", "numba.", path)
+
+
+def path_of(item: Item) -> str:
+    return _canonical(item.path) if isinstance(item, Reference) else ""
+
+
+def _display(cx: Context, node: ast.expr) -> Item:
+    """An argument in which a list display is only read, and so may as well be a tuple."""
+    if isinstance(node, ast.List | ast.Tuple) and not any(isinstance(e, ast.Starred) for e in node.elts):
+        return Group(tuple(_display(cx, element) for element in node.elts))
+    return cx.evaluate(node)
+
+
+def _arguments(cx: Context, node: ast.Call, name: str, receiver: list[Item]) -> tuple[Arguments, bool]:
+    """The arguments, and whether `*` and `**` leave it known which is which."""
+    if name in _CONSUMERS:
+        cx.consumed.update(node.args[:1])
+    if name in TAKE_DISPLAYS and not any(isinstance(argument, ast.Starred) for argument in node.args):
+        positional, is_complete = [_display(cx, argument) for argument in node.args], True
+    else:
+        positional, is_complete = evaluate_all(cx, node.args)
+    named = {keyword.arg or f"**{k}": cx.evaluate(keyword.value) for k, keyword in enumerate(node.keywords)}
+    is_complete &= all(keyword.arg for keyword in node.keywords)
+    return Arguments(name, receiver + positional, named), is_complete
+
+
+@translates(ast.Call)
+def _call(cx: Context, node: ast.Call) -> Item:
+    function = node.func
+    target = cx.evaluate(function.value if isinstance(function, ast.Attribute) else function)
+    if isinstance(function, ast.Attribute) and not isinstance(target, Reference):
+        call, is_complete = _arguments(cx, node, f".{function.attr}", [target])
+        others = []
+    else:
+        if isinstance(function, ast.Attribute) and isinstance(target, Reference):
+            target = Reference(f"{target.path}.{function.attr}")
+        call, is_complete = _arguments(cx, node, path_of(target), [])
+        others = [target]
+    _note_effects(cx, call, target)
+    result = None
+    if isinstance(target, Definition) and others and cx.linker.is_kernel(target):
+        result = _call_kernel(cx, target, call, _bind(cx, target, call) if is_complete else None)
+    elif is_complete and call.name in LIBRARY:
+        result = LIBRARY[call.name](cx, call)
+    elif call.name.startswith("math.") and not call.name.endswith(("modf", "frexp")):
+        result = number_from(cx, call)
+    return result or unknown(
+        cx,
+        "python.call",
+        exposed(cx, others + call.every),
+        Kind.MAPPING if call.name in _MAPPINGS else Kind.ANY,
+    )
+
+
+def _note_effects(cx: Context, call: Arguments, target: Item) -> None:
+    """Note what a call shows about its receiver, and whether it may change a shape."""
+    if isinstance(target, Definition) and not cx.linker.is_kernel(target):
+        text = target.scope.text
+        if text.reshapes(*text.span(target.node)):
+            note_reshaping(cx, f"{target.node.name}()")
+        if text.shortens(*text.span(target.node)):
+            for item in call.every:
+                note_resizing(cx, item, f"{target.node.name}()", shrinks=True)
+    module, _, name = call.name.rpartition(".")
+    if not call.positional:
+        return
+    receiver, is_method = call.positional[0], module in ("", "builtins.list", "numpy.ndarray")
+    if is_method or call.name in _CHANGE_SHAPES:
+        note_method(cx, receiver, _CHANGE_SHAPES.get(call.name, name))
+    if is_method and name in _OF_MAPPINGS:
+        cx.facts.need_mapping(origins_of(receiver)[:1])
+
+
+def _bind(cx: Context, definition: Definition, call: Arguments) -> dict[str, Item | None] | None:
+    """The value of each parameter, or None if the call does not fit. A value of None is unknown."""
+    declared = definition.node.args
+    ordered = [argument.arg for argument in declared.posonlyargs + declared.args]
+    names = [argument.arg for argument in parameters_of(declared)]
+    bound: dict[str, Item | None] = dict(zip(ordered, call.positional, strict=False))
+    if declared.vararg or declared.kwarg or len(bound) < len(call.positional):
+        return None
+    if call.named.keys() - (set(names) - bound.keys()):
+        return None
+    bound |= call.named
+    defaults = [*zip(ordered[::-1], declared.defaults[::-1], strict=False)]
+    defaults += [(a.arg, d) for a, d in zip(declared.kwonlyargs, declared.kw_defaults, strict=True) if d]
+    for name, default in defaults:
+        if name not in bound:
+            value = cx.linker.constant(default, definition.scope)
+            is_fixed = (isinstance(value, Linear) and not value.terms) or value in (Flag(True), Flag(False))
+            bound[name] = value if is_fixed else None
+    return {name: bound[name] for name in names} if len(bound) == len(names) else None
+
+
+def _operand(cx: Context, callee: Kernel, argument: Value, item: Item | None) -> Value:
+    """What to pass for one argument of a kernel. The callee's uses of it are uses in the caller too."""
+    expected = callee.arguments[argument.name]
+    if item is None:
+        return cx.result(_placeholder(), argument.type or OBJECT, argument.name)
+    if reason := callee.facts.unverified_shapes.get(argument.name):
+        cx.facts.distrust(origins_of(item), reason)
+    if isinstance(expected, Array):
+        base = array(cx, item, expected.rank)
+        release(cx, base)
+        if base.unverified_shape or base.is_list:
+            return cx.result(
+                _placeholder(base.value), MemRefType((None,) * base.rank, OBJECT), base.value.name
+            )
+        return base.value
+    if isinstance(expected, Linear) or (argument.type == INDEX and isinstance(item, Linear | Flag)):
+        return as_value(cx, integer(cx, item))
+    if isinstance(expected, Flag):
+        return as_value(cx, truth(cx, item))
+    if argument.type == INDEX:
+        return as_value(cx, unknown_integer(cx, "python.int", inspected(cx, [item])))
+    if argument.type == UNRANKED:
+        exposed(cx, [item])
+    release(cx, item)
+    return one_value(cx, item)
+
+
+def _placeholder(*operands: Value) -> Node:
+    return Node("python.argument", operands)
+
+
+def _call_kernel(
+    cx: Context, definition: Definition, call: Arguments, bound: dict[str, Item | None] | None
+) -> Item:
+    callee, op_name = cx.linker.callee(definition), definition.node.name
+    if callee is None or bound is None:
+        op = Call(op_name, exposed(cx, call.every))
+    else:
+        op = Call(op_name, [_operand(cx, callee, a, bound[a.name]) for a in callee.function.arguments])
+        op.callee = callee.function
+    for which, reason in callee.facts.blanket.items() if callee else ():
+        cx.facts.distrust_every(which, reason)
+    holds = any(isinstance(value.type, MemRefType) for value in op.operands)
+    return classify(cx, cx.result(op, UNRANKED if holds else OBJECT), Kind.ANY, (Origin(cx.here),))

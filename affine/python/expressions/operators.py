@@ -1,0 +1,155 @@
+"""Arithmetic: exact on integers, by shape on arrays, and by name alone on everything else."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from ...tree import Node
+from ..numpy.arrays import allocate, elementwise
+from ..translation.context import Context, translates
+from ..translation.conversions import classify, exposed, inspected, integer, one_value, unknown
+from ..translation.integers import (
+    MAX_BITS,
+    all_of,
+    any_of,
+    bounded,
+    compare,
+    divide,
+    maximum,
+    multiply,
+    negate,
+    operation,
+)
+from ..translation.values import (
+    OBJECT,
+    ZERO,
+    Array,
+    Flag,
+    Group,
+    Item,
+    Kind,
+    Linear,
+    Opaque,
+    Origin,
+    is_scalar,
+    is_small,
+)
+
+#: The ops by which reductions are recognised.
+_NAMES: dict[type[ast.AST], str] = {
+    ast.Add: "arith.addf",
+    ast.Sub: "arith.subf",
+    ast.Mult: "arith.mulf",
+    ast.Div: "arith.divf",
+    ast.BitAnd: "arith.andi",
+    ast.BitOr: "arith.ori",
+    ast.BitXor: "arith.xori",
+}
+_SHIFTS: dict[type[ast.AST], str] = {ast.LShift: "arith.shli", ast.RShift: "arith.shrsi"}
+
+
+def _on_integers(cx: Context, operator: ast.operator, left: Linear, right: Linear) -> Linear | None:
+    kind, amount = type(operator), right.fixed
+    if kind is ast.Add or kind is ast.Sub:
+        return left + right if kind is ast.Add else left - right
+    if kind is ast.Mult:
+        return multiply(cx, left, right)
+    if kind is ast.FloorDiv or kind is ast.Mod:
+        return divide(cx, "%" if kind is ast.Mod else "//", left, right)
+    if kind in _SHIFTS:
+        if amount is None or not 0 <= amount <= MAX_BITS:
+            return operation(cx, _SHIFTS[kind], left, right)
+        scale = Linear.of(1 << amount)
+        return multiply(cx, left, scale) if kind is ast.LShift else divide(cx, "//", left, scale)
+    if kind is ast.Pow and amount is not None and 0 <= amount <= (4 if left.terms else MAX_BITS):
+        if not left.terms:
+            return bounded(cx, Linear.of(left.constant**amount))
+        return _power(cx, left, amount)
+    if kind in (ast.BitAnd, ast.BitOr, ast.BitXor):
+        if left.terms or amount is None:
+            return operation(cx, _NAMES[kind], left, right)
+        folded = {ast.BitAnd: left.constant & amount, ast.BitOr: left.constant | amount}
+        return Linear.of(folded.get(kind, left.constant ^ amount))
+    return None
+
+
+def _power(cx: Context, base: Linear, exponent: int) -> Linear:
+    if exponent == 0:
+        return Linear.of(1)
+    return base if exponent == 1 else multiply(cx, _power(cx, base, exponent - 1), base)
+
+
+def _on_flags(cx: Context, operator: ast.operator, left: Flag, right: Flag) -> Item:
+    if isinstance(operator, ast.BitAnd):
+        return all_of(cx, left, right)
+    if isinstance(operator, ast.BitOr):
+        return any_of(cx, left, right)
+    if isinstance(operator, ast.BitXor):
+        return compare(cx, "ne", integer(cx, left), integer(cx, right))
+    # NumPy's booleans add up to a boolean, Python's do not.
+    return scalar(cx, "python.binary", [left, right])
+
+
+def _on_sequences(cx: Context, operator: ast.operator, left: Item, right: Item) -> Item | None:
+    if isinstance(operator, ast.Add) and isinstance(left, Group) and isinstance(right, Group):
+        is_known = left.has_exact_length and right.has_exact_length
+        return Group(left.items + right.items) if is_known and is_small([left, right]) else None
+    for sequence, count in ((left, right), (right, left)):
+        if isinstance(operator, ast.Mult) and isinstance(sequence, Array) and sequence.is_list:
+            times = maximum(cx, integer(cx, count), ZERO)
+            size = multiply(cx, sequence.sizes[0], times)
+            return None if sequence.unverified_shape else allocate(cx, [size], is_list=True)
+    return None
+
+
+def binary(cx: Context, operator: ast.operator, left: Item, right: Item) -> Item:
+    if isinstance(left, Flag) and isinstance(right, Flag):
+        return _on_flags(cx, operator, left, right)
+    if isinstance(left, Linear | Flag) and isinstance(right, Linear | Flag):
+        number = _on_integers(cx, operator, integer(cx, left), integer(cx, right))
+        return number or scalar(cx, "python.binary", [left, right], keeps_integers=False)
+    if any(isinstance(side, Group) or (isinstance(side, Array) and side.is_list) for side in (left, right)):
+        return _on_sequences(cx, operator, left, right) or unknown(
+            cx, "python.binary", exposed(cx, [left, right])
+        )
+    if isinstance(operator, ast.MatMult):
+        return unknown(cx, "python.matmul", inspected(cx, [left, right]))
+    if isinstance(left, Array) or isinstance(right, Array):
+        return elementwise(cx, [left, right])
+    result = scalar(
+        cx, _NAMES.get(type(operator), "python.binary"), [left, right], not isinstance(operator, ast.Div)
+    )
+    if isinstance(result, Opaque) and isinstance(left, Opaque) and left.shifted and isinstance(right, Linear):
+        sign = {ast.Add: 1, ast.Sub: -1}.get(type(operator))
+        result.shifted = (left.shifted[0], left.shifted[1] + right * sign) if sign else None
+    return result
+
+
+def scalar(cx: Context, name: str, items: Sequence[Item], keeps_integers: bool = True) -> Item:
+    """Arithmetic on values of unknown type. If it `keeps_integers`, only integers make it give one."""
+    op = Node(name, tuple([one_value(cx, item) for item in items]))
+    is_number = all(map(is_scalar, items))
+    result = classify(cx, cx.result(op, OBJECT), Kind.NUMBER if is_number else Kind.ANY, (Origin(cx.here),))
+    if not isinstance(result, Opaque):
+        op.name = "python.arithmetic"
+    elif keeps_integers:
+        result.parts = tuple([item for item in items if isinstance(item, Opaque)])
+    return result
+
+
+@translates(ast.BinOp)
+def _binary(cx: Context, node: ast.BinOp) -> Item:
+    return binary(cx, node.op, cx.evaluate(node.left), cx.evaluate(node.right))
+
+
+@translates(ast.UnaryOp)
+def _unary(cx: Context, node: ast.UnaryOp) -> Item:
+    if isinstance(node.op, ast.Not):
+        return negate(cx, cx.test(node.operand))
+    item = cx.evaluate(node.operand)
+    if isinstance(item, Linear):
+        if isinstance(node.op, ast.Invert):
+            return item * -1 - 1
+        return item * -1 if isinstance(node.op, ast.USub) else item
+    return elementwise(cx, [item]) if isinstance(item, Array) else scalar(cx, "python.unary", [item])

@@ -1,0 +1,1 @@
+"""What Numba's decorators and signatures say about a function."""

@@ -1,0 +1,84 @@
+"""What signatures, layouts and annotations together declare about a kernel's arguments."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from ...tree.types import BOOL, ScalarType
+from ..source.scopes import Definition, Scope, parameters_of
+from ..translation.values import OBJECT
+from .decorators import Decorator, decorators
+from .leading_checks import narrow_types
+from .types import Declared, Form, read_type, unquoted
+
+
+def _signatures(node: ast.expr, scope: Scope) -> list[list[Declared]]:
+    node = unquoted(node, scope)
+    if isinstance(node, ast.List):
+        return [signature for element in node.elts for signature in _signatures(element, scope) or [[]]]
+    if isinstance(node, ast.Call):
+        return [[read_type(part, scope) for part in node.args]]
+    if isinstance(node, ast.Tuple):
+        return [[read_type(part, scope) for part in node.elts]]
+    return []
+
+
+def _agreed(choices: tuple[Declared, ...]) -> Declared:
+    """What all the signatures say about one argument."""
+    first = choices[0]
+    if any((choice.form, choice.rank) != (first.form, first.rank) for choice in choices):
+        return Declared()
+    elements = {choice.element for choice in choices}
+    if len(elements) == 1:
+        return first
+    are_integers = all(isinstance(e, ScalarType) and e.is_integer and e != BOOL for e in elements)
+    return first._replace(element=ScalarType("i64") if are_integers and first.form is Form.SCALAR else OBJECT)
+
+
+def _layouts(decorator: Decorator) -> list[tuple[str, ...]]:
+    """The names of the sizes of each argument, from a layout such as `(n),()->(n)`."""
+    strings = (
+        a.value for a in decorator.arguments if isinstance(a, ast.Constant) and isinstance(a.value, str)
+    )
+    layout = next((text for text in strings if re.fullmatch(r"(?:\s*\([\w\s,]*\)\s*(?:,|->)?)+", text)), "")
+    return [tuple(re.findall(r"\w+", group)) for group in re.findall(r"\(([^)]*)\)", layout)]
+
+
+def declared_types(definition: Definition, inner: Scope) -> dict[str, Declared]:
+    """The declared type of each parameter. A Numba signature, which is enforced, overrides annotations.
+
+    `inner` is the function's own scope.
+    """
+    scope, arguments = definition.scope, definition.node.args
+    found = {argument.arg: read_type(argument.annotation, scope) for argument in parameters_of(arguments)}
+    if arguments.vararg:
+        found[arguments.vararg.arg] = Declared(Form.LIST)
+    if arguments.kwarg:
+        found[arguments.kwarg.arg] = Declared(Form.MAPPING)
+    for decorator in filter(None, decorators(definition)):
+        _apply_signatures(decorator, found)
+        if decorator.name == "guvectorize":
+            _apply_layouts(_layouts(decorator), found)
+    narrow_types(inner, found)
+    return found
+
+
+def _apply_signatures(decorator: Decorator, found: dict[str, Declared]) -> None:
+    signatures = _signatures(decorator.arguments[0], decorator.scope) if decorator.arguments else []
+    if not signatures or any(len(signature) != len(found) for signature in signatures):
+        return
+    for name, choices in zip(found, zip(*signatures, strict=True), strict=True):
+        agreed = _agreed(choices)
+        if agreed.form is not Form.UNKNOWN:
+            found[name] = agreed
+
+
+def _apply_layouts(layouts: list[tuple[str, ...]], found: dict[str, Declared]) -> None:
+    if len(layouts) != len(found):
+        return
+    for name, layout in zip(found, layouts, strict=True):
+        if layout:
+            found[name] = found[name]._replace(form=Form.ARRAY, rank=len(layout), layout=layout)
+        else:  # A scalar, or an array of one element.
+            found[name] = found[name]._replace(rank=1, shape=(1,), layout=layout)

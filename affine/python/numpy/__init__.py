@@ -1,0 +1,1 @@
+"""NumPy's arrays: their shapes, their subscripts, and the functions that make and read them."""

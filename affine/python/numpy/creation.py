@@ -1,0 +1,197 @@
+"""The functions and methods that make arrays and lists of a known shape."""
+
+from __future__ import annotations
+
+from ...tree.types import ScalarType, Type
+from ..numba.types import ELEMENT_TYPES
+from ..source.scopes import Reference
+from ..translation.context import Context
+from ..translation.conversions import (
+    array,
+    inspected,
+    integer,
+    rounded,
+    sizes_of,
+    unknown,
+    unknown_integer,
+    whole,
+)
+from ..translation.integers import compare, select, trip_count
+from ..translation.library import Arguments, models
+from ..translation.values import (
+    OBJECT,
+    ONE,
+    ZERO,
+    Array,
+    Group,
+    Item,
+    Kind,
+    Linear,
+    Opaque,
+    Rounding,
+    is_scalar,
+)
+from . import arrays
+
+#: The functions for which a list display is as good as a tuple.
+TAKE_DISPLAYS = frozenset(f"numpy.{name}" for name in ("array", "asarray", "zeros", "ones", "empty", "full"))
+
+
+def _element(dtype: Item | None, default: Type) -> Type:
+    if isinstance(dtype, Reference):
+        return ELEMENT_TYPES.get(dtype.path.rpartition(".")[2], OBJECT)
+    return default if dtype is None else OBJECT
+
+
+@models(numpy="zeros ones empty full")
+def _filled(cx: Context, call: Arguments) -> Item | None:
+    shape, is_full = call.get(0, "shape"), call.name.endswith("full")
+    element = _element(call.get(2 if is_full else 1, "dtype"), OBJECT if is_full else ScalarType("f64"))
+    if is_full:
+        unknown(cx, "python.fill", inspected(cx, call.every[1:]), Kind.OTHER)
+    if isinstance(shape, Group):
+        if shape.shape_of:
+            array(cx, shape.shape_of, arrays.wanted_rank(cx))
+        sizes, is_exact = [integer(cx, item) for item in shape.items], shape.has_exact_length
+    elif isinstance(shape, Linear | Opaque) and arrays.wanted_rank(cx) <= 1:
+        sizes = [integer(cx, shape)]
+        is_exact = cx.vague.isdisjoint(sizes[0].terms) and sizes[0].plain not in cx.untyped
+    else:
+        return unknown(cx, "python.array", inspected(cx, call.every))
+    arrays.require_sizes(cx, sizes)
+    return arrays.allocate(cx, sizes, element, has_exact_rank=is_exact)
+
+
+@models(numpy="zeros_like ones_like empty_like full_like")
+def _like(cx: Context, call: Arguments) -> Item | None:
+    source, is_full = call.get(0, "a"), call.name.endswith("full_like")
+    if source is None or not arrays.may_be_array(source) or "shape" in call.named or len(call.positional) > 3:
+        return None
+    unknown(cx, "python.fill", inspected(cx, call.positional[1:]), Kind.OTHER)
+    base = array(cx, source)
+    return arrays.allocate_like(
+        cx, base, _element(call.get(2 if is_full else 1, "dtype"), base.value.memref_type.element)
+    )
+
+
+@models(numpy="copy", methods="copy astype")
+def _copy(cx: Context, call: Arguments) -> Item | None:
+    source = call.get(0, "a")
+    if isinstance(source, Opaque) and source.kind is Kind.MAPPING:
+        return unknown(cx, "python.dict", inspected(cx, [source]), Kind.MAPPING)
+    if source is None or not arrays.may_be_array(source) or "copy" in call.named or len(call.positional) > 2:
+        return None
+    base = array(cx, source)
+    whole(cx, base)
+    if base.is_list and call.name == ".copy":
+        return arrays.allocate(cx, sizes_of(cx, base), is_list=True)
+    element = (
+        _element(call.get(1, "dtype"), OBJECT) if call.name == ".astype" else base.value.memref_type.element
+    )
+    return arrays.allocate_like(cx, base, element)
+
+
+def _literal_shape(item: Item) -> tuple[tuple[int, ...], bool] | None:
+    """The shape of nested tuples, and whether their leaves are all known to be scalars."""
+    if not isinstance(item, Group):
+        return None if isinstance(item, Array) else ((), is_scalar(item))
+    rows = [_literal_shape(row) for row in item.items]
+    shapes = {row and row[0] for row in rows} or {()}
+    inner = shapes.pop()
+    if shapes or inner is None or not item.has_exact_length:
+        return None
+    return (len(rows), *inner), all(row and row[1] for row in rows)
+
+
+@models(numpy="array asarray asanyarray ascontiguousarray asfortranarray")
+def _array(cx: Context, call: Arguments) -> Item | None:
+    source = call.get(0, "object")
+    if source is None or call.named.keys() - {"dtype", "order"}:
+        return None
+    element = _element(call.get(1, "dtype"), OBJECT)
+    if isinstance(source, Group) and (literal := _literal_shape(source)):
+        unknown(cx, "python.fill", inspected(cx, [source]), Kind.OTHER)
+        if literal[1] or arrays.wanted_rank(cx) <= len(literal[0]):
+            return arrays.allocate(cx, [Linear.of(n) for n in literal[0]], element, has_exact_rank=literal[1])
+    if isinstance(source, Opaque) and source.kind is Kind.ANY and arrays.wanted_rank(cx):
+        source = array(cx, source, arrays.wanted_rank(cx))
+    if not isinstance(source, Array):
+        return None
+    if call.name == "numpy.array" or source.is_list:
+        whole(cx, source)
+        return arrays.allocate_like(cx, source, element)
+    if call.only and call.name.endswith(("asarray", "asanyarray")):
+        return source
+    return arrays.alias_or_copy(cx, source)
+
+
+@models(numpy="reshape", methods="reshape")
+def _reshape(cx: Context, call: Arguments) -> Item | None:
+    source, *shape = call.positional or [ZERO]
+    if len(shape) == 1 and isinstance(shape[0], Group) and shape[0].has_exact_length:
+        shape = list(shape[0].items)
+    elif len(shape) == 1 and not isinstance(shape[0], Linear):
+        return None  # It may be a tuple.
+    if (
+        not (isinstance(source, Array) and shape)
+        or call.named
+        or any(isinstance(s, Array | Group) for s in shape)
+    ):
+        return None
+    left_over = unknown_integer(cx, "python.reshape", label="the size that -1 stands for")
+    sizes = [
+        select(cx, compare(cx, "slt", size, ZERO), left_over, size)
+        for size in (integer(cx, s) for s in shape)
+    ]
+    return arrays.alias_or_copy(cx, source, sizes)
+
+
+@models(numpy="arange")
+def _arange(cx: Context, call: Arguments) -> Item | None:
+    items = call.positional
+    # A float may be any of several arguments, but a lone one is a count.
+    numbers = [integer(cx, item) if len(items) == 1 and not is_scalar(item) else item for item in items]
+    if len(items) == 2 and isinstance(items[0], Linear):
+        numbers[1] = rounded(cx, items[1], Rounding.UP) or items[1]
+    ends = [number for number in numbers if isinstance(number, Linear)]
+    if not 1 <= len(ends) == len(items) <= 3 or call.named.keys() - {"dtype"}:
+        return None
+    start, stop, step = (ZERO, ends[0], ONE) if len(ends) == 1 else (*ends, ONE)[:3]
+    element = _element(call.named.get("dtype"), ScalarType("i64"))
+    return arrays.allocate(cx, [trip_count(cx, start, stop, step.fixed)], element) if step.fixed else None
+
+
+@models(numpy="linspace")
+def _linspace(cx: Context, call: Arguments) -> Item | None:
+    count = call.get(2, "num")
+    if count is None or len(call.every) != 3 or any(isinstance(item, Array | Group) for item in call.every):
+        return None
+    size = integer(cx, count)
+    unknown(cx, "python.fill", inspected(cx, call.every), Kind.OTHER)
+    arrays.require_sizes(cx, [size])
+    return arrays.allocate(cx, [size], has_exact_rank=False)
+
+
+@models(numpy="eye identity")
+def _eye(cx: Context, call: Arguments) -> Item | None:
+    if len(call.positional) != 1 or call.named.keys() - {"dtype"}:
+        return None
+    size = integer(cx, call.positional[0])
+    arrays.require_sizes(cx, [size])
+    return arrays.allocate(cx, [size, size])
+
+
+@models(numpy="ravel", methods="ravel flatten")
+def _flat(cx: Context, call: Arguments) -> Item | None:
+    if not isinstance(call.only, Array) or call.only.is_list or not call.only.has_exact_rank:
+        return None
+    if call.name != ".flatten":
+        return arrays.alias_or_copy(cx, call.only, [arrays.element_count(cx, call.only)])
+    whole(cx, call.only)
+    return arrays.allocate(cx, [arrays.element_count(cx, call.only)], call.only.value.memref_type.element)
+
+
+@models(builtins="list", numba="typed.List typed.List.empty_list")
+def _empty_list(cx: Context, call: Arguments) -> Item | None:
+    is_empty = not call.every or call.name.endswith("empty_list")
+    return arrays.allocate(cx, [ZERO], is_list=True) if is_empty else None

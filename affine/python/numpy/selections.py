@@ -1,0 +1,228 @@
+"""The elements that subscripts select, under NumPy's rules: integers may count from the end; slices clip."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ...tree import Access, Lanes, Subview, Value
+from ...tree.types import INDEX, ScalarType
+from ..translation.context import Context
+from ..translation.conversions import (
+    array,
+    exposed,
+    inspected,
+    integer,
+    memref_type,
+    one_value,
+    release,
+    unknown,
+    whole,
+)
+from ..translation.integers import as_index, compare, maximum, minimum, select, trip_count, value_map
+from ..translation.values import NUMBER, OBJECT, ZERO, Array, Group, Item, Kind, Linear, Opaque, Origin
+from .arrays import note_resizing
+
+
+class Slice(NamedTuple):
+    start: Linear | None = None
+    stop: Linear | None = None
+    step: Linear | None = None
+
+
+class Marker(Enum):
+    """A subscript that indexes no axis of its own."""
+
+    ELLIPSIS = auto()
+    NEW_AXIS = auto()
+
+
+class Subscript(NamedTuple):
+    """What stands between two commas."""
+
+    what: Item | Slice | Marker
+    span: tuple[int, int]
+
+
+@dataclass
+class Selection:
+    """The elements of `base` at `starts`, and from there along the sliced axes in `runs`."""
+
+    base: Array
+    starts: list[Linear] = field(default_factory=list)
+    #: The count and step on each sliced axis.
+    runs: dict[int, tuple[Linear, int]] = field(default_factory=dict)
+    spans: list[tuple[int, int]] = field(default_factory=list)
+    unmodelled: str | None = None
+    others: tuple[Value, ...] = ()
+    #: False where the bounds are known but the result's shape is not, as after `None` or a variable step.
+    has_shape: bool = True
+    #: False where only some of the selected elements are touched.
+    is_full: bool = True
+
+
+def items_in(subscripts: list[Subscript]) -> list[Item]:
+    parts = (s.what if isinstance(s.what, Slice) else [s.what] for s in subscripts)
+    return [item for part in parts for item in part if item is not None and not isinstance(item, Marker)]
+
+
+def _clipped(cx: Context, piece: Slice, step: int, size: Linear) -> tuple[Linear, Linear]:
+    """The first index and the length of a slice, as `slice.indices` gives them."""
+    low, high = (ZERO, size) if step > 0 else (Linear.of(-1), size - 1)
+
+    def clip(end: Linear) -> Linear:
+        is_negative = compare(cx, "slt", end, ZERO)
+        if isinstance(is_negative.value, bool):
+            return maximum(cx, end + size, low) if is_negative.value else minimum(cx, end, high)
+        return select(cx, is_negative, maximum(cx, end + size, low), minimum(cx, end, high))
+
+    first, last = (low, high) if step > 0 else (high, low)
+    if piece.start is None and piece.stop is None and abs(step) == 1:
+        return first, size
+    start = first if piece.start is None else clip(piece.start)
+    return start, trip_count(cx, start, last if piece.stop is None else clip(piece.stop), step)
+
+
+def _obstacle(base: Array, subscripts: list[Subscript], count: int) -> str | None:
+    """Why the elements cannot be told."""
+    if base.unverified_shape:
+        return f"{base.value.name} {base.unverified_shape}"
+    if count > base.rank:
+        dimensions = "dimension" if base.rank == 1 else "dimensions"
+        return f"{base.value.name} has {base.rank} {dimensions} but {count} subscripts"
+    for position, (what, _) in enumerate(subscripts):
+        if isinstance(what, Linear | Slice):
+            continue
+        if isinstance(what, Array | Group):
+            return f"{base.value.name} is indexed by an array (fancy indexing)"
+        if not isinstance(what, Marker):
+            return f"a subscript of {base.value.name} is not known to be an integer or a slice"
+        if what is Marker.ELLIPSIS and position + 1 < len(subscripts) and not base.has_exact_rank:
+            return f"the rank of {base.value.name} is not known, so neither is the axis after '...'"
+    return None
+
+
+def selected(cx: Context, item: Item, subscripts: list[Subscript]) -> Selection:
+    if (
+        isinstance(item, Array)
+        and len(subscripts) == len(item.sizes)
+        and not (item.unverified_shape or cx.vague)
+    ):
+        starts = [what for what, _ in subscripts if type(what) is Linear]
+        if len(starts) == len(subscripts):  # One element, as nearly always.
+            cx.indexing.update(*[start.terms for start in starts])
+            return Selection(item, starts, {}, [span for _, span in subscripts])
+    count = 0
+    for position, (what, span) in enumerate(subscripts):
+        if not isinstance(what, Marker):
+            count += 1
+        if isinstance(what, Opaque) and what.kind in (Kind.ANY, Kind.NUMBER):
+            subscripts[position] = Subscript(integer(cx, what), span)
+    base = array(cx, item, max(count, 1))
+    selection = Selection(base, unmodelled=_obstacle(base, subscripts, count))
+    if selection.unmodelled:
+        selection.others = inspected(cx, items_in(subscripts))
+        return selection
+    for what, span in subscripts:
+        if isinstance(what, Linear):
+            selection.starts.append(what)
+            cx.indexing.update(what.terms)
+            selection.spans.append(span)
+            selection.has_shape &= cx.vague.isdisjoint(what.terms)
+        elif isinstance(what, Slice):
+            _add_slice(cx, selection, what, span)
+        elif what is Marker.NEW_AXIS:
+            selection.has_shape = False
+        else:
+            for _ in range(base.rank - count):
+                _add_slice(cx, selection, Slice(), span)
+            count = base.rank
+    while len(selection.starts) < base.rank:
+        _add_slice(cx, selection, Slice(), cx.text.span(cx.here))
+    return selection
+
+
+def _add_slice(cx: Context, selection: Selection, piece: Slice, span: tuple[int, int]) -> None:
+    axis, step = len(selection.starts), 1 if piece.step is None else piece.step.fixed
+    if not step:
+        selection.others += inspected(cx, filter(None, piece))
+        selection.has_shape = selection.is_full = False
+        piece, step = Slice(), 1
+    start, count = _clipped(cx, piece, step, selection.base.sizes[axis])
+    selection.runs[axis] = count, step
+    cx.indexing.update(count.terms)
+    selection.starts.append(start)
+    selection.spans.append(span)
+
+
+def row(cx: Context, base: Array, *index: Linear) -> Item:
+    """`base[index]`."""
+    return load(cx, selected(cx, base, [Subscript(number, cx.text.span(cx.here)) for number in index]))
+
+
+def access_to(cx: Context, selection: Selection, stored: Value | None = None) -> Access:
+    indices = None if selection.unmodelled else value_map(selection.starts)
+    lanes = tuple(Lanes(axis, as_index(cx, count), step) for axis, (count, step) in selection.runs.items())
+    op = Access("python.store" if stored else "python.load", selection.base.value, indices, bool(stored))
+    op.stored = stored
+    op.operands += selection.others
+    op.wraps, op.lanes, op.unmodelled = True, lanes, selection.unmodelled
+    op.subscript_spans = tuple(selection.spans)
+    return op
+
+
+def _view(cx: Context, selection: Selection) -> Array:
+    base, runs = selection.base, selection.runs
+    axes = range(base.rank)
+    op = Subview(
+        base.value,
+        [as_index(cx, start) for start in selection.starts],
+        [as_index(cx, runs[axis][0]) if axis in runs else 1 for axis in axes],
+        [runs[axis][1] if axis in runs else 1 for axis in axes],
+        [axis for axis in axes if axis not in runs],
+    )
+    op.wraps = True
+    sizes = tuple(count for count, _ in runs.values())
+    value = cx.result(op, memref_type(sizes, base.value.memref_type.element))
+    origins = tuple(Origin(root, depth + len(op.dropped)) for root, depth in base.origins)
+    return replace(base, value=value, sizes=sizes, origins=origins)
+
+
+def load(cx: Context, selection: Selection) -> Item:
+    """The element or view that is selected."""
+    base = selection.base
+    if selection.runs:
+        view = _view(cx, selection)
+        if selection.has_shape and not base.is_list:
+            return view
+        return unknown(cx, "python.view", (view.value, *selection.others))
+    value = cx.result(access_to(cx, selection), OBJECT)
+    own = Origin(cx.here)
+    is_row = cx.facts.rank(own) > 0
+    if selection.unmodelled or base.is_list or not selection.has_shape or (base.may_be_ragged and is_row):
+        return unknown(cx, "python.element", (value, base.value) if is_row else (value,))
+    origins = tuple([Origin(root, depth + base.rank) for root, depth in base.origins])
+    origins = (own,) if base.may_be_ragged else origins
+    element = base.value.memref_type.element
+    if origins[0] in cx.facts.integers or (
+        isinstance(element, ScalarType) and element.is_integer and element.bits > 1
+    ):
+        value.type = INDEX
+        return Linear.of(value)
+    value.type = NUMBER
+    return Opaque(value, Kind.NUMBER, origins)
+
+
+def store(cx: Context, selection: Selection, item: Item) -> None:
+    if selection.base.is_list:
+        exposed(cx, [item])
+        if selection.runs:
+            release(cx, selection.base)
+    elif selection.runs and isinstance(item, Array) and item.is_list and item.sizes == (ZERO,):
+        note_resizing(cx, selection.base, "the assignment of []", shrinks=True)
+    stored = whole(cx, item).results[0] if isinstance(item, Array) else one_value(cx, item)
+    if selection.is_full:
+        cx.emit(access_to(cx, selection, stored))
+    else:
+        unknown(cx, "python.setitem", (_view(cx, selection).value, stored, *selection.others), Kind.OTHER)

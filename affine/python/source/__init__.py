@@ -1,0 +1,1 @@
+"""Python's text and names: files, notebooks, function objects and scopes. It knows no tree."""

@@ -1,0 +1,158 @@
+"""Statements that bind names and store into arrays."""
+
+from __future__ import annotations
+
+import ast
+
+from ...tree import LoopOp, Value
+from ...tree.types import OpaqueType
+from ..expressions.operators import binary
+from ..expressions.subscripts import home_of, locate, read_for_update, write
+from ..expressions.tuples import unpack
+from ..numpy.arrays import note_reshaping, note_resizing
+from ..source.scopes import imported
+from ..translation.context import Context, translates
+from ..translation.conversions import exposed, inspected, one_value, release, unknown, whole
+from ..translation.integers import value_map
+from ..translation.values import Array, Flag, Group, Item, Kind, Linear, Opaque, lookup
+
+#: The updates of a whole array that Numba turns into reductions.
+_REDUCTIONS: dict[type[ast.AST], str] = {ast.Add: "addf", ast.Sub: "addf", ast.Mult: "mulf", ast.Div: "mulf"}
+_OF_THE_SHAPE = ("shape", "dtype", "strides", "data")
+
+
+def _own_value(item: Item) -> Value | None:
+    """The SSA value that an item is, if it is just one."""
+    if isinstance(item, Linear):
+        return item.plain
+    if isinstance(item, Array | Opaque | Flag) and isinstance(item.value, Value):
+        return item.value
+    return None
+
+
+def bind(cx: Context, name: str, item: Item) -> None:
+    """Give a variable a value, and the value the variable's name if it has none."""
+    value = _own_value(item)
+    if value is not None and value in cx.anonymous:
+        cx.anonymous.remove(value)
+        value.name = name
+    elif isinstance(item, Linear) and cx.text.has_assumptions and (value is None or value.name != name):
+        cx.apply(value_map([item]), name=name)  # For comments to refer to.
+    if name in cx.volatile:
+        unknown(cx, "python.setglobal", exposed(cx, [item]), Kind.OTHER)
+    cx.variables[name] = item
+
+
+def assign(cx: Context, target: ast.expr, item: Item) -> None:
+    if isinstance(target, ast.Name):
+        bind(cx, target.id, item)
+        return
+    with cx.at(target):
+        if isinstance(target, ast.Subscript):
+            write(cx, locate(cx, target), item)
+        elif isinstance(target, ast.Tuple | ast.List):
+            starred = next(
+                (k for k, element in enumerate(target.elts) if isinstance(element, ast.Starred)), None
+            )
+            for element, part in zip(target.elts, unpack(cx, item, len(target.elts), starred), strict=True):
+                assign(cx, element.value if isinstance(element, ast.Starred) else element, part)
+        elif isinstance(target, ast.Attribute):
+            _set_attribute(cx, cx.evaluate(target.value), target.attr, item)
+
+
+def _set_attribute(cx: Context, owner: Item, name: str, item: Item) -> None:
+    if name in _OF_THE_SHAPE and (name != "data" or isinstance(owner, Array)):
+        note_reshaping(cx, f"the assignment to .{name}")
+    unknown(cx, "python.setattr", exposed(cx, [owner, item]) + home_of(owner), Kind.OTHER)
+
+
+@translates(ast.Assign)
+def _assign(cx: Context, node: ast.Assign) -> None:
+    item = cx.evaluate(node.value)
+    for target in node.targets:
+        assign(cx, target, item)
+
+
+@translates(ast.AnnAssign)
+def _annotated(cx: Context, node: ast.AnnAssign) -> None:
+    if node.value:
+        assign(cx, node.target, cx.evaluate(node.value))
+
+
+@translates(ast.NamedExpr)
+def _walrus(cx: Context, node: ast.NamedExpr) -> Item:
+    item = cx.evaluate(node.value)
+    bind(cx, node.target.id, item)
+    return item
+
+
+@translates(ast.AugAssign)
+def _update(cx: Context, node: ast.AugAssign) -> None:
+    target = node.target
+    if isinstance(target, ast.Subscript):
+        cx.here = target
+        place = locate(cx, target)
+        old = read_for_update(cx, place)
+        cx.here = node
+        new = _updated(cx, node, old, cx.evaluate(node.value))
+        cx.here = target
+        write(cx, place, new)
+    elif isinstance(target, ast.Attribute):
+        owner = cx.evaluate(target.value)
+        _set_attribute(cx, owner, target.attr, cx.evaluate(node.value))
+    else:
+        bind(cx, target.id, _updated(cx, node, cx.evaluate(target), cx.evaluate(node.value)))
+
+
+def _updated(cx: Context, node: ast.AugAssign, old: Item, operand: Item) -> Item:
+    """`old` after an operator that works in place if it can."""
+    if isinstance(old, Array) and (old.is_list or isinstance(node.value, ast.List)):
+        note_resizing(cx, old, "an update in place", shrinks=isinstance(node.op, ast.Mult))
+    if isinstance(old, Array):
+        _update_array(cx, node, old, operand)
+        return old
+    if isinstance(operand, Array) and isinstance(node.target, ast.Subscript) and not operand.is_list:
+        operand = Opaque(whole(cx, operand).results[0], Kind.NUMBER)
+    if isinstance(old, Opaque) and old.kind is Kind.ANY and not isinstance(old.value.type, OpaqueType):
+        unknown(cx, "python.update", (old.value,), Kind.OTHER)
+    return binary(cx, node.op, old, operand)
+
+
+def _update_array(cx: Context, node: ast.AugAssign, target: Array, operand: Item) -> None:
+    release(cx, operand if target.is_list else None)
+    operands = inspected(cx, [operand])
+    is_reduction = type(node.op) in _REDUCTIONS and _is_shared(cx, node.target)
+    with cx.at(node.target):
+        old = () if is_reduction else whole(cx, target).results
+        op = whole(cx, target, one_value(cx, unknown(cx, "python.elementwise", old + operands, Kind.OTHER)))
+    if is_reduction:
+        op.atomic = _REDUCTIONS[type(node.op)]
+
+
+def _is_shared(cx: Context, target: ast.expr) -> bool:
+    """Whether it is a variable from outside a `prange`, of which Numba gives each thread a copy."""
+    loops = (frame for frame in cx.frames if isinstance(frame.op, LoopOp) and frame.op.is_parallel)
+    outermost = next(loops, None)
+    return outermost is not None and isinstance(target, ast.Name) and not outermost.rebinds(target.id)
+
+
+@translates(ast.Delete)
+def _delete(cx: Context, node: ast.Delete) -> None:
+    pending = list(node.targets)
+    for target in pending:
+        if isinstance(target, ast.Name):
+            release(cx, lookup(cx.variables, target.id))
+            cx.variables[target.id] = unknown(cx, "python.unbound", root=target)
+        elif isinstance(target, ast.Tuple | ast.List):
+            pending += target.elts
+        elif isinstance(target, ast.Subscript):
+            container = cx.evaluate(target.value)
+            note_resizing(cx, container, "del", shrinks=True)
+            unknown(cx, "python.delitem", exposed(cx, [container, cx.evaluate(target.slice)]), Kind.OTHER)
+        elif isinstance(target, ast.Attribute):
+            _set_attribute(cx, cx.evaluate(target.value), target.attr, Group(()))
+
+
+@translates(ast.Import, ast.ImportFrom)
+def _import(cx: Context, node: ast.Import | ast.ImportFrom) -> None:
+    cx.variables.update(imported(node))

@@ -1,0 +1,215 @@
+"""What a `for` runs over, as nested counted loops and the item that their variables select."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ...tree import Function
+from ..expressions.atoms import evaluate_all
+from ..expressions.calls import path_of
+from ..expressions.tuples import need_length, pick
+from ..numpy.arrays import may_be_array
+from ..numpy.selections import row
+from ..translation.branches import require
+from ..translation.context import Context
+from ..translation.conversions import array, exposed, integer, unknown, unknown_integer
+from ..translation.integers import all_of, any_of, compare, is_size, maximum, minimum, select, trip_count
+from ..translation.values import ONE, ZERO, Array, Group, Item, Kind, Linear, Opaque
+
+
+class Span(NamedTuple):
+    """`range(start, stop, step)`. A step that is not a constant is known not to be negative."""
+
+    start: Linear
+    stop: Linear
+    step: Linear = ONE
+
+
+class Naming(Enum):
+    """Where the induction variables stand in a loop's target."""
+
+    WHOLE = auto()  # for i in range(n)
+    FIRST_PART = auto()  # for i, x in enumerate(a)
+    EACH_PART = auto()  # for i, j in np.ndindex(m, n)
+    NOWHERE = auto()
+
+
+class Walk(NamedTuple):
+    """One loop for each span, outermost first. `item` gives the target's value from their variables."""
+
+    spans: Sequence[Span]
+    item: Callable[[Sequence[Linear]], Item]
+    is_parallel: bool = False
+    naming: Naming = Naming.NOWHERE
+
+
+class Counted(NamedTuple):
+    """A walk by position: `item(k)` for k from 0 while below `length`."""
+
+    length: Linear
+    item: Callable[[Linear], Item]
+
+
+def walk(cx: Context, node: ast.expr, target: ast.expr | None) -> Walk:
+    """Evaluate what a loop runs over."""
+    with cx.at(node):
+        name = _callee(cx, node)
+        if isinstance(node, ast.Call) and (found := _special(cx, name, node, target)):
+            return found
+        return _by_position(_counted_item(cx, cx.evaluate(node), node))
+
+
+def _callee(cx: Context, node: ast.expr) -> str:
+    """The full name of a function that is called directly."""
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+        return path_of(cx.evaluate(node.func))
+    function = root = node.func if isinstance(node, ast.Call) else None
+    while isinstance(root, ast.Attribute):
+        root = root.value
+    if function is None or not isinstance(root, ast.Name):
+        return ""
+    return path_of(cx.evaluate(function)) if path_of(cx.evaluate(root)) else ""
+
+
+def _special(cx: Context, name: str, node: ast.Call, target: ast.expr | None) -> Walk | None:
+    arguments, keywords = node.args, {keyword.arg: keyword.value for keyword in node.keywords}
+    if name in ("numpy.ndindex", "numba.pndindex") and not keywords:
+        return _indices(cx, node, target)._replace(is_parallel=name.startswith("numba"))
+    if not arguments or any(isinstance(argument, ast.Starred) for argument in arguments):
+        return None
+    parts = target.elts if isinstance(target, ast.Tuple) else []
+    if name in ("builtins.range", "numba.prange") and len(arguments) <= 3 and not keywords:
+        ends = [integer(cx, cx.evaluate(argument)) for argument in arguments]
+        found = _range(cx, Span(ZERO, *ends) if len(ends) == 1 else Span(*ends))
+        return found if name == "builtins.range" else found._replace(is_parallel=True)
+    if name == "builtins.enumerate" and keywords.keys() <= {"start"} and len(arguments) + len(keywords) <= 2:
+        inner = _counted(cx, arguments[0])
+        start = sum((integer(cx, cx.evaluate(n)) for n in (*arguments[1:], *keywords.values())), ZERO)
+        return Walk(
+            [Span(start, start + inner.length)],
+            lambda k: Group((k[0], inner.item(k[0] - start))),
+            naming=Naming.FIRST_PART,
+        )
+    if name == "builtins.zip" and not keywords:
+        columns = [_counted(cx, argument) for argument in arguments]
+        count = minimum(cx, *(column.length for column in columns))
+        return _by_position(Counted(count, lambda k: Group(tuple(column.item(k) for column in columns))))
+    if name == "builtins.reversed" and len(arguments) == 1 and not keywords:
+        return _reversed(cx, walk(cx, arguments[0], target))
+    if name == "numpy.ndenumerate" and len(arguments) == 1 and not keywords:
+        rank = len(parts[0].elts) if parts and isinstance(parts[0], ast.Tuple) else 1
+        return _elements(cx, array(cx, cx.evaluate(arguments[0]), rank), arguments[0])
+    return None
+
+
+def _by_position(counted: Counted) -> Walk:
+    return Walk([Span(ZERO, counted.length)], lambda k: counted.item(k[0]))
+
+
+def _range(cx: Context, span: Span) -> Walk:
+    start, stop, step = span
+    if not step.fixed:
+        require(cx, compare(cx, "ne", step, ZERO))
+    if step.fixed or (step.terms and is_size(step)):
+        return Walk([span], lambda k: k[0], naming=Naming.WHOLE)
+    # The sign of the step is not known: any number of values between the ends, if there is room for one.
+    rises, falls = compare(cx, "sgt", step, ZERO), compare(cx, "slt", step, ZERO)
+    up, down = all_of(cx, rises, compare(cx, "slt", start, stop)), compare(cx, "sgt", start, stop)
+    runs = any_of(cx, up, all_of(cx, falls, down))
+    count = select(
+        cx,
+        runs,
+        maximum(cx, unknown_integer(cx, "python.range", label="the number of steps"), ONE),
+        ZERO,
+    )
+    node = cx.here
+
+    def item(position: Linear) -> Linear:
+        with cx.at(node):
+            some = unknown_integer(cx, "python.range", step.terms, "the value after a variable step")
+        rising = maximum(cx, start, minimum(cx, some, stop - 1))
+        falling = minimum(cx, start, maximum(cx, some, stop + 1))
+        return select(cx, compare(cx, "eq", position, ZERO), start, select(cx, rises, rising, falling))
+
+    return _by_position(Counted(count, item))
+
+
+def _indices(cx: Context, node: ast.Call, target: ast.expr | None) -> Walk:
+    starred = node.args[0].value if len(node.args) == 1 and isinstance(node.args[0], ast.Starred) else None
+    items, is_complete = ([cx.evaluate(starred)], True) if starred else evaluate_all(cx, node.args)
+    wanted = len(target.elts) if isinstance(target, ast.Tuple) else None
+    shape = items[0] if len(items) == 1 and isinstance(items[0], Group) else Group(tuple(items))
+    need_length(cx, shape, wanted or 1)
+    is_tuple = len(items) == 1 and shape is not items[0] and (starred or (wanted or 1) > 1)
+    if is_tuple or not is_complete or not shape.items or any(isinstance(item, Array) for item in shape.items):
+        return _by_position(_unknown_items(cx, shape, node))
+    spans = [Span(ZERO, integer(cx, item)) for item in shape.items]
+    return Walk(spans, lambda k: Group(tuple(k), shape.shape_of), naming=Naming.EACH_PART)
+
+
+def _elements(cx: Context, base: Array, node: ast.expr) -> Walk:
+    if base.unverified_shape or not base.rank:
+        return _by_position(_unknown_items(cx, base, node))
+
+    def item(index: Sequence[Linear]) -> Item:
+        with cx.at(node):
+            return Group((Group(tuple(index), base), row(cx, base, *index)))
+
+    return Walk([Span(ZERO, size) for size in base.sizes], item)
+
+
+def _reversed(cx: Context, inner: Walk) -> Walk:
+    (start, stop, step), *others = inner.spans
+    if others or not step.fixed:
+        counted = _positions(cx, inner)
+        return _by_position(Counted(counted.length, lambda k: counted.item(counted.length - k - 1)))
+    if abs(step.fixed) == 1:
+        last = stop - step
+    else:
+        last = start + (trip_count(cx, start, stop, step.fixed) - 1) * step.fixed
+    return inner._replace(spans=[Span(last, start - step, step * -1)], is_parallel=False)
+
+
+def _counted(cx: Context, node: ast.expr) -> Counted:
+    return _positions(cx, walk(cx, node, None))
+
+
+def _positions(cx: Context, found: Walk) -> Counted:
+    (start, stop, step), *others = found.spans
+    if not others and step.fixed:
+        count = trip_count(cx, start, stop, step.fixed)
+        return Counted(count, lambda k: found.item([start + k * step.constant]))
+
+    def somewhere(span: Span) -> Linear:
+        return maximum(cx, span.start, minimum(cx, unknown_integer(cx, "python.next"), span.stop - 1))
+
+    runs = all_of(cx, *(compare(cx, "slt", span.start, span.stop) for span in found.spans))
+    count = select(cx, runs, unknown_integer(cx, "python.len"), ZERO)
+    return Counted(count, lambda _: found.item([somewhere(span) for span in found.spans]))
+
+
+def _counted_item(cx: Context, item: Item, node: ast.expr) -> Counted:
+    if isinstance(item, Group) and item.has_exact_length and item.items:
+        return Counted(Linear.of(len(item.items)), lambda k: pick(cx, item.items, k))
+    is_argument = isinstance(item, Opaque) and isinstance(item.value.owner, Function)
+    is_element = isinstance(item, Opaque) and item.kind is Kind.NUMBER
+    if may_be_array(item) and (is_argument or is_element or isinstance(item, Array)):
+        base = array(cx, item)
+        if base.rank and not base.unverified_shape:
+
+            def element(position: Linear) -> Item:
+                with cx.at(node):
+                    return row(cx, base, position)
+
+            return Counted(base.sizes[0], element)
+    return _unknown_items(cx, item, node)
+
+
+def _unknown_items(cx: Context, item: Item, node: ast.expr) -> Counted:
+    operands = exposed(cx, [item])
+    return Counted(
+        unknown_integer(cx, "python.len"), lambda _: unknown(cx, "python.next", operands, root=(node, "item"))
+    )

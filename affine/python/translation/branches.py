@@ -1,0 +1,232 @@
+"""Two-way branches, the variables that meet after them, and the ways out of a region."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+
+from ...tree import Exit, ExitKind, If, Node, Value
+from ...tree.emitter import Body
+from ...tree.types import BOOL, INDEX, MemRefType, Type
+from ..source.scopes import Definition, Reference
+from .context import Context, Departure, FrameKind
+from .conversions import classify, integer, measure, one_value, release, unknown_flag, why_unverified
+from .integers import as_update, as_value, negate
+from .values import (
+    OBJECT,
+    UNRANKED,
+    ZERO,
+    Array,
+    Flag,
+    Group,
+    Item,
+    Kind,
+    Lazy,
+    Linear,
+    Opaque,
+    Origin,
+    Variables,
+    is_scalar,
+    lookup,
+    origins_of,
+)
+
+_MAX_ORIGINS = 16
+
+
+def common_kind(items: Sequence[Item | None]) -> Kind:
+    """The kind that covers all of these values. None is an unbound variable."""
+    kinds = {_kind_of(item) for item in items if item is not None}
+    return kinds.pop() if len(kinds) == 1 else Kind.ANY
+
+
+def _kind_of(item: Item) -> Kind:
+    if isinstance(item, Opaque):
+        return item.kind
+    return Kind.NUMBER if is_scalar(item) else Kind.ANY
+
+
+def merged(cx: Context, value: Value, items: Sequence[Item | None], own: Origin, kind: Kind) -> Item:
+    """`value`, which is one of several values that have no closer description in common."""
+    origins = tuple(dict.fromkeys((own, *(origin for item in items for origin in origins_of(item)))))
+    share_unverified(cx, items, own)
+    holds = any(
+        isinstance(item, Array | Opaque) and isinstance(item.value.type, MemRefType) for item in items
+    )
+    value.type = UNRANKED if holds else OBJECT
+    return classify(cx, value, kind, origins[:_MAX_ORIGINS])
+
+
+def share_unverified(cx: Context, items: Sequence[Item | None], own: Origin) -> None:
+    """If the shape of one of several values that meet can change, then so can that of the others."""
+    for item in items:
+        release(cx, item)
+    origins = [own, *(origin for item in items for origin in origins_of(item))]
+    if reason := why_unverified(cx, origins):
+        cx.facts.distrust(origins, reason)
+
+
+def passed(cx: Context, item: Item | None, to: Value) -> Value:
+    """The value to yield for `item`, so that it becomes `to`. None is an unbound variable."""
+    if item is None:
+        return cx.result(Node("python.unbound"), to.type or OBJECT, to.name)
+    if to.type == INDEX:
+        return as_update(cx, integer(cx, item), to.name)
+    return one_value(cx, item)
+
+
+def _are_alike(first: Item, second: Item) -> bool:
+    """Whether they are tuples of one known length, or arrays of one rank that keep their shapes."""
+    if isinstance(first, Group) and isinstance(second, Group):
+        return first.has_exact_length and second.has_exact_length and len(first.items) == len(second.items)
+    if isinstance(first, Array) and isinstance(second, Array):
+        return first.keeps_shape and second.keeps_shape and first.rank == second.rank
+    return False
+
+
+class Junction:
+    """The end of an `If`. Values from its live arms become its results."""
+
+    def __init__(self, cx: Context, op: If, bodies: Sequence[Body], live: Sequence[bool]) -> None:
+        self.cx, self.op, self.here = cx, op, cx.here
+        self.bodies = bodies
+        self.live = live
+        self.gaps = [cx.reserve(body) for body in bodies]
+        self.after = cx.reserve()
+
+    def variable(self, name: str, arms: Sequence[Variables]) -> Item:
+        items = [lookup(arm, name) if live else None for arm, live in zip(arms, self.live, strict=True)]
+        return self.join(items, name, (self.here, name))
+
+    def join(self, items: Sequence[Item | None], name: str, root: Hashable) -> Item:
+        with self.cx.at(self.here, self.after):
+            return self._join(items, name, root)
+
+    def _join(self, items: Sequence[Item | None], name: str, root: Hashable) -> Item:
+        reaching = [item for item, live in zip(items, self.live, strict=True) if live]
+        first, last = reaching[0], reaching[-1]
+        is_portable = isinstance(first, Reference | Definition) or (
+            isinstance(first, Linear) and not first.terms
+        )
+        if first is not None and first == last and (len(reaching) > 1 or is_portable):
+            return first
+        if isinstance(first, Linear) and isinstance(last, Linear):
+            return Linear.of(self._result(items, Value(name, INDEX, self.op)))
+        if isinstance(first, Flag) and isinstance(last, Flag):
+            return Flag(self._result(items, Value(name, BOOL, self.op)))
+        if isinstance(first, Group) and isinstance(last, Group) and _are_alike(first, last):
+            places = range(len(last.items))
+            rows = ([i.items[k] if isinstance(i, Group) else None for i in items] for k in places)
+            return Group(tuple(self._join(row, f"{name}[{k}]", (root, k)) for k, row in enumerate(rows)))
+        value = Value(name, OBJECT, self.op)
+        if isinstance(first, Array) and isinstance(last, Array) and _are_alike(first, last):
+            self._result(items, value)
+            return self._array(value, first, last, root)
+        item = merged(self.cx, value, reaching, Origin(root), common_kind(reaching))
+        self._result(items, value)
+        return item
+
+    def _array(self, value: Value, first: Array, last: Array, root: Hashable) -> Array:
+        pairs = list(zip(first.sizes, last.sizes, strict=True))
+        value.type = MemRefType(tuple(a.fixed if a == b else None for a, b in pairs), OBJECT)
+        # Sizes that both arms share are defined outside them.
+        rows = zip(pairs, measure(self.cx, value), strict=True)
+        sizes = tuple(a if a == b and all(self.live) else size for (a, b), size in rows)
+        origins = (Origin(root), *first.origins[:4], *last.origins[:4])
+        is_exact = first.has_exact_rank and last.has_exact_rank
+        return Array(value, sizes, origins, is_exact, may_be_ragged=first.may_be_ragged or last.may_be_ragged)
+
+    def _result(self, items: Sequence[Item | None], result: Value) -> Value:
+        idle: dict[Type | None, Item] = {INDEX: ZERO, BOOL: Flag(False)}
+        for item, live, body, gap in zip(items, self.live, self.bodies, self.gaps, strict=True):
+            with self.cx.inside(gap):
+                body.yielded.append(passed(self.cx, item if live else idle.get(result.type), result))
+            if body.yielded[-1] in self.cx.vague:
+                self.cx.vague.add(result)
+        self.op.results += (result,)
+        self.cx.choices[result] = [
+            b.yielded[-1] for b, live in zip(self.bodies, self.live, strict=True) if live
+        ]
+        return result
+
+
+Arm = Callable[[], Item | None]
+
+
+def branch(cx: Context, test: Flag, then: Arm, otherwise: Arm, bodies: Sequence[Body] = ()) -> Item | None:
+    """Translate both arms under `test`. If they give values, the result is that of the one that ran."""
+    op = cx.emit(If("scf.if", [as_value(cx, test)]))
+    bodies = bodies or (cx.body(()), cx.body(()))
+    before, was_dead = cx.variables, cx.is_dead
+    arms, results, live = [], [], []
+    for arm, body in zip((then, otherwise), bodies, strict=True):
+        cx.variables, cx.is_dead = dict(before), False
+        with cx.inside(body):
+            results.append(arm())
+        arms.append(cx.variables)
+        live.append(not cx.is_dead)
+    cx.attach(op, *bodies)
+    cx.is_dead = was_dead or not any(live)
+    junction = Junction(cx, op, bodies, live if any(live) else [True, True])
+    cx.variables = dict(before)
+    for name in {**before, **arms[0], **arms[1]}:
+        changed = (arm.get(name) is not before.get(name) for arm in arms)
+        if any(is_changed and is_live for is_changed, is_live in zip(changed, junction.live, strict=True)):
+            cx.variables[name] = Lazy(partial(junction.variable, name, arms))
+    if results[0] is None:
+        return None
+    return junction.join(results, cx.text.quote(op.start, op.end), cx.here)
+
+
+def choose(cx: Context, test: Flag, then: Callable[[], Item], otherwise: Callable[[], Item]) -> Item:
+    """`then() if test else otherwise()`."""
+    item = branch(cx, test, then, otherwise)
+    assert item is not None
+    return item
+
+
+def leave_loop(cx: Context, is_break: bool) -> None:
+    frame = cx.innermost(FrameKind.LOOP, FrameKind.FUNCTION)
+    if frame is None or frame.kind is not FrameKind.LOOP:
+        word = "break" if is_break else "continue"
+        raise cx.text.source.error(cx.text.span(cx.here)[0], f"'{word}' outside loop")
+    gap = cx.reserve()
+    op = cx.emit(Exit(ExitKind.BREAK if is_break else ExitKind.CONTINUE, frame.op))
+    frame.departures.append(Departure(op, gap, dict(cx.variables)))
+    frame.exits_through_try |= frame is not cx.frames[-1]
+    cx.is_dead = True
+
+
+def leave_function(cx: Context, is_raise: bool, operands: tuple[Value, ...] = ()) -> None:
+    """`raise` or `return`. What may be caught, or ends only an inner function, leaves just that region."""
+    frame = (
+        cx.innermost(FrameKind.FUNCTION, FrameKind.CATCH) if is_raise else cx.innermost(FrameKind.FUNCTION)
+    )
+    if frame is None:
+        cx.emit(Exit(ExitKind.RAISE if is_raise else ExitKind.RETURN, None, operands))
+    else:
+        if not cx.innermost(FrameKind.FUNCTION):  # It may also not be caught.
+            branch(cx, unknown_flag(cx), lambda: _escape(cx), lambda: None)
+        cx.emit(Exit(ExitKind.BREAK, frame.op, operands))
+    cx.is_dead = True
+
+
+def _escape(cx: Context) -> None:
+    cx.emit(Exit(ExitKind.RAISE))
+    cx.is_dead = True
+
+
+def require(cx: Context, test: Flag, message: ast.expr | None = None) -> None:
+    """Raise unless `test` holds."""
+
+    def fail() -> None:
+        if message:
+            cx.evaluate(message)
+        leave_function(cx, is_raise=True)
+
+    is_plain = message is None or isinstance(message, ast.Constant)
+    if isinstance(test.value, Value) and is_plain and not cx.innermost(FrameKind.FUNCTION, FrameKind.CATCH):
+        cx.emit(Node("cf.assert", (test.value,)))
+    elif test.value is not True or not is_plain:
+        branch(cx, negate(cx, test), fail, lambda: None)

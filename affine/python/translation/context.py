@@ -1,0 +1,181 @@
+"""The state of one pass over one function, and the tables that send each piece of syntax to its rule."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from ...tree import Exit, ExitKind, Function, Node, Value
+from ...tree.emitter import Body, InsertionPoint
+from ..source.scopes import Definition, Scope
+from ..source.text import Syntax
+from .emitter import SyntaxEmitter
+from .facts import Facts
+from .values import Flag, Item, Linear, Rounding, Variables
+
+Rule = TypeVar("Rule", bound=Callable[..., object])
+
+_RULES: dict[type[ast.AST], Callable[[Context, Any], Any]] = {}
+_TESTS: dict[type[ast.AST], Callable[[Context, Any], Flag]] = {}
+
+
+def _registrar(table: dict[type[ast.AST], Any]) -> Callable[..., Callable[[Rule], Rule]]:
+    def for_syntax(*kinds: type[ast.AST]) -> Callable[[Rule], Rule]:
+        def register(rule: Rule) -> Rule:
+            table.update(dict.fromkeys(kinds, rule))
+            return rule
+
+        return register
+
+    return for_syntax
+
+
+#: Register the rule for a kind of statement or expression. `ast.stmt` and `ast.expr` stand for the rest.
+translates = _registrar(_RULES)
+#: Register the rule for an expression of which only the truth is wanted.
+tests = _registrar(_TESTS)
+
+
+class Kernel(NamedTuple):
+    """A translated function, with what its callers need to know."""
+
+    function: Function
+    arguments: dict[str, Item]
+    facts: Facts
+
+
+class Linker(Protocol):
+    """What a function can ask about the program around it."""
+
+    def is_kernel(self, definition: Definition) -> bool: ...
+
+    def callee(self, definition: Definition) -> Kernel | None: ...
+
+    def constant(self, node: ast.expr, scope: Scope) -> Item | None: ...
+
+    def storage(self, identity: object, value: Value) -> Node: ...
+
+
+class Departure(NamedTuple):
+    """A `break` or `continue`: the op, a gap before it, and the variables at that point."""
+
+    op: Exit
+    gap: InsertionPoint
+    variables: Variables
+
+
+class Carried(NamedTuple):
+    """A variable that a loop carries."""
+
+    here: Syntax
+    body: Body
+    #: The start, stop and step of the loop, if it is a single one with a constant step.
+    span: tuple[Linear, Linear, int] | None
+    first: Value
+    argument: Value
+    result: Value
+    #: At the top of the body, and after the loop.
+    gaps: tuple[InsertionPoint, InsertionPoint]
+    has_exits: bool
+    #: Each value that an iteration may end with.
+    following: list[Value]
+
+
+class FrameKind(Enum):
+    LOOP = auto()
+    CATCH = auto()  # A `try` or a `with`.
+    MATCH = auto()
+    FUNCTION = auto()
+
+
+@dataclass
+class Frame:
+    """A loop, a `try` or `with` (which may catch), or an inner function, that is being translated."""
+
+    op: Node
+    kind: FrameKind
+    departures: list[Departure] = field(default_factory=list)
+    #: For a loop, the statements of its body that bind each variable, and its own variables.
+    assigned: Mapping[str, Sequence[ast.stmt | None]] = field(default_factory=dict)
+    targets: Collection[str] = ()
+    #: Whether it is left through a `try`, which may assign variables on the way out.
+    exits_through_try = False
+
+    def rebinds(self, name: str) -> bool:
+        """Whether the loop binds a variable other than by `+=` and the like."""
+        return name in self.targets or not all(
+            isinstance(s, ast.AugAssign) for s in self.assigned.get(name, ())
+        )
+
+    @property
+    def has_break(self) -> bool:
+        return any(departure.op.kind is ExitKind.BREAK for departure in self.departures)
+
+
+class Context(SyntaxEmitter):
+    """Translates syntax in the order in which it runs, keeping the value of each variable."""
+
+    def __init__(self, scope: Scope, here: Syntax, facts: Facts, linker: Linker) -> None:
+        super().__init__(scope.text, here)
+        self.scope = scope
+        self.facts = facts
+        self.linker = linker
+        self.variables: Variables = {}
+        self.locals: frozenset[str] = frozenset()
+        self.parameters: frozenset[str] = frozenset()
+        #: The integer arguments that only their uses show to be integers.
+        self.untyped: set[Value] = set()
+        self.volatile: frozenset[str] = frozenset()
+        #: Names from outside, which are read once, at `entry`.
+        self.outside: dict[str, Item] = {}
+        self.entry = InsertionPoint()
+        self.frames: list[Frame] = []
+        #: Whether control cannot reach this point.
+        self.is_dead = False
+        #: How each argument of unknown type is rounded when it is compared with an integer.
+        self.rounding: dict[Value, Rounding] = {}
+        #: The generator expressions that are used up by the call that they stand in.
+        self.consumed: set[ast.expr] = set()
+        self.carried: list[Carried] = []
+        #: For each result of an `If`, the values that it may be.
+        self.choices: dict[Value, list[Value]] = {}
+        #: The values that occur in subscripts.
+        self.indexing: set[Value] = set()
+        #: The helpers that refer to it and to themselves.
+        self.helpers: list[object] = []
+        #: Work that needs the whole function to have been seen.
+        self.later: list[Callable[[], None]] = []
+
+    def evaluate(self, node: ast.expr) -> Item:
+        outer, self.here = self.here, node
+        item: Item = (_RULES.get(type(node)) or _RULES[ast.expr])(self, node)
+        self.here = outer
+        return item
+
+    def test(self, node: ast.expr) -> Flag:
+        outer, self.here = self.here, node
+        flag = (_TESTS.get(type(node)) or _TESTS[ast.expr])(self, node)
+        self.here = outer
+        return flag
+
+    def run(self, statements: Iterable[ast.stmt]) -> None:
+        outer = self.here
+        for statement in statements:
+            self.here = statement
+            (_RULES.get(type(statement)) or _RULES[ast.stmt])(self, statement)
+        self.here = outer
+
+    def innermost(self, *kinds: FrameKind) -> Frame | None:
+        return next((frame for frame in reversed(self.frames) if frame.kind in kinds), None)
+
+    def dissolve(self) -> None:
+        """End the pass. Without cycles it is freed at once, though the collector is held off."""
+        for part in (*self.helpers, self):
+            vars(part).clear()
+
+    def catch_up(self) -> None:
+        while self.later:
+            self.later.pop()()

@@ -1,0 +1,90 @@
+"""Types from use.
+
+Python declares no types, so a function is translated several times. Each pass records what the uses
+show, such as that `a` has two dimensions or `k` is an integer, and the next starts from that. The tree
+comes from the first pass that learns nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from enum import Enum, auto
+
+from .values import Kind, Opaque, Origin
+
+MAX_ARRAY_RANK = 64
+
+
+class Arrays(Enum):
+    """A whole class of arrays."""
+
+    ALL = auto()
+    ARGUMENTS = auto()  # Those that are not declared to be NumPy's, and so may be lists.
+    OF_UNKNOWN_ORIGIN = auto()
+
+
+class Facts:
+    """What the passes over one function have learned."""
+
+    def __init__(self) -> None:
+        self._ranks: dict[Hashable, int] = {}
+        self.integers: set[Origin] = set()
+        self.mappings: set[Origin] = set()
+        #: Why the shape of a root cannot be relied on.
+        self.unverified_shapes: dict[Hashable, str] = {}
+        #: Likewise for a whole class of arrays.
+        self.blanket: dict[Arrays, str] = {}
+        #: The variables that a loop gives another type or shape than they had before it, and their kinds.
+        self.varying: dict[Origin, Kind] = {}
+        self._learned = self._varied = False
+
+    def rank(self, origin: Origin) -> int:
+        """The least rank that fits the uses."""
+        return max(self._ranks.get(origin.root, 0) - origin.depth, 0)
+
+    def need_rank(self, origins: Iterable[Origin], rank: int) -> None:
+        for root, depth in origins:
+            if self._ranks.get(root, 0) < depth + rank <= MAX_ARRAY_RANK:
+                self._ranks[root] = depth + rank
+                self._learned = True
+
+    def need_integer(self, item: Opaque) -> None:
+        pending, seen = [item], {item}
+        while pending:
+            item = pending.pop()
+            self._add(self.integers, item.origins)
+            pending += [part for part in item.parts if part not in seen]
+            seen.update(item.parts)
+
+    def need_mapping(self, origins: Iterable[Origin]) -> None:
+        self._add(self.mappings, origins)
+
+    def distrust(self, origins: Iterable[Origin], reason: str) -> None:
+        for root, _ in origins:
+            if root not in self.unverified_shapes:
+                self.unverified_shapes[root] = reason
+                self._learned = True
+
+    def distrust_every(self, which: Arrays, reason: str) -> None:
+        if which not in self.blanket:
+            self.blanket[which] = reason
+            self._learned = True
+
+    def vary(self, variable: Origin, kind: Kind) -> None:
+        if self.varying.get(variable, kind) is not kind:
+            kind = Kind.ANY
+        self._varied |= self.varying.get(variable) != kind
+        self.varying[variable] = kind
+
+    def settle(self) -> bool:
+        """End a pass. True if it learned nothing, so that its tree stands."""
+        if self._learned:
+            self.varying.clear()  # They may have varied only for want of a type.
+        settled = not (self._learned or self._varied)
+        self._learned = self._varied = False
+        return settled
+
+    def _add(self, known: set[Origin], origins: Iterable[Origin]) -> None:
+        size = len(known)
+        known.update(origins)
+        self._learned |= len(known) > size

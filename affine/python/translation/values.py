@@ -1,0 +1,203 @@
+"""What the front end knows about the value of a Python expression."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple, TypeAlias
+
+from ...tree import Value
+from ...tree.types import MemRefType, OpaqueType, ScalarType
+from ..source.scopes import Definition, Reference
+
+OBJECT = OpaqueType("!python.object")
+#: The type of a number that is not known to be an integer.
+NUMBER = ScalarType("f64")
+#: The type of a value that may be an array or hold one.
+UNRANKED = MemRefType(None, OBJECT)
+
+_MAX_PARTS = 512
+
+
+class Kind(Enum):
+    """What is known of an `Opaque` value."""
+
+    ANY = auto()
+    NUMBER = auto()  # A scalar, which may be a float.
+    TEXT = auto()
+    MAPPING = auto()
+    OTHER = auto()  # Neither a number nor an array.
+
+
+class Rounding(Enum):
+    """How a real number can be rounded without changing its comparison with an integer."""
+
+    UP = auto()
+    DOWN = auto()
+    NONE = auto()  # It is tested for equality.
+
+
+class Origin(NamedTuple):
+    """A value that is `root`, an argument or a piece of syntax, with `depth` subscripts applied."""
+
+    root: Hashable
+    depth: int = 0
+
+
+class Linear:
+    """An integer: `constant` plus the sum of each value in `terms` times its coefficient."""
+
+    __slots__ = ("constant", "terms")
+
+    def __init__(self, terms: dict[Value, int], constant: int = 0) -> None:
+        self.terms = terms
+        self.constant = constant
+
+    @classmethod
+    def of(cls, item: int | Value) -> Linear:
+        return cls({}, item) if isinstance(item, int) else cls({item: 1})
+
+    @property
+    def fixed(self) -> int | None:
+        """The number, if it is a constant."""
+        return None if self.terms else self.constant
+
+    @property
+    def plain(self) -> Value | None:
+        """The value, if it is just one."""
+        if len(self.terms) == 1 and not self.constant:
+            ((value, coefficient),) = self.terms.items()
+            return value if coefficient == 1 else None
+        return None
+
+    def __add__(self, other: Linear | int) -> Linear:
+        if isinstance(other, int):
+            return Linear(self.terms, self.constant + other)
+        terms = dict(self.terms)
+        for value, coefficient in other.terms.items():
+            terms[value] = terms.get(value, 0) + coefficient
+            if not terms[value]:
+                del terms[value]
+        return Linear(terms, self.constant + other.constant)
+
+    def __sub__(self, other: Linear | int) -> Linear:
+        return self + other * -1
+
+    def __mul__(self, factor: int) -> Linear:
+        terms = {value: coefficient * factor for value, coefficient in self.terms.items() if factor}
+        return Linear(terms, self.constant * factor)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Linear) and self.constant == other.constant and self.terms == other.terms
+
+    def __hash__(self) -> int:
+        return hash((self.constant, frozenset(self.terms.items())))
+
+
+ZERO, ONE = Linear.of(0), Linear.of(1)
+
+
+@dataclass(slots=True)
+class Flag:
+    """A truth value."""
+
+    value: Value | bool
+
+
+@dataclass(slots=True, eq=False)
+class Array:
+    """An array, or a list that is used as one."""
+
+    value: Value
+    sizes: tuple[Linear, ...]
+    origins: tuple[Origin, ...]
+    #: False where the rank is only the least that fits the uses.
+    has_exact_rank: bool = True
+    is_list: bool = False
+    #: Why `sizes` cannot be relied on.
+    unverified_shape: str | None = None
+    #: Whether it comes from an unknown op, and so may be a list of rows of different lengths.
+    may_be_ragged: bool = False
+
+    @property
+    def rank(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def keeps_shape(self) -> bool:
+        return not self.is_list and self.unverified_shape is None
+
+
+@dataclass(slots=True, eq=False)
+class Group:
+    """A tuple. If it is the shape of an array, then its length is as certain as that array's rank."""
+
+    items: tuple[Item, ...]
+    shape_of: Array | None = None
+
+    @property
+    def has_exact_length(self) -> bool:
+        return self.shape_of is None or self.shape_of.has_exact_rank
+
+
+@dataclass(slots=True, eq=False)
+class Opaque:
+    """Anything else."""
+
+    value: Value
+    kind: Kind = Kind.ANY
+    #: What it is, or may be. The first is its own.
+    origins: tuple[Origin, ...] = ()
+    #: The operands that are integers if it is one.
+    parts: tuple[Opaque, ...] = ()
+    #: An argument and an integer, if it is their sum.
+    shifted: tuple[Value, Linear] | None = None
+
+
+Item: TypeAlias = Linear | Flag | Array | Group | Opaque | Reference | Definition
+
+
+class Lazy:
+    """A variable after a branch or in a loop. It enters the tree only if something reads it."""
+
+    __slots__ = ("compute", "item")
+
+    def __init__(self, compute: Callable[[], Item]) -> None:
+        self.compute = compute
+        self.item: Item | None = None
+
+
+Variables: TypeAlias = dict[str, Item | Lazy]
+
+
+def force(entry: Item | Lazy) -> Item:
+    """The value of a variable."""
+    if not isinstance(entry, Lazy):
+        return entry
+    if entry.item is None:
+        entry.item = entry.compute()
+    return entry.item
+
+
+def lookup(variables: Variables, name: str) -> Item | None:
+    """The value of a variable, or None if it is unbound."""
+    return force(variables[name]) if name in variables else None
+
+
+def origins_of(item: Item | None) -> tuple[Origin, ...]:
+    return item.origins if isinstance(item, Array | Opaque) else ()
+
+
+def is_small(items: Iterable[Item]) -> bool:
+    """Whether a tuple of these has few enough parts, at all depths, to be followed one by one."""
+    pending = list(items)
+    for item in pending:
+        pending += item.items if isinstance(item, Group) else ()
+        if len(pending) > _MAX_PARTS:
+            return False
+    return True
+
+
+def is_scalar(item: Item | None) -> bool:
+    return isinstance(item, Linear | Flag) or (isinstance(item, Opaque) and item.kind is Kind.NUMBER)

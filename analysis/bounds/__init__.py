@@ -15,7 +15,7 @@ from . import intervals
 from .calls import Summary, check_call
 from .checks import SAFE, Check, Outcome
 from .obligations import obligations
-from .solver import Judge, unknown
+from .solver import BoundsSolver, unknown
 
 __all__: list[str] = []
 
@@ -74,7 +74,7 @@ class Checker:
             else:
                 for callee in callees:
                     self._summarize(callee)
-                self._checks[current] = self._judge_all(Judge(model))
+                self._checks[current] = self._judge_all(BoundsSolver(model))
         result = self._checks[function]
         if isinstance(result, AssumptionError):
             raise result
@@ -84,10 +84,10 @@ class Checker:
         checks = self._checks.get(function)
         if function not in self._summaries and isinstance(checks, list):
             model = self.model(function)
-            bare = self._judge_all(Judge(model, trusting=False)) if model.assumed else checks
+            bare = self._judge_all(BoundsSolver(model, trusting=False)) if model.assumed else checks
             self._summaries[function] = Summary(model, checks, bare)
 
-    def _judge_all(self, judge: Judge) -> list[Check]:
+    def _judge_all(self, judge: BoundsSolver) -> list[Check]:
         model, checks = judge.model, []
         shared: dict[object, Outcome] = {}
         for op in model.checked:
@@ -111,7 +111,7 @@ def _structure(model: Model, op: Node) -> object:
     return op
 
 
-def _judge(judge: Judge, op: Node) -> Outcome:
+def _judge(judge: BoundsSolver, op: Node) -> Outcome:
     model = judge.model
     try:
         with sets.budget():
@@ -122,7 +122,7 @@ def _judge(judge: Judge, op: Node) -> Outcome:
         model.buffers[v] for v in (*op.operands, *op.results[: isinstance(op, View)]) if v in model.buffers
     ]
     requirements = list(dict.fromkeys(need for buffer in buffers for need in buffer.requirements))
-    is_plain = not (requirements or scope.requirements or model.has_meaningless_values)
+    is_plain = not (requirements or scope.requirements or model.has_undefined_values)
     if is_plain and all(not need.doubt and intervals.is_proved(need.holds) for need in found):
         return SAFE
     return judge.outcome(scope, found, requirements)

@@ -16,7 +16,7 @@ from ..presburger.conditions import InSet, negation
 from ..presburger.terms import Term
 from .checks import Check, Outcome, Verdict
 from .obligations import Obligation, whole_in_allocation
-from .solver import Judge, unknown
+from .solver import BoundsSolver, unknown
 
 
 class Summary:
@@ -53,7 +53,7 @@ class Summary:
             instances = failure.instances
             for name, value in arguments.items():
                 instances = sets.fixed(instances, name, value)
-            if not instances.is_empty() and (failure.doubts is None or not is_certain):
+            if not instances.is_empty() and (failure.unknown_guards is None or not is_certain):
                 witness, detail = failure.explain(arguments)
                 found.append(Check(check.node, check.outcome._replace(witness=witness, detail=detail)))
         return min(found, key=_time, default=None)
@@ -66,7 +66,7 @@ def _time(check: Check) -> list[int]:
     return [*time, check.node.start]
 
 
-def check_call(judge: Judge, op: Call, summaries: dict[object, Summary]) -> Check:
+def check_call(judge: BoundsSolver, op: Call, summaries: dict[object, Summary]) -> Check:
     """`summaries` has one for each function that is finished, so a callee without one is recursive."""
     callee, model = op.callee, judge.model
     if callee is None:
@@ -100,7 +100,7 @@ def check_call(judge: Judge, op: Call, summaries: dict[object, Summary]) -> Chec
     return check
 
 
-def _overrunning_argument(judge: Judge, op: Call) -> Outcome | None:
+def _overrunning_argument(judge: BoundsSolver, op: Call) -> Outcome | None:
     """The callee trusts each memref to hold its shape, which a view need not."""
     for value in op.operands:
         if isinstance(value.type, MemRefType):

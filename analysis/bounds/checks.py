@@ -83,7 +83,7 @@ class Outcome(NamedTuple):
     @property
     def is_certain(self) -> bool:
         """Whether it has a witness, and fails with `failing` whatever is unknown."""
-        return self.failure is not None and self.failure.doubts is None
+        return self.failure is not None and self.failure.unknown_guards is None
 
 
 SAFE = Outcome(Verdict.SAFE)

@@ -17,14 +17,14 @@ def is_plainly_safe(model: Model, op: Node) -> bool:
     if type(op) is not Access or op.indices is None or op.lanes or op.unmodelled:
         return False
     buffer = model.buffer(op.memref)
-    if not buffer.is_contained or buffer.requirements or buffer.shape is None or buffer.allocation.doubt:
+    if not buffer.is_contained or buffer.requirements or buffer.shape is None or buffer.allocation.unverified_extent:
         return False
     for term, size in zip(model.apply(*op.indices, op), buffer.shape, strict=True):
         if term.low < 0 and not is_nonnegative(term + size if op.wraps else term):
             return False
         if term.high >= size.low and not is_nonnegative(size - term - 1):
             return False
-    return not (model.has_meaningless_values or model.scopes[op].requirements)
+    return not (model.has_undefined_values or model.scopes[op].requirements)
 
 
 def is_proved(condition: Condition) -> bool:

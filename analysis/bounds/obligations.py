@@ -19,7 +19,7 @@ from polyregion.affine.tree import (
     View,
 )
 
-from ..model.accesses import Footprint, footprint, unsliced, whole, written_index
+from ..model.accesses import AccessFunction, footprint, unsliced, whole, written_index
 from ..model.buffers import Buffer
 from ..model.model import Model
 from ..model.rules.views import base_index
@@ -65,7 +65,7 @@ def _inside(index: Sequence[Term], shape: Sequence[Term], wrapping: Sequence[int
     return all_of(NonNegative([side]) for side in above + [size - term - 1 for _, (term, size) in pairs])
 
 
-def _in_shape(memref: Value, buffer: Buffer, touched: Footprint, index: Sequence[Term]) -> Obligation:
+def _in_shape(memref: Value, buffer: Buffer, touched: AccessFunction, index: Sequence[Term]) -> Obligation:
     shape = buffer.shape or ()
     return Obligation(
         "shape", memref, buffer, _inside(index, shape), index, shape, touched.lanes, touched.active
@@ -80,17 +80,17 @@ def _numpy_subscripts(
     return Obligation("shape", memref, buffer, holds, index, shape, wrapping=checked)
 
 
-def in_allocation(memref: Value, touched: Footprint) -> Iterator[Obligation]:
+def in_allocation(memref: Value, touched: AccessFunction) -> Iterator[Obligation]:
     buffer = touched.buffer
-    if buffer.allocation.doubt or touched.doubt:
-        active = TRUE if touched.doubt else touched.active
+    if buffer.allocation.unverified_extent or touched.unknown_elements:
+        active = TRUE if touched.unknown_elements else touched.active
         yield Obligation(
             "allocation",
             memref,
             buffer,
             lanes=touched.lanes,
             active=active,
-            doubt=touched.doubt or buffer.allocation.doubt,
+            doubt=touched.unknown_elements or buffer.allocation.unverified_extent,
         )
     elif not buffer.is_contained:
         touched, place = touched.placed()
@@ -114,7 +114,7 @@ def _of_access(model: Model, access: Access) -> Iterator[Obligation]:
     memref, buffer, written = access.memref, touched.buffer, written_index(model, access)
     if access.wraps and access.indices and not access.unmodelled and buffer.shape is not None:
         yield _numpy_subscripts(memref, buffer, written, unsliced(access))
-    elif access.indices and not touched.doubt:
+    elif access.indices and not touched.unknown_elements:
         if access.burst:
             yield _in_shape(memref, buffer, touched, written)
         if access.burst and not written:
@@ -149,7 +149,7 @@ def _of_copy(model: Model, source: Value, target: Value) -> Iterator[Obligation]
 
 def whole_in_allocation(memref: Value, buffer: Buffer) -> Iterator[Obligation]:
     touched = whole(buffer)
-    if buffer.shape is not None or buffer.allocation.doubt:
+    if buffer.shape is not None or buffer.allocation.unverified_extent:
         for found in in_allocation(memref, touched):
             yield from _at_corners(found, buffer.shape or ())
 
@@ -163,7 +163,7 @@ def _of_view(model: Model, op: View) -> Iterator[Obligation]:
     elif isinstance(op, StridedMetadata) or op in model.inside_their_base or None in (base.shape, view.shape):
         return
     elif type(op) is View and view.allocation is not base.allocation:
-        yield Obligation("shape", op.base, base, doubt=view.allocation.doubt)
+        yield Obligation("shape", op.base, base, doubt=view.allocation.unverified_extent)
     elif type(op) is not View or view.shape != base.shape:
         touched = whole(view)
         found = _in_shape(op.base, base, touched, base_index(model, op, touched.index))

@@ -25,7 +25,7 @@ from ..presburger.conditions import all_of
 from ..presburger.from_isl import constraint_text, sides, to_sympy
 from . import Checker
 from .checks import Check, Verdict
-from .solver import Judge
+from .solver import BoundsSolver
 
 _MAX_CLAUSES_TO_INVERT = 6
 
@@ -48,7 +48,7 @@ class Precondition:
         """Raises ValueError if it has too many pieces to build."""
         try:
             with sets.budget(5):
-                return Judge(self._model).complement(_union(self._failing).coalesce(), self._demanded())
+                return BoundsSolver(self._model).complement(_union(self._failing).coalesce(), self._demanded())
         except sets.TooHard as error:
             raise ValueError(f"the precondition is too large as a set, since {error}; see its text") from None
 
@@ -81,7 +81,7 @@ class Precondition:
         """What goes without saying about the parameters of `points`."""
         model = self._model
         leaves = {*(model.variables[name] for name in sets.names_of(points)), *all_of(model.demanded).leaves}
-        return Judge(model).context(leaves) & self._demanded()
+        return BoundsSolver(model).context(leaves) & self._demanded()
 
     def __str__(self) -> str:
         return self.text

@@ -27,7 +27,7 @@ def unknown(reason: str) -> Outcome:
     return Outcome(Verdict.UNKNOWN, reason)
 
 
-class Judge:
+class BoundsSolver:
     """Judges the ops of one function. Without `trusting`, it ignores assumptions on the parameters."""
 
     def __init__(self, model: Model, trusting: bool = True) -> None:
@@ -46,7 +46,7 @@ class Judge:
         try:
             with sets.budget():
                 return self._outcome(
-                    scope, obligations, [*scope.requirements, *requirements], [*scope.doubts, *doubts]
+                    scope, obligations, [*scope.requirements, *requirements], [*scope.unknown_guards, *doubts]
                 )
         except sets.TooHard as error:
             return unknown(str(error))
@@ -70,7 +70,7 @@ class Judge:
         leaves = leaves.union(
             *(part.leaves for part in conditions), *(r.condition.leaves for r in requirements)
         )
-        if senseless := [leaf for leaf in leaves if isinstance(leaf, Unknown) and leaf.is_meaningless]:
+        if senseless := [leaf for leaf in leaves if isinstance(leaf, Unknown) and leaf.is_undefined]:
             return unknown(reasons(senseless))
         known = self.context(leaves) & granted
         runs, parts = domain & known, [self._breaking(found) for found in obligations]
@@ -107,7 +107,7 @@ class Judge:
         certain = fails & must if is_exact else fails
         failure = Failure(self.model, scope, list(zip(obligations, parts, strict=True)), runs, leaves)
         failure.instances = certain if (certain & valid).is_empty() else certain & valid
-        failure.doubts = None if is_exact else doubts
+        failure.unknown_guards = None if is_exact else doubts
         witness, detail = failure.explain({})
         verdict = Verdict.OUT_OF_BOUNDS if always else Verdict.CONDITIONAL
         return Outcome(verdict, None, self.complement(failing), witness, detail, failing, failure)

@@ -119,11 +119,11 @@ class Failure:
         if obligation.is_flat:
             index, shape = _unflattened(index[0], shape)
         shown = {leaf for term in (*obligation.index, *obligation.shape) for leaf in term.leaves}
-        assumes = [*(self.doubts or ())]
+        assumes = [*(self.unknown_guards or ())]
         assumes += [
             f"{label(leaf)} is {point.values[leaf.name]}"
             for leaf in guessed
-            if self.doubts is not None or leaf in shown
+            if self.unknown_guards is not None or leaf in shown
         ]
         granted = (scope.granted for scope in self.scope.chain() if scope.granted)
         assumes += [
@@ -171,7 +171,7 @@ class Failure:
         detail = detail._replace(dimension=next(outside, None))
         if obligation.kind == "copy":
             return detail._replace(other_shape=list(map(point.value, obligation.other_shape)))
-        if detail.dimension is None or obligation.is_flat or self.doubts is not None:
+        if detail.dimension is None or obligation.is_flat or self.unknown_guards is not None:
             return detail
         converter = self.model.converter
         reached = self.runs & converter.condition(obligation.active)

@@ -14,7 +14,7 @@ from ..presburger.conditions import NonNegative
 from ..presburger.terms import Term
 from .checks import Check, Verdict
 from .intervals import is_nonnegative
-from .solver import Judge
+from .solver import BoundsSolver
 from .witness import Point
 
 
@@ -36,7 +36,7 @@ def find_wrap(model: Model, check: Check) -> Wrap | None:
         try:
             with sets.budget():
                 domain, granted, leaves = model.converter.domain(scope)
-                runs = domain & granted & Judge(model).context(leaves | term.leaves)
+                runs = domain & granted & BoundsSolver(model).context(leaves | term.leaves)
                 unknowns = [leaf.name for leaf in leaves if leaf.is_unknown]
                 below, above = (
                     runs & model.converter.condition(NonNegative([term]), holds) for holds in (False, True)

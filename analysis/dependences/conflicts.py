@@ -13,7 +13,7 @@ import islpy as isl
 
 from polyregion.affine.tree import Alloc, Realloc
 
-from ..model.accesses import Footprint
+from ..model.accesses import AccessFunction
 from ..model.effects import Effect, Relation, relation
 from ..model.model import Model
 from ..model.scopes import Induction, Level, is_fixed_by
@@ -95,7 +95,7 @@ class Conflicts:
         allocation = source.allocation if source.allocation is sink.allocation else None
         is_located = allocation is not None and source.is_located and sink.is_located
         renewed = len(allocation.levels) if allocation else 0
-        is_certain = all(effect.is_certain and not effect.scope.doubts for effect in (source, sink))
+        is_certain = all(effect.is_certain and not effect.scope.unknown_guards for effect in (source, sink))
         meetings: dict[str, _Meeting] = {}
         for position in range(len(common) + 1):
             # Outside the levels at which a memref is defined, each execution has another one.
@@ -142,7 +142,7 @@ def form_of(*effects: Effect) -> str:
     )
 
 
-def cell(effect: Effect, form: str) -> tuple[Footprint | None, Sequence[Term]]:
+def cell(effect: Effect, form: str) -> tuple[AccessFunction | None, Sequence[Term]]:
     """What names an element: its `place` or its `address` in the allocation, or nothing for `anywhere`."""
     if effect.touched is None or form == "anywhere":
         return (effect.touched if effect.is_located and effect.is_certain else None), ()

@@ -83,7 +83,7 @@ class Dataflow:
             self.analysis.model, effect.scope, touched, [*(v.term for v in _private_to(effect)), *place]
         )
         count = len(found.unknowns)
-        is_sure = not effect.scope.doubts and not found.bare.involves_dims(
+        is_sure = not effect.scope.unknown_guards and not found.bare.involves_dims(
             IN, found.bare.dim(IN) - count, count
         )
         return without_unknowns(found, self.analysis.names[effect.node]), is_sure

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from polyregion.affine import Loop
 from polyregion.affine.tree import Exit, LoopOp, Value
-from polyregion.affine.tree.flow import yielded
 
 from .analysis import Analysis, analysis_of
 from .dependence import Dependence

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from polyregion.affine.tree import Access, Function, If, LoopOp, Node, Value
-from polyregion.affine.tree.flow import yielded
 
 from ..model.accesses import written_index
 from ..model.model import Model

@@ -1,21 +1,23 @@
-"""Loop tree to model: domains, subscripts, storage and order, for every analysis to build on.
+"""Loop tree to model: domains, access functions, storage and order, for every analysis to build on.
 
-`terms` and `conditions` are the values, `function` holds them for one function, `walk` and `rules` fill
-it in, `footprints` says what an access touches, and `to_isl` turns any of it into sets.
+`builder`, `walk` and `rules` make a `Model`. `schedule`, `aliases` and `effects` are read off it.
 """
 
 from __future__ import annotations
 
+import copyreg
 from collections.abc import Iterable
 
 from polyregion.affine import Function
+from polyregion.affine.passes.lowering import lower
 from polyregion.affine.text.limits import deep_recursion
+from polyregion.affine.tree.cache import per_function
 
-from ..presburger import sets
 from . import rules as rules  # Importing them registers them.
-from .assumptions import Assumption, AssumptionError, install
+from .assuming import install, validate
+from .assumptions import Assumption
+from .builder import ModelBuilder
 from .model import Model
-from .to_isl import Converter
 from .walk import walk_region
 
 __all__: list[str] = []
@@ -26,36 +28,20 @@ def model_of(function: Function, assumptions: Iterable[Assumption] = ()) -> Mode
 
     Raises AssumptionError if an assumption cannot be read or cannot hold.
     """
-    given = [assumption for assumption in assumptions if assumption.fits(function)]
-    key = (Model, *(assumption.text for assumption in given))
-    model: Model | None = function.cache._results.get(key)
-    if model is None:
-        model = Model(function)
-        model.converter = Converter(model)
-        with deep_recursion():
-            install(model, given)
-            walk_region(model, function, function.regions[0], model.scope)
-        if model.claims:
-            _test_claims(model)
-        function.cache._results[key] = model
+    return _build(function, tuple(given.text for given in assumptions if given.fits(function)))
+
+
+@per_function
+def _build(function: Function, assumptions: tuple[str, ...]) -> Model:
+    with deep_recursion():
+        builder = ModelBuilder(lower(function))
+        install(builder, map(Assumption, assumptions))
+        walk_region(builder, builder.function, builder.function.regions[0], builder.scope)
+    model = builder.finish(assumptions)
+    if builder.assumptions_to_validate:
+        validate(model, builder.assumptions_to_validate)
     return model
 
 
-def _test_claims(model: Model) -> None:
-    """An assumption that nothing can meet would prove everything, so it is an error."""
-    converter, context = model.converter, model.converter.facts(model.variables.values())
-    for scope, condition, make_error in sorted(model.claims, key=lambda claim: claim[0] is not None):
-        try:
-            with sets.budget():
-                before = context & converter.facts(condition.leaves)
-                if scope is not None:
-                    runs, granted, leaves = converter.domain(scope)
-                    before = before & runs & granted & converter.facts(leaves)
-                after = before & converter.condition(condition)
-                is_contradiction = after.is_empty() and not before.is_empty()
-        except sets.TooHard:
-            continue
-        if is_contradiction:
-            error = make_error("this can never hold, given the sizes, guards and other assumptions")
-            raise AssumptionError(f"contradictory assumption: {error.message}", error.location, error.excerpt)
-        context = after if scope is None else context
+# Terms are interned for each process, so a model is not copied but built again.
+copyreg.pickle(Model, lambda model: (_build, (model.function, model.assumptions)))

@@ -1,68 +1,61 @@
 """Which storage each value may refer to, whatever path the program takes.
 
-Storage is an argument, an allocation or a global. It flows along views, yields and branches. What is
-passed to a call or an unknown op has escaped, and may come back from any such op.
+Storage is an argument, an allocation or a global. It flows from value to value as each op's declaration
+says. What an op may capture has escaped, and may come back from any op whose results are not known.
 """
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from enum import Enum
 from typing import TypeAlias
 
-from polyregion.affine.tree import (
-    Access,
-    Alloc,
-    Call,
-    Function,
-    GetGlobal,
-    Global,
-    If,
-    LoopOp,
-    Node,
-    Realloc,
-    Value,
-    View,
-    globals_beside,
-)
-from polyregion.affine.tree.flow import yielded
+from polyregion.affine.tree import Access, Call, Exit, Function, GetGlobal, Global, LoopOp, Node, Realloc, Value, accesses_of, globals_beside
+from polyregion.affine.tree.cache import per_function
+from polyregion.affine.tree.flow import handovers
+from polyregion.affine.tree.rewriting import defined_by
+from polyregion.affine.tree.semantics import Control, Effects, RegionFlow, Results, Semantics, semantics
 from polyregion.affine.tree.types import MemRefType, OpaqueType, ScalarType, VectorType
 
-from .model import RULES, Model
 
-#: An argument or allocated value, a global, or the name of one of the two kinds below.
-Storage: TypeAlias = Value | Global | str
-#: Memory that comes from outside by no argument or global, such as that of an external call's result.
-OUTSIDE = "outside"
-#: What all arguments and globals are part of, if they may alias.
-SHARED = "shared"
+class Memory(Enum):
+    """Storage that has no value or declaration of its own."""
 
+    #: It comes from outside by no argument or global, as the result of an external call does.
+    OUTSIDE = "outside"
+    #: What all arguments and globals are part of, if they may alias.
+    SHARED = "shared"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+#: An argument or allocated value, a global, the name of a global that is not declared, or other memory.
+Storage: TypeAlias = Value | Global | str | Memory
+#: Whatever has escaped flows into this, and from there into every value of unknown origin.
 _WORLD = object()
-_NEVER_KEEP = ("linalg.", "vector.", "memref.")
 
 
 class Aliases:
-    """`escapes` has the ops at which each storage is first let out of the function's sight."""
+    """`escapes` has the ops at which each storage is let out of the function's sight."""
 
-    def __init__(self, model: Model, may_alias: bool) -> None:
-        function = model.function
+    def __init__(self, function: Function, may_alias: bool) -> None:
         self._edges: dict[Hashable, list[Hashable]] = {}
         self._sourced: set[Value] = set()
-        self._seeds: list[tuple[Storage, Hashable]] = [(OUTSIDE, _WORLD)]
         self._leaks: list[tuple[Value, Node]] = []
+        self._shared = [Memory.SHARED] if may_alias else []
         self.globals = [found for found in globals_beside(function) if not found.is_constant]
+        self._seeds: list[tuple[Storage, Hashable]] = [(Memory.OUTSIDE, _WORLD)]
         self._seeds += [(found, _WORLD) for found in self.globals]
-        shared = [SHARED] * may_alias
         for argument in function.arguments:
             if isinstance(argument.type, MemRefType):
-                self._seed(argument, argument, *shared)
-        for op in model.scopes:
-            if isinstance(op, GetGlobal):
-                self._seed(op.results[0], op.target or f"@{op.symbol}", *shared)
-            else:
-                self._connect(op)
-        for value in {value: None for op in model.scopes for value in op.operands}:
+                self._seed(argument, argument, *self._shared)
+        ops = list(function.walk())
+        for op in ops:
+            self._connect(op, semantics(op))
+        for value in dict.fromkeys(value for op in ops for value in op.operands):
             if isinstance(value.type, MemRefType) and value not in self._sourced:
-                self._flow(_WORLD, value)
+                self._flow([_WORLD], [value])
         self._storages: dict[Hashable, list[Storage]] = {}
         self._propagate()
         self.escapes: dict[Storage, list[Node]] = {}
@@ -77,73 +70,80 @@ class Aliases:
         self._sourced.add(value)
         self._seeds += [(storage, value) for storage in storages]
 
-    def _flow(self, source: Hashable, *targets: Hashable) -> None:
-        self._edges.setdefault(source, []).extend(targets)
-        self._sourced.update(target for target in targets if isinstance(target, Value))
-
-    def _pairwise(self, sources: Iterable[Value], targets: Iterable[Value]) -> None:
-        for source, target in zip(sources, targets, strict=False):
-            self._flow(source, target)
+    def _flow(self, sources: Iterable[Hashable], targets: list[Value]) -> None:
+        for source in sources:
+            self._edges.setdefault(source, []).extend(targets)
+            self._sourced.update(targets)
 
     def _leak(self, op: Node, values: Iterable[Value]) -> None:
         for value in values:
-            self._flow(value, _WORLD)
+            self._edges.setdefault(value, []).append(_WORLD)
             self._leaks.append((value, op))
 
-    def _connect(self, op: Node) -> None:
-        if isinstance(op, Alloc):
-            self._seed(op.results[0], op.results[0])
-            if isinstance(op, Realloc):
-                self._flow(op.previous, op.results[0])
-        elif isinstance(op, View):
-            self._flow(op.base, op.results[0])
-        elif isinstance(op, Access):
-            self._leak(op, [op.stored] if op.stored and may_hold_memory(op.stored) else [])
-        elif isinstance(op, If | LoopOp):
-            self._connect_structured(op)
-        elif op.successors and op.name in RULES:
-            for successor in op.successors:
-                self._pairwise(successor.arguments, successor.block.arguments)
+    def _connect(self, op: Node, declared: Semantics) -> None:
+        if declared.effects is Effects.ACCESSES:
+            self._leak(op, [access.stored for access in accesses_of(op) if access.stored])
         elif isinstance(op, Call) and op.callee and is_self_contained(op.callee):
             for result in filter(may_hold_memory, op.results):
-                self._seed(result, OUTSIDE)
-                self._pairwise(op.operands, [result] * len(op.operands))
-        elif type(op) is Node and op.name in RULES:
-            self._connect_known(op)
-        elif isinstance(op, Call) or type(op) is Node:
-            self._connect_unknown(op)
+                self._seed(result, Memory.OUTSIDE)
+                self._flow(op.operands, [result])
+        elif declared.results is Results.FRESH:
+            self._connect_fresh(op)
+        elif declared.results is Results.FORWARDED:
+            self._connect_forwarding(op, declared)
+        elif declared.results is Results.DERIVED:
+            self._derive(op.operands, op.results)
+        elif declared.results is Results.ADDRESS:
+            self._leak(op, op.operands)
+            self._flow(op.operands, list(op.results))
+        elif declared.results is Results.UNKNOWN:
+            self._connect_unknown(op, declared)
 
-    def _connect_structured(self, op: If | LoopOp) -> None:
-        for region in op.regions:
-            self._pairwise(yielded(region.entry), op.results)
-        if isinstance(op, LoopOp) and op.carried:
-            for sources in (op.inits, yielded(op.body)):
-                self._pairwise(sources, op.carried)
-            self._pairwise(op.inits, op.results)
-        elif isinstance(op, LoopOp):
+    def _derive(self, sources: Iterable[Value], targets: Iterable[Value]) -> None:
+        """A number that is read off a memref, such as a stride, is no address."""
+        for target in targets:
+            is_number = not may_hold_memory(target)
+            self._flow((s for s in sources if not (is_number and isinstance(s.type, MemRefType))), [target])
+
+    def _connect_fresh(self, op: Node) -> None:
+        for result in op.results:
+            if isinstance(op, GetGlobal):
+                self._seed(result, op.target or f"@{op.symbol}", *self._shared)
+            else:
+                self._seed(result, result)
+        if isinstance(op, Realloc):
+            self._flow([op.previous], list(op.results))
+
+    def _connect_forwarding(self, op: Node, declared: Semantics) -> None:
+        for handover in handovers(op):
+            if handover.is_known:
+                for source, target in zip(handover.sources or (), handover.targets, strict=True):
+                    self._flow([source], [target])
+            else:
+                self._leak(op, handover.sources or ())
+                self._flow([_WORLD], [value for value in handover.targets if isinstance(value.type, MemRefType)])
+        if isinstance(op, LoopOp):
+            self._connect_loop(op)
+        receiver = op.target if isinstance(op, Exit) else op.parent
+        gives = declared.control in (Control.YIELD, Control.CONDITION, Control.EXIT)
+        if gives and receiver and not _forwards_what_it_gets(receiver):
+            self._leak(op, op.operands)
+
+    def _connect_loop(self, op: LoopOp) -> None:
+        for loop in op.dimensions:
+            self._derive(loop.lower.operands, [loop.iv])
+        if op.shares_carried:
+            for init, shared, result in zip(op.inits, op.carried, op.results, strict=False):
+                self._flow([init], [shared, result])
+        elif not op.carried:
             self._leak(op, op.inits)
 
-    def _connect_known(self, op: Node) -> None:
-        """Anything that goes into such an op, or that its regions hand back, may come out of it."""
-        if op.name in ("memref.dim", "memref.rank"):
-            return
-        is_terminator = op.name.endswith((".yield", ".condition"))
-        if is_terminator and op.parent and type(op.parent) is Node and op.parent.name not in RULES:
-            self._leak(op, op.operands)
-        hub = op.parent if is_terminator and type(op.parent) is Node else op
-        for operand in op.operands:
-            self._flow(operand, hub)
-        if op.name in ("arith.select", "scf.while", "scf.execute_region") or op.name.startswith("arith."):
-            self._flow(op, *op.results, *(value for region in op.regions for value in region.entry.arguments))
-
-    def _connect_unknown(self, op: Node) -> None:
+    def _connect_unknown(self, op: Node, declared: Semantics) -> None:
         """A result that is not a memref, such as a pointer or a tuple, may still be a handle to one."""
-        if not op.name.startswith(_NEVER_KEEP) or any(map(may_hold_memory, op.results)):
+        holders = [value for value in defined_by(op) if may_hold_memory(value)]
+        if declared.captures or holders:
             self._leak(op, op.operands)
-        is_address = op.name == "memref.extract_aligned_pointer_as_index"
-        for result in op.results:
-            if not isinstance(result.type, MemRefType) and (is_address or may_hold_memory(result)):
-                self._pairwise(op.operands, [result] * len(op.operands))
+        self._flow(op.operands, [value for value in holders if not isinstance(value.type, MemRefType)])
 
     def _propagate(self) -> None:
         reached: dict[Storage, set[Hashable]] = {}
@@ -157,31 +157,39 @@ class Aliases:
                     pending += self._edges.get(holder, ())
 
 
+def _forwards_what_it_gets(op: Node) -> bool:
+    """Whether `handovers` says all that becomes of the values which an op's regions give it."""
+    if isinstance(op, LoopOp):
+        return not op.reductions
+    declared = semantics(op)
+    return declared.results is Results.FORWARDED and declared.regions is not RegionFlow.UNKNOWN
+
+
 def may_hold_memory(value: Value) -> bool:
     is_token = isinstance(value.type, OpaqueType) and value.type.text.endswith(".token")
     return not (is_token or isinstance(value.type, ScalarType | VectorType))
 
 
+@per_function
 def is_self_contained(function: Function) -> bool:
     """Whether it provably touches only its arguments and its own allocations, and keeps none of them."""
-    if is_self_contained not in function.cache._results:
-        pending, seen, answer = [function], {function}, True
-        while pending and answer:
-            current = pending.pop()
-            ops = list(current.walk())
-            answer = bool(current.regions) and all(map(_is_local, ops))
-            fresh = {op.callee for op in ops if isinstance(op, Call) and op.callee} - seen
-            seen |= fresh
-            pending += fresh
-        function.cache._results[is_self_contained] = answer
-    return bool(function.cache._results[is_self_contained])
+    reached = [function]
+    for current in reached:
+        ops = list(current.walk())
+        if not current.regions or not all(map(_is_local, ops)):
+            return False
+        callees = dict.fromkeys(op.callee for op in ops if isinstance(op, Call) and op.callee)
+        reached += [callee for callee in callees if callee not in reached]
+    return True
 
 
 def _is_local(op: Node) -> bool:
     if isinstance(op, Access):
-        return not any(map(may_hold_memory, (*op.results, *filter(None, [op.stored]))))
+        moved = (*op.results, op.stored) if op.stored else op.results
+        return not any(map(may_hold_memory, moved))
     if isinstance(op, Call):
         return op.callee is not None
-    if type(op) is Node and op.name not in RULES:
-        return op.name.startswith(("arith.", "math.", "linalg.", "vector."))
+    declared = semantics(op)
+    if declared.effects is Effects.UNKNOWN or declared.captures or declared.results is Results.ADDRESS:
+        return False
     return not isinstance(op, GetGlobal)

@@ -1,7 +1,6 @@
 """What users state: `polyregion: assume ...` comments, and the same text from a flag or from Python.
 
-An assumption compares affine expressions, and joins comparisons by `and`, `or` and `not`. A comment
-holds in the innermost region around it, or in the function that follows it.
+An assumption compares affine expressions, and joins comparisons by `and`, `or` and `not`.
 """
 
 from __future__ import annotations
@@ -14,13 +13,14 @@ from functools import partial
 
 from polyregion.affine import ParseError
 from polyregion.affine.text.directives import Directive, directives
+from polyregion.affine.text.notation import notation_of
 from polyregion.affine.text.source import Source
 from polyregion.affine.tree import Block, Function, Node, Value
 
 from ..presburger.conditions import Condition, all_of, any_of, as_term, at_least, equal, less, negation, truth
 from ..presburger.from_sympy import divide
 from ..presburger.terms import Term, maximum, minimum
-from .model import Model, width
+from .builder import ModelBuilder, width
 from .walk import is_on_parameters
 
 _TOKEN = re.compile(
@@ -78,7 +78,7 @@ class Assumption:
     def _respell(self, token: re.Match[str]) -> str:
         if token[1] is None:
             return _SPELLINGS[token[0]]
-        if self.source.language == "python":
+        if not notation_of(self.source).marks_values:
             return token[0]
         self._names[name := f"_value{len(self._names)}_"] = token[1]
         return name
@@ -93,17 +93,17 @@ class Assumption:
             return self.function == function.name
         return set(self.names) <= {argument.name for argument in function.arguments}
 
-    def condition(self, model: Model, values: dict[str, Value]) -> Condition:
+    def condition(self, builder: ModelBuilder, values: dict[str, Value]) -> Condition:
         def value(node: ast.expr) -> Value:
             if not isinstance(node, ast.Name):
                 raise self.error(f"expected the name of a value in the assumption `{self.text}`")
             name = self._names.get(node.id, node.id)
             if name not in values:
-                raise self.error(f"the assumption names '{name}', which {model.function.label} lacks there")
+                raise self.error(f"the assumption names '{name}', which {builder.function.label} lacks there")
             return values[name]
 
         def size(node: ast.expr, position: int | None) -> Term:
-            shape = model.buffer(value(node)).shape
+            shape = builder.buffer(value(node)).shape
             if shape is None or position is None or not -len(shape) <= position < len(shape):
                 raise self.error(f"{value(node)} has no dimension {position}")
             return shape[position]
@@ -113,7 +113,7 @@ class Assumption:
                 case ast.Constant(value=int(number)) if abs(number) < 2**128:
                     return Term(int(number))
                 case ast.Name() if width(value(node)) or value(node).type is None:
-                    return model.term(value(node))
+                    return builder.term(value(node))
                 case ast.UnaryOp(op=ast.USub(), operand=operand):
                     return -term(operand)
                 case ast.BinOp(left, operation, right) if type(operation) in _ARITHMETIC:
@@ -122,7 +122,7 @@ class Assumption:
                     return (minimum if name == "min" else maximum)(map(term, arguments))
                 case ast.Call(ast.Name("len"), [memref], []):
                     return size(memref, 0)
-                case ast.Attribute(memref, "size") if len(model.buffer(value(memref)).shape or ()) == 1:
+                case ast.Attribute(memref, "size") if len(builder.buffer(value(memref)).shape or ()) == 1:
                     return size(memref, 0)
                 case ast.Call(ast.Name("dim"), [memref, k], []) | ast.Subscript(
                     ast.Attribute(memref, "shape"), k
@@ -144,71 +144,6 @@ class Assumption:
             return truth(term(self._tree))
         except ArithmeticError as error:
             raise self.error(f"the assumption {error}") from None
-
-
-def install(model: Model, given: Iterable[Assumption]) -> None:
-    """Arrange for each assumption on the function to take effect once the walk knows its values."""
-    function = model.function
-    arguments = {argument.name: argument for argument in function.arguments}
-    for assumption in given:
-        model.hooks.setdefault(function.body, []).append(partial(_assume, model, assumption, arguments, True))
-    for directive, path in _comments(function):
-        assumption = Assumption(directive.text, function.source, directive.start)
-        block, visible = path[-1], dict(arguments)
-        for outer in path:
-            visible.update((value.name, value) for value in outer.arguments)
-            visible.update((v.name, v) for op in outer.ops if op.end <= directive.start for v in op.results)
-        for value in (value for op in block.ops for value in op.results):
-            visible.setdefault(value.name, value)
-        owners = {visible[name].owner for name in assumption.names if name in visible}
-        last = next((op for op in reversed(block.ops) if op in owners), block)
-        model.hooks.setdefault(last, []).append(
-            partial(_assume, model, assumption, visible, block is function.body)
-        )
-
-
-def _assume(model: Model, assumption: Assumption, values: dict[str, Value], is_outermost: bool) -> None:
-    condition = assumption.condition(model, values)
-    if is_outermost and is_on_parameters(condition):
-        model.assumed.append(condition)
-        model.claims.append((None, condition, assumption.error))
-    else:
-        model.claims.append((model.scope, condition, assumption.error))
-        model.scope = model.scope.granting(condition, f"the assumption {assumption.text} holds")
-
-
-def _comments(function: Function) -> list[tuple[Directive, list[Block]]]:
-    """The function's assume comments, each with the blocks around it, outermost first."""
-    found = [directive for directive in directives(function.source) if directive.word == "assume"]
-    if not found:
-        return []
-    part = function.part if function.parent else function
-    if "assumptions" not in part.cache._results:
-        placed = part.cache._results["assumptions"] = {}
-        for directive in found:
-            owner, path = _place(part, directive.start)
-            placed.setdefault(owner, []).append((directive, path))
-    return list(part.cache._results["assumptions"].get(function, ()))
-
-
-def _place(part: Function, offset: int) -> tuple[Function | None, list[Block]]:
-    region = part.regions[0]
-    if part.name is None and region.end and not region.start <= offset <= region.end:
-        return None, []
-    function, path = part, [part.body]
-    while True:
-        inner: Node | None = next(
-            (op for op in path[-1].ops if op.regions and op.regions[-1].end > offset), None
-        )
-        follows = inner is not None and not any(offset < op.start < inner.start for op in path[-1].ops)
-        if inner is None or not (inner.start <= offset or (inner.is_function and follows)):
-            return function, path
-        region = next(region for region in inner.regions if region.end > offset)
-        blocks = [block for block in region.blocks if block.ops and block.ops[-1].end > offset]
-        if isinstance(inner, Function):
-            function, path = inner, []
-        # Values of the blocks before it are visible too, as far as they dominate it.
-        path += region.blocks[: region.blocks.index(blocks[0]) + 1] if blocks else region.blocks
 
 
 def as_assumptions(texts: str | Iterable[str], functions: Iterable[Function]) -> list[Assumption]:

@@ -19,14 +19,14 @@ class Allocation:
 
     It is a new one in each iteration of `levels`. If it `is_dense`, it is an allocation proper, with
     its elements in row-major order. Otherwise it is a memref that is trusted to hold its shape, unless
-    there is a `doubt` about that.
+    `unverified_extent` says why it is not.
     """
 
     value: Value
     shape: tuple[Term, ...] | None
     levels: tuple[Level, ...]
     is_dense: bool
-    doubt: str | None = None
+    unverified_extent: str | None = None
     declaration: Global | None = None
 
     @property
@@ -61,6 +61,8 @@ class Buffer:
     #: Whether all of it is known to lie inside the allocation.
     is_contained: bool = True
     requirements: tuple[Requirement, ...] = ()
+    #: Whether it is a view that cannot leave its base, by the way it is made.
+    is_inside_its_base: bool = False
 
     def locate(self, index: Sequence[Term]) -> tuple[Term, ...]:
         """The place of one element."""

@@ -1,4 +1,4 @@
-"""Where an op runs: the loops around it, the conditions that guard it, and what is in doubt."""
+"""Where an op runs: the loops around it, the conditions that guard it, and which guards are not known."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ class Induction(Variable, Level):
     """A loop's variable: at least each of `lowers`, below each of `uppers`, `step` apart from the first.
 
     `sign` is -1 where it counts down, and the first value is then the one below its one upper bound.
+    A loop that a pass has recovered is no loop as it is written, and dependences and regions hide it.
     """
+
+    is_recovered = False
 
     def __init__(
         self, loop: Loop, outside: Scope, lowers: Sequence[Term], uppers: Sequence[Term], step: int
@@ -66,24 +69,29 @@ UNBOUNDED_BELOW, UNBOUNDED_ABOVE = Variable(Role.LOCAL).term, Variable(Role.LOCA
 
 
 class Requirement(NamedTuple):
-    """Where `condition` fails in `scope`, the program is meaningless, for the reason `why`."""
+    """Where `condition` fails in `scope`, the program is undefined, for the reason `why`."""
 
     scope: Scope
     condition: Condition
     why: str
 
 
+class LocalAssumption(NamedTuple):
+    condition: Condition
+    words: str
+
+
 class Scope:
     """The iterations of `parent`, and of its own `level` if it has one, in which `conditions` hold.
 
-    A `doubt` is one more condition, which only words can state. A `granted` condition is one that the
-    user vouches for, with its words: it is not a reason for doubt, even if it is about unknown values.
+    An `unknown_guard` is one more condition, which only words can state. A `local_assumption` is one that
+    the user vouches for: it never makes an answer unknown, even if it is about unknown values.
     """
 
     conditions: tuple[Condition, ...] = ()
     _parameter_names: Collection[str] = ()
-    doubt: str | None = None
-    granted: tuple[Condition, str] | None = None
+    unknown_guard: str | None = None
+    local_assumption: LocalAssumption | None = None
 
     def __init__(self, parent: Scope | None = None, level: Level | None = None) -> None:
         self.parent = parent
@@ -104,18 +112,18 @@ class Scope:
         inner.conditions = (condition,)
         return inner
 
-    def granting(self, condition: Condition, words: str) -> Scope:
+    def assuming(self, condition: Condition, words: str) -> Scope:
         inner = Scope(self)
-        inner.granted = condition, words
+        inner.local_assumption = LocalAssumption(condition, words)
         return inner
 
-    def repeating(self, op: Node, doubt: str) -> Scope:
-        inner = Scope(self, Level(op))
-        inner.doubt = doubt
+    def guarded(self, unknown_guard: str, level: Level | None = None) -> Scope:
+        inner = Scope(self, level)
+        inner.unknown_guard = unknown_guard
         return inner
 
     def own_condition(self) -> Condition:
-        """All that it adds to its parent, apart from doubt and what is granted."""
+        """All that it adds to its parent, apart from an unknown guard and a local assumption."""
         bounds = (self.level.bounds(),) if isinstance(self.level, Induction) else ()
         return all_of(bounds + self.conditions)
 
@@ -135,12 +143,17 @@ class Scope:
         return [level for level in self.levels if isinstance(level, Induction)]
 
     @property
-    def doubts(self) -> list[str]:
+    def written_inductions(self) -> list[Induction]:
+        """Those of the op's own `loops`."""
+        return [level for level in self.inductions if not level.is_recovered]
+
+    @property
+    def unknown_guards(self) -> list[str]:
         """Outermost first."""
-        return [scope.doubt for scope in self.chain() if scope.doubt][::-1]
+        return [scope.unknown_guard for scope in self.chain() if scope.unknown_guard][::-1]
 
 
-def is_fixed_by(leaf: Atom, levels: Sequence[Level]) -> bool:
+def is_fixed_by(leaf: Atom, levels: Sequence[object]) -> bool:
     """Whether a leaf has one value in each iteration of `levels`, which start with the outermost."""
     if isinstance(leaf, Unknown):
         return leaf.levels == tuple(levels[: len(leaf.levels)])

@@ -1,13 +1,40 @@
-"""Terms and unknowns in the source's own words, for the reasons that go with `unknown`."""
+"""Ops, terms and unknowns in the source's own words, for the reasons that go with `unknown`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
 from ..presburger.terms import Atom, NonAffine, Term, Unknown, Variable
+from polyregion.affine.tree import Access, Function, LoopOp, Node, Value
+from polyregion.affine.tree.semantics import RegionFlow, semantics
+
 from .scopes import Induction
 
 _MAX_REASONS = 3
+_LOOPS = (RegionFlow.COUNTED, RegionFlow.WHILE, RegionFlow.UNTIL_EXIT)
+
+
+def describe(op: Node) -> str:
+    """An op in words, such as `scf.while at line 7`."""
+    if isinstance(op, Function):
+        return op.label
+    return f"{op.notation.op(op.name, isinstance(op, LoopOp))} at line {op.location.line}"
+
+
+def origin(value: Value) -> str:
+    """Why a value with no rule is not known, to follow its name."""
+    owner = value.owner
+    if owner is None:
+        return "is defined outside the function"
+    if isinstance(owner, Function):
+        return "is an argument that is not modelled" if value in owner.arguments else "is passed between blocks"
+    if value in owner.results:
+        if isinstance(owner, Access):
+            return f"is loaded from {owner.memref}"
+        return f"is the result of {describe(owner)}"
+    if semantics(owner).regions in _LOOPS:
+        return f"changes in the loop at line {owner.location.line}"
+    return f"is an argument of a region of {describe(owner)}"
 
 
 def label(atom: Atom) -> str:
@@ -16,7 +43,9 @@ def label(atom: Atom) -> str:
         return str(atom.loop.iv)
     if isinstance(atom, NonAffine):
         return atom.label or _operation(atom)
-    return atom.label or "a lane" if isinstance(atom, Variable | Unknown) else "..."
+    if isinstance(atom, Variable | Unknown):
+        return atom.label or "a lane"
+    return "..."
 
 
 def _operation(atom: NonAffine) -> str:
@@ -27,7 +56,9 @@ def _operand(term: Term) -> str:
     if term.atom:
         return label(term.atom)
     parts = [label(atom) + (f" * {weight}" if weight != 1 else "") for atom, weight in term.parts]
-    return f"({' + '.join(parts + [str(term.constant)] * bool(term.constant or not parts))})"
+    if term.constant or not parts:
+        parts.append(str(term.constant))
+    return f"({' + '.join(parts)})"
 
 
 def reason(atom: Atom) -> str:
@@ -42,8 +73,8 @@ def reason(atom: Atom) -> str:
     return f"{atom.label} {atom.why}"
 
 
-def reasons(atoms: Iterable[Atom], doubts: Iterable[str] = ()) -> str:
-    """The first few reasons, oldest first. `doubts` are conditions that may or may not hold."""
+def reasons(atoms: Iterable[Atom], unknown_guards: Iterable[str] = ()) -> str:
+    """The first few reasons, oldest first."""
     found = [reason(atom) for atom in sorted(atoms, key=lambda atom: atom.serial)]
-    found += [f"it is not known whether {doubt}" for doubt in doubts]
+    found += [f"it is not known whether {guard}" for guard in unknown_guards]
     return "; ".join(list(dict.fromkeys(found))[:_MAX_REASONS])

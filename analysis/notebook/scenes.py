@@ -13,7 +13,7 @@ from polyregion.affine.tree import Transfer, View
 
 from ..bounds.checks import Check
 from ..model import model_of
-from ..model.accesses import Footprint, footprint, whole
+from ..model.accesses import AccessFunction, footprint, whole
 from ..model.buffers import Allocation
 from ..presburger import sets
 from ..presburger.conditions import all_of, negation, within
@@ -164,7 +164,7 @@ def overlay(scenes: Sequence[Scene]) -> Scene:
     return merged
 
 
-def _outside(region: MemRefRegion, op: Node, touched: Footprint, memref: Value | Allocation) -> Layer:
+def _outside(region: MemRefRegion, op: Node, touched: AccessFunction, memref: Value | Allocation) -> Layer:
     """The cells at which an access fails. Through a view, they may lie inside the shape that is drawn."""
     buffer, beyond = touched.buffer, region.set - region.shape_set
     bounds = list(zip(touched.index, buffer.shape or (), strict=True))

@@ -31,7 +31,7 @@ def iterations(model: Model, scope: Scope) -> tuple[isl.Set, bool]:
     try:
         with sets.budget():
             runs, granted, leaves = converter.domain(scope)
-            is_exact = not scope.doubts and not any(
+            is_exact = not scope.unknown_guards and not any(
                 x.is_unknown and sets.involves(runs, x.name) for x in leaves
             )
             known = granted & converter.facts([*leaves, *model.variables.values()]) & converter.assumed()

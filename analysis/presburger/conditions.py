@@ -86,7 +86,9 @@ FALSE = Not((), (TRUE,))
 def at_least(left: Term, right: Term | int) -> Condition:
     """`left >= right`, decided at once where the intervals tell."""
     difference = left - right
-    return TRUE if difference.low >= 0 else FALSE if difference.high < 0 else NonNegative([difference])
+    if difference.low >= 0:
+        return TRUE
+    return FALSE if difference.high < 0 else NonNegative([difference])
 
 
 def less(left: Term, right: Term | int) -> Condition:
@@ -111,7 +113,9 @@ def all_of(conditions: Iterable[Condition]) -> Condition:
         if condition is FALSE:
             return FALSE
         parts.update(dict.fromkeys(condition.parts if isinstance(condition, All) else (condition,)))
-    return TRUE if not parts else next(iter(parts)) if len(parts) == 1 else All((), list(parts))
+    if len(parts) > 1:
+        return All((), list(parts))
+    return next(iter(parts), TRUE)
 
 
 def any_of(conditions: Iterable[Condition]) -> Condition:
@@ -167,8 +171,11 @@ def truth(term: Term) -> Condition:
 
 def in_range(atom: Atom) -> Condition:
     """What the interval of a leaf says, spelled out for isl."""
-    sides = [atom.term - atom.low] if atom.low > -inf else []
-    sides += [-atom.term + atom.high] if atom.high < inf else []
+    sides = []
+    if atom.low > -inf:
+        sides.append(atom.term - atom.low)
+    if atom.high < inf:
+        sides.append(-atom.term + atom.high)
     return all_of(NonNegative([side]) for side in sides)
 
 

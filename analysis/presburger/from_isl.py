@@ -11,6 +11,8 @@ from polyregion.affine.algebra.expressions import Expr, FloorDiv, Mod, to_text
 from polyregion.affine.algebra.maps import Constraint
 from polyregion.affine.algebra.simplify import simplify
 
+from polyregion.affine.text.notation import Notation
+
 from .sets import PARAM
 
 _IN, _DIV = isl.dim_type.in_, isl.dim_type.div
@@ -76,9 +78,7 @@ def sides(constraint: Constraint) -> tuple[Expr, str, Expr]:
     return (smaller, "<=", greater + constant) if constant >= 0 else (smaller - constant, "<=", greater)
 
 
-def constraint_text(constraint: Constraint, names: Mapping[Expr, str], is_python: bool = False) -> str:
+def constraint_text(constraint: Constraint, names: Mapping[Expr, str], notation: Notation) -> str:
     left, relation, right = sides(constraint)
-    texts = [to_text(side, names) for side in (left, right)]
-    if is_python:
-        texts = [text.replace(" floordiv ", " // ").replace(" mod ", " % ") for text in texts]
-    return f"{texts[0]} {relation} {texts[1]}"
+    first, second = (notation.expression(to_text(side, names)) for side in (left, right))
+    return f"{first} {relation} {second}"

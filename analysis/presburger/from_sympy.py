@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
-from polyregion.affine import AffineMap, IntegerSet
+from polyregion.affine.algebra.maps import AffineMap, IntegerSet
 from polyregion.affine.algebra.expressions import Division, Expr
 
 from . import terms
@@ -20,14 +20,14 @@ _MAX_REMEMBERED = 1 << 16
 _remembered: dict[int, tuple[object, Callable[[Sequence[Term]], Sequence[Term]]]] = {}
 
 
-class Meaningless(ArithmeticError):
+class Undefined(ArithmeticError):
     """The program divides by 0, or the like. The message completes a sentence about the value."""
 
 
 def compiled(source: AffineMap | IntegerSet) -> Callable[[Sequence[Term]], Sequence[Term]]:
     """The function from operands to the results of a map, or to the left sides of a set's constraints.
 
-    That function raises Meaningless.
+    That function raises Undefined.
     """
     known = _remembered.get(id(source))
     if known is None:
@@ -49,11 +49,11 @@ def _compile_all(source: AffineMap | IntegerSet) -> Callable[[Sequence[Term]], S
 
 
 def divide(keyword: str, dividend: Term, divisor: Term) -> Term:
-    """One of MLIR's three divisions. Raises Meaningless."""
+    """One of MLIR's three divisions. Raises Undefined."""
     if divisor.low == divisor.high == 0:
-        raise Meaningless("divides by 0")
+        raise Undefined("divides by 0")
     if keyword == "mod" and divisor.high < 0:
-        raise Meaningless("takes mod of a negative number")
+        raise Undefined("takes mod of a negative number")
     return _DIVISIONS[keyword](dividend, divisor)
 
 

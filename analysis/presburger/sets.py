@@ -82,7 +82,10 @@ def linear(constant: int, weights: Mapping[str, int]) -> isl.PwAff:
 def both(first: isl.Set, *others: isl.Set) -> isl.Set:
     """The intersection. Most conditions are absent, and those cost nothing here."""
     for other in others:
-        first = other if first is UNIVERSE else first if other is UNIVERSE else first.intersect(other)
+        if first is UNIVERSE:
+            first = other
+        elif other is not UNIVERSE:
+            first = first.intersect(other)
     return first
 
 

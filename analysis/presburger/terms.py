@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
 if TYPE_CHECKING:
-    from ..model.scopes import Level
     from .conditions import Condition
 
 #: An integer, or plus or minus `inf`.
@@ -181,11 +180,11 @@ class Unknown(Atom):
 
     is_unknown = True
     #: Whether the program gives it no meaning, as for a division by 0.
-    is_meaningless = False
+    is_undefined = False
     fact: Condition | None = None
 
     def __init__(
-        self, label: str, why: str, levels: tuple[Level, ...], low: Bound = -inf, high: Bound = inf
+        self, label: str, why: str, levels: tuple[object, ...], low: Bound = -inf, high: Bound = inf
     ) -> None:
         super().__init__(low, high)
         self.label = label
@@ -216,6 +215,14 @@ class NonAffine(Atom):
             low, high = (0, right.high - 1) if operator == "mod" else (min(left.low, 0), max(left.high, 0))
         super().__init__(low, high, left, right)
         self.operator = operator
+
+    def compute(self, left: int, right: int) -> int:
+        """Its value for these operands. A division by 0 has none, so any will do."""
+        if self.operator == "*":
+            return left * right
+        if right == 0:
+            return 0
+        return left % right if self.operator == "mod" else left // right
 
     def rebuilt(self, operands: list[Term]) -> Term:
         left, right = operands

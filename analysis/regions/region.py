@@ -14,7 +14,7 @@ from polyregion.affine.algebra.expressions import Expr, dim, symbol
 from polyregion.affine.tree import Parameter
 
 from ..model import model_of
-from ..model.accesses import Footprint, footprint, lane
+from ..model.accesses import AccessFunction, footprint, lane
 from ..model.assumptions import as_assumptions
 from ..model.buffers import Allocation, delinearize
 from ..model.model import Model
@@ -170,7 +170,7 @@ class MemRefRegion:
 def region_of(
     model: Model,
     scope: Scope,
-    touched: Footprint,
+    touched: AccessFunction,
     memref: Value | Allocation,
     depth: int,
     is_write: bool,
@@ -178,7 +178,7 @@ def region_of(
 ) -> MemRefRegion:
     """The region of any footprint, in its own memref or in its allocation."""
     index, shape = touched.index, touched.buffer.shape or ()
-    doubt = touched.doubt
+    doubt = touched.unknown_elements
     if isinstance(memref, Allocation):
         touched, index = touched.placed()
         shape, doubt, memref = memref.shape or (), doubt or memref.doubt, memref.value
@@ -191,7 +191,7 @@ def region_of(
     try:
         with sets.budget():
             lanes = [lane(size) for size in shape]
-            box = Footprint(
+            box = AccessFunction(
                 touched.buffer, tuple(v.term for v, _ in lanes), active=all_of(c for _, c in lanes)
             )
             inside = _image(model, Scope(), box, free)[0].drop_unused_params()
@@ -199,9 +199,9 @@ def region_of(
                 (touched.active, *(within(*pair) for pair in zip(index, shape, strict=True) if clip))
             )
             points, is_exact = _image(model, scope, replace(touched, index=index, active=active), free)
-            if touched.doubt and not clip:
+            if touched.unknown_elements and not clip:
                 points = everything.intersect_params(
-                    _image(model, scope, Footprint(touched.buffer, ()), free)[0].params()
+                    _image(model, scope, AccessFunction(touched.buffer, ()), free)[0].params()
                 )
             is_exact = (is_exact and not doubt) or points.is_empty()
     except sets.TooHard:
@@ -210,7 +210,7 @@ def region_of(
     return MemRefRegion(memref, is_write, symbols, names, (), points, is_exact, inside, model)._with(points)
 
 
-def _image(model: Model, scope: Scope, touched: Footprint, free: Sequence[str]) -> tuple[isl.Set, bool]:
+def _image(model: Model, scope: Scope, touched: AccessFunction, free: Sequence[str]) -> tuple[isl.Set, bool]:
     """The subscripts of all active lanes in `scope`, over the variables `free`, and whether that is exact."""
     converter, cells = model.converter, [f"cell'{k}" for k in range(len(touched.index))]
     points, granted, leaves = converter.domain(scope)
@@ -219,7 +219,7 @@ def _image(model: Model, scope: Scope, touched: Footprint, free: Sequence[str]) 
         points &= converter.equation(cell, term)
     leaves = leaves.union(touched.active.leaves, *(term.leaves for term in touched.index))
     unknowns = [leaf for leaf in leaves if leaf.is_unknown]
-    is_exact = not scope.doubts and not any(sets.involves(points, leaf.name) for leaf in unknowns)
+    is_exact = not scope.unknown_guards and not any(sets.involves(points, leaf.name) for leaf in unknowns)
     points &= granted & converter.facts(unknowns) & converter.assumed()
     present = [name for name in free if name in sets.names_of(points)]
     spread = sets.as_points(points, cells, present)

@@ -5,98 +5,92 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from polyregion.affine.tree import Block, Constant, Exit, Function, Global, If, Node, Value
-from polyregion.affine.tree.flow import yielded
+from polyregion.affine.tree import Constant, Exit, ExitKind, Forward, If, Node, Value
+from polyregion.affine.tree.flow import always_exits, yielded
+from polyregion.affine.tree.semantics import RegionFlow
 from polyregion.affine.tree.types import MemRefType
 
 from ...presburger.conditions import FALSE, TRUE, Condition, all_of, at_least, equal, negation, select, truth
-from ..model import Leave, Model, rule, width
-from ..walk import forward, unmodelled, walk_region
+from ..builder import Claim, EarlyExit, ModelBuilder, region_rule, rule, width
+from ..walk import walk_region
+from .regions import forward_handovers, region_runs, walk_regions
+
+rule(Forward)(forward_handovers)
 
 
-@rule(Function, Global, "func.return", "gpu.return", "affine.yield", "scf.yield", "scf.condition")
-@rule("cf.br", "cf.cond_br", "cf.switch", "memref.dealloc", "memref.prefetch", "affine.prefetch")
-def _nothing(model: Model, op: Node) -> None:
-    """Ops that neither compute a value nor touch an element."""
-
-
-def merge(model: Model, result: Value, condition: Condition, then: Value, otherwise: Value) -> None:
+def _merge(builder: ModelBuilder, result: Value, condition: Condition, then: Value, otherwise: Value) -> None:
     """Make `result` one of two values. A memref is then of unknown origin, but its sizes are known."""
     if width(result):
-        model.assign(result, select(condition, model.term(then), model.term(otherwise)))
+        builder.assign(result, select(condition, builder.term(then), builder.term(otherwise)))
     elif isinstance(result.type, MemRefType) and result.type.shape is not None:
-        first, second = model.buffer(then).shape, model.buffer(otherwise).shape
+        first, second = builder.buffer(then).shape, builder.buffer(otherwise).shape
         if first is not None and second is not None and len(first) == len(second) == result.type.rank:
             pairs = zip(first, second, strict=True)
-            sizes = [model.tame(f"a size of {result}", select(condition, *pair)) for pair in pairs]
-            model.buffers[result] = model.trusted(result, sizes)
+            sizes = [builder.widen(f"a size of {result}", select(condition, *pair)) for pair in pairs]
+            builder.buffers[result] = builder.trusted(result, sizes)
 
 
 @rule("arith.select")
-def _select(model: Model, op: Node) -> None:
-    if width(op.operands[0]) or op.operands[0].type is None:
-        merge(model, op.results[0], truth(model.term(op.operands[0])), *op.operands[1:])
+def _select(builder: ModelBuilder, op: Node) -> None:
+    condition, then, otherwise = op.operands
+    if width(condition) or condition.type is None:
+        _merge(builder, op.results[0], truth(builder.term(condition)), then, otherwise)
 
 
-@rule(If)
-def _if(model: Model, op: If) -> Sequence[Leave]:
-    if op.condition is None:
-        holds = truth(model.term(op.operands[0]))
-    else:
-        sides = zip(model.apply(op.condition, op.operands, op), op.condition.constraints, strict=True)
-        holds = all_of((equal if constraint.is_equality else at_least)(side, 0) for side, constraint in sides)
-    outside, leaves = model.scope, []
+@region_rule(RegionFlow.ONE_OF)
+def _one_of(builder: ModelBuilder, op: Node) -> Sequence[EarlyExit]:
+    outside = builder.scope
+    if not isinstance(op, If):
+        return walk_regions(builder, op, outside.guarded(region_runs(op)), outside)
+    holds, exits = _condition(builder, op), []
     for region, condition in zip(op.regions, (holds, negation(holds)), strict=True):
-        inner = walk_region(model, op, region, outside.where(condition))
-        leaves += [leave._replace(condition=all_of((condition, leave.condition))) for leave in inner]
+        exits += [leave.under(condition) for leave in walk_region(builder, op, region, outside.where(condition))]
     if op.results:
-        then, otherwise = (region.entry for region in op.regions)
-        # A branch that always leaves has nothing to yield.
-        yields = [
-            yielded(other if _always_leaves(own) else own)
-            for own, other in ((then, otherwise), (otherwise, then))
-        ]
-        if len(yields[0]) == len(yields[1]) == len(op.results):
-            for result, first, second in zip(op.results, *yields, strict=True):
-                merge(model, result, holds, first, second)
-    return [leave for leave in leaves if leave.condition is not FALSE]
+        _merge_yields(builder, op, holds)
+    return [leave for leave in exits if leave.condition is not FALSE]
 
 
-def _always_leaves(block: Block) -> bool:
-    return any(isinstance(op, Exit) for op in block.ops)
+def _condition(builder: ModelBuilder, op: If) -> Condition:
+    if op.condition is None:
+        return truth(builder.term(op.operands[0]))
+    sides = zip(builder.apply(op.condition, op.operands, op), op.condition.constraints, strict=True)
+    return all_of(equal(side, 0) if c.is_equality else at_least(side, 0) for side, c in sides)
+
+
+def _merge_yields(builder: ModelBuilder, op: If, holds: Condition) -> None:
+    then, otherwise = (region.entry for region in op.regions)
+    # A branch that always leaves has nothing to yield.
+    if always_exits(then):
+        then = otherwise
+    elif always_exits(otherwise):
+        otherwise = then
+    if len(yielded(then)) == len(yielded(otherwise)) == len(op.results):
+        for result, first, second in zip(op.results, yielded(then), yielded(otherwise), strict=True):
+            _merge(builder, result, holds, first, second)
 
 
 @rule(Exit)
-def _exit(model: Model, op: Exit) -> Sequence[Leave]:
-    return [Leave(op.kind, op.target, TRUE)]
+def _exit(builder: ModelBuilder, op: Exit) -> Sequence[EarlyExit]:
+    return [EarlyExit(op.kind, op.target, TRUE)]
 
 
 @rule("cf.assert")
-def _assert(model: Model, op: Node) -> Sequence[Leave]:
-    condition = truth(model.term(op.operands[0]))
+def _assert(builder: ModelBuilder, op: Node) -> Sequence[EarlyExit]:
+    condition, line = truth(builder.term(op.operands[0])), op.location.line
     if condition is FALSE and isinstance(op.operands[0].owner, Constant):
         # A deliberate stop assumes nothing, and must prove nothing about what follows it.
-        model.scope = model.scope.where(TRUE)
-        model.scope.doubt = f"control passes the assertion at line {op.location.line}"
+        builder.scope = builder.scope.guarded(f"control passes the assertion at line {line}")
         return ()
-    if op.parent is model.function and not model.scope.levels:
-        model.claims.append((model.scope, condition, partial(op.source.error, op.start)))
+    is_outermost = op.parent is builder.function
+    if is_outermost and not builder.scope.levels:
+        error = partial(op.source.error, op.start)
+        builder.assumptions_to_validate.append(Claim(builder.scope, condition, error))
     if any(leaf.is_unknown for leaf in condition.leaves):
-        words = f"the assertion at line {op.location.line} holds"
-        model.scope = model.scope.granting(condition, words)
-        model.hidden_asserts += [words] * (op.parent is not model.function)
+        words = f"the assertion at line {line} holds"
+        builder.scope = builder.scope.assuming(condition, words)
+        if not is_outermost:
+            builder.hidden_asserts.append(words)
         return ()
-    return () if condition is TRUE else [Leave("assert", None, negation(condition))]
-
-
-@rule("builtin.module", "gpu.module", "scf.execute_region", "memref.alloca_scope", "vector.mask")
-def _once(model: Model, op: Node) -> Sequence[Leave]:
-    """Ops that run their region exactly once."""
-    if len(op.regions) != 1:
-        return unmodelled(model, op)
-    (region,) = op.regions
-    leaves = walk_region(model, op, region, model.scope)
-    if len(region.blocks) == 1:
-        for result, value in zip(op.results, yielded(region.entry), strict=False):
-            forward(model, result, value)
-    return leaves
+    if condition is TRUE:
+        return ()
+    return [EarlyExit(ExitKind.RAISE, None, negation(condition), is_assertion=True)]

@@ -7,7 +7,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+import operator
+from functools import partial
 from math import inf
+from typing import TypeAlias
 
 from polyregion.affine.tree import Apply, Constant, GridQuery, Linearize, Node
 from polyregion.affine.tree.arithmetic import BINARY, CASTS, UNARY
@@ -24,28 +27,30 @@ from ...presburger.conditions import (
     select,
     truth,
 )
-from ...presburger.from_sympy import Meaningless, divide
+from ...presburger.from_sympy import Undefined, divide
 from ...presburger.terms import ONE, ZERO, Term, Unknown, floordiv, maximum, minimum, mod
 from ..buffers import delinearize, linearize
-from ..model import Model, describe, rule, width
+from ..wording import describe, origin
+from ..builder import ModelBuilder, rule, width
 
+Binary: TypeAlias = Callable[[Term, Term], Term]
 _MAX_MASK_RUNS = 4
 
 
-def wrap(model: Model, term: Term, bits: int) -> Term:
+def wrap(builder: ModelBuilder, term: Term, bits: int) -> Term:
     """What is left of `term` in `bits` bits."""
     half = 0 if bits == 1 else 1 << bits - 1
     if -half <= term.low and term.high < (1 << bits) - half:
         return term
-    model.has_wrapping = True
+    builder.has_wrapping = True
     return mod(term + half, 1 << bits) - half
 
 
-def unsigned(model: Model, term: Term, bits: int) -> Term:
+def unsigned(builder: ModelBuilder, term: Term, bits: int) -> Term:
     """The same bits, read as an unsigned number."""
     if term.low >= 0:
         return term
-    model.has_wrapping = True
+    builder.has_wrapping = True
     return select(at_least(term, 0), term, maximum([term + (1 << bits), Term(1 << bits - 1)]))
 
 
@@ -87,107 +92,99 @@ def _masked(a: Term, b: Term) -> Term | None:
     return term - kept if mask < 0 else kept
 
 
-_SIGNED: dict[str, Callable[[Term, Term], Term]] = {
-    "arith.divsi": _truncating_quotient,
-    "arith.remsi": _truncating_remainder,
-    "arith.floordivsi": lambda a, b: divide("floordiv", a, b),
-    "arith.ceildivsi": lambda a, b: divide("ceildiv", a, b),
-    "arith.minsi": lambda a, b: minimum([a, b]),
-    "arith.maxsi": lambda a, b: maximum([a, b]),
-}
-_UNSIGNED: dict[str, Callable[[Term, Term], Term]] = {
-    "arith.divui": _SIGNED["arith.floordivsi"],
-    "arith.remui": lambda a, b: divide("mod", a, b),
-    "arith.ceildivui": _SIGNED["arith.ceildivsi"],
-    "arith.minui": _SIGNED["arith.minsi"],
-    "arith.maxui": _SIGNED["arith.maxsi"],
-}
+def _evaluate(compute: Callable[..., Term | None], builder: ModelBuilder, op: Node) -> None:
+    result = op.results[0]
+    bits = width(result)
+    if bits is None or not all(width(value) or value.type is None for value in op.operands):
+        return
+    try:
+        term = compute(builder, op, bits, *map(builder.term, op.operands))
+    except Undefined as error:
+        term = builder.undefined(str(result), str(error))
+    if term is not None:
+        builder.assign(result, term)
 
 
-@rule(*UNARY, *BINARY, *CASTS, "arith.cmpf")
-def _not_modelled(model: Model, op: Node) -> None:
-    """Floating-point ops and the like. The rules below take over the ops that they name."""
+def _integer_rule(name: str, compute: Callable[..., Term | None], *arguments: object) -> None:
+    """`compute` takes `arguments`, the builder, the op, the result's bits and the operands' terms."""
+    rule(name)(partial(_evaluate, partial(compute, *arguments)))
 
 
-def _integer_rule(*names: str) -> Callable[[Callable[..., Term | None]], None]:
-    """Register a function from the model, the op, the result's bits and the operands' terms to a term."""
-
-    def register(compute: Callable[..., Term | None]) -> None:
-        @rule(*names)
-        def evaluate(model: Model, op: Node) -> None:
-            result = op.results[0]
-            bits = width(result)
-            if bits is None or not all(width(value) or value.type is None for value in op.operands):
-                return
-            try:
-                term = compute(model, op, bits, *map(model.term, op.operands))
-            except Meaningless as error:
-                term = model.meaningless(str(result), str(error), model.scope.levels)
-            if term is not None:
-                model.assign(result, term)
-
-    return register
-
-
-def _fitted(model: Model, term: Term, bits: int) -> Term:
+def _fitted(builder: ModelBuilder, term: Term, bits: int) -> Term:
     is_exempt = bits >= 64 or (bits == 32 and term.parts)
-    return term if is_exempt else wrap(model, term, bits)
+    return term if is_exempt else wrap(builder, term, bits)
 
 
-@_integer_rule("arith.addi", "arith.subi", "arith.muli")
-def _ring(model: Model, op: Node, bits: int, a: Term, b: Term) -> Term:
-    return _fitted(
-        model, a + b if op.name == "arith.addi" else a - b if op.name == "arith.subi" else a * b, bits
-    )
+def _ring(combine: Binary, builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term) -> Term:
+    return _fitted(builder, combine(a, b), bits)
 
 
-@_integer_rule(*_SIGNED)
-def _signed(model: Model, op: Node, bits: int, a: Term, b: Term) -> Term:
-    return _fitted(model, _SIGNED[op.name](_sign_extended(a, bits), _sign_extended(b, bits)), bits)
+def _signed(combine: Binary, builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term) -> Term:
+    return _fitted(builder, combine(_sign_extended(a, bits), _sign_extended(b, bits)), bits)
 
 
-@_integer_rule(*_UNSIGNED)
-def _unsigned(model: Model, op: Node, bits: int, a: Term, b: Term) -> Term:
-    if a.low >= 0 and b.low >= 0:
-        return _UNSIGNED[op.name](a, b)
-    if op.name in ("arith.minui", "arith.maxui"):
-        return select(_below(a, b), *((a, b) if op.name == "arith.minui" else (b, a)))
-    result = _UNSIGNED[op.name](unsigned(model, a, bits), unsigned(model, b, bits))
-    is_small = b.low >= (0 if op.name == "arith.remui" else 2 + (op.name == "arith.ceildivui"))
+def _unsigned_division(
+    combine: Binary, least: int, builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term
+) -> Term:
+    """With a divisor of at least `least`, the result is too small to have its sign bit set."""
+    result = combine(unsigned(builder, a, bits), unsigned(builder, b, bits))
+    is_small = b.low >= least or (a.low >= 0 and b.low >= 0)
     return result if is_small else signed(result, bits)
 
 
-@_integer_rule("arith.shli", "arith.shrsi", "arith.shrui")
-def _shift(model: Model, op: Node, bits: int, a: Term, b: Term) -> Term | None:
+def _unsigned_minimum(builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term) -> Term:
+    return minimum([a, b]) if a.low >= 0 and b.low >= 0 else select(_below(a, b), a, b)
+
+
+def _unsigned_maximum(builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term) -> Term:
+    return maximum([a, b]) if a.low >= 0 and b.low >= 0 else select(_below(a, b), b, a)
+
+
+def _shift(
+    shifted: Callable[[ModelBuilder, Term, int, int], Term], builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term
+) -> Term | None:
     if b.value is None:
         return None
     if not 0 <= b.value < bits:
-        raise Meaningless(f"shifts by {b.value}")
-    if op.name == "arith.shli":
-        return _fitted(model, a * (1 << b.value), bits)
-    return floordiv(unsigned(model, a, bits) if op.name == "arith.shrui" and b.value else a, 1 << b.value)
+        raise Undefined(f"shifts by {b.value}")
+    return shifted(builder, a, b.value, bits) if b.value else a
 
 
-@_integer_rule("arith.andi", "arith.ori", "arith.xori")
-def _bitwise(model: Model, op: Node, bits: int, a: Term, b: Term) -> Term | None:
+def _left(builder: ModelBuilder, term: Term, amount: int, bits: int) -> Term:
+    return _fitted(builder, term * (1 << amount), bits)
+
+
+def _right(builder: ModelBuilder, term: Term, amount: int, bits: int) -> Term:
+    return floordiv(term, 1 << amount)
+
+
+def _right_unsigned(builder: ModelBuilder, term: Term, amount: int, bits: int) -> Term:
+    return floordiv(unsigned(builder, term, bits), 1 << amount)
+
+
+def _and(builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term) -> Term | None:
+    if bits == 1:
+        return as_term(all_of((truth(a), truth(b))))
+    if (common := _masked(a, b)) is not None:
+        return common
+    limits = [term for term in (a, b) if term.low >= 0]
+    if not limits:
+        return None
+    result = builder.unknown(op.results[0], origin(op.results[0]), 0, min(term.high for term in limits))
+    result.know(all_of(at_least(limit, result.term) for limit in limits))
+    return result.term
+
+
+def _or(is_exclusive: bool, builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term) -> Term | None:
     if bits == 1:
         both, either = all_of((truth(a), truth(b))), any_of((truth(a), truth(b)))
-        results = {"arith.andi": both, "arith.ori": either}
-        return as_term(results.get(op.name) or all_of((either, negation(both))))
-    common = _masked(a, b)
-    if common is not None:
-        return {"arith.andi": common, "arith.ori": a + b - common}.get(op.name) or a + b - common * 2
-    limits = [term for term in (a, b) if term.low >= 0]
-    if op.name == "arith.andi" and limits:
-        result = model.unknown(
-            op.results[0], f"is the result of {describe(op)}", 0, min(t.high for t in limits)
-        )
-        result.know(all_of(at_least(limit, result.term) for limit in limits))
-        return result.term
-    if len(limits) == 2 and max(a.high, b.high) < inf:
-        high = (1 << max(a.high, b.high).bit_length()) - 1
-        return model.unknown(op.results[0], f"is the result of {describe(op)}", 0, high).term
-    return None
+        return as_term(all_of((either, negation(both))) if is_exclusive else either)
+    if (common := _masked(a, b)) is not None:
+        return a + b - (common * 2 if is_exclusive else common)
+    if min(a.low, b.low) < 0 or max(a.high, b.high) == inf:
+        return None
+    high = (1 << max(a.high, b.high).bit_length()) - 1
+    return builder.unknown(op.results[0], origin(op.results[0]), 0, high).term
 
 
 def _below(a: Term, b: Term) -> Condition:
@@ -196,8 +193,7 @@ def _below(a: Term, b: Term) -> Condition:
     return any_of((all_of((less(a, b), same_side)), all_of((at_least(a, 0), less(b, 0)))))
 
 
-@_integer_rule("arith.cmpi")
-def _compare(model: Model, op: Node, bits: int, a: Term, b: Term) -> Term:
+def _compare(builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term) -> Term:
     predicate = op.attributes["predicate"]
     if predicate in ("eq", "ne"):
         return as_term(equal(a, b) if predicate == "eq" else negation(equal(a, b)))
@@ -209,64 +205,86 @@ def _compare(model: Model, op: Node, bits: int, a: Term, b: Term) -> Term:
     return as_term(strictly if predicate[2] == "t" else negation(strictly))
 
 
-@_integer_rule("arith.index_cast", "arith.index_castui", "arith.extsi", "arith.extui", "arith.trunci")
-def _cast(model: Model, op: Node, bits: int, a: Term) -> Term:
+def _cast(is_unsigned: bool, builder: ModelBuilder, op: Node, bits: int, a: Term) -> Term:
     before = width(op.operands[0]) or 64
     if bits <= before:
-        return wrap(model, a, bits) if bits < before else a
-    return unsigned(model, a, before) if op.name.endswith("ui") else _sign_extended(a, before)
+        return wrap(builder, a, bits) if bits < before else a
+    return unsigned(builder, a, before) if is_unsigned else _sign_extended(a, before)
 
 
-@_integer_rule("math.absi")
-def _absolute(model: Model, op: Node, bits: int, a: Term) -> Term:
-    return _fitted(model, maximum([a, -a, ZERO]), bits)
+def _absolute(builder: ModelBuilder, op: Node, bits: int, a: Term) -> Term:
+    return _fitted(builder, maximum([a, -a, ZERO]), bits)
+
+
+_integer_rule("arith.addi", _ring, operator.add)
+_integer_rule("arith.subi", _ring, operator.sub)
+_integer_rule("arith.muli", _ring, operator.mul)
+_integer_rule("arith.divsi", _signed, _truncating_quotient)
+_integer_rule("arith.remsi", _signed, _truncating_remainder)
+_integer_rule("arith.floordivsi", _signed, partial(divide, "floordiv"))
+_integer_rule("arith.ceildivsi", _signed, partial(divide, "ceildiv"))
+_integer_rule("arith.minsi", _signed, lambda a, b: minimum([a, b]))
+_integer_rule("arith.maxsi", _signed, lambda a, b: maximum([a, b]))
+_integer_rule("arith.remui", _unsigned_division, partial(divide, "mod"), 0)
+_integer_rule("arith.divui", _unsigned_division, partial(divide, "floordiv"), 2)
+_integer_rule("arith.ceildivui", _unsigned_division, partial(divide, "ceildiv"), 3)
+_integer_rule("arith.minui", _unsigned_minimum)
+_integer_rule("arith.maxui", _unsigned_maximum)
+_integer_rule("arith.shli", _shift, _left)
+_integer_rule("arith.shrsi", _shift, _right)
+_integer_rule("arith.shrui", _shift, _right_unsigned)
+_integer_rule("arith.andi", _and)
+_integer_rule("arith.ori", _or, False)
+_integer_rule("arith.xori", _or, True)
+_integer_rule("arith.cmpi", _compare)
+_integer_rule("arith.index_cast", _cast, False)
+_integer_rule("arith.extsi", _cast, False)
+_integer_rule("arith.trunci", _cast, False)
+_integer_rule("arith.index_castui", _cast, True)
+_integer_rule("arith.extui", _cast, True)
+_integer_rule("math.absi", _absolute)
 
 
 @rule(Constant)
-def _constant(model: Model, op: Constant) -> None:
+def _constant(builder: ModelBuilder, op: Constant) -> None:
     if isinstance(op.value, int):
-        model.assign(op.results[0], Term(op.value))
+        builder.assign(op.results[0], Term(op.value))
 
 
 @rule(Apply)
-def _apply(model: Model, op: Apply) -> None:
-    results = model.apply(*op.expressions, op)
-    combine = maximum if op.name == "affine.max" else minimum
-    model.assign(op.results[0], results[0] if len(results) == 1 else combine(results))
+def _apply(builder: ModelBuilder, op: Apply) -> None:
+    results = builder.apply(*op.expressions, op)
+    combine = maximum if op.is_maximum else minimum
+    builder.assign(op.results[0], results[0] if len(results) == 1 else combine(results))
 
 
 @rule(Linearize)
-def _linearize(model: Model, op: Linearize) -> None:
-    splits, indices = op.name == "affine.delinearize_index", list(map(model.term, op.indices))
+def _linearize(builder: ModelBuilder, op: Linearize) -> None:
+    splits, indices = op.splits, list(map(builder.term, op.indices))
     rank = len(op.results if splits else indices)
-    shape = [ONE, *map(model.term, op.basis)][-rank:]
+    shape = [ONE, *map(builder.term, op.basis)][-rank:]
     if any(size.high <= 0 for size in shape[1:]):
         why = "has a basis that is not positive"
-        results = [model.meaningless(str(result), why, model.scope.levels) for result in op.results]
+        results = [builder.undefined(str(result), why) for result in op.results]
     else:
         results = delinearize(indices[0], shape) if splits else [linearize(indices, shape)]
     for result, term in zip(op.results, results, strict=True):
-        model.assign(result, term)
+        builder.assign(result, term)
 
 
 @rule(GridQuery)
-def _gpu_query(model: Model, op: GridQuery) -> None:
-    answer = list(map(model.term, op.resolved))
+def _gpu_query(builder: ModelBuilder, op: GridQuery) -> None:
+    answer = list(map(builder.term, op.resolved))
     if answer:
-        model.assign(op.results[0], answer[0] if len(answer) == 1 else answer[0] * answer[1] + answer[2])
+        builder.assign(op.results[0], answer[0] if len(answer) == 1 else answer[0] * answer[1] + answer[2])
         return
-    is_size, limit = op.name.endswith("dim"), op.attributes.get("upper_bound", inf)
-    low, why = int(is_size), "depends on a launch whose sizes are not known"
-    model.assign(op.results[0], model.unknown(op.results[0], why, low, max(low, low + limit - 1)).term)
-
-
-def vscale(model: Model) -> Term:
-    """The number by which the hardware multiplies the length of scalable vectors."""
-    model.vscale = model.vscale or Unknown("vscale", "depends on the hardware", (), 1)
-    return model.vscale.term
+    is_size, limit = op.is_size, op.attributes.get("upper_bound", inf)
+    low = 1 if is_size else 0
+    why = "depends on a launch whose sizes are not known"
+    builder.assign(op.results[0], builder.unknown(op.results[0], why, low, max(low, low + limit - 1)).term)
 
 
 @rule("vector.vscale")
-def _vscale(model: Model, op: Node) -> None:
+def _vscale(builder: ModelBuilder, op: Node) -> None:
     for result in op.results:
-        model.assign(result, vscale(model))
+        builder.assign(result, builder.vscale())

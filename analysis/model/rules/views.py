@@ -11,65 +11,40 @@ from polyregion.affine.tree import View
 from ...presburger.conditions import less, select
 from ...presburger.terms import ONE, ZERO, Term, combination, floordiv, product
 from ..buffers import Buffer, delinearize, linearize, subscripts
-from ..model import MAX_MAGNITUDE, MAX_TERM_DEPTH, Model, describe, rule
+from ..wording import describe
+from ..builder import MAX_MAGNITUDE, MAX_TERM_DEPTH, ModelBuilder, rule
+from ..views import base_index
 from .memory import size_requirements
 
 
-def wrapped(index: Term, size: Term) -> Term:
-    """NumPy's meaning of a subscript: a negative one counts from the end."""
-    return select(less(index, 0), index + size, index)
-
-
-def base_index(model: Model, op: View, index: Sequence[Term]) -> list[Term]:
-    """The subscripts of the base at which one element of a view lies, for views that have them."""
-    shape, sizes = model.buffer(op.base).shape or (), model.buffer(op.results[0]).shape or ()
-    if isinstance(op, tree.Subview):
-        own, result = iter(index), []
-        for k, (offset, stride) in enumerate(zip(op.offsets, op.strides, strict=True)):
-            start = model.term(offset)
-            if k not in op.dropped:
-                result.append(start + next(own) * model.term(stride))
-            else:
-                result.append(wrapped(start, shape[k]) if op.wraps else start)
-        return result
-    if isinstance(op, tree.Transpose):
-        return [index[op.permutation.index(k)] for k in range(len(index))]
-    if isinstance(op, tree.CollapseShape):
-        pairs = zip(index, op.groups, strict=True)
-        split = [part for term, group in pairs for part in delinearize(term, [shape[k] for k in group])]
-        return split or [ZERO] * len(shape)
-    if isinstance(op, tree.ExpandShape):
-        return [linearize([index[k] for k in group], [sizes[k] for k in group]) for group in op.groups]
-    return list(index)
-
-
-def _define(model: Model, op: View, buffer: Buffer) -> Buffer:
-    own = size_requirements(model, op.results[0], buffer.shape or ())
+def _define(builder: ModelBuilder, op: View, buffer: Buffer) -> Buffer:
+    own = size_requirements(builder, op.results[0], buffer.shape or ())
     # Only the nearest few matter: sizes further up the chain no longer bound anything.
     buffer.requirements = (buffer.requirements + own)[-4:]
-    model.buffers[op.results[0]] = buffer
-    model.checked.append(op)
+    buffer.is_inside_its_base = False
+    builder.buffers[op.results[0]] = buffer
+    builder.checked.append(op)
     return buffer
 
 
-def _within_base(model: Model, op: View, shape: Sequence[Term], stays_inside: bool = False) -> None:
+def _within_base(builder: ModelBuilder, op: View, shape: Sequence[Term], stays_inside: bool = False) -> None:
     """Define a view whose elements are elements of its base. It `stays_inside` if it cannot leave it."""
-    base = model.buffer(op.base)
-    shape = tuple(model.tame(f"a size of {op.results[0]}", size) for size in shape)
-    view = _define(model, op, replace(base, shape=shape))
-    if stays_inside:
-        model.inside_their_base.add(op)
-    view.place = base.locate(base_index(model, op, subscripts(len(shape))))
+    base = builder.buffer(op.base)
+    shape = tuple(builder.widen(f"a size of {op.results[0]}", size) for size in shape)
+    view = _define(builder, op, replace(base, shape=shape))
+    view.is_inside_its_base = stays_inside
+    view.place = base.locate(base_index(builder, op, subscripts(len(shape))))
     if any(
         term.depth > MAX_TERM_DEPTH or abs(weight) > MAX_MAGNITUDE
         for term in view.place
         for _, weight in term.parts
     ):
-        doubt = f"{op.results[0]} is made of too many views to follow"
-        model.buffers[op.results[0]] = model.trusted(op.results[0], shape, doubt)
+        why = f"{op.results[0]} is made of too many views to follow"
+        view = builder.buffers[op.results[0]] = builder.trusted(op.results[0], shape, why)
+        view.is_inside_its_base = stays_inside
     elif view.is_contained and not stays_inside:
         corners = (
-            base_index(model, op, index) for index in ([ZERO] * len(shape), [size - 1 for size in shape])
+            base_index(builder, op, index) for index in ([ZERO] * len(shape), [size - 1 for size in shape])
         )
         view.is_contained = isinstance(op, tree.Subview) and all(
             term.low >= 0 and (size - term).low > 0
@@ -78,36 +53,36 @@ def _within_base(model: Model, op: View, shape: Sequence[Term], stays_inside: bo
         )
 
 
-def _ranked_base(model: Model, op: View) -> tuple[Term, ...]:
-    return model.buffer(op.base).shape or ()
+def _ranked_base(builder: ModelBuilder, op: View) -> tuple[Term, ...]:
+    return builder.buffer(op.base).shape or ()
 
 
 @rule(View)
-def _cast(model: Model, op: View) -> None:
-    base, sizes = model.buffer(op.base), op.type.shape
+def _cast(builder: ModelBuilder, op: View) -> None:
+    base, sizes = builder.buffer(op.base), op.type.shape
     if sizes is None:
-        _define(model, op, replace(base))
+        _define(builder, op, replace(base))
     elif base.shape is None or len(base.shape) != len(sizes):
-        doubt = base.allocation.doubt
+        why = base.allocation.unverified_extent
         if base.shape is not None:
-            doubt = f"{describe(op)} takes a memref of rank {len(base.shape)} to have rank {len(sizes)}"
-        _define(model, op, model.trusted(op.results[0], doubt=doubt))
+            why = f"{describe(op)} takes a memref of rank {len(base.shape)} to have rank {len(sizes)}"
+        _define(builder, op, builder.trusted(op.results[0], unverified_extent=why))
     else:
         shape = tuple(
             old if size is None else Term(size) for old, size in zip(base.shape, sizes, strict=True)
         )
-        _define(model, op, replace(base, shape=shape, is_contained=base.is_contained and shape == base.shape))
+        _define(builder, op, replace(base, shape=shape, is_contained=base.is_contained and shape == base.shape))
 
 
 @rule(tree.Subview)
-def _subview(model: Model, op: tree.Subview) -> None:
-    shape = [model.term(size) for k, size in enumerate(op.sizes) if k not in op.dropped]
-    _within_base(model, op, shape, stays_inside=op.wraps and not op.dropped)
+def _subview(builder: ModelBuilder, op: tree.Subview) -> None:
+    shape = [builder.term(size) for k, size in enumerate(op.sizes) if k not in op.dropped]
+    _within_base(builder, op, shape, stays_inside=op.wraps and not op.dropped)
 
 
 @rule(tree.Transpose)
-def _transpose(model: Model, op: tree.Transpose) -> None:
-    _within_base(model, op, [_ranked_base(model, op)[k] for k in op.permutation], stays_inside=True)
+def _transpose(builder: ModelBuilder, op: tree.Transpose) -> None:
+    _within_base(builder, op, [_ranked_base(builder, op)[k] for k in op.permutation], stays_inside=True)
 
 
 def _as_typed(op: View, sizes: Sequence[Term]) -> list[Term]:
@@ -118,42 +93,42 @@ def _as_typed(op: View, sizes: Sequence[Term]) -> list[Term]:
 
 
 @rule(tree.CollapseShape)
-def _collapse(model: Model, op: tree.CollapseShape) -> None:
-    shape = _ranked_base(model, op)
+def _collapse(builder: ModelBuilder, op: tree.CollapseShape) -> None:
+    shape = _ranked_base(builder, op)
     sizes = [product(shape[k] for k in group) for group in op.groups]
     is_whole = _as_typed(op, sizes) == sizes and (bool(sizes) or all(size == ONE for size in shape))
-    _within_base(model, op, _as_typed(op, sizes), stays_inside=is_whole)
+    _within_base(builder, op, _as_typed(op, sizes), stays_inside=is_whole)
 
 
 @rule(tree.ExpandShape)
-def _expand(model: Model, op: tree.ExpandShape) -> None:
-    sizes = [ONE if size is None else model.term(size) for size in op.sizes]
-    pairs = list(zip(_ranked_base(model, op), op.groups, strict=True))
+def _expand(builder: ModelBuilder, op: tree.ExpandShape) -> None:
+    sizes = [ONE if size is None else builder.term(size) for size in op.sizes]
+    pairs = list(zip(_ranked_base(builder, op), op.groups, strict=True))
     for whole, group in pairs:
         for k in group:
             if op.sizes[k] is None:
                 others = product(sizes[other] for other in group)
                 sizes[k] = floordiv(whole, others) if others.high else ZERO
     is_whole = all(product(sizes[k] for k in group) == whole for whole, group in pairs)
-    _within_base(model, op, sizes, stays_inside=is_whole and (bool(pairs) or all(s == ONE for s in sizes)))
+    _within_base(builder, op, sizes, stays_inside=is_whole and (bool(pairs) or all(s == ONE for s in sizes)))
 
 
 def _on_allocation(
-    model: Model, op: View, shape: Sequence[Term] | None, address: Term, origin: Term, width: int | None
+    builder: ModelBuilder, op: View, shape: Sequence[Term] | None, address: Term, origin: Term, width: int | None
 ) -> None:
     """Define a view by its row-major `address` in the allocation, which only a dense one has."""
-    base = model.buffer(op.base)
+    base = builder.buffer(op.base)
     allocation = base.allocation
     if allocation.is_dense and width and shape is not None:
         flat = Buffer(allocation, tuple(shape), (address,), True, width, origin, False, base.requirements)
-        _define(model, op, flat)
+        _define(builder, op, flat)
         return
-    doubt = (
-        allocation.doubt or f"{describe(op)} reinterprets {allocation.label}, whose allocation is not known"
+    why = (
+        allocation.unverified_extent or f"{describe(op)} reinterprets {allocation.label}, whose allocation is not known"
     )
     if allocation.is_dense:
-        doubt = f"the extent of {op.results[0]} is not known"
-    _define(model, op, model.trusted(op.results[0], shape, doubt))
+        why = f"the extent of {op.results[0]} is not known"
+    _define(builder, op, builder.trusted(op.results[0], shape, why))
 
 
 def _start(base: Buffer) -> Term:
@@ -161,36 +136,37 @@ def _start(base: Buffer) -> Term:
 
 
 @rule(tree.ReinterpretCast)
-def _reinterpret_cast(model: Model, op: tree.ReinterpretCast) -> None:
-    base, pairs = model.buffer(op.base), zip(subscripts(len(op.sizes)), op.strides, strict=True)
+def _reinterpret_cast(builder: ModelBuilder, op: tree.ReinterpretCast) -> None:
+    base, pairs = builder.buffer(op.base), zip(subscripts(len(op.sizes)), op.strides, strict=True)
     offset = combination(
-        0, [(model.term(op.offset), 1), *((k * model.term(stride), 1) for k, stride in pairs)]
+        0, [(builder.term(op.offset), 1), *((k * builder.term(stride), 1) for k, stride in pairs)]
     )
-    shape = _as_typed(op, list(map(model.term, op.sizes)))
-    _on_allocation(model, op, shape, base.origin + offset * base.width, base.origin, base.width)
+    shape = _as_typed(op, list(map(builder.term, op.sizes)))
+    _on_allocation(builder, op, shape, base.origin + offset * base.width, base.origin, base.width)
 
 
 @rule(tree.ByteView)
-def _byte_view(model: Model, op: tree.ByteView) -> None:
-    base, shape = model.buffer(op.base), list(map(model.term, op.sizes))
+def _byte_view(builder: ModelBuilder, op: tree.ByteView) -> None:
+    base, shape = builder.buffer(op.base), list(map(builder.term, op.sizes))
     width = op.type.element_byte_size if op.base.memref_type.element_byte_size == 1 == base.width else None
-    start = _start(base) + model.term(op.shift)
+    start = _start(base) + builder.term(op.shift)
     _on_allocation(
-        model, op, shape, start + linearize(subscripts(len(shape)), shape) * (width or 0), start, width
+        builder, op, shape, start + linearize(subscripts(len(shape)), shape) * (width or 0), start, width
     )
 
 
 @rule(tree.Reshape)
-def _reshape(model: Model, op: tree.Reshape) -> None:
-    base, shape = model.buffer(op.base), model.trusted(op.results[0]).shape
+def _reshape(builder: ModelBuilder, op: tree.Reshape) -> None:
+    builder.buffer(op.shape)
+    base, shape = builder.buffer(op.base), builder.trusted(op.results[0]).shape
     address = _start(base) + linearize(subscripts(len(shape or ())), shape or ()) * base.width
-    _on_allocation(model, op, shape, address, base.origin, base.width)
+    _on_allocation(builder, op, shape, address, base.origin, base.width)
 
 
 @rule(tree.StridedMetadata)
-def _metadata(model: Model, op: tree.StridedMetadata) -> None:
-    base, type, shape = model.buffer(op.base), op.base.memref_type, _ranked_base(model, op)
-    _on_allocation(model, op, (), base.origin, base.origin, base.width)
+def _metadata(builder: ModelBuilder, op: tree.StridedMetadata) -> None:
+    base, type, shape = builder.buffer(op.base), op.base.memref_type, _ranked_base(builder, op)
+    _on_allocation(builder, op, (), base.origin, base.origin, base.width)
     strides, offset = type.strides_and_offset() if type.is_strided else ([None] * len(shape), None)
     computed: list[Term | None] = [None] * (1 + len(shape))
     if base.allocation.is_dense:
@@ -203,4 +179,4 @@ def _metadata(model: Model, op: tree.StridedMetadata) -> None:
     ]
     for result, term in zip(op.results[1:], [known[0], *shape, *known[1:]], strict=True):
         if term is not None:
-            model.assign(result, term)
+            builder.assign(result, term)

@@ -1,4 +1,4 @@
-"""Terms, conditions and scopes as isl objects. Each is converted once for each model."""
+"""Terms and conditions as isl objects. Each is converted once."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from functools import reduce
 
 import islpy as isl
 
-from ..presburger import sets
-from ..presburger.conditions import (
+from . import sets
+from .conditions import (
     All,
     Choice,
     Condition,
@@ -25,9 +25,7 @@ from ..presburger.conditions import (
     negation,
     within,
 )
-from ..presburger.terms import Atom, Minimum, NonAffine, Quotient, Remainder, Role, Term, Unknown, Variable
-from .model import Model
-from .scopes import Scope
+from .terms import Atom, Minimum, NonAffine, Quotient, Remainder, Role, Term, Unknown, Variable
 
 _MAX_PIECES = 256
 _WIDE = 2**31 - 1
@@ -36,13 +34,11 @@ _WIDE = 2**31 - 1
 class Converter:
     """Gives sets over the names of the leaves. An unknown is a variable that nothing constrains."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    def __init__(self, has_wrapping: bool) -> None:
+        #: Whether anything was wrapped to a width, so that the limits of `i32` matter.
+        self._has_wrapping = has_wrapping
         self._atoms: dict[Atom, isl.PwAff] = {}
         self._conditions: dict[tuple[Condition, bool], isl.Set] = {}
-        self._domains: dict[Scope | None, tuple[isl.Set, isl.Set, frozenset[Atom]]] = {
-            None: (sets.UNIVERSE, sets.UNIVERSE, frozenset())
-        }
         self._facts: dict[Atom, Condition] = {}
 
     def term(self, term: Term, minus: str | None = None) -> isl.PwAff:
@@ -89,7 +85,7 @@ class Converter:
         if isinstance(condition, All):
             result = sets.UNIVERSE if holds else sets.EMPTY
             for part in condition.parts:
-                result = _tidy(
+                result = tidy(
                     sets.both(result, self.condition(part)) if holds else result | self.condition(part, False)
                 )
             return result
@@ -108,22 +104,6 @@ class Converter:
         """Where the variable `name` equals `term`."""
         return self.term(term, minus=name).zero_set()
 
-    def domain(self, scope: Scope) -> tuple[isl.Set, isl.Set, frozenset[Atom]]:
-        """Where a scope runs, doubts aside; what is granted in it; and the leaves of both."""
-        missing = []
-        for outer in scope.chain():
-            if outer in self._domains:
-                break
-            missing.append(outer)
-        for inner in reversed(missing):
-            runs, granted, leaves = self._domains[inner.parent]
-            own = inner.own_condition()
-            runs, leaves = _tidy(sets.both(runs, self.condition(own))), leaves | own.leaves
-            if inner.granted:
-                granted, leaves = granted & self.condition(inner.granted[0]), leaves | inner.granted[0].leaves
-            self._domains[inner] = runs, granted, leaves
-        return self._domains[scope]
-
     def facts(self, leaves: Iterable[Atom]) -> isl.Set:
         """What is known of these parameters and unknowns, whatever the program does."""
         result = sets.UNIVERSE
@@ -138,13 +118,9 @@ class Converter:
         if isinstance(leaf, NonAffine):
             return all_of((in_range(leaf), _division_fact(leaf)))
         # Where nothing wraps, the limits of i32 decide nothing and would only clutter the answers.
-        is_wide = not self.model.has_wrapping and (leaf.low, leaf.high) == (-_WIDE - 1, _WIDE)
+        is_wide = not self._has_wrapping and (leaf.low, leaf.high) == (-_WIDE - 1, _WIDE)
         known = [] if is_wide else [in_range(leaf)]
         return all_of([*known, leaf.fact] if isinstance(leaf, Unknown) and leaf.fact else known)
-
-    def assumed(self) -> isl.Set:
-        """What the user says of the parameters."""
-        return self.condition(all_of(self.model.assumed))
 
 
 def _division_fact(atom: NonAffine) -> Condition:
@@ -160,7 +136,8 @@ def _division_fact(atom: NonAffine) -> Condition:
     return any_of((negation(at_least(divisor, 1)), known))
 
 
-def _tidy(points: isl.Set) -> isl.Set:
+def tidy(points: isl.Set) -> isl.Set:
+    """The same set, in fewer pieces if it has many."""
     return points.coalesce() if points.n_basic_set() > 2 else points
 
 

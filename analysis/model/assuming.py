@@ -1,0 +1,121 @@
+"""Where assumptions hold. A comment holds in the innermost region around it, or in the function after it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from polyregion.affine.text.directives import Directive, directives
+from polyregion.affine.tree import Block, Function, Node, Value
+from polyregion.affine.tree.cache import per_function
+
+from ..presburger import sets
+from .assumptions import Assumption, AssumptionError
+from .builder import Claim, ModelBuilder
+from .model import Model
+from .walk import is_on_parameters
+
+
+def install(builder: ModelBuilder, given: Iterable[Assumption]) -> None:
+    """Arrange for each assumption on the function to take effect once the walk knows its values."""
+    function = builder.function
+    arguments = {argument.name: argument for argument in function.arguments}
+    for assumption in given:
+        hook = partial(_assume, builder, assumption, arguments, True)
+        builder.hooks.setdefault(function.body, []).append(hook)
+    for directive in _comments_in(builder.lowering.written):
+        assumption = Assumption(directive.text, function.source, directive.start)
+        path = _blocks_around(function, directive.start)
+        block, visible = path[-1], arguments | _visible(path, directive.start)
+        for value in (value for op in block.ops for value in op.results):
+            visible.setdefault(value.name, value)
+        owners = {visible[name].owner for name in assumption.names if name in visible}
+        last = next((op for op in reversed(block.ops) if op in owners), block)
+        hook = partial(_assume, builder, assumption, visible, block is function.body)
+        builder.hooks.setdefault(last, []).append(hook)
+
+
+def _visible(path: Sequence[Block], offset: int) -> dict[str, Value]:
+    """The values that are defined before an offset, by name."""
+    found: dict[str, Value] = {}
+    for block in path:
+        found.update((value.name, value) for value in block.arguments)
+        found.update((value.name, value) for op in block.ops if op.end <= offset for value in op.results)
+    return found
+
+
+def _assume(builder: ModelBuilder, assumption: Assumption, values: dict[str, Value], is_outermost: bool) -> None:
+    condition = assumption.condition(builder, values)
+    if is_outermost and is_on_parameters(condition):
+        builder.assumed.append(condition)
+        builder.assumptions_to_validate.append(Claim(None, condition, assumption.error))
+    else:
+        builder.assumptions_to_validate.append(Claim(builder.scope, condition, assumption.error))
+        builder.scope = builder.scope.assuming(condition, f"the assumption {assumption.text} holds")
+
+
+def _comments_in(function: Function) -> Sequence[Directive]:
+    if not directives(function.source):
+        return ()
+    return _comments_by_function(function.part).get(function, ())
+
+
+@per_function
+def _comments_by_function(part: Function) -> dict[Function, list[Directive]]:
+    found, region = dict[Function, list[Directive]](), part.regions[0]
+    for directive in directives(part.source):
+        is_elsewhere = part.name is None and region.end and not region.start <= directive.start <= region.end
+        if directive.word == "assume" and not is_elsewhere:
+            found.setdefault(_descend(part, directive.start)[0], []).append(directive)
+    return found
+
+
+def _blocks_around(function: Function, offset: int) -> list[Block]:
+    """Outermost first. The blocks before each in its region are listed too, as their values are visible."""
+    return _descend(function, offset)[1]
+
+
+def _descend(function: Function, offset: int) -> tuple[Function, list[Block]]:
+    path = _blocks_up_to(function, offset)
+    while inner := _op_around(path[-1], offset):
+        if isinstance(inner, Function):
+            function, path = inner, []
+        path += _blocks_up_to(inner, offset)
+    return function, path
+
+
+def _blocks_up_to(op: Node, offset: int) -> list[Block]:
+    blocks = next((region for region in op.regions if region.end > offset), op.regions[-1]).blocks
+    reaching = (k for k, block in enumerate(blocks) if block.ops and block.ops[-1].end > offset)
+    return blocks[: next(reaching, len(blocks)) + 1]
+
+
+def _op_around(block: Block, offset: int) -> Node | None:
+    """The op whose regions hold an offset, or the function that directly follows it."""
+    inner = next((op for op in block.ops if op.regions and op.regions[-1].end > offset), None)
+    if inner is None or inner.start <= offset:
+        return inner
+    is_next = not any(offset < op.start < inner.start for op in block.ops)
+    return inner if inner.is_function and is_next else None
+
+
+def validate(model: Model, claims: Sequence[Claim]) -> None:
+    """An assumption that nothing can meet would prove everything, so it raises AssumptionError."""
+    converter = model.converter
+    context = converter.facts(model.variables.values())
+    for scope, condition, make_error in sorted(claims, key=lambda claim: claim.scope is not None):
+        try:
+            with sets.budget():
+                before = context & converter.facts(condition.leaves)
+                if scope is not None:
+                    runs, assumed, leaves = converter.domain(scope)
+                    before = before & runs & assumed & converter.facts(leaves)
+                after = before & converter.condition(condition)
+                is_contradiction = after.is_empty() and not before.is_empty()
+        except sets.TooHard:
+            continue
+        if is_contradiction:
+            error = make_error("this can never hold, given the sizes, guards and other assumptions")
+            raise AssumptionError(f"contradictory assumption: {error.message}", error.location, error.excerpt)
+        if scope is None:
+            context = after

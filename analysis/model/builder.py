@@ -1,0 +1,255 @@
+"""The state of the one walk that builds a model, and the tables of rules that the walk applies.
+
+A rule gives an op's results their terms and buffers. An op needs none: its results become unknown values
+when something first uses them. What it does to memory, and how its regions run, is in its declaration.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from math import inf
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from polyregion.affine import AffineMap, IntegerSet, ParseError
+from polyregion.affine.passes.lowering import Lowering
+from polyregion.affine.tree import Access, ExitKind, Global, Index, Node, Parameter, Value, parameters
+from polyregion.affine.tree.parameters import size_label
+from polyregion.affine.tree.semantics import RegionFlow
+from polyregion.affine.tree.table import OpTable
+from polyregion.affine.tree.types import MemRefType, ScalarType, Type
+
+from ..presburger import from_sympy
+from ..presburger.conditions import Condition, all_of
+from ..presburger.terms import Bound, NonAffine, Role, Term, Unknown, Variable
+from .accesses import AccessFunction
+from .buffers import Allocation, Buffer
+from .domains import DomainConverter
+from .model import Model
+from .scopes import Level, Scope
+from .wording import describe, origin
+
+K = TypeVar("K")
+V = TypeVar("V")
+#: Past these, a value is unknown apart from its interval, which keeps long chains of ops linear.
+MAX_TERM_DEPTH = 48
+MAX_TERM_PARTS = 256
+MAX_MAGNITUDE = 1 << 200
+
+
+class EarlyExit(NamedTuple):
+    """Where `condition` holds, control leaves in the way that `kind` says. A failed assertion raises."""
+
+    kind: ExitKind
+    target: Node | None
+    condition: Condition
+    is_assertion: bool = False
+
+    def under(self, guard: Condition) -> EarlyExit:
+        return self._replace(condition=all_of((guard, self.condition)))
+
+
+class Claim(NamedTuple):
+    """An assumption to validate, with the scope before it if it is local, and a way to report it."""
+
+    scope: Scope | None
+    condition: Condition
+    error: Callable[[str], ParseError]
+
+
+Rule: TypeAlias = Callable[["ModelBuilder", Any], Sequence[EarlyExit] | None]
+RULES = OpTable[Rule]()
+rule = RULES.register
+REGION_RULES: dict[RegionFlow, Rule] = {}
+
+
+def region_rule(flow: RegionFlow) -> Callable[[Rule], Rule]:
+    """Register how to walk the regions of every op that is declared to run them in this way."""
+    return lambda function: REGION_RULES.setdefault(flow, function)
+
+
+def width(value: Value) -> int | None:
+    """The bits of an integer scalar."""
+    return value.type.bits if isinstance(value.type, ScalarType) and value.type.is_integer else None
+
+
+def integer_range(type: Type | None) -> tuple[Bound, Bound]:
+    """The values of a type. Those of 64 bits or more are taken to have no limit."""
+    if not (isinstance(type, ScalarType) and type.is_integer) or type.bits >= 64:
+        return -inf, inf
+    low = 0 if type.bits <= 1 or type.name.startswith("u") else -(1 << type.bits - 1)
+    return low, low + (1 << type.bits) - 1
+
+
+class ModelBuilder:
+    """Works on the lowered function. `scope` is where the walk is; see `Model` for most other fields."""
+
+    def __init__(self, lowering: Lowering) -> None:
+        self.lowering = lowering
+        self.function = lowering.function
+        self.terms: dict[Value, Term] = {}
+        self.buffers: dict[Value, Buffer] = {}
+        self.scopes: dict[Node, Scope] = {}
+        self.inner_levels: dict[Node, tuple[Level, ...]] = {}
+        self.subscripts: dict[Access, Sequence[Term]] = {}
+        self.wide_accesses: dict[Access, AccessFunction] = {}
+        self.checked: list[Node] = []
+        self.unchecked: list[Node] = []
+        self.assumed: list[Condition] = []
+        self.asserted_preconditions: list[Condition] = []
+        self.hidden_asserts: list[str] = []
+        self.has_undefined_values = False
+        self.has_wrapping = False
+        self.globals: dict[Global, Buffer] = {}
+        self.assumptions_to_validate: list[Claim] = []
+        #: What to do when the walk enters a block or has passed an op.
+        self.hooks: dict[object, list[Callable[[], None]]] = {}
+        self._vscale: Unknown | None = None
+        self._parameters = parameters(lowering.written)
+        self._sizes: dict[tuple[Value, int], Variable] = {}
+        self._variables = {parameter.name: self._declare(parameter) for parameter in self._parameters}
+        self.scope = Scope.outermost(self._variables)
+
+    def finish(self, assumptions: tuple[str, ...]) -> Model:
+        assumed, written = all_of(self.assumed), self.lowering.as_written
+        return Model(
+            function=self.lowering.written,
+            assumptions=assumptions,
+            parameters=self._parameters,
+            variables=self._variables,
+            terms=self._by_written(self.terms),
+            buffers=self._by_written(self.buffers),
+            scopes=self._by_written(self.scopes),
+            inner_levels=self._by_written(self.inner_levels),
+            subscripts=self._by_written(self.subscripts),
+            wide_accesses=self._by_written(self.wide_accesses),
+            checked=self.checked if self.lowering.is_identity else tuple(map(written, self.checked)),
+            unchecked=tuple(map(written, self.unchecked)),
+            assumed=assumed,
+            asserted_preconditions=all_of(self.asserted_preconditions),
+            hidden_asserts=tuple(self.hidden_asserts),
+            has_undefined_values=self.has_undefined_values,
+            converter=DomainConverter(self.has_wrapping, assumed),
+        )
+
+    def _by_written(self, table: Mapping[K, V]) -> Mapping[K, V]:
+        if self.lowering.is_identity:
+            return table
+        return {self.lowering.as_written(key): entry for key, entry in table.items()}
+
+    def _declare(self, parameter: Parameter) -> Variable:
+        argument = self.lowering.lowered(parameter.argument)
+        if parameter.dimension is None:
+            variable = Variable(Role.PARAMETER, *integer_range(argument.type), parameter.name, str(parameter))
+            self.terms[argument] = variable.term
+        else:
+            variable = Variable(Role.PARAMETER, 0, inf, parameter.name, str(parameter))
+            self._sizes[argument, parameter.dimension] = variable
+        return variable
+
+    def term(self, value: Index) -> Term:
+        if isinstance(value, int):
+            return Term(value)
+        term = self.terms.get(value)
+        if term is None:
+            term = self.terms[value] = self.unknown(value, origin(value)).term
+        return term
+
+    def unknown(self, value: Value, why: str, low: Bound = -inf, high: Bound = inf) -> Unknown:
+        """A fresh unknown for `value`, within the range of its type."""
+        least, most = integer_range(value.type)
+        return Unknown(str(value), why, self.levels_of(value), max(low, least), min(high, most))
+
+    def undefined(self, label: str, why: str) -> Term:
+        """A value to which the program gives no meaning, such as a quotient by 0."""
+        atom = Unknown(label, why, self.scope.levels)
+        atom.is_undefined = self.has_undefined_values = True
+        return atom.term
+
+    def vscale(self) -> Term:
+        """The number by which the hardware multiplies the length of scalable vectors."""
+        self._vscale = self._vscale or Unknown("vscale", "depends on the hardware", (), 1)
+        return self._vscale.term
+
+    def assign(self, value: Value, term: Term) -> None:
+        for atom, _ in term.parts:
+            if isinstance(atom, NonAffine) and not atom.label:
+                atom.label = str(value)
+        self.terms[value] = self.widen(value, term)
+
+    def forward(self, target: Value, source: Value) -> None:
+        """Make `target` the same as `source`."""
+        if isinstance(source.type, MemRefType):
+            if getattr(target.type, "rank", -1) == source.type.rank:
+                self.buffers[target] = self.buffer(source)
+        elif width(source):
+            self.terms[target] = self.term(source)
+
+    def widen(self, subject: object, term: Term) -> Term:
+        """`term`, or an unknown in its interval if it has grown too large. `subject` names it."""
+        sizes = [abs(term.constant), *(abs(bound) for bound in (term.low, term.high) if abs(bound) != inf)]
+        sizes += [max(abs(weight), getattr(atom, "divisor", 0)) for atom, weight in term.parts]
+        if max(sizes) <= MAX_MAGNITUDE and len(term.parts) <= MAX_TERM_PARTS and term.depth <= MAX_TERM_DEPTH:
+            return term
+        low = term.low if abs(term.low) <= MAX_MAGNITUDE else -inf
+        high = term.high if abs(term.high) <= MAX_MAGNITUDE else inf
+        atom = Unknown(str(subject), "is computed in too many steps to follow", self.scope.levels, low, high)
+        atom.is_undefined = any(getattr(leaf, "is_undefined", False) for leaf in term.leaves)
+        return atom.term
+
+    def apply(self, source: AffineMap | IntegerSet, operands: Sequence[Value], op: Node) -> Sequence[Term]:
+        """The results of a map or set that `op` applies."""
+        known = self.terms
+        try:
+            terms = [known.get(value) or self.term(value) for value in operands] if operands else ()
+            return from_sympy.compiled(source)(terms)
+        except ArithmeticError as error:
+            why = str(error) if isinstance(error, from_sympy.Undefined) else "is too large to follow"
+            return [self.undefined(f"an expression of {describe(op)}", why) for _ in source._expressions()]
+
+    def buffer(self, value: Value) -> Buffer:
+        buffer = self.buffers.get(value)
+        if buffer is None:
+            buffer = self.buffers[value] = self.trusted(value)
+        return buffer
+
+    def allocation(self, value: Value, shape: tuple[Term, ...] | None, is_dense: bool) -> Allocation:
+        return Allocation(self.lowering.as_written(value), shape, self.levels_of(value), is_dense)
+
+    def trusted(
+        self, value: Value, shape: Sequence[Term] | None = None, unverified_extent: str | None = None
+    ) -> Buffer:
+        """A memref as its own allocation, of which only its type is known."""
+        type = value.type if isinstance(value.type, MemRefType) else None
+        if shape is None and type and type.shape is not None:
+            shape = [self._size(value, k) if size is None else Term(size) for k, size in enumerate(type.shape)]
+        sizes = None if shape is None else tuple(shape)
+        has_identity_layout = type is not None and type.layout is None and sizes is not None
+        allocation = self.allocation(value, sizes, has_identity_layout and self._is_argument(value))
+        allocation.unverified_extent = unverified_extent
+        return Buffer(allocation, sizes)
+
+    def _is_argument(self, value: Value) -> bool:
+        return value.owner is self.function and value in self.function.arguments
+
+    def _size(self, memref: Value, dimension: int) -> Term:
+        if (memref, dimension) in self._sizes:
+            return self._sizes[memref, dimension].term
+        why = f"is not known, as {memref} {origin(memref)}"
+        return Unknown(size_label(memref, dimension), why, self.levels_of(memref), 0).term
+
+    def levels_of(self, value: Value) -> tuple[Level, ...]:
+        """The levels in each iteration of which `value` is defined anew."""
+        owner = value.owner
+        if self._is_argument(value):
+            return ()
+        if owner is None or (owner not in self.scopes and owner not in self.inner_levels):
+            return self.scope.levels
+        if value in owner.results:
+            return self.scopes[owner].levels
+        return self.inner_levels.get(owner, self.scope.levels)
+
+    def repeating(self, op: Node, outside: Scope, unknown_guard: str) -> Scope:
+        """The scope of a region of `op` that may run any number of times."""
+        inside = outside.guarded(unknown_guard, Level(self.lowering.as_written(op)))
+        self.inner_levels[op] = inside.levels
+        return inside

@@ -1,0 +1,98 @@
+"""Terms for the values that loops carry, from the changes that `passes.counters` finds on the tree."""
+
+from __future__ import annotations
+
+from math import inf
+
+from polyregion.affine.passes.counters import UNCHANGED, Counter, Interval, find_counters, hull
+from polyregion.affine.tree import Exit, ExitKind, LoopOp, Node, Value
+from polyregion.affine.tree.flow import carried_by, incoming
+
+from ..presburger.conditions import all_of, at_least
+from ..presburger.terms import ZERO, Term, ceildiv, floordiv, maximum, minimum
+from .builder import ModelBuilder, width
+from .scopes import Induction
+from .wording import origin
+
+
+def counters_of(builder: ModelBuilder, loop: Node) -> list[Counter]:
+    """Those of integers and memrefs. The model has nothing to say of other values."""
+    if not any(width(value) or hasattr(value.type, "rank") for value in carried_by(loop)):
+        return []
+    return find_counters(loop, incoming(builder.function))
+
+
+def bind_monotone(builder: ModelBuilder, value: Value, init: Value, step: Interval, why: str) -> None:
+    """`value` is `init` after any number of changes by `step`."""
+    if step == UNCHANGED:
+        builder.forward(value, init)
+    elif width(value) and step.low >= 0:
+        _bind_between(builder, value, builder.term(init), None, why)
+    elif width(value) and step.high <= 0:
+        _bind_between(builder, value, None, builder.term(init), why)
+
+
+def bind_monotone_result(builder: ModelBuilder, counter: Counter) -> None:
+    if counter.result:
+        step = hull([counter.step, counter.last_step])
+        bind_monotone(builder, counter.result, counter.init, step, origin(counter.result))
+
+
+def bind_counted(builder: ModelBuilder, counter: Counter, induction: Induction) -> None:
+    """The value at the top of the body, in a loop with a constant step."""
+    if counter.is_position and counter.step != UNCHANGED and _is_plain(builder, counter, induction):
+        ends = (induction.first, induction.term)
+        _bind_position(builder, counter.carried, counter.init, *(ends if induction.sign > 0 else ends[::-1]))
+    else:
+        done = floordiv((induction.term - induction.first) * induction.sign, induction.step)
+        _bind_after(builder, counter.carried, counter.init, counter.step, done)
+
+
+def bind_counted_result(builder: ModelBuilder, op: LoopOp, counter: Counter, induction: Induction) -> None:
+    if counter.result is None:
+        return
+    low, end = maximum(induction.lowers), minimum(induction.uppers)
+    step = hull([counter.step, counter.last_step])
+    if counter.is_position and step != UNCHANGED and _is_plain(builder, counter, induction):
+        _bind_position(builder, counter.result, counter.init, low, end - 1)
+        return
+    if any(isinstance(e, Exit) and e.target is op and e.kind is ExitKind.BREAK for e in op.walk()):
+        step = hull([step, UNCHANGED])  # The iterations that a break leaves out change nothing.
+    _bind_after(builder, counter.result, counter.init, step, maximum([ZERO, ceildiv(end - low, induction.step)]))
+
+
+def _is_plain(builder: ModelBuilder, counter: Counter, induction: Induction) -> bool:
+    """Whether the loop's variable is the induction itself, and not its bits read with another sign."""
+    return not induction.loop.op.is_unsigned and width(counter.carried) is not None
+
+
+def _bind_after(builder: ModelBuilder, value: Value, init: Value, step: Interval, count: Term) -> None:
+    """`value` is `init` after `count` changes by `step`."""
+    if step == UNCHANGED:
+        builder.forward(value, init)
+    elif step.value is not None:
+        builder.assign(value, builder.term(init) + count * step.value)
+    elif width(value):
+        first = builder.term(init)
+        low, high = (None if abs(end) == inf else first + count * end for end in step)
+        _bind_between(builder, value, low, high, origin(value))
+
+
+def _bind_position(builder: ModelBuilder, value: Value, init: Value, low: Term, high: Term) -> None:
+    first = builder.term(init)
+    _bind_between(builder, value, minimum([first, low]), maximum([first, high]), origin(value))
+
+
+def _bind_between(builder: ModelBuilder, value: Value, low: Term | None, high: Term | None, why: str) -> None:
+    if low is None and high is None:
+        return
+    low, high = (end and builder.widen(value, end) for end in (low, high))
+    atom = builder.unknown(value, why, low.low if low else -inf, high.high if high else inf)
+    facts = []
+    if low and low.parts:
+        facts.append(at_least(atom.term, low))
+    if high and high.parts:
+        facts.append(at_least(high, atom.term))
+    if facts:
+        atom.know(all_of(facts))
+    builder.terms[value] = atom.term

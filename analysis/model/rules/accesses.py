@@ -1,0 +1,77 @@
+"""Loads, stores and transfers: their subscripts, and the access functions of those that are wide."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from operator import itemgetter
+
+from polyregion.affine.tree import Access, Burst, Transfer, Value
+
+from ...presburger.conditions import Condition, all_of, within
+from ...presburger.terms import Term, Variable, floordiv, mod
+from ..accesses import AccessFunction, from_the_end, lane, whole
+from ..buffers import Buffer, delinearize, linearize
+from ..builder import ModelBuilder, rule
+from ..wording import describe
+from .masks import enabled, masks_of
+
+
+@rule(Access)
+def _access(builder: ModelBuilder, op: Access) -> None:
+    builder.checked.append(op)
+    buffer, masks = builder.buffer(op.operands[0]), masks_of(op)
+    if op.map is not None:
+        builder.subscripts[op] = builder.apply(op.map, op.subscripts, op)
+    if op.map is None or op.lanes or masks or op.unmodelled or buffer.shape is None:
+        builder.wide_accesses[op] = _wide(builder, op, buffer, masks)
+
+
+@rule(Transfer)
+def _transfer(builder: ModelBuilder, op: Transfer) -> None:
+    builder.checked.append(op)
+    for access in op.accesses:
+        if access.map is not None:
+            builder.subscripts[access] = builder.apply(access.map, access.subscripts, op)
+        builder.wide_accesses[access] = _wide(builder, access, builder.buffer(access.memref), ())
+
+
+def _wide(builder: ModelBuilder, access: Access, buffer: Buffer, masks: Sequence[Value]) -> AccessFunction:
+    if access.map is None or access.unmodelled or buffer.shape is None:
+        everything = whole(buffer)
+        return replace(everything, unknown_elements=access.unmodelled or everything.unknown_elements)
+    shape = buffer.shape
+    index = from_the_end(builder.subscripts[access], shape, access.wrapping)
+    if access.burst:
+        return _burst(builder, access, access.burst, AccessFunction(buffer, tuple(index)))
+    axes: list[tuple[int, Variable]] = []
+    active: list[Condition] = []
+    for lanes in access.lanes:
+        if lanes.dimension is None:
+            continue
+        length = builder.term(lanes.length)
+        variable, inside = lane(length * builder.vscale() if lanes.scalable else length)
+        index[lanes.dimension] += variable.term * lanes.step
+        axes.append((lanes.dimension, variable))
+        active.append(inside)
+        if lanes.clipped:
+            active.append(within(index[lanes.dimension], shape[lanes.dimension]))
+    position = [variable.term for _, variable in sorted(axes, key=itemgetter(0))]
+    active += [enabled(builder, access, mask, position) for mask in masks]
+    return AccessFunction(buffer, tuple(index), tuple(variable for _, variable in axes), all_of(active))
+
+
+def _burst(builder: ModelBuilder, access: Access, burst: Burst, start: AccessFunction) -> AccessFunction:
+    shape = start.buffer.shape or ()
+    variable, inside = lane(builder.term(burst.length))
+    distance: Term = variable.term
+    if burst.stride is not None and burst.per_stride is not None:
+        run = builder.term(burst.per_stride)
+        distance = floordiv(distance, run) * builder.term(burst.stride) + mod(distance, run)
+    if not access.memref.memref_type.is_contiguous and distance.high > 0:
+        why = f"{describe(access.op)} runs over {access.memref}, which has gaps"
+        return replace(whole(start.buffer), unknown_elements=why)
+    if not shape:
+        return replace(start, lanes=(variable,), active=inside)
+    index = delinearize(linearize(start.index, shape) + distance, shape)
+    return AccessFunction(start.buffer, tuple(index), (variable,), inside)

@@ -5,9 +5,12 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from . import displayed
+
 if TYPE_CHECKING:
-    from .bounds import check_bounds
-    from .bounds.checks import Check, Verdict, Witness
+    from .bounds.checker import check_bounds
+    from .bounds.checks import Check
+    from .bounds.outcomes import Verdict, Witness
     from .bounds.preconditions import Precondition, precondition
     from .dependences.dependence import Dependence
     from .dependences.graph import condense, dependence_graph
@@ -54,8 +57,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    ".bounds": "check_bounds",
-    ".bounds.checks": "Check Verdict Witness",
+    ".bounds.checker": "check_bounds",
+    ".bounds.checks": "Check",
+    ".bounds.outcomes": "Verdict Witness",
     ".bounds.preconditions": "Precondition precondition",
     ".dependences.dependence": "Dependence",
     ".dependences.graph": "condense dependence_graph",
@@ -76,6 +80,14 @@ def __getattr__(name: str) -> object:
         if name in names.split():
             return getattr(import_module(home, __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def _to_html(result: object) -> str | None:
+    html: str | None = import_module(".notebook.display", __name__).to_html(result)
+    return html
+
+
+displayed.to_html = _to_html
 
 
 def __dir__() -> list[str]:

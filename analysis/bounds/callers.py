@@ -13,20 +13,23 @@ def cleared_by_callers(module: Module, checked: dict[Function, list[Check]]) -> 
     A call meets them if it is proved to, or if it fails only where its own cleared function would.
     """
     calls: dict[Function, list[Check]] = {}
-    for check in (check for checks in checked.values() for check in checks if type(check.node) is Call):
-        if callee := getattr(check.node, "callee", None):
-            calls.setdefault(callee, []).append(check)
+    for checks in checked.values():
+        for check in checks:
+            if isinstance(check.node, Call) and check.node.callee:
+                calls.setdefault(check.node.callee, []).append(check)
     if not calls:
         return set()
     unread = (op for function in module.functions if function not in checked for op in function.walk())
-    doubted = {op.callee for op in unread if isinstance(op, Call)}
-    waiting = {
-        callee: {
-            check.node.function if check.witness else None for check in found if not check.meets_precondition
-        }
-        for callee, found in calls.items()
-        if callee.visibility == "private" and not callee.is_referenced and callee not in doubted
-    }
+    called_unseen = {op.callee for op in unread if isinstance(op, Call)}
+
+    #: For each candidate, the callers that have to be cleared first.
+    waiting: dict[Function, set[Function]] = {}
+    for callee, found in calls.items():
+        if callee.visibility != "private" or callee.is_referenced or callee in called_unseen:
+            continue
+        unproved = [check for check in found if not check.meets_precondition]
+        if all(check.outcome.can_fail for check in unproved):
+            waiting[callee] = {check.node.function for check in unproved}
     cleared: set[Function] = set()
     while ready := {callee for callee, callers in waiting.items() if callers <= cleared}:
         cleared |= ready

@@ -2,94 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import islpy as isl
 
 from polyregion.affine import Location, Node, Value
+from polyregion.affine.tree import Call, Transfer
 
-from ..model.buffers import Allocation
-
-if TYPE_CHECKING:
-    from .witness import Failure
-
-
-class Verdict(StrEnum):
-    """`SAFE` is a proof. `OUT_OF_BOUNDS` and `CONDITIONAL` come with a witness, `UNKNOWN` with a reason."""
-
-    SAFE = "safe"
-    UNKNOWN = "unknown"
-    CONDITIONAL = "conditional"
-    OUT_OF_BOUNDS = "out-of-bounds"
-
-    def __repr__(self) -> str:
-        return repr(self.value)
+from ..displayed import Displayed
+from .outcomes import Outcome, Verdict, Witness
 
 
-@dataclass(frozen=True)
-class Witness:
-    """An execution that fails, exactly, provided that all that `assumes` lists is so.
-
-    It has the failing `parameters` nearest to 0, and the first failing `iteration` with those. `index` is
-    the first element outside `shape`, which is the allocation's where a view's own shape is kept to.
-    """
-
-    parameters: dict[str, int]
-    iteration: dict[str, int]
-    index: list[int]
-    shape: list[int]
-    assumes: list[str] = field(default_factory=list)
-
-    def __getitem__(self, name: str) -> Any:
-        return self.to_json()[name]
-
-    def to_json(self) -> dict[str, Any]:
-        """The witness as in `check --format json`, where `assumes` is left out if it is empty."""
-        return {name: value for name, value in vars(self).items() if value or name != "assumes"}
-
-
-class Detail(NamedTuple):
-    """What a message about a failure needs beyond the witness."""
-
-    #: What is left: "shape", "allocation", "copy" for the shape of the other side, or "call".
-    kind: str
-    memref: Value | None
-    allocation: Allocation | None
-    #: The parameters that the failure depends on.
-    relevant: tuple[str, ...]
-    #: The first dimension that is left, and the least and greatest subscript there, where known.
-    dimension: int | None = None
-    extent: tuple[int | None, int | None] | None = None
-    other_shape: list[int] | None = None
-    #: For a call, the callee's parameters, and the access that fails with them, with its own witness.
-    arguments: dict[str, int] | None = None
-    inner: Check | None = None
-
-
-class Outcome(NamedTuple):
-    """A verdict with its evidence. Ops that touch the same elements at the same times share one."""
-
-    verdict: Verdict
-    reason: str | None = None
-    safe_when: isl.Set | None = None
-    witness: Witness | None = None
-    detail: Detail | None = None
-    #: The parameter values with which it fails or, if it is unknown, outside which it provably does not.
-    failing: isl.Set | None = None
-    failure: Failure | None = None
-
-    @property
-    def is_certain(self) -> bool:
-        """Whether it has a witness, and fails with `failing` whatever is unknown."""
-        return self.failure is not None and self.failure.unknown_guards is None
-
-
-SAFE = Outcome(Verdict.SAFE)
-
-
-class Check:
+class Check(Displayed):
     """The verdict on one op, with the fields of `check --format json`. `node` is the op in the tree.
 
     It is exact unless its verdict is `unknown`, or its witness `assumes` something.
@@ -152,9 +76,10 @@ class Check:
     @property
     def memref_value(self) -> Value | None:
         """The value that `memref` names."""
-        if self.outcome.detail:
+        # Which of several memrefs is at fault depends on the witness.
+        if isinstance(self.node, Call | Transfer) and self.outcome.detail:
             return self.outcome.detail.memref
-        return None if self.op == "func.call" else self.node.operands[0]
+        return None if isinstance(self.node, Call) else self.node.operands[0]
 
     def to_json(self) -> dict[str, Any]:
         """The check as in `check --format json`."""
@@ -173,7 +98,6 @@ class Check:
     def __repr__(self) -> str:
         return f"<{self.op} at {self.location}: {self.verdict}>"
 
-    def _repr_html_(self) -> str:
-        from ..notebook.display import checks_html  # It is built on this module.
 
-        return checks_html([self], has_context=False)
+class Checks(list[Check], Displayed):
+    """Checks in source order: a list that a notebook shows as annotated source."""

@@ -14,12 +14,12 @@ _FUEL = 8
 
 def is_plainly_safe(model: Model, op: Node) -> bool:
     """Whether `op` is an ordinary load or store whose subscripts are provably inside its memref."""
-    if type(op) is not Access or op.indices is None or op.lanes or op.unmodelled:
+    if not isinstance(op, Access) or op in model.wide_accesses:
         return False
-    buffer = model.buffer(op.memref)
-    if not buffer.is_contained or buffer.requirements or buffer.shape is None or buffer.allocation.unverified_extent:
+    buffer = model.buffers[op.operands[0]]
+    if not buffer.is_contained or buffer.requirements or buffer.allocation.unverified_extent:
         return False
-    for term, size in zip(model.apply(*op.indices, op), buffer.shape, strict=True):
+    for term, size in zip(model.subscripts[op], buffer.shape or (), strict=True):
         if term.low < 0 and not is_nonnegative(term + size if op.wraps else term):
             return False
         if term.high >= size.low and not is_nonnegative(size - term - 1):
@@ -49,7 +49,8 @@ def is_nonnegative(term: Term, fuel: int = _FUEL) -> bool:
     else:
         limit = atom.low if weight > 0 else atom.high
         bounds = [Term(limit)] if isinstance(limit, int) else []
-    proofs = (
-        is_nonnegative(rest + bound * weight, fuel - 1 if len(bounds) < 3 else fuel // 2) for bound in bounds
-    )
-    return all(proofs) if isinstance(atom, Minimum) and weight > 0 else any(proofs)
+    fuel = fuel - 1 if len(bounds) < 3 else fuel // 2
+    proofs = (is_nonnegative(rest + bound * weight, fuel) for bound in bounds)
+    if isinstance(atom, Minimum) and weight > 0:
+        return all(proofs)
+    return any(proofs)

@@ -17,23 +17,25 @@ from polyregion.affine.tree import (
     Transfer,
     Value,
     View,
+    accesses_of,
 )
 
-from ..model.accesses import AccessFunction, footprint, unsliced, whole, written_index
+from ..model.accesses import AccessFunction, whole
 from ..model.buffers import Buffer
 from ..model.model import Model
-from ..model.rules.views import base_index
+from ..model.views import base_index
 from ..presburger.conditions import TRUE, Condition, NonNegative, Substitution, all_of, at_least, less, select
 from ..presburger.terms import ONE, ZERO, Atom, NonAffine, Term, Variable, product
+from .outcomes import Limit
 
 _MAX_CORNER_LANES = 4
 
 
 @dataclass(slots=True)
 class Obligation:
-    """For all `lanes` at which `active` holds, `holds` must too, and `doubt` must be None."""
+    """For all `lanes` at which `active` holds, `holds` must too, and nothing may be `unverified`."""
 
-    kind: str
+    kind: Limit
     memref: Value | None
     buffer: Buffer | None
     holds: Condition = TRUE
@@ -41,21 +43,25 @@ class Obligation:
     shape: Sequence[Term] = ()
     lanes: Sequence[Variable] = ()
     active: Condition = TRUE
-    doubt: str | None = None
+    #: Why it cannot be stated, so that it is never proved.
+    unverified: str | None = None
     other_shape: Sequence[Term] = ()
     #: Whether `index` is a row-major address, in place of the allocation's subscripts.
     is_flat: bool = False
     #: Under NumPy's rules, the dimensions with an integer subscript, which may count from the end.
     wrapping: Sequence[int] | None = None
 
+    @property
+    def leaves(self) -> frozenset[Atom]:
+        return self.holds.leaves | self.active.leaves
+
 
 def obligations(model: Model, op: Node) -> list[Obligation]:
     if isinstance(op, View):
         return list(_of_view(model, op))
-    if op.name == "memref.copy":
+    if isinstance(op, Transfer) and op.is_copy:
         return list(_of_copy(model, op.operands[0], op.operands[1]))
-    accesses = op.accesses if isinstance(op, Transfer) else [op]
-    return [found for access in accesses if isinstance(access, Access) for found in _of_access(model, access)]
+    return [found for access in accesses_of(op) for found in _of_access(model, access)]
 
 
 def _inside(index: Sequence[Term], shape: Sequence[Term], wrapping: Sequence[int] = ()) -> Condition:
@@ -68,7 +74,7 @@ def _inside(index: Sequence[Term], shape: Sequence[Term], wrapping: Sequence[int
 def _in_shape(memref: Value, buffer: Buffer, touched: AccessFunction, index: Sequence[Term]) -> Obligation:
     shape = buffer.shape or ()
     return Obligation(
-        "shape", memref, buffer, _inside(index, shape), index, shape, touched.lanes, touched.active
+        Limit.SHAPE, memref, buffer, _inside(index, shape), index, shape, touched.lanes, touched.active
     )
 
 
@@ -77,43 +83,32 @@ def _numpy_subscripts(
 ) -> Obligation:
     shape = buffer.shape or ()
     holds = _inside([index[k] for k in checked], [shape[k] for k in checked], range(len(checked)))
-    return Obligation("shape", memref, buffer, holds, index, shape, wrapping=checked)
+    return Obligation(Limit.SHAPE, memref, buffer, holds, index, shape, wrapping=checked)
 
 
 def in_allocation(memref: Value, touched: AccessFunction) -> Iterator[Obligation]:
     buffer = touched.buffer
-    if buffer.allocation.unverified_extent or touched.unknown_elements:
-        active = TRUE if touched.unknown_elements else touched.active
+    if touched.unknown_elements:
+        yield Obligation(Limit.ALLOCATION, memref, buffer, unverified=touched.unknown_elements)
+    elif why := buffer.allocation.unverified_extent:
         yield Obligation(
-            "allocation",
-            memref,
-            buffer,
-            lanes=touched.lanes,
-            active=active,
-            doubt=touched.unknown_elements or buffer.allocation.unverified_extent,
+            Limit.ALLOCATION, memref, buffer, lanes=touched.lanes, active=touched.active, unverified=why
         )
     elif not buffer.is_contained:
         touched, place = touched.placed()
         shape = buffer.allocation.shape or ()
         holds = _inside(place, [product(shape)] if buffer.is_flat else shape)
-        yield Obligation(
-            "allocation",
-            memref,
-            buffer,
-            holds,
-            place,
-            shape,
-            touched.lanes,
-            touched.active,
-            is_flat=buffer.is_flat,
+        found = Obligation(
+            Limit.ALLOCATION, memref, buffer, holds, place, shape, touched.lanes, touched.active
         )
+        yield replace(found, is_flat=buffer.is_flat)
 
 
 def _of_access(model: Model, access: Access) -> Iterator[Obligation]:
-    touched = footprint(model, access)
-    memref, buffer, written = access.memref, touched.buffer, written_index(model, access)
+    touched = model.access_function(access)
+    memref, buffer, written = access.memref, touched.buffer, model.subscripts.get(access, ())
     if access.wraps and access.indices and not access.unmodelled and buffer.shape is not None:
-        yield _numpy_subscripts(memref, buffer, written, unsliced(access))
+        yield _numpy_subscripts(memref, buffer, written, access.wrapping)
     elif access.indices and not touched.unknown_elements:
         if access.burst:
             yield _in_shape(memref, buffer, touched, written)
@@ -130,11 +125,11 @@ def _of_copy(model: Model, source: Value, target: Value) -> Iterator[Obligation]
         buffer, other_shape = model.buffer(own), model.buffer(other).shape
         if buffer.shape is None or other_shape is None:
             yield Obligation(
-                "copy", own, buffer, doubt=f"the shapes of {source} and {target} cannot be compared"
+                Limit.COPY, own, buffer, unverified=f"the shapes of {source} and {target} cannot be compared"
             )
             return
         if len(buffer.shape) != len(other_shape):
-            yield Obligation("copy", own, buffer, doubt=f"{source} and {target} differ in rank")
+            yield Obligation(Limit.COPY, own, buffer, unverified=f"{source} and {target} differ in rank")
             return
         fits = [at_least(size, wanted) for size, wanted in zip(buffer.shape, other_shape, strict=True)]
         # The first element outside has 0 for every subscript but the last one that does not fit.
@@ -142,7 +137,7 @@ def _of_copy(model: Model, source: Value, target: Value) -> Iterator[Obligation]
             select(fit, ZERO, select(all_of(fits[k + 1 :]), buffer.shape[k], ZERO))
             for k, fit in enumerate(fits)
         ]
-        yield Obligation("copy", own, buffer, all_of(fits), index, buffer.shape, other_shape=other_shape)
+        yield Obligation(Limit.COPY, own, buffer, all_of(fits), index, buffer.shape, other_shape=other_shape)
     for memref in (source, target):
         yield from whole_in_allocation(memref, model.buffer(memref))
 
@@ -160,10 +155,10 @@ def _of_view(model: Model, op: View) -> Iterator[Obligation]:
         yield from whole_in_allocation(op.base, view)
     elif isinstance(op, Subview) and op.wraps:
         yield _numpy_subscripts(op.base, base, list(map(model.term, op.offsets)), op.dropped)
-    elif isinstance(op, StridedMetadata) or op in model.inside_their_base or None in (base.shape, view.shape):
+    elif isinstance(op, StridedMetadata) or view.is_inside_its_base or None in (base.shape, view.shape):
         return
     elif type(op) is View and view.allocation is not base.allocation:
-        yield Obligation("shape", op.base, base, doubt=view.allocation.unverified_extent)
+        yield Obligation(Limit.SHAPE, op.base, base, unverified=view.allocation.unverified_extent)
     elif type(op) is not View or view.shape != base.shape:
         touched = whole(view)
         found = _in_shape(op.base, base, touched, base_index(model, op, touched.index))

@@ -17,23 +17,20 @@ from ..model.scopes import Requirement, Scope
 from ..model.wording import reasons
 from ..presburger import sets
 from ..presburger.conditions import TRUE, all_of, negation
-from ..presburger.terms import Atom, Unknown
-from .checks import SAFE, Outcome, Verdict
+from ..presburger.terms import Atom, is_undefined
+from .counterexamples import Counterexamples, Violation
 from .obligations import Obligation
-from .witness import Failure
-
-
-def unknown(reason: str) -> Outcome:
-    return Outcome(Verdict.UNKNOWN, reason)
+from .outcomes import SAFE, Outcome, Verdict, unknown
+from .parameter_space import ParameterSpace
 
 
 class BoundsSolver:
-    """Judges the ops of one function. Without `trusting`, it ignores assumptions on the parameters."""
+    """Decides for the ops of one function. Without `trusting`, it ignores assumptions on the parameters."""
 
     def __init__(self, model: Model, trusting: bool = True) -> None:
         self.model = model
         self.converter = model.converter
-        self.trusting = trusting and bool(model.assumed)
+        self.space = ParameterSpace(model, trusting)
         self._unavoidable: dict[Requirement, bool] = {}
 
     def outcome(
@@ -41,105 +38,112 @@ class BoundsSolver:
         scope: Scope,
         obligations: Sequence[Obligation],
         requirements: Sequence[Requirement] = (),
-        doubts: Sequence[str] = (),
+        unknown_guards: Sequence[str] = (),
     ) -> Outcome:
+        requirements = [*scope.requirements, *requirements]
         try:
             with sets.budget():
                 return self._outcome(
-                    scope, obligations, [*scope.requirements, *requirements], [*scope.unknown_guards, *doubts]
+                    scope, obligations, requirements, [*scope.unknown_guards, *unknown_guards]
                 )
         except sets.TooHard as error:
             return unknown(str(error))
-
-    def context(self, leaves: Iterable[Atom]) -> isl.Set:
-        """All that is known of these leaves before the function starts."""
-        if not self.trusting:
-            return self.converter.facts(leaves)
-        return self.converter.facts({*leaves, *all_of(self.model.assumed).leaves}) & self.converter.assumed()
 
     def _outcome(
         self,
         scope: Scope,
         obligations: Sequence[Obligation],
-        requirements: list[Requirement],
-        doubts: list[str],
+        requirements: Sequence[Requirement],
+        guards: Sequence[str],
     ) -> Outcome:
-        converter = self.converter
-        domain, granted, leaves = converter.domain(scope)
-        conditions = [part for found in obligations for part in (found.holds, found.active)]
-        leaves = leaves.union(
-            *(part.leaves for part in conditions), *(r.condition.leaves for r in requirements)
-        )
-        if senseless := [leaf for leaf in leaves if isinstance(leaf, Unknown) and leaf.is_undefined]:
-            return unknown(reasons(senseless))
-        known = self.context(leaves) & granted
-        runs, parts = domain & known, [self._breaking(found) for found in obligations]
-        breaks = sets.EMPTY
-        for found, part in zip(obligations, parts, strict=True):
-            breaks |= sets.without(part, (lane.name for lane in found.lanes))
-        fails, valid = runs & breaks, converter.condition(all_of(r.condition for r in requirements))
-        doubt = next(
-            (
-                o.doubt
-                for o in obligations
-                if o.doubt and not (runs & converter.condition(o.active)).is_empty()
-            ),
-            None,
-        )
-        if (fails & valid).is_empty():
-            broken = (r for r in requirements if not fails.is_empty() or self._is_unavoidable(r))
-            doubt = doubt or next((r.why for r in broken), None)
-            return unknown(doubt) if doubt else SAFE
+        converter, project = self.converter, self.space.project
+        domain, assumed, leaves = converter.domain(scope)
+        required = all_of(requirement.condition for requirement in requirements)
+        leaves = leaves.union(required.leaves, *(obligation.leaves for obligation in obligations))
+        if undefined := [leaf for leaf in leaves if is_undefined(leaf)]:
+            return unknown(reasons(undefined))
+
+        known = self.space.context(leaves) & assumed
+        runs = domain & known
+        violations = [self._violation(obligation) for obligation in obligations]
+        breaks = _in_some_lane(violations)
+        fails, defined = runs & breaks, converter.condition(required)
+        unverified = self._unverified(obligations, runs)
+        if (fails & defined).is_empty():
+            reason = unverified or self._broken_requirement(requirements, fails)
+            return unknown(reason) if reason else SAFE
+
         fails = fails.coalesce()
-        unknowns = {leaf.name: leaf for leaf in leaves if leaf.is_unknown}
-        failing, must = self._parameters(fails), sets.EMPTY if doubts else fails
-        if unknowns and not doubts:
-            must = sets.without(fails, unknowns) - sets.without(known - fails, unknowns)
-        is_exact = failing <= self._parameters(must)
+        failing = project(fails)
+        unknowns = [leaf for leaf in leaves if leaf.is_unknown]
+        must = sets.EMPTY if guards else _for_every(unknowns, fails, known)
+        is_exact = must is fails or failing <= project(must)
         if not is_exact and not runs <= fails:
-            deciding = [leaf for name, leaf in unknowns.items() if sets.involves(breaks, name)]
-            guarding = [leaf for name, leaf in unknowns.items() if sets.involves(domain, name)]
-            reason = doubt or reasons(deciding) or reasons(guarding, doubts) or reasons(unknowns.values())
-            return Outcome(Verdict.UNKNOWN, reason, failing=None if doubt or requirements else failing)
-        always = self._parameters(runs) <= failing
-        if doubt and not always:
-            return unknown(doubt)
-        certain = fails & must if is_exact else fails
-        failure = Failure(self.model, scope, list(zip(obligations, parts, strict=True)), runs, leaves)
-        failure.instances = certain if (certain & valid).is_empty() else certain & valid
-        failure.unknown_guards = None if is_exact else doubts
-        witness, detail = failure.explain({})
-        verdict = Verdict.OUT_OF_BOUNDS if always else Verdict.CONDITIONAL
-        return Outcome(verdict, None, self.complement(failing), witness, detail, failing, failure)
+            reason = unverified or _undecided(unknowns, breaks, domain, guards)
+            return Outcome(Verdict.UNKNOWN, reason, None if unverified or requirements else failing)
+        is_always = project(runs) <= failing
+        if unverified and not is_always:
+            return unknown(unverified)
 
-    def _breaking(self, obligation: Obligation) -> isl.Set:
+        instances = fails & must if is_exact and must is not fails else fails
+        evidence = Counterexamples(
+            self.space, scope, violations, runs, instances, defined, failing, leaves, is_exact, guards
+        )
+        return Outcome(Verdict.OUT_OF_BOUNDS if is_always else Verdict.CONDITIONAL, None, failing, evidence)
+
+    def _violation(self, obligation: Obligation) -> Violation:
         if obligation.holds is TRUE:
-            return sets.EMPTY
-        return self.converter.condition(obligation.active) & self.converter.condition(obligation.holds, False)
+            return Violation(obligation, sets.EMPTY)
+        active = self.converter.condition(obligation.active)
+        return Violation(obligation, active & self.converter.condition(obligation.holds, False))
 
-    def _parameters(self, points: isl.Set) -> isl.Set:
-        return sets.only(points, self.model.variables).coalesce()
+    def _unverified(self, obligations: Sequence[Obligation], runs: isl.Set) -> str | None:
+        """Why some obligation that applies cannot be stated."""
+        for obligation in obligations:
+            if obligation.unverified and not (runs & self.converter.condition(obligation.active)).is_empty():
+                return obligation.unverified
+        return None
 
-    def complement(self, failing: isl.Set, given: isl.Set = sets.UNIVERSE) -> isl.Set:
-        """The other parameter values, in the fewest words, over the parameters that matter."""
-        variables = self.model.variables
-        context = self.context(variables[name] for name in sets.names_of(failing)) & given
-        rest = (context - failing).coalesce().gist(context).coalesce()
-        return sets.ordered(rest, [name for name in variables if sets.involves(rest, name)])
+    def _broken_requirement(self, requirements: Sequence[Requirement], fails: isl.Set) -> str | None:
+        """An op that fails only where the program is undefined is not safe, and nor is one that always is."""
+        for requirement in requirements:
+            if not fails.is_empty() or self._is_unavoidable(requirement):
+                return requirement.why
+        return None
 
     def _is_unavoidable(self, requirement: Requirement) -> bool:
         """Whether it is broken with all parameter values that reach it, so that no caller can mend it."""
         if requirement not in self._unavoidable:
-            domain, granted, leaves = self.converter.domain(requirement.scope)
+            domain, assumed, leaves = self.converter.domain(requirement.scope)
             leaves |= requirement.condition.leaves
-            runs = domain & granted & self.context(leaves)
+            runs = domain & assumed & self.space.context(leaves)
             unknowns = [leaf.name for leaf in leaves if leaf.is_unknown]
-            met, broken = (
-                sets.without(runs & self.converter.condition(condition), unknowns)
-                for condition in (requirement.condition, negation(requirement.condition))
-            )
-            reached = self._parameters(runs)
-            self._unavoidable[requirement] = not reached.is_empty() and reached <= self._parameters(
+            met = sets.without(runs & self.converter.condition(requirement.condition), unknowns)
+            broken = sets.without(runs & self.converter.condition(negation(requirement.condition)), unknowns)
+            reached = self.space.project(runs)
+            self._unavoidable[requirement] = not reached.is_empty() and reached <= self.space.project(
                 broken - met
             )
         return self._unavoidable[requirement]
+
+
+def _in_some_lane(violations: Iterable[Violation]) -> isl.Set:
+    breaks = sets.EMPTY
+    for obligation, points in violations:
+        breaks |= sets.without(points, (lane.name for lane in obligation.lanes))
+    return breaks
+
+
+def _for_every(unknowns: Sequence[Atom], points: isl.Set, known: isl.Set) -> isl.Set:
+    """Where `points` holds for all values of the unknowns that `known` allows."""
+    if not unknowns:
+        return points
+    names = [leaf.name for leaf in unknowns]
+    return sets.without(points, names) - sets.without(known - points, names)
+
+
+def _undecided(unknowns: Sequence[Atom], breaks: isl.Set, domain: isl.Set, guards: Sequence[str]) -> str:
+    """The unknowns in the subscripts are blamed before those in the guards."""
+    deciding = [leaf for leaf in unknowns if sets.involves(breaks, leaf.name)]
+    guarding = [leaf for leaf in unknowns if sets.involves(domain, leaf.name)]
+    return reasons(deciding) or reasons(guarding, guards) or reasons(unknowns)

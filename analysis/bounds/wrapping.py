@@ -5,17 +5,21 @@ from __future__ import annotations
 from math import inf
 from typing import NamedTuple
 
+import islpy as isl
+
 from polyregion.affine.tree import Access, Node, Subview
 
-from ..model.accesses import unsliced, written_index
 from ..model.model import Model
+from ..model.scopes import Scope
+from ..model.wording import label
 from ..presburger import sets
 from ..presburger.conditions import NonNegative
+from ..presburger.sampling import Sampler
 from ..presburger.terms import Term
-from .checks import Check, Verdict
+from .checks import Check
 from .intervals import is_nonnegative
-from .solver import BoundsSolver
-from .witness import Point
+from .outcomes import Verdict
+from .parameter_space import ParameterSpace
 
 
 class Wrap(NamedTuple):
@@ -25,6 +29,8 @@ class Wrap(NamedTuple):
     parameters: dict[str, int]
     iteration: dict[str, int]
     subscript: int
+    #: What the source calls each variable of `iteration`.
+    iteration_labels: tuple[str, ...]
 
 
 def find_wrap(model: Model, check: Check) -> Wrap | None:
@@ -35,31 +41,37 @@ def find_wrap(model: Model, check: Check) -> Wrap | None:
             continue
         try:
             with sets.budget():
-                domain, granted, leaves = model.converter.domain(scope)
-                runs = domain & granted & BoundsSolver(model).context(leaves | term.leaves)
-                unknowns = [leaf.name for leaf in leaves if leaf.is_unknown]
-                below, above = (
-                    runs & model.converter.condition(NonNegative([term]), holds) for holds in (False, True)
-                )
-                if any(sets.involves(domain, name) for name in unknowns) and term.low == -inf:
+                instances = _wrapping_instances(model, scope, term, check.verdict is Verdict.SAFE)
+                if instances is None:
                     continue
-                negative, reached = sets.only(below, model.variables), sets.only(above, model.variables)
-                if (negative & reached).is_empty() or not (
-                    check.verdict is Verdict.SAFE or reached <= negative
-                ):
-                    continue
-                point = Point(model, below & reached)
-                parameters = {name: point.nearest(name) for name in model.variables}
-                return Wrap(dimension, parameters, point.iteration(scope.inductions), point.value(term))
+                sampler = Sampler(model.converter, instances)
+                parameters = {name: sampler.nearest(name) for name in model.variables}
+                iteration = {level.name: sampler.first(level.name, level.sign) for level in scope.inductions}
+                labels = tuple(map(label, scope.inductions))
+                return Wrap(dimension, parameters, iteration, sampler.value(term), labels)
         except sets.TooHard:
             continue
     return None
 
 
+def _wrapping_instances(model: Model, scope: Scope, term: Term, is_safe: bool) -> isl.Set | None:
+    """Where `term` is negative, with parameters for which it also is not."""
+    converter = model.converter
+    domain, assumed, leaves = converter.domain(scope)
+    if term.low == -inf and any(leaf.is_unknown and sets.involves(domain, leaf.name) for leaf in leaves):
+        return None
+    runs = domain & assumed & ParameterSpace(model).context(leaves | term.leaves)
+    below = runs & converter.condition(NonNegative([term]), False)
+    above = runs & converter.condition(NonNegative([term]))
+    negative, reached = sets.only(below, model.variables), sets.only(above, model.variables)
+    if (negative & reached).is_empty():
+        return None
+    return below & reached if is_safe or reached <= negative else None
+
+
 def _subscripts(model: Model, op: Node) -> list[tuple[int, Term]]:
-    if isinstance(op, Access) and op.wraps and not op.unmodelled:
-        written = written_index(model, op)
-        return [(k, written[k]) for k in unsliced(op)]
-    return (
-        [(k, model.term(op.offsets[k])) for k in op.dropped] if isinstance(op, Subview) and op.wraps else []
-    )
+    if isinstance(op, Access) and not op.unmodelled:
+        return [(k, model.subscripts[op][k]) for k in op.wrapping]
+    if isinstance(op, Subview):
+        return [(k, model.term(op.offsets[k])) for k in op.wrapping]
+    return []

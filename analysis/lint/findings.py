@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from polyregion.affine.tree import Function, LoopOp, Module, Node
 
-from ..bounds import Checker
 from ..bounds.callers import cleared_by_callers
-from ..bounds.checks import SAFE, Check, Verdict
+from ..bounds.checker import Checker
+from ..bounds.checks import Check
+from ..bounds.outcomes import SAFE, Verdict
 from ..bounds.preconditions import Precondition
 from ..bounds.wrapping import find_wrap
 from ..model.assumptions import Assumption, AssumptionError

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from polyregion.affine.tree import Access, Call, Function, Node, Subview, Transfer, Value, View, parameters
 
-from ..bounds.checks import Check, Detail, Witness
+from ..bounds.checks import Check
+from ..bounds.outcomes import Detail, Witness
 
 
 def subject(op: Node, memref: Value | None = None) -> str:

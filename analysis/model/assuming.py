@@ -44,7 +44,9 @@ def _visible(path: Sequence[Block], offset: int) -> dict[str, Value]:
     return found
 
 
-def _assume(builder: ModelBuilder, assumption: Assumption, values: dict[str, Value], is_outermost: bool) -> None:
+def _assume(
+    builder: ModelBuilder, assumption: Assumption, values: dict[str, Value], is_outermost: bool
+) -> None:
     condition = assumption.condition(builder, values)
     if is_outermost and is_on_parameters(condition):
         builder.assumed.append(condition)

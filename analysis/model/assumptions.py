@@ -12,16 +12,14 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from polyregion.affine import ParseError
-from polyregion.affine.text.directives import Directive, directives
 from polyregion.affine.text.notation import notation_of
 from polyregion.affine.text.source import Source
-from polyregion.affine.tree import Block, Function, Node, Value
+from polyregion.affine.tree import Function, Value
 
 from ..presburger.conditions import Condition, all_of, any_of, as_term, at_least, equal, less, negation, truth
 from ..presburger.from_sympy import divide
 from ..presburger.terms import Term, maximum, minimum
 from .builder import ModelBuilder, width
-from .walk import is_on_parameters
 
 _TOKEN = re.compile(
     r"%(\d+(?:#\d+)?|[A-Za-z_$.][\w$.]*(?:-\d+\b)?(?:#\d+)?)|\b(floordiv|ceildiv|mod)\b|&&|\|\|"

@@ -64,7 +64,9 @@ class ControlFlowGraph:
         return values.union(*(block.arguments for block in blocks[1:]))
 
 
-def enter_block(builder: ModelBuilder, graph: ControlFlowGraph, block: Block, walked: Container[Block]) -> Scope:
+def enter_block(
+    builder: ModelBuilder, graph: ControlFlowGraph, block: Block, walked: Container[Block]
+) -> Scope:
     """Bind the arguments of `block` as far as its incoming edges allow, and return its scope."""
     edges = graph.edges_to[block]
     entering = [edge for edge in edges if edge.source in walked]

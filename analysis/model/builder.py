@@ -20,7 +20,7 @@ from polyregion.affine.tree.types import MemRefType, ScalarType, Type
 
 from ..presburger import from_sympy
 from ..presburger.conditions import Condition, all_of
-from ..presburger.terms import Bound, NonAffine, Role, Term, Unknown, Variable
+from ..presburger.terms import Bound, NonAffine, Role, Term, Unknown, Variable, is_undefined
 from .accesses import AccessFunction
 from .buffers import Allocation, Buffer
 from .domains import DomainConverter
@@ -57,14 +57,20 @@ class Claim(NamedTuple):
 
 
 Rule: TypeAlias = Callable[["ModelBuilder", Any], Sequence[EarlyExit] | None]
+R = TypeVar("R", bound=Rule)
 RULES = OpTable[Rule]()
 rule = RULES.register
 REGION_RULES: dict[RegionFlow, Rule] = {}
 
 
-def region_rule(flow: RegionFlow) -> Callable[[Rule], Rule]:
+def region_rule(flow: RegionFlow) -> Callable[[R], R]:
     """Register how to walk the regions of every op that is declared to run them in this way."""
-    return lambda function: REGION_RULES.setdefault(flow, function)
+
+    def register(function: R) -> R:
+        REGION_RULES[flow] = function
+        return function
+
+    return register
 
 
 def width(value: Value) -> int | None:
@@ -193,7 +199,7 @@ class ModelBuilder:
         low = term.low if abs(term.low) <= MAX_MAGNITUDE else -inf
         high = term.high if abs(term.high) <= MAX_MAGNITUDE else inf
         atom = Unknown(str(subject), "is computed in too many steps to follow", self.scope.levels, low, high)
-        atom.is_undefined = any(getattr(leaf, "is_undefined", False) for leaf in term.leaves)
+        atom.is_undefined = any(map(is_undefined, term.leaves))
         return atom.term
 
     def apply(self, source: AffineMap | IntegerSet, operands: Sequence[Value], op: Node) -> Sequence[Term]:
@@ -221,7 +227,9 @@ class ModelBuilder:
         """A memref as its own allocation, of which only its type is known."""
         type = value.type if isinstance(value.type, MemRefType) else None
         if shape is None and type and type.shape is not None:
-            shape = [self._size(value, k) if size is None else Term(size) for k, size in enumerate(type.shape)]
+            shape = [
+                self._size(value, k) if size is None else Term(size) for k, size in enumerate(type.shape)
+            ]
         sizes = None if shape is None else tuple(shape)
         has_identity_layout = type is not None and type.layout is None and sizes is not None
         allocation = self.allocation(value, sizes, has_identity_layout and self._is_argument(value))

@@ -58,7 +58,9 @@ def bind_counted_result(builder: ModelBuilder, op: LoopOp, counter: Counter, ind
         return
     if any(isinstance(e, Exit) and e.target is op and e.kind is ExitKind.BREAK for e in op.walk()):
         step = hull([step, UNCHANGED])  # The iterations that a break leaves out change nothing.
-    _bind_after(builder, counter.result, counter.init, step, maximum([ZERO, ceildiv(end - low, induction.step)]))
+    _bind_after(
+        builder, counter.result, counter.init, step, maximum([ZERO, ceildiv(end - low, induction.step)])
+    )
 
 
 def _is_plain(builder: ModelBuilder, counter: Counter, induction: Induction) -> bool:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from polyregion.affine.tree import Access, Function, Index, Node, Parameter, Value
 
-from ..presburger.conditions import Condition
+from ..presburger.conditions import TRUE, Condition
 from ..presburger.terms import Term, Variable
 from .accesses import AccessFunction, from_the_end
 from .buffers import Buffer
@@ -49,6 +49,10 @@ class Model:
     hidden_asserts: Sequence[str]
     has_undefined_values: bool
     converter: DomainConverter
+
+    @property
+    def has_assumptions(self) -> bool:
+        return self.assumed is not TRUE
 
     def term(self, value: Index) -> Term:
         return Term(value) if isinstance(value, int) else self.terms[value]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..presburger.terms import Atom, NonAffine, Term, Unknown, Variable
 from polyregion.affine.tree import Access, Function, LoopOp, Node, Value
 from polyregion.affine.tree.semantics import RegionFlow, semantics
 
+from ..presburger.terms import Atom, NonAffine, Term, Unknown, Variable
 from .scopes import Induction
 
 _MAX_REASONS = 3
@@ -27,7 +27,9 @@ def origin(value: Value) -> str:
     if owner is None:
         return "is defined outside the function"
     if isinstance(owner, Function):
-        return "is an argument that is not modelled" if value in owner.arguments else "is passed between blocks"
+        return (
+            "is an argument that is not modelled" if value in owner.arguments else "is passed between blocks"
+        )
     if value in owner.results:
         if isinstance(owner, Access):
             return f"is loaded from {owner.memref}"

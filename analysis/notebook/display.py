@@ -5,25 +5,24 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from polyregion.affine import Function, Node
 from polyregion.affine.outline import summary
 from polyregion.affine.text.highlight import MAX_LINES, escape, faint, highlight, listing
 from polyregion.affine.text.source import Source
 
-from ..bounds.checks import Check, Verdict
+from ..bounds.checks import Check, Checks
+from ..bounds.outcomes import Verdict
 from ..bounds.preconditions import Precondition
 from ..dependences.dependence import Dependence, distance_text
 from ..lint.formats.text import counted
 from ..lint.messages import culprit_span, describe_failure, subject
 from ..model import model_of
+from ..regions.footprint import Footprints
+from ..regions.region import MemRefRegion
+from ..transforms.legality import Legality
 from .region_text import constraint_lines, size_text
-
-if TYPE_CHECKING:
-    from ..regions.footprint import Footprints
-    from ..regions.region import MemRefRegion
-    from ..transforms.legality import Legality
 
 _GOOD, _BAD, _WARY, _NEUTRAL = "#1d9150", "#e03c31", "#b87400", "#808080"
 _VERDICTS = {
@@ -177,6 +176,22 @@ def legality_html(legality: Legality) -> str:
     return (
         f"<div><p>{answer}, because of this dependence:</p>{_dependence_table([legality.dependence])}</div>"
     )
+
+
+def to_html(result: object) -> str | None:
+    """The HTML of any result that is `Displayed`."""
+    match result:
+        case Check():
+            return checks_html([result], has_context=False)
+        case Checks():
+            return checks_html(result)
+        case MemRefRegion():
+            return region_html(result)
+        case Footprints():
+            return footprints_html(result)
+        case Legality():
+            return legality_html(result)
+    return graph_html(result)
 
 
 def report_html(text: str, path: str) -> str:

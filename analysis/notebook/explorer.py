@@ -14,7 +14,7 @@ from polyregion.affine import Function
 from polyregion.affine.outline import summary
 from polyregion.affine.text.source import printable
 
-from ..bounds import check_bounds
+from ..bounds.checker import check_bounds
 from ..bounds.checks import Check
 from ..model import model_of
 from ..presburger import sets

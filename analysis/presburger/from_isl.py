@@ -10,7 +10,6 @@ import sympy
 from polyregion.affine.algebra.expressions import Expr, FloorDiv, Mod, to_text
 from polyregion.affine.algebra.maps import Constraint
 from polyregion.affine.algebra.simplify import simplify
-
 from polyregion.affine.text.notation import Notation
 
 from .sets import PARAM

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
-from polyregion.affine.algebra.maps import AffineMap, IntegerSet
 from polyregion.affine.algebra.expressions import Division, Expr
+from polyregion.affine.algebra.maps import AffineMap, IntegerSet
 
 from . import terms
 from .terms import Term

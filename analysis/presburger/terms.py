@@ -199,6 +199,10 @@ class Unknown(Atom):
         return frozenset((self,))
 
 
+def is_undefined(atom: Atom) -> bool:
+    return isinstance(atom, Unknown) and atom.is_undefined
+
+
 class NonAffine(Atom):
     """A product of two variable terms, or a `floordiv` or `mod` by one. Equal operands give equal values."""
 

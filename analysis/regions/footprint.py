@@ -12,6 +12,7 @@ from polyregion.affine import Function, Loop
 from polyregion.affine.algebra.expressions import Expr
 from polyregion.affine.tree import plain_name
 
+from ..displayed import Displayed
 from ..model import model_of
 from ..model.assumptions import as_assumptions
 from ..model.buffers import Allocation
@@ -20,7 +21,7 @@ from ..presburger.counting import CountError
 from .region import MemRefRegion, region_of
 
 
-class Footprints(dict[str, MemRefRegion]):
+class Footprints(dict[str, MemRefRegion], Displayed):
     """A region for each allocation, by its name."""
 
     def byte_size(self, **values: int) -> Expr:
@@ -39,11 +40,6 @@ class Footprints(dict[str, MemRefRegion]):
         sizes = [region.bounding_byte_size() for region in self.values()]
         return None if None in sizes else sum(size or 0 for size in sizes)
 
-    def _repr_html_(self) -> str:
-        from ..notebook.display import footprints_html  # It is built on this module.
-
-        return footprints_html(self)
-
 
 def footprint(
     target: Function | Loop,
@@ -58,8 +54,12 @@ def footprint(
     accesses can be held fixed; `symbols` says which are. A call or unknown op counts as touching all of
     each memref that it is given, which makes that region inexact.
     """
-    function = target if isinstance(target, Function) else target.op.function
-    depth = loop_depth if loop_depth is not None else 0 if isinstance(target, Function) else target.depth - 1
+    if isinstance(target, Function):
+        function, depth = target, 0
+    else:
+        function, depth = target.op.function, target.depth - 1
+    if loop_depth is not None:
+        depth = loop_depth
     if depth < 0:
         raise ValueError(f"loop_depth is {depth}, which is negative")
     model = model_of(function, as_assumptions(assume, [function]))
@@ -69,13 +69,13 @@ def footprint(
             groups.setdefault(effect.allocation, []).append(effect)
     found = Footprints()
     for allocation, group in groups.items():
-        columns = zip(*(effect.scope.inductions[:depth] for effect in group), strict=False)
+        columns = zip(*(effect.scope.written_inductions[:depth] for effect in group), strict=False)
         common = sum(len(set(column)) == 1 for column in columns)
         regions = []
         for effect in group:
             assert effect.touched is not None
             region = region_of(model, effect.scope, effect.touched, allocation, common, effect.writes, clip)
-            regions.append(region if effect.is_certain else replace(region, is_exact=False))
+            regions.append(region if effect.is_must_access else replace(region, is_exact=False))
         name = allocation.name if allocation.name not in found else plain_name(allocation.name, found)
         found[name] = reduce(MemRefRegion.union, regions)
     return found

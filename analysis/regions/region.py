@@ -13,8 +13,9 @@ from polyregion.affine import Access, AffineMap, Value
 from polyregion.affine.algebra.expressions import Expr, dim, symbol
 from polyregion.affine.tree import Parameter
 
+from ..displayed import Displayed
 from ..model import model_of
-from ..model.accesses import AccessFunction, footprint, lane
+from ..model.accesses import AccessFunction, whole
 from ..model.assumptions import as_assumptions
 from ..model.buffers import Allocation, delinearize
 from ..model.model import Model
@@ -25,7 +26,7 @@ from ..presburger.counting import count_points
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MemRefRegion:
+class MemRefRegion(Displayed):
     """The elements of `memref` that are touched while the induction variables `symbols` are held fixed.
 
     `set` has a dimension for each of the memref's. Its isl parameters are `symbol_names` and then the
@@ -63,7 +64,7 @@ class MemRefRegion:
         if not 0 <= loop_depth <= len(access.loops):
             raise ValueError(f"loop_depth is {loop_depth}, but {len(access.loops)} loops enclose {access!r}")
         model = model_of(access.function, as_assumptions(assume, [access.function]))
-        touched, scope = footprint(model, access), model.scopes[access.op]
+        touched, scope = model.access_function(access), model.scopes[access.op]
         memref = touched.buffer.allocation if in_allocation else access.memref
         return region_of(model, scope, touched, memref, loop_depth, access.is_write, clip)
 
@@ -161,11 +162,6 @@ class MemRefRegion:
         kind = ("write" if self.is_write else "read") + ("" if self.is_exact else ", at most")
         return f"<region of {self.memref} ({kind}): {self.set}>"
 
-    def _repr_html_(self) -> str:
-        from ..notebook.display import region_html  # It is built on this module.
-
-        return region_html(self)
-
 
 def region_of(
     model: Model,
@@ -176,34 +172,33 @@ def region_of(
     is_write: bool,
     clip: bool,
 ) -> MemRefRegion:
-    """The region of any footprint, in its own memref or in its allocation."""
-    index, shape = touched.index, touched.buffer.shape or ()
-    doubt = touched.unknown_elements
+    """The region of any access function, in its own memref or in its allocation."""
+    shape = touched.buffer.shape or ()
+    is_verified = not touched.unknown_elements
     if isinstance(memref, Allocation):
-        touched, index = touched.placed()
-        shape, doubt, memref = memref.shape or (), doubt or memref.doubt, memref.value
-        index = tuple(delinearize(index[0], shape)) if touched.buffer.is_flat else index
-    inductions = scope.inductions[:depth]
+        shape = memref.shape or ()
+        touched, place = touched.placed()
+        touched = replace(
+            touched, index=tuple(delinearize(place[0], shape)) if touched.buffer.is_flat else place
+        )
+        is_verified = is_verified and not memref.unverified_extent
+        memref = memref.value
+    inductions = scope.written_inductions[:depth]
     names = tuple(level.name for level in inductions)
     free = [*names, *model.variables]
-    everything = isl.Set.universe(isl.Space.set_alloc(isl.DEFAULT_CONTEXT, 0, len(shape)))
-    points, inside, is_exact = everything, everything, False
+    everything = inside = isl.Set.universe(isl.Space.set_alloc(isl.DEFAULT_CONTEXT, 0, len(shape)))
     try:
         with sets.budget():
-            lanes = [lane(size) for size in shape]
-            box = AccessFunction(
-                touched.buffer, tuple(v.term for v, _ in lanes), active=all_of(c for _, c in lanes)
-            )
+            box = whole(replace(touched.buffer, shape=shape))
             inside = _image(model, Scope(), box, free)[0].drop_unused_params()
-            active = all_of(
-                (touched.active, *(within(*pair) for pair in zip(index, shape, strict=True) if clip))
-            )
-            points, is_exact = _image(model, scope, replace(touched, index=index, active=active), free)
+            if clip:
+                in_shape = [within(*pair) for pair in zip(touched.index, shape, strict=True)]
+                touched = replace(touched, active=all_of((touched.active, *in_shape)))
+            points, is_exact = _image(model, scope, touched, free)
             if touched.unknown_elements and not clip:
-                points = everything.intersect_params(
-                    _image(model, scope, AccessFunction(touched.buffer, ()), free)[0].params()
-                )
-            is_exact = (is_exact and not doubt) or points.is_empty()
+                runs, _ = _image(model, scope, AccessFunction(touched.buffer, ()), free)
+                points = everything.intersect_params(runs.params())
+            is_exact = (is_exact and is_verified) or points.is_empty()
     except sets.TooHard:
         points, is_exact = inside if clip else everything, False
     symbols = tuple(level.loop.iv for level in inductions)
@@ -213,14 +208,14 @@ def region_of(
 def _image(model: Model, scope: Scope, touched: AccessFunction, free: Sequence[str]) -> tuple[isl.Set, bool]:
     """The subscripts of all active lanes in `scope`, over the variables `free`, and whether that is exact."""
     converter, cells = model.converter, [f"cell'{k}" for k in range(len(touched.index))]
-    points, granted, leaves = converter.domain(scope)
+    points, assumed, leaves = converter.domain(scope)
     points &= converter.condition(touched.active)
     for cell, term in zip(cells, touched.index, strict=True):
         points &= converter.equation(cell, term)
     leaves = leaves.union(touched.active.leaves, *(term.leaves for term in touched.index))
     unknowns = [leaf for leaf in leaves if leaf.is_unknown]
     is_exact = not scope.unknown_guards and not any(sets.involves(points, leaf.name) for leaf in unknowns)
-    points &= granted & converter.facts(unknowns) & converter.assumed()
+    points &= assumed & converter.facts(unknowns) & converter.assumed()
     present = [name for name in free if name in sets.names_of(points)]
     spread = sets.as_points(points, cells, present)
     return spread.reset_space(_unnamed(spread)), is_exact

@@ -141,7 +141,7 @@ def _run(module: Module, arguments: argparse.Namespace) -> int:
 def _replay(module: Module, arguments: argparse.Namespace) -> int:
     from polyregion.affine.runtime import replay
 
-    from ...bounds import check_bounds
+    from ...bounds.checker import check_bounds
 
     if arguments.trace or arguments.keep_going or arguments.max_bytes is not None:
         raise _UsageError("--replay goes with --max-steps, and with no other option")

@@ -44,7 +44,9 @@ def _one_of(builder: ModelBuilder, op: Node) -> Sequence[EarlyExit]:
         return walk_regions(builder, op, outside.guarded(region_runs(op)), outside)
     holds, exits = _condition(builder, op), []
     for region, condition in zip(op.regions, (holds, negation(holds)), strict=True):
-        exits += [leave.under(condition) for leave in walk_region(builder, op, region, outside.where(condition))]
+        exits += [
+            leave.under(condition) for leave in walk_region(builder, op, region, outside.where(condition))
+        ]
     if op.results:
         _merge_yields(builder, op, holds)
     return [leave for leave in exits if leave.condition is not FALSE]

@@ -5,15 +5,14 @@ Sums and products of `index`, `i64` and `i32` are taken not to overflow. All els
 
 from __future__ import annotations
 
+import operator
 import re
 from collections.abc import Callable
-import operator
 from functools import partial
 from math import inf
 from typing import TypeAlias
 
 from polyregion.affine.tree import Apply, Constant, GridQuery, Linearize, Node
-from polyregion.affine.tree.arithmetic import BINARY, CASTS, UNARY
 
 from ...presburger.conditions import (
     Condition,
@@ -28,10 +27,10 @@ from ...presburger.conditions import (
     truth,
 )
 from ...presburger.from_sympy import Undefined, divide
-from ...presburger.terms import ONE, ZERO, Term, Unknown, floordiv, maximum, minimum, mod
+from ...presburger.terms import ONE, ZERO, Term, floordiv, maximum, minimum, mod
 from ..buffers import delinearize, linearize
-from ..wording import describe, origin
 from ..builder import ModelBuilder, rule, width
+from ..wording import origin
 
 Binary: TypeAlias = Callable[[Term, Term], Term]
 _MAX_MASK_RUNS = 4
@@ -141,7 +140,12 @@ def _unsigned_maximum(builder: ModelBuilder, op: Node, bits: int, a: Term, b: Te
 
 
 def _shift(
-    shifted: Callable[[ModelBuilder, Term, int, int], Term], builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term
+    shifted: Callable[[ModelBuilder, Term, int, int], Term],
+    builder: ModelBuilder,
+    op: Node,
+    bits: int,
+    a: Term,
+    b: Term,
 ) -> Term | None:
     if b.value is None:
         return None

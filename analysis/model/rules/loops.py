@@ -7,7 +7,18 @@ from collections.abc import Sequence
 from polyregion.affine.tree import ExitKind, Loop, LoopOp, Node
 from polyregion.affine.tree.semantics import Control, RegionFlow, semantics
 
-from ...presburger.conditions import FALSE, Substitution, all_of, any_of, at_least, equal, exists, less, negation, truth
+from ...presburger.conditions import (
+    FALSE,
+    Substitution,
+    all_of,
+    any_of,
+    at_least,
+    equal,
+    exists,
+    less,
+    negation,
+    truth,
+)
 from ...presburger.terms import Role, Term, Unknown, Variable
 from ..builder import EarlyExit, ModelBuilder, region_rule, width
 from ..counters import bind_counted, bind_counted_result, bind_monotone, bind_monotone_result, counters_of
@@ -36,7 +47,12 @@ def _counted(builder: ModelBuilder, op: LoopOp) -> Sequence[EarlyExit]:
 
 
 def _induction(
-    builder: ModelBuilder, loop: Loop, outside: Scope, lowers: Sequence[Term], uppers: Sequence[Term], step: int
+    builder: ModelBuilder,
+    loop: Loop,
+    outside: Scope,
+    lowers: Sequence[Term],
+    uppers: Sequence[Term],
+    step: int,
 ) -> Induction:
     lowering = builder.lowering
     if lowering.is_identity:
@@ -106,7 +122,9 @@ def _bind_carried(builder: ModelBuilder, op: LoopOp, inside: Scope) -> None:
             builder.scope = outside
             bind_counted_result(builder, op, counter, induction)
         else:
-            bind_monotone(builder, counter.carried, counter.init, counter.step, f"is carried by {describe(op)}")
+            bind_monotone(
+                builder, counter.carried, counter.init, counter.step, f"is carried by {describe(op)}"
+            )
             builder.scope = outside
             bind_monotone_result(builder, counter)
 

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from polyregion.affine.tree import Access, Alloc, Call, GetGlobal, Node, Realloc, Transfer, Value
+from polyregion.affine.tree import Alloc, Call, GetGlobal, Node, Realloc, Value
+from polyregion.affine.tree.types import MemRefType
 
 from ...presburger.conditions import all_of, at_least, equal, select
 from ...presburger.terms import Term
-from polyregion.affine.tree.types import MemRefType
-
 from ..buffers import Allocation, Buffer
-from ..wording import describe
 from ..builder import ModelBuilder, rule
 from ..scopes import Requirement
-from ..walk import walk_region
+from ..wording import describe
 
 
 def size_requirements(builder: ModelBuilder, memref: Value, shape: Sequence[Term]) -> tuple[Requirement, ...]:
@@ -43,7 +41,9 @@ def _get_global(builder: ModelBuilder, op: GetGlobal) -> None:
         return
     if target not in builder.globals:
         shape = builder.trusted(value).shape
-        allocation = Allocation(builder.lowering.as_written(value), shape, (), target.type.layout is None, declaration=target)
+        allocation = Allocation(
+            builder.lowering.as_written(value), shape, (), target.type.layout is None, declaration=target
+        )
         builder.globals[target] = Buffer(allocation, shape)
     builder.buffers[value] = builder.globals[target]
 

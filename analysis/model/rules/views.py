@@ -8,12 +8,11 @@ from dataclasses import replace
 from polyregion.affine import tree
 from polyregion.affine.tree import View
 
-from ...presburger.conditions import less, select
 from ...presburger.terms import ONE, ZERO, Term, combination, floordiv, product
-from ..buffers import Buffer, delinearize, linearize, subscripts
-from ..wording import describe
+from ..buffers import Buffer, linearize, subscripts
 from ..builder import MAX_MAGNITUDE, MAX_TERM_DEPTH, ModelBuilder, rule
 from ..views import base_index
+from ..wording import describe
 from .memory import size_requirements
 
 
@@ -71,7 +70,9 @@ def _cast(builder: ModelBuilder, op: View) -> None:
         shape = tuple(
             old if size is None else Term(size) for old, size in zip(base.shape, sizes, strict=True)
         )
-        _define(builder, op, replace(base, shape=shape, is_contained=base.is_contained and shape == base.shape))
+        _define(
+            builder, op, replace(base, shape=shape, is_contained=base.is_contained and shape == base.shape)
+        )
 
 
 @rule(tree.Subview)
@@ -114,7 +115,12 @@ def _expand(builder: ModelBuilder, op: tree.ExpandShape) -> None:
 
 
 def _on_allocation(
-    builder: ModelBuilder, op: View, shape: Sequence[Term] | None, address: Term, origin: Term, width: int | None
+    builder: ModelBuilder,
+    op: View,
+    shape: Sequence[Term] | None,
+    address: Term,
+    origin: Term,
+    width: int | None,
 ) -> None:
     """Define a view by its row-major `address` in the allocation, which only a dense one has."""
     base = builder.buffer(op.base)
@@ -124,7 +130,8 @@ def _on_allocation(
         _define(builder, op, flat)
         return
     why = (
-        allocation.unverified_extent or f"{describe(op)} reinterprets {allocation.label}, whose allocation is not known"
+        allocation.unverified_extent
+        or f"{describe(op)} reinterprets {allocation.label}, whose allocation is not known"
     )
     if allocation.is_dense:
         why = f"the extent of {op.results[0]} is not known"

@@ -1,0 +1,131 @@
+"""Gives each op of a function its check, by the cheapest way that is exact."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+
+from polyregion.affine.tree import Access, Call, Function, Module, Node, View
+
+from ..model import model_of
+from ..model.assumptions import Assumption, AssumptionError, as_assumptions
+from ..model.model import Model
+from ..model.scopes import Requirement
+from ..presburger import sets
+from . import intervals
+from .calls import check_call
+from .checks import Check, Checks
+from .obligations import obligations
+from .outcomes import SAFE, Outcome, unknown
+from .solver import BoundsSolver
+from .summaries import Summary
+
+
+def check_bounds(target: Function | Module, *, assume: str | Iterable[str] = ()) -> Checks:
+    """A check for each access, view and call. Every verdict but `unknown` is exact.
+
+    `assume` states facts about the arguments, such as `"%n <= dim(%A, 0)"`. One that cannot be read,
+    fits no function or cannot hold raises AssumptionError, as does such a comment in the source.
+    """
+    functions = target.functions if isinstance(target, Module) else [target]
+    checker = Checker(as_assumptions(assume, functions))
+    found = (check for function in functions for check in checker.checks(function))
+    return Checks(sorted(found, key=_source_order))
+
+
+def _source_order(check: Check) -> int:
+    return check.node.start
+
+
+class Checker:
+    """Checks functions, callees before their callers, each of them once."""
+
+    def __init__(self, assumptions: Sequence[Assumption] = ()) -> None:
+        self.assumptions = assumptions
+        self._checks: dict[Function, list[Check] | AssumptionError] = {}
+        self._summaries: dict[Function, Summary] = {}
+
+    def model(self, function: Function) -> Model:
+        return model_of(function, self.assumptions)
+
+    def checks(self, function: Function) -> list[Check]:
+        """In source order. Raises AssumptionError."""
+        pending, entered = [function], set()
+        while pending:
+            current = pending[-1]
+            if current in self._checks:
+                pending.pop()
+                continue
+            try:
+                model = self.model(current)
+            except AssumptionError as error:
+                self._checks[current] = error
+                continue
+            callees = _callees(model)
+            if callees and current not in entered:
+                entered.add(current)
+                pending += [callee for callee in callees if callee not in entered]
+                continue
+            for callee in callees:
+                self._summarize(callee)
+            self._checks[current] = self._check_all(BoundsSolver(model))
+        result = self._checks[function]
+        if isinstance(result, AssumptionError):
+            raise result
+        return result
+
+    def _summarize(self, function: Function) -> None:
+        checks = self._checks.get(function)
+        if function in self._summaries or not isinstance(checks, list):
+            return
+        solver = BoundsSolver(self.model(function), trusting=False)
+        bare = self._check_all(solver) if solver.model.has_assumptions else checks
+        self._summaries[function] = Summary(solver.model, checks, bare)
+
+    def _check_all(self, solver: BoundsSolver) -> list[Check]:
+        model, checks = solver.model, []
+        shared: dict[Hashable, Outcome] = {}
+        for op in model.checked:
+            if intervals.is_plainly_safe(model, op):
+                checks.append(Check(op, SAFE))
+            elif isinstance(op, Call):
+                checks.append(check_call(solver, op, self._summaries))
+            else:
+                key = sharing_key(model, op)
+                if key not in shared:
+                    shared[key] = _decide(solver, op)
+                checks.append(Check(op, shared[key]))
+        checks.sort(key=_source_order)
+        return checks
+
+
+def _callees(model: Model) -> list[Function]:
+    """Those that have a body."""
+    return [op.callee for op in model.checked if isinstance(op, Call) and op.callee and op.callee.regions]
+
+
+def sharing_key(model: Model, op: Node) -> Hashable:
+    """Equal for ops that are bound to get the same outcome."""
+    if isinstance(op, Access) and op not in model.wide_accesses:
+        return model.scopes[op], op.memref, op.wraps, *model.subscripts[op]
+    return op
+
+
+def _decide(solver: BoundsSolver, op: Node) -> Outcome:
+    model = solver.model
+    try:
+        with sets.budget():
+            needed = obligations(model, op)
+    except sets.TooHard as error:
+        return unknown(str(error))
+    scope, requirements = model.scopes[op], _requirements(model, op)
+    is_plain = not (requirements or scope.requirements or model.has_undefined_values)
+    if is_plain and all(not need.unverified and intervals.is_proved(need.holds) for need in needed):
+        return SAFE
+    return solver.outcome(scope, needed, requirements)
+
+
+def _requirements(model: Model, op: Node) -> list[Requirement]:
+    """What must hold for the memrefs that `op` uses or makes to mean anything."""
+    values = (*op.operands, op.results[0]) if isinstance(op, View) else op.operands
+    buffers = [model.buffers[value] for value in values if value in model.buffers]
+    return list(dict.fromkeys(need for buffer in buffers for need in buffer.requirements))

@@ -1,0 +1,65 @@
+"""Conditions on the parameters, in the source's names and in the order in which those are declared."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import islpy as isl
+import sympy
+
+from polyregion.affine import Mod
+from polyregion.affine.algebra.maps import Constraint
+from polyregion.affine.algebra.simplify import simplify
+
+from ..model.model import Model
+from ..presburger.covers import Case
+from ..presburger.from_isl import constraint_text, sides, to_sympy
+
+
+class _Comparison(NamedTuple):
+    """They sort by their variables, and then a lower limit before an upper one."""
+
+    variables: list[int]
+    is_upper_limit: bool
+    text: str
+
+
+class ConditionText:
+    def __init__(self, model: Model) -> None:
+        self._names = {sympy.Symbol(p.name): str(p) for p in model.parameters}
+        self._order = {variable: position for position, variable in enumerate(self._names)}
+        self._sizes = {sympy.Symbol(p.name) for p in model.parameters if p.dimension is not None}
+        self._notation = model.function.notation
+
+    def any_of(self, cases: Sequence[Case]) -> str:
+        groups = [self._comparisons(case, negated=False) for case in cases]
+        groups.sort(key=lambda group: (-len(group), group))
+        return ", or if ".join(" and ".join(part.text for part in group) for group in groups)
+
+    def none_of(self, cases: Sequence[Case]) -> str:
+        groups = [self._comparisons(case, negated=True) for case in cases]
+        groups.sort(key=lambda group: (len(group), group))
+        clauses = list(dict.fromkeys(" or ".join(part.text for part in group) or "false" for group in groups))
+        if len(clauses) > 1:
+            clauses = [f"({text})" if " or " in text else text for text in clauses]
+        return " and ".join(clauses)
+
+    def _comparisons(self, case: Case, negated: bool) -> list[_Comparison]:
+        return sorted(self._comparison(constraint, negated) for constraint in case.constraints)
+
+    def _comparison(self, written: isl.Constraint, negated: bool) -> _Comparison:
+        expr, is_equality = simplify(to_sympy(written.get_aff())), written.is_equality()
+        if negated and is_equality and {expr, -expr} & self._sizes:
+            # A size that is not 0 is at least 1.
+            expr, is_equality = next(iter(expr.free_symbols)) - 1, False
+        elif negated and not is_equality:
+            expr = -expr - 1
+        is_inequation = is_equality and negated
+        is_zero = -expr in self._sizes or isinstance(-expr, Mod)
+        constraint = Constraint(-expr, True) if is_zero else Constraint(expr, is_equality)
+        text = constraint_text(constraint, self._names, self._notation)
+        if is_inequation:
+            text = text.replace("==", "!=")
+        variables = sorted(self._order[variable] for variable in expr.free_symbols)
+        return _Comparison(variables, "<" in sides(constraint)[1], text)

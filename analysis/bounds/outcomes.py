@@ -1,0 +1,158 @@
+"""A verdict, and the evidence for it. The verdict is computed at once, and the evidence when it is read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import islpy as isl
+
+from polyregion.affine import Node, Value
+
+if TYPE_CHECKING:
+    from .checks import Check
+
+
+class Verdict(StrEnum):
+    """`SAFE` is a proof. `OUT_OF_BOUNDS` and `CONDITIONAL` come with a witness, `UNKNOWN` with a reason."""
+
+    SAFE = "safe"
+    UNKNOWN = "unknown"
+    CONDITIONAL = "conditional"
+    OUT_OF_BOUNDS = "out-of-bounds"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+@dataclass(frozen=True)
+class Witness:
+    """An execution that fails, exactly, provided that all that `assumes` lists is so.
+
+    It has the failing `parameters` nearest to 0, and the first failing `iteration` with those. `index` is
+    the first element outside `shape`, which is the allocation's where a view's own shape is kept to.
+    """
+
+    parameters: dict[str, int]
+    iteration: dict[str, int]
+    index: list[int]
+    shape: list[int]
+    assumes: list[str] = field(default_factory=list)
+
+    def __getitem__(self, name: str) -> Any:
+        return self.to_json()[name]
+
+    def to_json(self) -> dict[str, Any]:
+        """The witness as in `check --format json`, where `assumes` is left out if it is empty."""
+        return {name: value for name, value in vars(self).items() if value or name != "assumes"}
+
+
+class Limit(StrEnum):
+    """What an op must keep to."""
+
+    SHAPE = "shape"  # The shape of the memref that it names.
+    ALLOCATION = "allocation"  # The allocation behind that memref.
+    COPY = "copy"  # The shape of the other side.
+    CALL = "call"  # The callee's precondition.
+
+
+class AllocationSite(NamedTuple):
+    """The first value that names all of an allocation, what to call it, and the op that makes it."""
+
+    value: Value
+    label: str
+    op: Node | None
+
+
+class Detail(NamedTuple):
+    """What a message about a failure needs beyond the witness."""
+
+    kind: Limit
+    memref: Value | None
+    allocation: AllocationSite | None
+    #: The parameters that the failure depends on.
+    relevant: tuple[str, ...]
+    #: What the source calls each variable of the witness's iteration, those of recovered loops included.
+    iteration_labels: tuple[str, ...]
+    #: The first dimension that is left, and the least and greatest subscript there, where known.
+    dimension: int | None = None
+    extent: tuple[int | None, int | None] | None = None
+    other_shape: list[int] | None = None
+    #: For a call, the callee's parameters, and the access that fails with them, with its own witness.
+    arguments: dict[str, int] | None = None
+    inner: Check | None = None
+
+
+class Example(NamedTuple):
+    witness: Witness
+    detail: Detail
+
+
+class Evidence(Protocol):
+    """Why an op can fail. `example` and `safe_when` are None only if isl runs out of budget on them."""
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether it fails whatever is unknown."""
+
+    @property
+    def example(self) -> Example | None: ...
+
+    @property
+    def safe_when(self) -> isl.Set | None: ...
+
+
+class Recorded(NamedTuple):
+    """Evidence that has been worked out, and needs no model any more."""
+
+    is_certain: bool
+    example: Example | None
+    safe_when: isl.Set | None
+
+
+class Outcome(NamedTuple):
+    """Ops that touch the same elements at the same times share one."""
+
+    verdict: Verdict
+    reason: str | None = None
+    #: The parameter values with which it fails or, if it is unknown, outside which it provably does not.
+    failing: isl.Set | None = None
+    evidence: Evidence | None = None
+
+    @property
+    def can_fail(self) -> bool:
+        """Whether it is out of bounds or conditional."""
+        return self.evidence is not None
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether it fails with `failing` whatever is unknown."""
+        return self.evidence is not None and self.evidence.is_certain
+
+    @property
+    def safe_when(self) -> isl.Set | None:
+        return None if self.evidence is None else self.evidence.safe_when
+
+    @property
+    def example(self) -> Example | None:
+        return None if self.evidence is None else self.evidence.example
+
+    @property
+    def witness(self) -> Witness | None:
+        return self.example.witness if self.example else None
+
+    @property
+    def detail(self) -> Detail | None:
+        return self.example.detail if self.example else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        evidence = Recorded(self.is_certain, self.example, self.safe_when) if self.can_fail else None
+        return Outcome, (self.verdict, self.reason, self.failing, evidence)
+
+
+SAFE = Outcome(Verdict.SAFE)
+
+
+def unknown(reason: str) -> Outcome:
+    return Outcome(Verdict.UNKNOWN, reason)

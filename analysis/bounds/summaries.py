@@ -1,0 +1,124 @@
+"""What callers need to know of a function, and the evidence for a call that fails inside it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import islpy as isl
+
+from polyregion.affine.tree import Call, Value
+
+from ..model.model import Model
+from ..presburger import sets
+from .checks import Check
+from .counterexamples import EXPLAINING_BUDGET, Counterexamples
+from .outcomes import Example, Recorded, Verdict
+
+
+class Summary:
+    """The parameter values with which a function `must` or `may` fail.
+
+    Its assumptions are no help here, since a caller might break them: `bare` are its checks without them.
+    """
+
+    def __init__(self, model: Model, checks: Sequence[Check], bare: Sequence[Check]) -> None:
+        self.model = model
+        self.must = self.may = sets.EMPTY
+        self.unknown: list[Check] = []
+        #: Whether there is sure to be a failing execution for each point of `must` and `may`.
+        self.has_examples = True
+        self._failing: list[tuple[Check, Counterexamples | CallFailure]] = []
+        for trusted, check in zip(checks, bare, strict=True):
+            if check.verdict is Verdict.UNKNOWN and trusted.verdict is not Verdict.UNKNOWN:
+                self.may |= model.converter.assumed().complement()
+                self.has_examples = False
+                self._add(trusted)
+            else:
+                self._add(check)
+
+    def _add(self, check: Check) -> None:
+        verdict, _, failing, evidence = check.outcome
+        if verdict is Verdict.UNKNOWN:
+            self.unknown.append(check)
+        elif failing is not None:
+            assert isinstance(evidence, Counterexamples | CallFailure)
+            self._failing.append((check, evidence))
+            self.has_examples &= evidence.covers_failing
+            if evidence.is_certain:
+                self.must = (self.must | failing).coalesce()
+            else:
+                self.may = (self.may | failing).coalesce()
+
+    def first_failure(self, arguments: Mapping[str, int], is_certain: bool) -> tuple[Check, Example] | None:
+        """The check that fails first with these parameters, and how. A call is not followed."""
+        found = []
+        for check, evidence in self._failing:
+            own = evidence.at_the_call if isinstance(evidence, CallFailure) else evidence
+            if (own.is_certain or not is_certain) and (example := own.example_with(arguments)):
+                found.append((check, example))
+        time = self.model.schedule.time
+        return min(found, key=lambda pair: time(pair[0].node, pair[1].witness.iteration), default=None)
+
+
+@dataclass(eq=False)
+class CallFailure:
+    """The `Evidence` for a call. Its witness has the index and shape of the access that fails."""
+
+    call: Call
+    at_the_call: Counterexamples
+    callee: Summary
+
+    @property
+    def is_certain(self) -> bool:
+        return self.at_the_call.is_certain
+
+    @property
+    def covers_failing(self) -> bool:
+        return self.at_the_call.covers_failing and self.callee.has_examples
+
+    @property
+    def safe_when(self) -> isl.Set | None:
+        return self.at_the_call.safe_when
+
+    @cached_property
+    def example(self) -> Example | None:
+        try:
+            with sets.budget(EXPLAINING_BUDGET):
+                return self._followed()
+        except sets.TooHard:
+            return None
+
+    def _followed(self) -> Example | None:
+        outer = example = self.at_the_call.example
+        if outer is None or example is None:
+            return None
+        failure: object = self
+        path, assumes = [], list(outer.witness.assumes)
+        while isinstance(failure, CallFailure):
+            assert example.detail.arguments is not None
+            path.append(failure.call)
+            found = failure.callee.first_failure(example.detail.arguments, failure.is_certain)
+            if found is None:
+                return None
+            check, example = found
+            failure = check.outcome.evidence
+            assumes += example.witness.assumes
+        evidence = Recorded(check.outcome.is_certain, example, check.safe_when)
+        inner = Check(check.node, check.outcome._replace(evidence=evidence))
+        witness = replace(
+            outer.witness, index=example.witness.index, shape=example.witness.shape, assumes=assumes
+        )
+        site = example.detail.allocation
+        memref = _passed_as(site.value, path) if site else None
+        return Example(witness, outer.detail._replace(inner=inner, memref=memref))
+
+
+def _passed_as(memref: Value, path: Sequence[Call]) -> Value | None:
+    """The operand of the first call that is `memref` in the last one's callee."""
+    for call in reversed(path):
+        if call.callee is None or memref not in call.callee.arguments:
+            return None
+        memref = call.operands[call.callee.arguments.index(memref)]
+    return memref

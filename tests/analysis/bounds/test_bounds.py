@@ -69,7 +69,7 @@ def masked(mask, start):
         (counting_loop(9), "unknown"),
         (counting_loop(20, start=8), "out-of-bounds"),
         (while_loop(8), "safe"),
-        (while_loop(9), "unknown"),
+        (while_loop(9), "out-of-bounds"),
         ("%B = memref.alloc(%n) : memref<?xf32> affine.for %i = 0 to %n { affine.load %B[%i] : memref<?xf32> }", "safe"),
         ("%B = memref.alloc(%n) : memref<?xf32> affine.load %B[0] : memref<?xf32>", "conditional"),
         ("%B = memref.alloc(%cm1) : memref<?xf32> affine.for %i = 0 to %cm1 { affine.load %B[%i] : memref<?xf32> }", "unknown"),

@@ -10,7 +10,7 @@ from support import at, elements, seeds
 
 from polyregion.affine import parse
 from polyregion.analysis import MemRefRegion, check_bounds, precondition
-from polyregion.analysis.bounds import intervals
+from polyregion.analysis.bounds import checker, intervals
 
 #: In the order in which a witness prefers them.
 PARAMETERS = [
@@ -97,6 +97,7 @@ def test_the_fast_paths_change_no_check(seed, monkeypatch):
     fast = [check.to_json() for check in check_bounds(parse(text))]
     monkeypatch.setattr(intervals, "is_plainly_safe", lambda model, op: False)
     monkeypatch.setattr(intervals, "is_proved", lambda condition: False)
+    monkeypatch.setattr(checker, "sharing_key", lambda model, op: op)
     assert [check.to_json() for check in check_bounds(parse(text))] == fast
 
 

@@ -32,11 +32,11 @@ def walk_block(builder: ModelBuilder, block: Block, scope: Scope) -> list[EarlyE
         scope = scopes[op] = builder.scope
         rule = rule_of(op)
         early = rule(builder, op) if rule else None
+        if type(op) is Node or not (rule or op.regions):
+            _note_effects(builder, op)
         if op.regions:
             early = REGION_RULES[semantics(op).regions](builder, op)
             builder.scope = scope
-        if type(op) is Node or not (rule or op.regions):
-            _note_effects(builder, op)
         if early:
             passes = negation(any_of(leave.condition for leave in early))
             builder.scope = scope.where(passes)

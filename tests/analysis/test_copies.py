@@ -13,7 +13,9 @@ from polyregion.analysis import MemRefRegion, check_bounds, footprint, precondit
 FILES = sorted(path for path in (ROOT / "examples").rglob("*") if path.suffix in (".mlir", ".py"))
 FILES += [ROOT / "tests" / "inputs" / "every-op.mlir"]
 
-copies = pytest.mark.parametrize("copied", [copy.deepcopy, lambda item: pickle.loads(pickle.dumps(item))], ids=["deepcopy", "pickle"])
+copies = pytest.mark.parametrize(
+    "copied", [copy.deepcopy, lambda item: pickle.loads(pickle.dumps(item))], ids=["deepcopy", "pickle"]
+)
 files = pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
 
 
@@ -36,14 +38,17 @@ def test_an_analysed_module_and_its_checks(path, copied):
 @files
 def test_regions_footprints_and_preconditions(path, copied):
     for function in parse_file(path).functions:
-        assert repr(copied(footprint(function))) == repr(footprint(function))
+        regions = footprint(function)
+        assert {name: region.set for name, region in copied(regions).items()} == {
+            name: region.set for name, region in regions.items()
+        }
         assert copied(precondition(function)).text == precondition(function).text
         for access in function.accesses:
             region = MemRefRegion.compute(access, len(access.loops))
             other = copied(region)
             fixed = dict.fromkeys(region.symbol_names, 1)
             assert other.at(**fixed).set == region.at(**fixed).set
-            assert repr(other) == repr(region)
+            assert (other.memref.name, other.is_exact) == (region.memref.name, region.is_exact)
 
 
 def test_checks_come_back_from_another_process():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..passes.loop_recovery import recover_loops
 from ..tree import Function, Value
 from ..tree.emitter import Body, locate
 from ..tree.types import BOOL, INDEX, MemRefType, ScalarType, Type
@@ -10,7 +11,6 @@ from .numba.signatures import declared_types
 from .numba.types import Declared, Form
 from .source.scopes import Definition, Scope
 from .statements import assignments, loops, regions, simple, whiles
-from .statements.counters import bound_counters
 from .translation.branches import require
 from .translation.context import Context, Kernel, Linker
 from .translation.conversions import measure, why_unverified
@@ -24,7 +24,14 @@ _MAX_PASSES = 24
 
 
 def translate(definition: Definition, linker: Linker) -> Kernel:
-    """The tree of a function, from the first pass that learns nothing new about its types."""
+    """The tree of a function, in which a `while` that counts is a loop like any `for`."""
+    kernel = _settled(definition, linker)
+    recover_loops(kernel.function)
+    return kernel
+
+
+def _settled(definition: Definition, linker: Linker) -> Kernel:
+    """The tree from the first pass that learns nothing new about the function's types."""
     scope = Scope(definition.node, definition.scope.text, definition.scope)
     facts, declared = Facts(), declared_types(definition, scope)
     for _ in range(_MAX_PASSES):
@@ -48,7 +55,6 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     cx.volatile = cx.scope.volatile
     cx.run(node.body)
     cx.catch_up()
-    bound_counters(cx)
     cx.take()
     kernel = Kernel(function, arguments, cx.facts)
     cx.dissolve()

@@ -111,7 +111,6 @@ def selected(cx: Context, item: Item, subscripts: list[Subscript]) -> Selection:
     ):
         starts = [what for what, _ in subscripts if type(what) is Linear]
         if len(starts) == len(subscripts):  # One element, as nearly always.
-            cx.indexing.update(*[start.terms for start in starts])
             return Selection(item, starts, {}, [span for _, span in subscripts])
     count = 0
     for position, (what, span) in enumerate(subscripts):
@@ -127,7 +126,6 @@ def selected(cx: Context, item: Item, subscripts: list[Subscript]) -> Selection:
     for what, span in subscripts:
         if isinstance(what, Linear):
             selection.starts.append(what)
-            cx.indexing.update(what.terms)
             selection.spans.append(span)
             selection.has_shape &= cx.vague.isdisjoint(what.terms)
         elif isinstance(what, Slice):
@@ -151,7 +149,6 @@ def _add_slice(cx: Context, selection: Selection, piece: Slice, span: tuple[int,
         piece, step = Slice(), 1
     start, count = _clipped(cx, piece, step, selection.base.sizes[axis])
     selection.runs[axis] = count, step
-    cx.indexing.update(count.terms)
     selection.starts.append(start)
     selection.spans.append(span)
 

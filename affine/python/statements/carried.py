@@ -9,12 +9,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Collection
 from functools import partial
+from typing import NamedTuple
 
 from ...tree import Node, Value
 from ...tree.emitter import Body, InsertionPoint
 from ...tree.types import BOOL, INDEX, MemRefType
 from ..translation.branches import common_kind, merged, passed, share_unverified
-from ..translation.context import Carried, Context, Frame, FrameKind
+from ..translation.context import Context, Departure, Frame, FrameKind
 from ..translation.conversions import array, with_shape
 from ..translation.values import (
     OBJECT,
@@ -34,6 +35,12 @@ from ..translation.values import (
 Binders = dict[str, list[ast.stmt | None]]
 
 
+class _Variable(NamedTuple):
+    #: Its value at the top of the body, and after the loop.
+    inside: Item
+    after: Item
+
+
 class Repetition:
     """A loop's op and body. `run` translates the body, and leaves the variables as they are after it."""
 
@@ -50,12 +57,12 @@ class Repetition:
         self.top, self.after = cx.reserve(body), cx.reserve()
         self.bottom = InsertionPoint()
         self.end: Variables | None = None
-        self.span: tuple[Linear, Linear, int] | None = None
-        self._pairs: dict[str, tuple[Item, Item]] = {}
+        self._carried: list[Value] = []
+        self._variables: dict[str, _Variable] = {}
 
     def run(self, translate: Callable[[], None]) -> None:
         cx, was_dead = self.cx, self.cx.is_dead
-        cx.variables = self.entry | {name: Lazy(partial(self._read, name, 0)) for name in self.names}
+        cx.variables = self.entry | {name: Lazy(partial(self._inside, name)) for name in self.names}
         cx.frames.append(self.frame)
         cx.is_dead = False
         with cx.inside(self.body):
@@ -63,19 +70,24 @@ class Repetition:
         self.body.ops.append(self.bottom)
         self.end = None if cx.is_dead else cx.variables
         cx.frames.pop()
-        cx.variables = self.entry | {name: Lazy(partial(self._read, name, 1)) for name in self.names}
+        cx.variables = self.entry | {name: Lazy(partial(self._after, name)) for name in self.names}
         cx.is_dead = was_dead
 
-    def _read(self, name: str, side: int) -> Item:
-        """The variable at the top of the body (side 0) or after the loop (side 1)."""
-        if name not in self._pairs:
-            self._pairs[name] = self._carry(name)
-        return self._pairs[name][side]
+    def _inside(self, name: str) -> Item:
+        return self._variable(name).inside
 
-    def _carry(self, name: str) -> tuple[Item, Item]:
+    def _after(self, name: str) -> Item:
+        return self._variable(name).after
+
+    def _variable(self, name: str) -> _Variable:
+        if name not in self._variables:
+            self._variables[name] = self._carry(name)
+        return self._variables[name]
+
+    def _carry(self, name: str) -> _Variable:
         cx, op, first = self.cx, self.op, lookup(self.entry, name)
         if isinstance(first, Array) and not self.frame.rebinds(name):
-            return first, first  # It is only updated in place.
+            return _Variable(first, first)  # It is only updated in place.
         argument, result = Value(name, OBJECT, op), Value(name, OBJECT, op)
         with cx.at(self.here, self.top):
             inside = self._like(first, argument)
@@ -90,8 +102,9 @@ class Repetition:
         position = len(self.body.yielded)
         self.body.arguments.append(argument)
         self.body.yielded.append(argument)
-        cx.later.append(partial(self._close, name, position, inside, init))
-        return inside, outside
+        self._carried.append(argument)
+        cx.later.append(partial(self._close, name, position, inside))
+        return _Variable(inside, outside)
 
     def _like(self, first: Item | None, value: Value) -> Item:
         cx, own = self.cx, Origin((self.here, value.name))
@@ -104,28 +117,27 @@ class Repetition:
             return with_shape(cx, value, first, own)
         return merged(cx, value, [first], own, common_kind([first]))
 
-    def _close(self, name: str, position: int, head: Item, init: Value) -> None:
-        """Yield the value for the next iteration, and see whether it is like the one before."""
-        cx, argument = self.cx, self.body.yielded[position]
+    def _close(self, name: str, position: int, head: Item) -> None:
+        """Pass a variable on from each end of an iteration, and see whether it is still like `head`."""
+        cx, argument = self.cx, self._carried[position]
         last = head if self.end is None else lookup(self.end, name)
         with cx.at(self.here, self.bottom):
-            following = self._leaving(name, head, last, argument)
-        ends = [following]
-        for op, gap, variables in self.frame.departures:
-            if (item := lookup(variables, name)) is not head:
-                with cx.at(self.here, gap):
-                    ends.append(self._leaving(name, head, item, argument))
-                op.operands += (ends[-1],)
-        if len(ends) > 1 or self.frame.exits_through_try:
-            with cx.at(self.here, self.bottom):
-                following = cx.result(Node("python.merge", (following,)), argument.type or OBJECT, name)
-        self.body.yielded[position] = following
-        if not self.frame.exits_through_try:
-            values = init, argument, self.op.results[position]
-            has_exits = bool(self.frame.departures)
-            cx.carried.append(
-                Carried(self.here, self.body, self.span, *values, (self.top, self.after), has_exits, ends)
-            )
+            self.body.yielded[position] = self._leaving(name, head, last, argument)
+        for departure in self.frame.departures:
+            with cx.at(self.here, departure.gap):
+                value = self._departing(name, head, departure, argument)
+            # Variables are closed in any order, so the others have their arguments until their turn.
+            operands = [*departure.op.operands, *self._carried[len(departure.op.operands) :]]
+            operands[position] = value
+            departure.op.operands = tuple(operands)
+
+    def _departing(self, name: str, head: Item, departure: Departure, argument: Value) -> Value:
+        item = lookup(departure.variables, name)
+        value = argument if item is head else self._leaving(name, head, item, argument)
+        if name not in departure.unsettled:
+            return value
+        self.cx.facts.vary(Origin((self.here, name)), Kind.ANY)
+        return self.cx.result(Node("python.variable", (value,)), argument.type or OBJECT, name)
 
     def _leaving(self, name: str, head: Item, item: Item | None, argument: Value) -> Value:
         cx, own, first = self.cx, Origin((self.here, name)), lookup(self.entry, name)
@@ -133,16 +145,14 @@ class Repetition:
             array(cx, item, head.rank)
         if not isinstance(head, Linear | Flag):
             share_unverified(cx, [head, item], own)
-        if self.frame.exits_through_try:
-            cx.facts.vary(own, Kind.ANY)
-        elif own in cx.facts.varying or not _fits(first, head, item):
+        if own in cx.facts.varying or not _fits(first, head, item):
             cx.facts.vary(own, common_kind([first, item]))
         # An integer that is one by its uses makes an integer of whatever it is given.
         is_guess = argument.type == INDEX and own not in cx.facts.integers and not isinstance(item, Linear)
         following = argument if is_guess else passed(cx, item, argument)
         if argument.type == OBJECT and isinstance(following.type, MemRefType):
             argument.type = UNRANKED
-            self.op.results[self.body.arguments.index(argument) - len(self.body.arguments)].type = UNRANKED
+            self.op.results[self._carried.index(argument)].type = UNRANKED
         return following
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Sequence
 
-from ...tree import LoopOp, Range, Value
+from ...tree import LoopOp, Node, Range, Value
 from ...tree.emitter import Body
 from ...tree.types import INDEX
 from ..numpy.arrays import allocate
 from ..source.scopes import binders, target_names, walrus_names
 from ..translation.branches import branch
-from ..translation.context import Context, FrameKind, translates
+from ..translation.context import Context, Frame, FrameKind, translates
 from ..translation.conversions import exposed, unknown, unknown_flag
 from ..translation.integers import as_index, trip_count, value_map
 from ..translation.values import Item, Kind, Linear
@@ -23,7 +23,7 @@ from .regions import deferred, uncertain
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
-def loop_op(cx: Context, spans: Sequence[Span], names: Sequence[str], is_parallel: bool = False) -> LoopOp:
+def _loop_op(cx: Context, spans: Sequence[Span], names: Sequence[str], is_parallel: bool) -> LoopOp:
     loops = []
     for (start, stop, step), name in zip(spans, names, strict=True):
         bounds = value_map([start]), value_map([stop]), as_index(cx, step)
@@ -52,11 +52,9 @@ def _names(found: Walk, target: ast.expr) -> list[str]:
 def _repeat(
     cx: Context, found: Walk, target: ast.expr, body: Body, assigned: Binders, run: Callable[[], None]
 ) -> Repetition:
-    op = loop_op(cx, found.spans, _names(found, target), found.is_parallel)
+    op = _loop_op(cx, found.spans, _names(found, target), found.is_parallel)
     body.arguments += [loop.iv for loop in op.dimensions]
     repetition = Repetition(cx, op, body, assigned, target_names(target))
-    (start, stop, step), *inner = found.spans
-    repetition.span = (start, stop, step.fixed) if step.fixed and not inner else None
 
     def translate() -> None:
         assign(cx, target, found.item([Linear({loop.iv: 1}) for loop in op.dimensions]))
@@ -142,6 +140,6 @@ def _generator(cx: Context, node: ast.GeneratorExp) -> Item:
     if node not in cx.consumed:
         return deferred(cx, node, (), [node], run)
     before = cx.variables
-    uncertain(cx, "python.generator", FrameKind.FUNCTION, [([node], run)])
+    uncertain(cx, Frame(Node("python.generator"), FrameKind.FUNCTION), [([node], run)])
     cx.variables = before
     return unknown(cx, "python.generator")

@@ -33,11 +33,11 @@ def _forget(cx: Context, names: Iterable[str], known: Variables, related: Sequen
 
 
 def uncertain(
-    cx: Context, name: str, kind: FrameKind, parts: Sequence[tuple[Sequence[Syntax], Callable[[], None]]]
+    cx: Context, frame: Frame, parts: Sequence[tuple[Sequence[Syntax], Callable[[], None]]]
 ) -> None:
-    """An unknown op with a region for each part, which is a span and what translates it."""
-    op, was_dead, bodies = cx.emit(Node(name)), cx.is_dead, []
-    cx.frames.append(Frame(op, kind))
+    """Emit the unknown op of `frame`, with a region for each part, which is a span and what translates it."""
+    op, was_dead, bodies = cx.emit(frame.op), cx.is_dead, []
+    cx.frames.append(frame)
     for span, translate in parts:
         bodies.append(cx.body(span))
         cx.is_dead = False
@@ -68,7 +68,8 @@ def _alternatives(
         cx.run(block)
 
     parts = [(block, partial(translate, k, test, block)) for k, (test, block) in enumerate(clauses) if block]
-    uncertain(cx, f"python.{type(node).__name__.lower()}", kind, parts)
+    op = Node(f"python.{type(node).__name__.lower()}")
+    uncertain(cx, Frame(op, kind, assigned=assigned), parts)
     forget()
 
 
@@ -106,7 +107,7 @@ def deferred(
         _forget(cx, [*changing, *own], before, mentioned)
         run()
 
-    uncertain(cx, "python.closure", FrameKind.FUNCTION, [(span, translate)])
+    uncertain(cx, Frame(Node("python.closure"), FrameKind.FUNCTION), [(span, translate)])
     cx.variables = dict(before)
     return _capturing(cx, node)
 

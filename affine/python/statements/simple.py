@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from ...tree import ExitKind
 from ..translation.branches import branch, leave_function, leave_loop, require
 from ..translation.context import Context, FrameKind, translates
 from ..translation.conversions import exposed, inspected, unknown
@@ -24,9 +25,14 @@ def _assert(cx: Context, node: ast.Assert) -> None:
     require(cx, cx.test(node.test), node.msg)
 
 
-@translates(ast.Break, ast.Continue)
-def _leave_loop(cx: Context, node: ast.stmt) -> None:
-    leave_loop(cx, isinstance(node, ast.Break))
+@translates(ast.Break)
+def _break(cx: Context, node: ast.Break) -> None:
+    leave_loop(cx, ExitKind.BREAK).has_break = True
+
+
+@translates(ast.Continue)
+def _continue(cx: Context, node: ast.Continue) -> None:
+    leave_loop(cx, ExitKind.CONTINUE)
 
 
 def _without_arrays(item: Item) -> list[Item]:

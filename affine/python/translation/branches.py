@@ -10,7 +10,7 @@ from ...tree import Exit, ExitKind, If, Node, Value
 from ...tree.emitter import Body
 from ...tree.types import BOOL, INDEX, MemRefType, Type
 from ..source.scopes import Definition, Reference
-from .context import Context, Departure, FrameKind
+from .context import Context, Departure, Frame, FrameKind
 from .conversions import classify, integer, measure, one_value, release, unknown_flag, why_unverified
 from .integers import as_update, as_value, negate
 from .values import (
@@ -145,9 +145,6 @@ class Junction:
             if body.yielded[-1] in self.cx.vague:
                 self.cx.vague.add(result)
         self.op.results += (result,)
-        self.cx.choices[result] = [
-            b.yielded[-1] for b, live in zip(self.bodies, self.live, strict=True) if live
-        ]
         return result
 
 
@@ -186,16 +183,18 @@ def choose(cx: Context, test: Flag, then: Callable[[], Item], otherwise: Callabl
     return item
 
 
-def leave_loop(cx: Context, is_break: bool) -> None:
+def leave_loop(cx: Context, kind: ExitKind) -> Frame:
+    """`break` or `continue`. Returns the loop, which adds the operands once it knows what it carries."""
     frame = cx.innermost(FrameKind.LOOP, FrameKind.FUNCTION)
     if frame is None or frame.kind is not FrameKind.LOOP:
-        word = "break" if is_break else "continue"
-        raise cx.text.source.error(cx.text.span(cx.here)[0], f"'{word}' outside loop")
+        raise cx.text.source.error(cx.text.span(cx.here)[0], f"'{kind}' outside loop")
     gap = cx.reserve()
-    op = cx.emit(Exit(ExitKind.BREAK if is_break else ExitKind.CONTINUE, frame.op))
-    frame.departures.append(Departure(op, gap, dict(cx.variables)))
-    frame.exits_through_try |= frame is not cx.frames[-1]
+    op = cx.emit(Exit(kind, frame.op))
+    crossed = cx.frames[cx.frames.index(frame) + 1 :]
+    unsettled = {name for inner in crossed for name in inner.assigned}
+    frame.departures.append(Departure(op, gap, dict(cx.variables), unsettled))
     cx.is_dead = True
+    return frame
 
 
 def leave_function(cx: Context, is_raise: bool, operands: tuple[Value, ...] = ()) -> None:

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from ...tree import Exit, ExitKind, Function, Node, Value
-from ...tree.emitter import Body, InsertionPoint
+from ...tree import Exit, Function, Node, Value
+from ...tree.emitter import InsertionPoint
 from ..source.scopes import Definition, Scope
 from ..source.text import Syntax
 from .emitter import SyntaxEmitter
 from .facts import Facts
-from .values import Flag, Item, Linear, Rounding, Variables
+from .values import Flag, Item, Rounding, Variables
 
 Rule = TypeVar("Rule", bound=Callable[..., object])
 
@@ -65,23 +65,8 @@ class Departure(NamedTuple):
     op: Exit
     gap: InsertionPoint
     variables: Variables
-
-
-class Carried(NamedTuple):
-    """A variable that a loop carries."""
-
-    here: Syntax
-    body: Body
-    #: The start, stop and step of the loop, if it is a single one with a constant step.
-    span: tuple[Linear, Linear, int] | None
-    first: Value
-    argument: Value
-    result: Value
-    #: At the top of the body, and after the loop.
-    gaps: tuple[InsertionPoint, InsertionPoint]
-    has_exits: bool
-    #: Each value that an iteration may end with.
-    following: list[Value]
+    #: Those that a `finally` may still assign on the way out.
+    unsettled: Collection[str]
 
 
 class FrameKind(Enum):
@@ -91,28 +76,24 @@ class FrameKind(Enum):
     FUNCTION = auto()
 
 
-@dataclass
+@dataclass(eq=False)
 class Frame:
     """A loop, a `try` or `with` (which may catch), or an inner function, that is being translated."""
 
     op: Node
     kind: FrameKind
     departures: list[Departure] = field(default_factory=list)
-    #: For a loop, the statements of its body that bind each variable, and its own variables.
+    #: The statements within it that bind each variable, and a loop's own variables.
     assigned: Mapping[str, Sequence[ast.stmt | None]] = field(default_factory=dict)
     targets: Collection[str] = ()
-    #: Whether it is left through a `try`, which may assign variables on the way out.
-    exits_through_try = False
+    #: Whether a `break` statement ends it, which skips its `else`.
+    has_break = False
 
     def rebinds(self, name: str) -> bool:
         """Whether the loop binds a variable other than by `+=` and the like."""
         return name in self.targets or not all(
             isinstance(s, ast.AugAssign) for s in self.assigned.get(name, ())
         )
-
-    @property
-    def has_break(self) -> bool:
-        return any(departure.op.kind is ExitKind.BREAK for departure in self.departures)
 
 
 class Context(SyntaxEmitter):
@@ -139,11 +120,6 @@ class Context(SyntaxEmitter):
         self.rounding: dict[Value, Rounding] = {}
         #: The generator expressions that are used up by the call that they stand in.
         self.consumed: set[ast.expr] = set()
-        self.carried: list[Carried] = []
-        #: For each result of an `If`, the values that it may be.
-        self.choices: dict[Value, list[Value]] = {}
-        #: The values that occur in subscripts.
-        self.indexing: set[Value] = set()
         #: The helpers that refer to it and to themselves.
         self.helpers: list[object] = []
         #: Work that needs the whole function to have been seen.

@@ -24,6 +24,11 @@ DISPLAY_LIBRARIES = "matplotlib", "IPython", "ipywidgets"
 AFTER_TREE = *FRONT_ENDS, "affine.passes", "affine.runtime", "affine.outline"
 #: What no analysis needs: it takes a tree, and gives an answer.
 NOT_FOR_ANALYSES = *FRONT_ENDS, "affine.runtime", *PRESENTATION, *DISPLAY_LIBRARIES
+#: Each imports only from those before it.
+PYTHON_PARTS = [
+    f"affine.python.{name}"
+    for name in ("source", "translation", "numba", "numpy", "expressions", "statements")
+]
 #: What each part must not import.
 FORBIDDEN = {
     "affine": ("analysis", "islpy", "networkx"),
@@ -33,6 +38,7 @@ FORBIDDEN = {
     "affine.passes": (*FRONT_ENDS, "affine.runtime"),
     "affine.mlir": ("affine.python", "affine.builder", "affine.runtime", "numpy"),
     "affine.python": ("affine.mlir", "affine.builder", "affine.runtime", "numpy"),
+    **{part: PYTHON_PARTS[position + 1 :] for position, part in enumerate(PYTHON_PARTS[:-1])},
     "affine.runtime": ("affine.passes",),  # It runs what was written, so that it can test the passes.
     "analysis.presburger": (
         "affine.tree",

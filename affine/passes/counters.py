@@ -70,20 +70,15 @@ def find_counters(loop: Node, phis: Phis) -> list[Counter]:
     if not all(value in phis for value in carried):
         return []
     inside = {value for op in (loop, *loop.walk()) for value in defined_by(op)} - {*carried, *loop.results}
+    inits = inits_of(loop)
+    steps = [change(value, phis[value][1:], phis, inside) for value in carried]
+    positions = _positions(loop, zip(carried, inits, steps, strict=True))
     counters = []
-    for position, (value, init) in enumerate(zip(carried, inits_of(loop), strict=True)):
-        following = phis[value][1:]
-        result, last = _result_of(loop, position, phis, inside)
-        counters.append(
-            Counter(
-                value,
-                init,
-                change(value, following, phis, inside),
-                result,
-                change(value, last, phis, inside),
-                _takes_positions(loop, value, [*following, *last], phis, inside),
-            )
-        )
+    for number, (value, init, step) in enumerate(zip(carried, inits, steps, strict=True)):
+        result, last = _result_of(loop, number, phis, inside)
+        sources = _phi_sources([*phis[value][1:], *last], phis, inside)
+        is_position = bool(positions) and sources <= {value, *positions}
+        counters.append(Counter(value, init, step, result, change(value, last, phis, inside), is_position))
     return counters
 
 
@@ -105,14 +100,23 @@ def _result_of(
     return None, ()
 
 
-def _takes_positions(
-    loop: Node, carried: Value, values: Sequence[Value], phis: Phis, inside: Container[Value]
-) -> bool:
+def _positions(loop: Node, carried: Iterable[tuple[Value, Value, Interval]]) -> set[Value]:
+    """A single loop's induction variable, and the carried values that start and step as it does."""
     if not isinstance(loop, LoopOp) or len(loop.dimensions) != 1:
-        return False
-    sources = _slice(values, lambda value: phis.get(value, ()) if value in inside else ())
-    leaves = {value for value in sources if value not in phis or value not in inside}
-    return leaves <= {carried, loop.dimensions[0].iv}
+        return set()
+    (only,) = loop.dimensions
+    twins = {
+        value
+        for value, init, step in carried
+        if step.value == only.step and LinearForm.of(init).as_map() == only.lower
+    }
+    return {only.iv, *twins}
+
+
+def _phi_sources(values: Sequence[Value], phis: Phis, inside: Container[Value]) -> set[Value]:
+    """What these values may be, through any number of phis `inside`."""
+    reached = _slice(values, lambda value: phis.get(value, ()) if value in inside else ())
+    return {value for value in reached if value not in phis or value not in inside}
 
 
 def _slice(roots: Sequence[Value], inputs: Callable[[Value], Iterable[Value]]) -> list[Value]:

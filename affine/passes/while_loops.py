@@ -52,11 +52,14 @@ def match_counted(op: Node) -> CountedWhile | None:
     header = _header(op)
     if header is None:
         return None
-    counters = {counter.carried: counter for counter in find_counters(op, find_incoming(op))}
+    phis = find_incoming(op)
+    counters = {counter.carried: counter for counter in find_counters(op, phis)}
     if not counters or not _results_are_recoverable(op, header, list(counters)):
         return None
     inside = {value for inner in (op, *op.walk()) for value in defined_by(inner)}
-    invariants = _invariants(header, counters, inside)
+    # A body that always leaves gives its counters no second value, so any step describes them.
+    repeats = any(len(phis[carried]) > 1 for carried in counters)
+    invariants = _invariants(header, counters if repeats else {}, inside)
     tests = list(_conjuncts(header.flag, header.expected, header.ops))
     for flag, expected in tests:
         compared = _inequality(flag, expected, header.ops)
@@ -65,10 +68,11 @@ def match_counted(op: Node) -> CountedWhile | None:
         form, is_unsigned = compared
         moving = [value for value in form.weights if value in inside and value not in invariants]
         counter = counters.get(moving[0]) if len(moving) == 1 else None
-        if counter is None or not counter.step.value or not is_wide(counter.carried):
+        if counter is None or not is_wide(counter.carried):
             continue
-        step, weight = counter.step.value, form.weights[counter.carried]
-        if weight != (-1 if step > 0 else 1):
+        weight = form.weights[counter.carried]
+        step = counter.step.value if repeats else -weight
+        if not step or weight != (-1 if step > 0 else 1):
             continue
         # With `weight * counter + rest >= 0`, the first value that fails is `-weight * (rest + 1)`.
         stop = LinearForm.sum(-weight, [(form, -weight), (LinearForm.of(counter.carried), 1)])

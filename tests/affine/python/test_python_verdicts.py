@@ -6,7 +6,7 @@ import pytest
 from python_marks import disagreements
 
 HERE = Path(__file__).parent
-CASES = sorted((HERE.parent / "cases").glob("*.py"))
+CASES = sorted((HERE.parent.parent / "cases").glob("*.py"))
 
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)

@@ -170,7 +170,7 @@ def test_a_guess_is_noticed(text):
     assert list(guesses(text)) == [1]
 
 
-@pytest.mark.parametrize("part", ["analysis.model", *ANALYSES, "analysis.transforms"])
+@pytest.mark.parametrize("part", ["analysis.model", *ANALYSES, "analysis.transforms", *PRESENTATION])
 def test_no_analysis_asks_for_a_name_or_a_language(part):
     paths = [path for module, path in MODULES.items() if is_within(module, part)]
     assert paths

@@ -6,11 +6,11 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..tree import Call, Function, LoopOp, Node, Value, parameters
+from ..tree import Call, Function, LoopOp, Node, Region, Value, parameters
 from ..tree.types import MemRefType, ScalarType
 from .codegen import Env
 from .interpreter import MAX_STEPS, execute
-from .machine import Leave, Machine
+from .machine import Body, Leave, Machine
 from .numbers import narrowing
 from .outcomes import Fault, LimitError, RunError
 from .storage import Allocation
@@ -29,16 +29,16 @@ class _Silence(io.StringIO):
 class _Replay(Machine):
     """A run that stops only when `node` goes out of bounds. What cannot be computed is 0.
 
-    With a `target`, the loops around the node run just that iteration, and the other loops and calls
-    in its function run only if they have results.
+    With a `target`, the loops around the node run just that iteration, or start there if they are
+    `while` loops. The other loops and calls in its function run only if they have results.
     """
 
-    def __init__(self, node: Node, max_steps: int, target: tuple[int, ...] | None) -> None:
+    def __init__(self, node: Node, max_steps: int, target: Mapping[Value, int] | None) -> None:
         super().__init__(_Silence(), max_steps, 0, None, self._judge)
         self.memref = getattr(node, "memref", None)
         self.node = getattr(node, "op", node)
         self.around = set(node.ancestors())
-        self.target = None if target is None else dict(zip(node.loops, target, strict=True))
+        self.target = target
         self.skipped: RunError | None = None
 
     def _judge(self, fault: Fault) -> None:
@@ -56,8 +56,24 @@ class _Replay(Machine):
             return ranges
         if op not in self.around:
             return ranges if op.results else [range(0)] * len(ranges)
-        wanted = [self.target[loop] for loop in op.dimensions]
+        wanted = [self.target[loop.iv] for loop in op.dimensions]
         return [range(i, i + 1) if i in span else range(i, i) for i, span in zip(wanted, ranges, strict=True)]
+
+    def region(self, owner: Node, region: Region) -> Body:
+        body = super().region(owner, region)
+        if self.target is None or isinstance(owner, LoopOp):
+            return body
+        counters = {value: self.target[value] for value in region.entry.arguments if value in self.target}
+        if not counters:
+            return body
+
+        def jump_once(env: Env) -> Sequence[Any]:
+            if not self.calls:
+                env.update(counters)
+                counters.clear()
+            return body(env)
+
+        return jump_once
 
     def call(self, function: Function, arguments: Sequence[Any]) -> Sequence[Any]:
         if self.target is not None and len(self.calls) == 1:
@@ -70,7 +86,8 @@ class _Replay(Machine):
         try:
             super().cannot_run(op, env, error)
         except RunError as skipped:
-            self.skipped = skipped if op is self.node else self.skipped or skipped
+            if op is self.node or self.skipped is None:
+                self.skipped = skipped
         if type(op) is Node and op in self.around:
             for region in op.regions:
                 env.update({value: self.zero(op, value.type) for value in region.entry.arguments})
@@ -95,10 +112,34 @@ class _Replay(Machine):
         return [argument(value) for value in function.arguments]
 
 
+def _target(check: Any) -> dict[Value, int]:
+    """The witness's iteration, by the induction variable or the counter of each loop around the op.
+
+    A `while` is in the iteration only if it counts, and the label there then names what it carries.
+    """
+    node, values = check.node, check.witness.iteration.values()
+    if len(values) == len(node.loops):
+        return {loop.iv: value for loop, value in zip(node.loops, values, strict=True)}
+    pending = list(zip(check.outcome.detail.iteration_labels, values, strict=True))
+    target = {}
+    for op in node.ancestors():
+        if isinstance(op, LoopOp):
+            for loop in reversed(op.dimensions):
+                _, target[loop.iv] = pending.pop()
+        elif pending:
+            label, _ = pending[-1]
+            carried = {str(value): value for value in op.regions[0].entry.arguments}
+            if label in carried:
+                _, target[carried[label]] = pending.pop()
+    return target
+
+
 def replay(check: Any, *, max_steps: int = MAX_STEPS) -> Fault:
     """Run the witness of a check from `check_bounds`, and return the first fault of its op.
 
-    That is exactly the witness, unless the witness assumes something.
+    That is exactly the witness, unless the witness assumes something. The fault's `iteration` is that
+    of `node.loops`, so it lacks the counter of an `scf.while`.
+
     The arguments are zeros in the witness's sizes, and take no memory if they are large. The run goes on
     past the faults of other ops, and an op that cannot be run gives zeros. Where the failing iteration
     is too far in to reach step by step, the loops around the op jump to it.
@@ -109,7 +150,7 @@ def replay(check: Any, *, max_steps: int = MAX_STEPS) -> Fault:
     if witness is None:
         raise ValueError(f"the check at {node.location} has no witness to replay")
 
-    def attempt(steps: int, target: tuple[int, ...] | None) -> RunError | None:
+    def attempt(steps: int, target: Mapping[Value, int] | None) -> RunError | None:
         machine = _Replay(node, steps, target)
         execute(machine, node.function, machine.arguments(node.function, witness.parameters))
         return machine.skipped
@@ -118,7 +159,7 @@ def replay(check: Any, *, max_steps: int = MAX_STEPS) -> Fault:
         try:
             skipped = attempt(min(max_steps, _PATIENCE), None)
         except LimitError:
-            attempt(max_steps, tuple(witness.iteration.values()))
+            attempt(max_steps, _target(check))
             # Jumping loses the values that the loops carry, so it does not have the last word.
             skipped = attempt(max_steps, None)
     except Fault as fault:

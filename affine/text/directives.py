@@ -19,6 +19,7 @@ _DIRECTIVES = {
     "mlir": re.compile(r"//\s*polyregion:\s*(\w*)((?:(?!//).)*)"),
     "python": re.compile(r"#\s*polyregion:\s*(\w*)([^#]*)"),
 }
+_GAPS = {"mlir": re.compile(r"(?:\s+|//.*)*+"), "python": re.compile(r"(?:\s+|[#@].*)*+")}
 _found: WeakKeyDictionary[Source, list[Directive]] = WeakKeyDictionary()
 
 
@@ -42,3 +43,9 @@ def directives(source: Source) -> list[Directive]:
             for found in _DIRECTIVES[source.language].finditer(source.text, *comment.span())
         ]
     return _found[source]
+
+
+def next_code(source: Source, offset: int) -> int:
+    """The offset of the first code from `offset` on, past blanks, comments and decorators."""
+    gap = _GAPS[source.language].match(source.text, offset)
+    return gap.end() if gap else offset

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from enum import StrEnum
 from itertools import islice
 
-from .source import Language, printable
+from .source import Language, Source, printable
 
 #: Longer output is cut, so that showing a large input cannot hang the browser.
 MAX_LINES = 300
@@ -61,6 +61,14 @@ def highlight(line: str, language: Language) -> str:
         parts.append(f'<{tag} style="color:{colour}">{escape(line[start:end])}</{tag}>')
         position = end
     return "".join(parts) + escape(line[position:])
+
+
+def highlight_line(source: Source, number: int, max_width: int) -> str:
+    """A line of a source by its number, cut at `max_width` characters."""
+    line = source.line(number).replace("\t", "  ")
+    if len(line) > max_width:
+        line = line[:max_width] + "..."
+    return highlight(line, source.language)
 
 
 def _mlir_tokens(line: str) -> Iterator[tuple[_Token, int, int]]:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import re
+
 from .source import Language, Source
+
+_SUBSCRIPT = re.compile(r"[^,\s](?:[^,]*[^,\s])?")
 
 
 class Notation:
@@ -30,9 +34,24 @@ class Notation:
         """An op, as a sentence names it."""
         return name
 
+    def mnemonic(self, name: str) -> str:
+        """An op's name without its dialect."""
+        return name.rpartition(".")[2]
+
     def view(self, name: str) -> str:
         """The kind of view that an op makes."""
-        return name.rpartition(".")[2]
+        return self.mnemonic(name)
+
+    def access(self, name: str, action: str) -> str:
+        """An action such as `load of`, as this op does it."""
+        return f"vector {action}" if "vector" in name else action
+
+    def subscript_spans(self, memref: str, text: str, start: int, end: int) -> list[tuple[int, int]]:
+        """Where the subscripts after a memref's name stand, in the op at `text[start:end]`."""
+        brackets = re.compile(rf"{re.escape(memref)}\s*\[([^\]]*)\]").search(text, start, end)
+        if brackets is None:
+            return []
+        return [part.span() for part in _SUBSCRIPT.finditer(text, *brackets.span(1))]
 
     def unresolved(self, symbol: str) -> str:
         """Why a call has no callee."""
@@ -62,6 +81,9 @@ class PythonNotation(Notation):
 
     def view(self, name: str) -> str:
         return "view"
+
+    def subscript_spans(self, memref: str, text: str, start: int, end: int) -> list[tuple[int, int]]:
+        return []  # Brackets nest here, so only the front end can tell.
 
     def unresolved(self, symbol: str) -> str:
         return f"{symbol} cannot be followed"

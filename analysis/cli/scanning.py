@@ -72,12 +72,18 @@ class _Plan(NamedTuple):
         return self.shards or [self.whole]
 
     def merge(self, results: Sequence[FileReport | None]) -> FileReport:
-        if not all(results):
+        if not all(results) or _share_a_baseline_entry(results):
             results = [self.whole()]
         first, *others = filter(None, results)
         for other in others:
             first.absorb(other)
         return first
+
+
+def _share_a_baseline_entry(shares: Sequence[FileReport | None]) -> bool:
+    """Functions of one name may be in several shards, each of which then uses up the same entry."""
+    used = [key for share in shares if share for key in share.baselined]
+    return len(set(used)) < len(used)
 
 
 def _plan(path: str, analyse: Analyse, all_functions: bool, jobs: int) -> _Plan:

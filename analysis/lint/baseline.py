@@ -55,11 +55,12 @@ def read(path: Path) -> Counter[Key]:
 
 def apply(path: Path, known: Counter[Key], report: FileReport) -> None:
     """Remove the known findings from a report. Of more copies than were known, the last ones stay."""
-    relative, fresh = _relative(path, report.path), []
+    relative = _relative(path, report.path)
+    fresh = []
     for finding in report.findings:
         key = _key(relative, finding)
-        if known[key] > 0:
-            known[key] -= 1
+        if report.baselined[key] < known[key]:
+            report.baselined[key] += 1
             report.counts["baselined"] += 1
         else:
             fresh.append(finding)

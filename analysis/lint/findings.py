@@ -1,11 +1,17 @@
-"""From the checks of a module to its findings: one for each thing that a person has to act on."""
+"""From the checks of a module to its findings: one for each thing that a person has to act on.
+
+Findings are first only identified. Those that will be printed are then explained, which is where
+witnesses are computed.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
-from polyregion.affine.tree import Function, LoopOp, Module, Node
+from polyregion.affine.tree import Access, Function, LoopOp, Module, Node, Subview
 
 from ..bounds.callers import cleared_by_callers
 from ..bounds.checker import Checker
@@ -14,146 +20,175 @@ from ..bounds.outcomes import SAFE, Verdict
 from ..bounds.preconditions import Precondition
 from ..bounds.wrapping import find_wrap
 from ..model.assumptions import Assumption, AssumptionError
-from .messages import culprit_span, header_end, subject
-from .remarks import failure_notes, failure_remark, race_remark, remark_at, wrap_remark
-from .report import FileReport, Finding, Remark, function_entry, positioned
-from .rules import RULES
+from . import remarks
+from .messages import header_end, subject
+from .remarks import Explanation
+from .report import FileReport, Finding, function_entry, positioned
+from .rules import RULES, Severity
 from .suppression import Suppressions
+
+#: Drops findings from a report, as a baseline does.
+Sift: TypeAlias = Callable[[FileReport], None]
+
+#: How much of an op's text identifies a finding in a baseline.
+_IDENTITY_LENGTH = 1000
+_MAY_WRAP = (Access, Subview)
 
 
 @dataclass(frozen=True)
 class Options:
-    """What to look for in a file. `listing` asks for every check and unchecked op, not just their counts."""
+    """What to look for in a file, and how much of it will be printed."""
 
     rules: frozenset[str] = frozenset(RULES)
     assume: tuple[str, ...] = ()
     may_alias: bool = False
     all_functions: bool = False
+    #: Whether to list every check and unchecked op, and not just to count them.
     listing: bool = False
+    #: Whether to list the unchecked ops, and the failures behind each condition.
     verbose: bool = False
+    #: The findings of other severities have a place and an identity, but no words.
+    explained: frozenset[Severity] = frozenset(Severity)
 
 
-def lint(module: Module, options: Options, functions: Sequence[Function] | None = None) -> FileReport:
-    """The report on a module, or on some of its functions."""
-    return _Linter(module, options).run(module.functions if functions is None else functions)
+def lint(
+    module: Module,
+    options: Options,
+    functions: Sequence[Function] | None = None,
+    sift: Sift | None = None,
+) -> FileReport:
+    """The report on a module, or on some of its functions. What `sift` drops is never explained."""
+    linter = _Linter(module, options, module.functions if functions is None else functions)
+    linter.identify()
+    if sift:
+        sift(linter.report)
+    linter.explain()
+    return linter.report
+
+
+class _Problem(NamedTuple):
+    """A finding before it has words."""
+
+    rule: str
+    op: Node
+    explain: Callable[[], Explanation]
+    #: Gives what passes leave alone, by which the same problem is known in the next dump.
+    signature: Callable[[], Hashable]
+    #: What a baseline knows it by, if that is not the op's text.
+    identity: str | None = None
 
 
 class _Linter:
-    def __init__(self, module: Module, options: Options) -> None:
-        self.module, self.options = module, options
+    def __init__(self, module: Module, options: Options, functions: Sequence[Function]) -> None:
+        self.module = module
+        self.options = options
+        self.functions = functions
         self.checker = Checker([Assumption(text) for text in options.assume])
         self.suppressions = Suppressions(module.source)
         self.report = FileReport.on(module)
-        #: For dumps of passes: what the latest version of each function was found to have.
-        self._previous: dict[str | None, set[object]] = {}
-        self._current: set[object] = set()
+        self._problems: dict[Finding, _Problem] = {}
+        self._has_dumps = any(part.dump for part in module.parts)
+        #: For dumps of passes: the problems of the latest version of each function.
+        self._previous: dict[str | None, set[Hashable]] = {}
 
-    def run(self, functions: Sequence[Function]) -> FileReport:
-        report, checked = self.report, {}
-        for function in functions:
-            report.note_function(function, self.checker.assumptions)
-            try:
-                checked[function] = self.checker.checks(function)
-            except AssumptionError as error:
-                report.note_assumption_error(function, error)
+    def identify(self) -> None:
+        report = self.report
+        checked = self._check_functions()
         cleared = cleared_by_callers(self.module, checked)
         for function, checks in checked.items():
             self._tally(function, checks)
-            self._current = set()
-            report.findings += self._findings(function, checks, function in cleared)
-            self._previous[function.name] = self._current
-        if not report.errors or self.module.errors:
-            read = [
-                range(part.regions[0].start, (part.regions[0].end or part.end) + 1)
-                for part in self.module.parts
+            problems = [
+                *self._wraps(checks),
+                *self._bounds_problems(function, checks, function in cleared),
+                *self._races(function),
             ]
-            comments = self.suppressions.findings(self.options.rules, read)
-            report.findings += [found for found in comments if found.rule in self.options.rules]
+            if self._has_dumps:
+                problems = self._new_in_dump(function, problems)
+            for problem in problems:
+                self._add_finding(function, problem)
+        # A function with a bad assumption was not checked, so its comments had nothing to hide.
+        if not report.errors or self.module.errors:
+            report.findings += self._comment_findings()
         report.findings.sort(key=lambda found: found.remark.place.order)
-        return report
+
+    def explain(self) -> None:
+        for finding in self.report.findings:
+            if finding in self._problems and finding.severity in self.options.explained:
+                _explain(finding, self._problems[finding])
+
+    def _check_functions(self) -> dict[Function, list[Check]]:
+        checked = {}
+        for function in self.functions:
+            self.report.note_function(function, self.checker.assumptions)
+            try:
+                checked[function] = self.checker.checks(function)
+            except AssumptionError as error:
+                self.report.note_assumption_error(function, error)
+        return checked
 
     def _tally(self, function: Function, checks: list[Check]) -> None:
         report, unchecked = self.report, self.checker.model(function).unchecked
         report.counts["unchecked"] += len(unchecked)
         report.counts.update([check.outcome.verdict for check in checks])
         if self.options.listing or self.options.verbose:
-            taken = "an array" if function.source.language == "python" else "a memref"
-            report.unchecked += [
-                remark_at(op, f"{op.name} takes {taken} and is not checked") for op in unchecked
-            ]
+            report.unchecked += map(remarks.unchecked_remark, unchecked)
         if self.options.listing:
-            report.functions.append(
-                function_entry(function, checks=[positioned(c.node, c.to_json()) for c in checks])
-            )
+            entries = [positioned(check.node, check.to_json()) for check in checks]
+            report.functions.append(function_entry(function, checks=entries))
 
-    def _findings(self, function: Function, checks: list[Check], is_cleared: bool) -> Iterator[Finding]:
-        model, conditional = self.checker.model(function), []
-        if function.source.language == "python" and "wraps-around" in self.options.rules:
-            yield from (found for check in checks for found in self._wrap(check))
+    def _is_wanted(self, rule: str, *ops: Node) -> bool:
+        """Whether the rule is on, and no comment hides it. One that does is counted."""
+        if rule not in self.options.rules:
+            return False
+        if self.suppressions.hides(rule, *ops):
+            self.report.counts["ignored"] += 1
+            return False
+        return True
+
+    def _bounds_problems(
+        self, function: Function, checks: list[Check], is_cleared: bool
+    ) -> Iterator[_Problem]:
+        conditional = []
         for check in [check for check in checks if check.outcome is not SAFE]:
             verdict, op = check.verdict, check.node
+            rule = verdict.value
             if is_cleared and verdict is not Verdict.UNKNOWN:
                 self.report.counts["cleared"] += 1
-            elif not self._is_wanted(verdict.value, op):
+            elif not self._is_wanted(rule, op):
                 continue
             elif verdict is Verdict.CONDITIONAL:
                 conditional.append(check)
             elif verdict is Verdict.UNKNOWN:
-                message = f"{subject(op)} is not proved to be in bounds: {check.reason}"
-                yield from self._finding("unknown", op, remark_at(op, message, culprit_span(op)), subject(op))
+                yield _Problem(rule, op, partial(remarks.explain_unknown, check), partial(subject, op))
             else:
-                assert check.witness is not None
-                key = getattr(op, "is_write", None), *check.witness.index, *check.witness.shape
-                yield from self._finding(verdict.value, op, failure_remark(check), key, failure_notes(check))
+                yield _Problem(rule, op, partial(remarks.explain_failure, check), partial(_failure, check))
         if conditional:
-            condition = Precondition(model, conditional).text
-            message = f"{function.label} stays in bounds only if {condition}"
-            if condition == "false":
-                message = (
-                    f"{function.label} leaves its bounds with any arguments, though no one access always does"
-                )
-            for found in self._finding("conditional", function, remark_at(function, message), condition):
-                found.identity = condition
-                if self.options.verbose:
-                    found.details = [r for c in conditional for r in (failure_remark(c), *failure_notes(c))]
-                yield found
-        if {"race", "possible-race"} & self.options.rules:
-            yield from self._races(function)
+            yield self._condition(function, conditional)
 
-    def _is_wanted(self, rule: str, *ops: Node) -> bool:
-        is_hidden = rule in self.options.rules and self.suppressions.hides(rule, *ops)
-        self.report.counts["ignored"] += is_hidden
-        return rule in self.options.rules and not is_hidden
+    def _condition(self, function: Function, conditional: list[Check]) -> _Problem:
+        """The conditional checks of a function make one finding."""
+        condition = Precondition(self.checker.model(function), conditional).text
+        detailed = conditional if self.options.verbose else []
+        explain = partial(remarks.explain_condition, function, condition, detailed)
+        return _Problem("conditional", function, explain, lambda: condition, identity=condition)
 
-    def _finding(
-        self, rule: str, op: Node, remark: Remark, key: object, notes: Sequence[Remark] = ()
-    ) -> Iterator[Finding]:
-        """A finding, unless the dump before this one had it already. `key` is what passes leave alone."""
-        function = op if isinstance(op, Function) else op.function
-        dump = function.part.dump
-        self._current.add((rule, key))
-        if dump and (rule, key) in self._previous.get(function.name, ()):
+    def _wraps(self, checks: list[Check]) -> Iterator[_Problem]:
+        if "wraps-around" not in self.options.rules:
             return
-        if dump:
-            remark.message += f", first seen {dump[0].lower()}{dump[1:]}"
-        if op.origin:
-            _, line, column = origin = op.origin
-            remark.lines.append(f"from {origin.path}:{line}" + f":{column}" * bool(column))
-        identity = " ".join(op.source.text[op.start : header_end(op)][:1000].split())
-        yield Finding(
-            rule, remark, function.name, identity, list(notes), [], op.origin, dump and dump.partition(" ")[2]
-        )
+        for check in checks:
+            op = check.node
+            if not (isinstance(op, _MAY_WRAP) and op.wraps):
+                continue
+            wrap = find_wrap(self.checker.model(op.function), check)
+            if wrap and self._is_wanted("wraps-around", op):
+                explain = partial(remarks.explain_wrap, check, wrap)
+                yield _Problem("wraps-around", op, explain, _known(wrap.dimension))
 
-    def _wrap(self, check: Check) -> Iterator[Finding]:
-        op = check.node
-        wrap = find_wrap(self.checker.model(op.function), check)
-        if wrap and self._is_wanted("wraps-around", op):
-            yield from self._finding("wraps-around", op, wrap_remark(check, wrap), wrap.dimension)
-
-    def _races(self, function: Function) -> Iterator[Finding]:
-        if not any(
-            isinstance(op, LoopOp) and op.is_parallel for op in self.checker.model(function).inner_levels
-        ):
+    def _races(self, function: Function) -> Iterator[_Problem]:
+        if self.options.rules.isdisjoint(("race", "possible-race")):
+            return
+        holders = self.checker.model(function).inner_levels
+        if not any(isinstance(op, LoopOp) and op.is_parallel for op in holders):
             return
         from ..dependences.races import find_races  # Most files have no parallel loop.
 
@@ -161,4 +196,62 @@ class _Linter:
             dependence, op = race.dependence, race.write
             rule = "race" if dependence.exact else "possible-race"
             if self._is_wanted(rule, op, race.loop.op, dependence.source, dependence.sink):
-                yield from self._finding(rule, op, race_remark(race), dependence.kind)
+                yield _Problem(rule, op, partial(remarks.explain_race, race), _known(dependence.kind))
+
+    def _new_in_dump(self, function: Function, problems: list[_Problem]) -> list[_Problem]:
+        """Those that the version of the function in the dump before did not have already."""
+        keys = [(problem.rule, problem.signature()) for problem in problems]
+        known = self._previous.get(function.name, set())
+        self._previous[function.name] = set(keys)
+        if not function.part.dump:
+            return problems
+        return [problem for problem, key in zip(problems, keys, strict=True) if key not in known]
+
+    def _add_finding(self, function: Function, problem: _Problem) -> None:
+        op = problem.op
+        identity = problem.identity or _header_text(op)
+        finding = Finding(problem.rule, remarks.remark_at(op, ""), function.name, identity, origin=op.origin)
+        if dump := function.part.dump:
+            finding.dump = dump.partition(" ")[2]
+        self._problems[finding] = problem
+        self.report.findings.append(finding)
+
+    def _comment_findings(self) -> list[Finding]:
+        read = []
+        for part in self.module.parts:
+            body = part.regions[0]
+            read.append(range(body.start, (body.end or part.end) + 1))
+        rules = self.options.rules
+        return [found for found in self.suppressions.findings(rules, read) if found.rule in rules]
+
+
+def _known(signature: Hashable) -> Callable[[], Hashable]:
+    return lambda: signature
+
+
+def _failure(check: Check) -> Hashable:
+    """The element at which a check fails, and whether it is a write."""
+    op, witness = check.node, check.witness
+    is_write = op.is_write if isinstance(op, Access) else None
+    if witness is None:
+        return is_write, subject(op)
+    return is_write, *witness.index, *witness.shape
+
+
+def _header_text(op: Node) -> str:
+    text = op.source.text[op.start : header_end(op)]
+    return " ".join(text[:_IDENTITY_LENGTH].split())
+
+
+def _explain(finding: Finding, problem: _Problem) -> None:
+    remark, notes, details = problem.explain()
+    op = problem.op
+    function = op if isinstance(op, Function) else op.function
+    if dump := function.part.dump:
+        remark.message += f", first seen {dump[0].lower()}{dump[1:]}"
+    if origin := finding.origin:
+        column = f":{origin.column}" if origin.column else ""
+        remark.lines.append(f"from {origin.path}:{origin.line}{column}")
+    finding.remark = remark
+    finding.notes = list(notes)
+    finding.details = list(details)

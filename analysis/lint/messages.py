@@ -2,37 +2,43 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
 
 from polyregion.affine.tree import Access, Call, Function, Node, Subview, Transfer, Value, View, parameters
 
 from ..bounds.checks import Check
-from ..bounds.outcomes import Detail, Witness
+from ..bounds.outcomes import Detail, Limit, Verdict, Witness
+
+Span: TypeAlias = tuple[int, int]
 
 
 def subject(op: Node, memref: Value | None = None) -> str:
-    """Such as `load of %A`."""
+    """Such as `load of %A`. For an op on several memrefs, `memref` is the one to speak of."""
+    notation = op.notation
     if isinstance(op, Call):
-        return f"call of {'@' * (op.source.language == 'mlir')}{op.symbol}"
-    name = op.name.rpartition(".")[2]
+        return f"call of {notation.symbol(op.symbol)}"
     if isinstance(op, View):
-        return f"{'view' if op.source.language == 'python' else name} of {op.base}"
+        return f"{notation.view(op.name)} of {op.base}"
     if isinstance(op, Transfer):
-        first = op.accesses[0].memref
-        return f"{name} {'from' if memref in (None, first) else 'to'} {memref or first}"
+        source = op.accesses[0].memref
+        if memref in (None, source):
+            return f"{notation.mnemonic(op.name)} from {source}"
+        return f"{notation.mnemonic(op.name)} to {memref}"
     if isinstance(op, Access):
-        verb = "atomic update of" if op.atomic else "store to" if op.is_write else "load of"
-        return f"{'vector ' * ('vector' in op.name)}{verb} {op.memref}"
+        return f"{notation.access(op.name, _action(op))} {op.memref}"
     return op.name
 
 
+def _action(access: Access) -> str:
+    if access.atomic:
+        return "atomic update of"
+    return "store to" if access.is_write else "load of"
+
+
 def assignments(labels: Iterable[object], values: Iterable[int]) -> str:
+    """`%i = 8, %j = 0`."""
     return ", ".join(f"{label} = {value}" for label, value in zip(labels, values, strict=True))
-
-
-def iteration_text(op: Node, values: Iterable[int]) -> str:
-    return assignments((loop.iv for loop in op.loops), values)
 
 
 def parameter_text(function: Function, values: Mapping[str, int], relevant: Iterable[str]) -> str:
@@ -40,57 +46,108 @@ def parameter_text(function: Function, values: Mapping[str, int], relevant: Iter
     return assignments(shown, (values[parameter.name] for parameter in shown))
 
 
-def _execution(op: Node, witness: Witness, detail: Detail) -> str:
-    """Such as `with %n = 9, first at %i = 8`."""
-    given = parameter_text(op.function, witness.parameters, detail.relevant)
-    iteration = iteration_text(op, witness.iteration.values())
-    return ", ".join([f"with {given}"] * bool(given) + [f"first at {iteration}"] * bool(iteration))
+def describe_failure(check: Check, is_reached: bool = False) -> tuple[str, list[str]]:
+    """The headline for a check that can fail, and the lines that go under the source.
 
-
-def describe_failure(check: Check) -> tuple[str, list[str]]:
-    """The headline for a check that has a witness, and the lines that go under the source."""
-    op, witness, detail = check.node, check.witness, check.outcome.detail
-    assert witness and detail
-    execution, what = _execution(op, witness, detail), subject(op, detail.memref)
-    element = f"index {witness.index}, shape {witness.shape}"
-    where = "" if detail.dimension is None else f" in dimension {detail.dimension}"
-    verb = "is" if check.verdict == "out-of-bounds" else "can be"
-    if detail.kind == "copy":
-        headline = f"{what} {'has' if verb == 'is' else 'can have'} shapes that differ{where}"
-        element = f"shape {witness.shape} here, and {detail.other_shape} on the other side"
-    elif detail.kind == "allocation" and detail.allocation and detail.allocation.value is not detail.memref:
-        headline = f"{what} {verb} out of bounds{where} of its allocation {detail.allocation.label}"
-    else:
-        headline = f"{what} {verb} out of bounds{where}"
-    lines = [f"{execution}: {element}" if execution else element]
-    if detail.extent and detail.dimension is not None and detail.extent[0] != detail.extent[1]:
-        low, high = ("" if end is None else end for end in detail.extent)
-        size = witness.shape[detail.dimension]
-        first = -size if getattr(op, "wraps", False) and detail.kind == "shape" else 0
-        valid = f"{first}..{size - 1} is valid" if size > 0 else "none is valid"
-        lines.append(f"this subscript ranges over {low}..{high}; {valid}")
+    With `is_reached`, a caller is known to make it fail, so the headline says "is" and not "can be".
+    """
+    op, example = check.node, check.outcome.example
+    does_fail = is_reached or check.verdict is Verdict.OUT_OF_BOUNDS
+    if example is None:
+        return _headline(op, None, does_fail), ["no example was found within the budget"]
+    witness, detail = example
+    lines = [_failing_element(witness, detail)]
+    if execution := _execution(op, witness, detail):
+        lines[0] = f"{execution}: {lines[0]}"
+    if subscript_range := _subscript_range(op, witness, detail):
+        lines.append(subscript_range)
     if witness.assumes:
         lines.append(f"assuming that {'; '.join(witness.assumes)}")
-    return headline, lines
+    return _headline(op, detail, does_fail), lines
+
+
+def _headline(op: Node, detail: Detail | None, does_fail: bool) -> str:
+    verb = "is" if does_fail else "can be"
+    if detail is None:
+        return f"{subject(op)} {verb} out of bounds"
+    what = subject(op, detail.memref)
+    where = "" if detail.dimension is None else f" in dimension {detail.dimension}"
+    if detail.kind is Limit.COPY:
+        verb = "has" if does_fail else "can have"
+        return f"{what} {verb} shapes that differ{where}"
+    allocation = detail.allocation
+    if detail.kind is Limit.ALLOCATION and allocation and allocation.value is not detail.memref:
+        where += f" of its allocation {allocation.label}"
+    return f"{what} {verb} out of bounds{where}"
+
+
+def _execution(op: Node, witness: Witness, detail: Detail) -> str:
+    """Such as `with %n = 9, first at %i = 8`."""
+    parts = []
+    if given := parameter_text(op.function, witness.parameters, detail.relevant):
+        parts.append(f"with {given}")
+    if iteration := assignments(detail.iteration_labels, witness.iteration.values()):
+        parts.append(f"first at {iteration}")
+    return ", ".join(parts)
+
+
+def _failing_element(witness: Witness, detail: Detail) -> str:
+    if detail.kind is Limit.COPY:
+        return f"shape {witness.shape} here, and {detail.other_shape} on the other side"
+    return f"index {witness.index}, shape {witness.shape}"
+
+
+def _subscript_range(op: Node, witness: Witness, detail: Detail) -> str | None:
+    """The values of the subscript at fault beside the valid ones, unless it has only one."""
+    if detail.extent is None or detail.dimension is None:
+        return None
+    low, high = detail.extent
+    if low == high:
+        return None
+    size = witness.shape[detail.dimension]
+    if size <= 0:
+        valid = "none"
+    elif isinstance(op, Access | Subview) and op.wraps and detail.kind is Limit.SHAPE:
+        valid = f"{-size}..{size - 1}"
+    else:
+        valid = f"0..{size - 1}"
+    return f"this subscript ranges over {_end(low)}..{_end(high)}; {valid} is valid"
+
+
+def _end(bound: int | None) -> str:
+    return "" if bound is None else str(bound)
 
 
 def header_end(op: Node) -> int:
     """Where the op's own text ends, before any region."""
-    return max(min(op.end, op.regions[0].start) if op.regions else op.end, op.start + 1)
+    end = op.end
+    if op.regions:
+        end = min(end, op.regions[0].start)
+    return max(end, op.start + 1)
 
 
-def culprit_span(op: Node, memref: Value | None = None, dimension: int | None = None) -> tuple[int, int]:
+def header_span(op: Node) -> Span:
+    return op.start, header_end(op)
+
+
+def subscript_spans(op: Node, memref: Value | None) -> Sequence[Span]:
+    """Where each subscript of `memref` stands in an op's source, as far as that is known."""
+    if isinstance(op, Access) and op.subscript_spans:
+        return op.subscript_spans
+    if isinstance(op, Access | Transfer | Subview):
+        return op.notation.subscript_spans(str(memref), op.source.text, *header_span(op))
+    return ()
+
+
+def subscript_span(op: Node, memref: Value | None, dimension: int) -> Span:
     """The span of one subscript of an op, or failing that, of the op."""
-    whole = op.start, header_end(op)
-    if dimension is None or not isinstance(op, Access | Transfer | Subview):
-        return whole
-    spans: Sequence[tuple[int, int]] = getattr(op, "subscript_spans", ())
-    if not spans and op.source.language == "mlir":
-        brackets = re.compile(rf"{re.escape(str(memref))}\s*\[([^\]]*)\]").search(op.source.text, *whole)
-        parts = (
-            re.compile(r"[^,\s](?:[^,]*[^,\s])?").finditer(op.source.text, *brackets.span(1))
-            if brackets
-            else ()
-        )
-        spans = [part.span() for part in parts]
-    return spans[dimension] if dimension < len(spans) else whole
+    spans = subscript_spans(op, memref)
+    return spans[dimension] if dimension < len(spans) else header_span(op)
+
+
+def culprit_span(check: Check) -> Span:
+    """What to put carets under: the subscript that leaves its shape, or else the op."""
+    detail = check.outcome.detail
+    if detail is None or detail.kind is not Limit.SHAPE or detail.dimension is None:
+        return header_span(check.node)
+    return subscript_span(check.node, detail.memref, detail.dimension)

@@ -3,73 +3,118 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from polyregion.affine.tree import Function, Node, View
 
 from ..bounds.checks import Check
 from ..bounds.wrapping import Wrap
-from .messages import culprit_span, describe_failure, header_end, iteration_text, parameter_text, subject
+from .messages import (
+    Span,
+    assignments,
+    culprit_span,
+    describe_failure,
+    header_span,
+    parameter_text,
+    subject,
+    subscript_span,
+)
 from .report import Place, Remark
 
 if TYPE_CHECKING:
     from ..dependences.races import Race
 
 
-def remark_at(
-    op: Node, message: str, span: tuple[int, int] | None = None, lines: Sequence[str] = ()
-) -> Remark:
+class Explanation(NamedTuple):
+    """The words of a finding. `details` are for `--verbose`."""
+
+    remark: Remark
+    notes: Sequence[Remark] = ()
+    details: Sequence[Remark] = ()
+
+
+def remark_at(op: Node, message: str, span: Span | None = None, lines: Sequence[str] = ()) -> Remark:
     """With a `span`, the source is shown with carets under it."""
     excerpt = op.source.excerpt(*span) if span else ""
-    return Remark(Place.of(op.source, op.start, header_end(op)), message, excerpt, list(lines))
+    return Remark(Place.of(op.source, *header_span(op)), message, excerpt, list(lines))
 
 
-def failure_remark(check: Check) -> Remark:
-    detail = check.outcome.detail
-    assert detail is not None
-    dimension = detail.dimension if detail.kind == "shape" else None
-    headline, lines = describe_failure(check)
-    return remark_at(check.node, headline, culprit_span(check.node, detail.memref, dimension), lines)
+def unchecked_remark(op: Node) -> Remark:
+    return remark_at(op, f"{op.name} takes {op.notation.a_buffer} and is not checked")
 
 
-def failure_notes(check: Check) -> list[Remark]:
-    detail = check.outcome.detail
-    assert detail is not None
-    if detail.inner:
-        remark = failure_remark(detail.inner)
-        remark.message = (
-            remark.message.replace(" can be ", " is ") + f", in {detail.inner.node.function.label}"
-        )
-        return [remark, *failure_notes(detail.inner)]
-    allocation = detail.allocation
-    is_through_view = allocation and (isinstance(check.node, View) or allocation.value is not detail.memref)
-    if not (allocation and allocation.op and is_through_view):
-        return []
-    is_argument = isinstance(allocation.op, Function)
-    message = f"the allocation is {'the argument ' * is_argument}{allocation.label}"
-    return [remark_at(allocation.op, message, culprit_span(allocation.op))]
-
-
-def wrap_remark(check: Check, wrap: Wrap) -> Remark:
+def explain_unknown(check: Check) -> Explanation:
     op = check.node
-    when = iteration_text(op, wrap.iteration.values())
+    message = f"{subject(op)} is not proved to be in bounds: {check.reason}"
+    return Explanation(remark_at(op, message, header_span(op)))
+
+
+def explain_failure(check: Check, is_reached: bool = False) -> Explanation:
+    """This is what computes the check's witness."""
+    headline, lines = describe_failure(check, is_reached)
+    return Explanation(remark_at(check.node, headline, culprit_span(check), lines), _failure_notes(check))
+
+
+def _failure_notes(check: Check) -> list[Remark]:
+    """For a call, what fails in the callee. Through a view, where the allocation is."""
+    detail = check.outcome.detail
+    if detail is None:
+        return []
+    if detail.inner:
+        inner = explain_failure(detail.inner, is_reached=True)
+        inner.remark.message += f", in {detail.inner.node.function.label}"
+        return [inner.remark, *inner.notes]
+    allocation = detail.allocation
+    if allocation is None or allocation.op is None:
+        return []
+    if allocation.value is detail.memref and not isinstance(check.node, View):
+        return []
+    what = allocation.label
+    if isinstance(allocation.op, Function):
+        what = f"the argument {what}"
+    return [remark_at(allocation.op, f"the allocation is {what}", header_span(allocation.op))]
+
+
+def explain_condition(function: Function, condition: str, detailed: Sequence[Check]) -> Explanation:
+    """A function's precondition, with the failure of each of the `detailed` checks."""
+    if condition == "false":
+        message = f"{function.label} leaves its bounds with any arguments, though no one access always does"
+    else:
+        message = f"{function.label} stays in bounds only if {condition}"
+    details: list[Remark] = []
+    for failure in map(explain_failure, detailed):
+        details += [failure.remark, *failure.notes]
+    return Explanation(remark_at(function, message), details=details)
+
+
+def explain_wrap(check: Check, wrap: Wrap) -> Explanation:
+    op = check.node
+    message = f"{subject(op)} wraps around in dimension {wrap.dimension}"
+    when = assignments(wrap.iteration_labels, wrap.iteration.values())
     line = f"at {when} the subscript is {wrap.subscript}, which counts from the end"
-    span = culprit_span(op, check.memref_value, wrap.dimension)
-    return remark_at(op, f"{subject(op)} wraps around in dimension {wrap.dimension}", span, [line])
+    span = subscript_span(op, check.memref_value, wrap.dimension)
+    return Explanation(remark_at(op, message, span, [line]))
 
 
-def race_remark(race: Race) -> Remark:
+def explain_race(race: Race) -> Explanation:
     dependence, op = race.dependence, race.write
     other = dependence.sink if op is dependence.source else dependence.source
     rival = "itself" if other is op else f"the {subject(other)} at line {other.location.line}"
-    verb, lines = "races" if dependence.exact else "may race", []
-    if race.source_iteration:
-        first = iteration_text(dependence.source, race.source_iteration)
-        second = iteration_text(dependence.sink, race.sink_iteration)
-        given = parameter_text(op.function, race.parameters, race.parameters)
-        lines.append(
-            f"with {given}, " * bool(given) + f"iterations ({first}) and ({second}) touch the same element"
-        )
-    return remark_at(
-        op, f"{subject(op)} {verb} with {rival} in parallel loop {race.loop.iv}", culprit_span(op), lines
-    )
+    verb = "races" if dependence.exact else "may race"
+    message = f"{subject(op)} {verb} with {rival} in parallel loop {race.loop.iv}"
+    return Explanation(remark_at(op, message, header_span(op), _collision_lines(race)))
+
+
+def _collision_lines(race: Race) -> list[str]:
+    if not race.source_iteration:
+        return []
+    first = _iteration_text(race.dependence.source, race.source_iteration)
+    second = _iteration_text(race.dependence.sink, race.sink_iteration)
+    line = f"iterations ({first}) and ({second}) touch the same element"
+    if given := parameter_text(race.write.function, race.parameters, race.parameters):
+        line = f"with {given}, {line}"
+    return [line]
+
+
+def _iteration_text(op: Node, values: Sequence[int]) -> str:
+    return assignments((loop.iv for loop in op.loops), values)

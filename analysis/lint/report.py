@@ -94,7 +94,7 @@ class Remark:
 TOP = Place(1, 1, 1, 2)
 
 
-@dataclass
+@dataclass(eq=False)
 class Finding:
     """What a rule reports. `identity` stays the same when lines move; `details` are for `--verbose`."""
 
@@ -150,6 +150,8 @@ class FileReport:
     counts: Counter[str] = field(default_factory=Counter)
     #: The assumptions from flags and configuration that were about some function.
     assumptions_used: set[str] = field(default_factory=set)
+    #: The entries of the baseline that hid a finding, and how many each did.
+    baselined: Counter[tuple[str, ...]] = field(default_factory=Counter)
 
     @classmethod
     def on(cls, module: Module) -> FileReport:
@@ -184,6 +186,7 @@ class FileReport:
         self.functions = sorted(self.functions + other.functions, key=lambda entry: entry["line"])
         self.unchecked = sorted(self.unchecked + other.unchecked, key=lambda remark: remark.place.order)
         self.counts += other.counts
+        self.baselined += other.baselined
         self.assumptions_used |= other.assumptions_used
 
 

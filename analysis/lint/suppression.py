@@ -10,7 +10,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from polyregion.affine import Node
-from polyregion.affine.text.directives import Directive, directives
+from polyregion.affine.text.directives import Directive, directives, next_code
 from polyregion.affine.text.source import Source
 
 from .messages import header_end
@@ -18,7 +18,6 @@ from .report import Finding, Place, Remark
 from .rules import RULES
 
 _LIST = re.compile(r"\s*\[([^\]]*)\]|\s*(?:$|--)")
-_GAP = {"mlir": re.compile(r"(?:\s+|//.*)*+"), "python": re.compile(r"(?:\s+|[#@].*)*+")}
 #: Stands for the rule of a comment that names none.
 _ANY_RULE = ""
 
@@ -41,8 +40,7 @@ class Suppressions:
         source = self.source
         _, line, column = source.location(directive.start)
         if not source.line(line)[: column - 1].strip():
-            gap = _GAP[source.language].match(source.text, directive.start)
-            line = source.location(gap.end() if gap else 0).line
+            line = source.location(next_code(source, directive.start)).line
         for rule in rules:
             if rule != _ANY_RULE and rule not in RULES:
                 self._invalid.append((directive, f"there is no rule '{rule}'"))
@@ -54,7 +52,10 @@ class Suppressions:
         """Whether a comment on one of `ops` hides this rule. Asking marks the comment as used."""
         if not self._by_line:
             return False
-        for op in (op for op in (*ops, ops[0].function) if op.name is not None):
+        function = ops[0].function
+        if function.name is not None:  # The ops outside all functions have no header.
+            ops += (function,)
+        for op in ops:
             header = self.source.text[op.start : header_end(op)].rstrip()
             for line in range(op.location.line, op.location.line + header.count("\n") + 1):
                 for directive, named in self._by_line.get(line, ()):

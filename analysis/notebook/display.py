@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import Any
+from itertools import chain, islice
 
 from polyregion.affine import Function, Node
 from polyregion.affine.outline import summary
-from polyregion.affine.text.highlight import MAX_LINES, escape, faint, highlight, listing
-from polyregion.affine.text.source import Source
+from polyregion.affine.text.highlight import MAX_LINES, escape, faint, highlight_line, listing
 
 from ..bounds.checks import Check, Checks
 from ..bounds.outcomes import Verdict
 from ..bounds.preconditions import Precondition
 from ..dependences.dependence import Dependence, distance_text
+from ..dependences.graph import DependenceGraph
 from ..lint.formats.text import counted
 from ..lint.messages import culprit_span, describe_failure, subject
+from ..lint.rules import Severity
 from ..model import model_of
 from ..regions.footprint import Footprints
 from ..regions.region import MemRefRegion
@@ -25,16 +26,35 @@ from ..transforms.legality import Legality
 from .region_text import constraint_lines, size_text
 
 _GOOD, _BAD, _WARY, _NEUTRAL = "#1d9150", "#e03c31", "#b87400", "#808080"
+#: From the best to the worst.
 _VERDICTS = {
     Verdict.SAFE: _GOOD,
     Verdict.UNKNOWN: _NEUTRAL,
     Verdict.CONDITIONAL: _WARY,
     Verdict.OUT_OF_BOUNDS: _BAD,
 }
-_SEVERITIES = {"error": _BAD, "warning": _WARY, "note": _NEUTRAL}
+_SEVERITIES = {Severity.ERROR: _BAD, Severity.WARNING: _WARY, Severity.NOTE: _NEUTRAL}
 #: A function of more lines than this is shown by its checked lines alone.
 _MAX_WHOLE = 40
 _MAX_WIDTH = 160
+
+
+def to_html(result: object) -> str | None:
+    """What a `Displayed` result looks like. With None, a notebook shows its `repr`."""
+    match result:
+        case MemRefRegion():
+            return region_html(result)
+        case Footprints():
+            return footprints_html(result)
+        case Check():
+            return check_html(result)
+        case Checks():
+            return checks_html(result)
+        case DependenceGraph():
+            return graph_html(result)
+        case Legality():
+            return legality_html(result)
+    return None
 
 
 def _strong(text: object, colour: str) -> str:
@@ -55,83 +75,101 @@ def _table(headings: Sequence[str], rows: Iterator[Sequence[str]]) -> str:
     return f"<table><thead>{row('th', headings)}</thead><tbody>\n{body}\n</tbody></table>{more}"
 
 
-def _kind(region: MemRefRegion) -> str:
-    return ("written" if region.is_write else "read") + ("" if region.is_exact else ", at most")
+def _use(region: MemRefRegion) -> str:
+    use = "written" if region.is_write else "read"
+    return use if region.is_exact else f"{use}, at most"
 
 
 def region_html(region: MemRefRegion) -> str:
     """Its constraints, in the source's names, and its size."""
-    held = f", for fixed {', '.join(map(_code, region.symbols))}" if region.symbols else ""
-    head = f"<b>Region</b> of {_code(region.memref)} ({_kind(region)}){held}: {_code(size_text(region))}"
-    return f"<div><p>{head}</p>{listing(map(escape, constraint_lines(region)))}</div>"
+    head = f"<b>Region</b> of {_code(region.memref)} ({_use(region)})"
+    if region.symbols:
+        head += f", for fixed {', '.join(map(_code, region.symbols))}"
+    constraints = listing(map(escape, constraint_lines(region)))
+    return f"<div><p>{head}: {_code(size_text(region))}</p>{constraints}</div>"
 
 
 def footprints_html(footprints: Footprints) -> str:
     """A row for each buffer."""
-    rows = (
-        [
-            _code(region.memref),
-            _kind(region),
-            "<br>".join(_code(line.strip()) for line in constraint_lines(region)),
-            _code(size_text(region)),
-        ]
-        for region in footprints.values()
-    )
-    return (
-        _table(["buffer", "use", "elements", "size"], rows) if footprints else "<p>No buffer is touched.</p>"
-    )
+    if not footprints:
+        return "<p>No buffer is touched.</p>"
+    return _table(["buffer", "use", "elements", "size"], map(_footprint_row, footprints.values()))
 
 
-def checks_html(checks: Sequence[Check], has_context: bool = True) -> str:
+def _footprint_row(region: MemRefRegion) -> list[str]:
+    elements = "<br>".join(_code(line.strip()) for line in constraint_lines(region))
+    return [_code(region.memref), _use(region), elements, _code(size_text(region))]
+
+
+def check_html(check: Check) -> str:
+    """Its line of the source, with the verdict beside it and the witness below."""
+    return f"<div>{listing(_annotated(check.node.function, [check], ()))}</div>"
+
+
+def checks_html(checks: Sequence[Check]) -> str:
     """The source, with the verdicts of each line beside it and the witnesses below."""
+    if not checks:
+        return f"<div><p>{counted(0, 'check')}</p></div>"
     groups: dict[Function, list[Check]] = {}
     for check in checks:
         groups.setdefault(check.node.function, []).append(check)
-    lines = (line for function, own in groups.items() for line in _annotated(function, own, has_context))
-    verdicts = [check.verdict for check in checks]
-    counts = [_strong(f"{verdicts.count(v)} {v}", colour) for v, colour in _VERDICTS.items() if v in verdicts]
-    total = f"<p>{counted(len(checks), 'check')}{': ' * bool(counts)}{', '.join(counts)}</p>"
-    return f"<div>{listing(lines) if checks else ''}{total * has_context}</div>"
+    # The listing is cut when it is long, and what it never reaches needs no witness.
+    lines = chain.from_iterable(
+        _annotated(function, own, _context_lines(function)) for function, own in groups.items()
+    )
+    tally = Counter(check.verdict for check in checks)
+    counts = [
+        _strong(f"{tally[verdict]} {verdict}", colour)
+        for verdict, colour in _VERDICTS.items()
+        if tally[verdict]
+    ]
+    return f"<div>{listing(lines)}<p>{counted(len(checks), 'check')}: {', '.join(counts)}</p></div>"
 
 
-def _annotated(function: Function, checks: Sequence[Check], has_context: bool) -> Iterator[str]:
-    source, by_line = function.source, dict[int, list[Check]]()
+def _context_lines(function: Function) -> Sequence[int]:
+    """All the lines of a short function, and the header of any other."""
+    first = function.location.line
+    last = function.source.location(max(function.end - 1, function.start)).line
+    if function.name is not None and last - first < _MAX_WHOLE:
+        return range(first, last + 1)
+    return [first]
+
+
+def _annotated(function: Function, checks: Sequence[Check], context: Iterable[int]) -> Iterator[str]:
+    """The lines that have checks, and those of `context`."""
+    by_line: dict[int, list[Check]] = {number: [] for number in context}
     for check in checks:
         by_line.setdefault(check.line, []).append(check)
-    first, last = function.location.line, source.location(max(function.end - 1, function.start)).line
-    is_whole = has_context and function.name is not None and last - first < _MAX_WHOLE
-    numbers = sorted({*by_line, *(range(first, last + 1) if is_whole else [first] * has_context)})
     width = max(len(check.verdict) for check in checks)
-    for number in numbers:
-        own = by_line.get(number, [])
-        worst = max((check.verdict for check in own), key=list(_VERDICTS).index, default=None)
-        mark = _strong(f"{worst:{width}}", _VERDICTS[worst]) if worst else " " * width
-        yield mark + faint(f"{number:5} | ") + highlight(_cut(source, number), source.language)
+    blank = " " * width
+    for number in sorted(by_line):
+        mark = blank
+        if own := by_line[number]:
+            worst = max((check.verdict for check in own), key=list(_VERDICTS).index)
+            mark = _strong(f"{worst:{width}}", _VERDICTS[worst])
+        yield mark + faint(f"{number:5} | ") + highlight_line(function.source, number, _MAX_WIDTH)
         for check in own:
-            yield from (" " * width + faint(f"{'':5} | ") + line for line in _evidence(check))
-
-
-def _cut(source: Source, number: int) -> str:
-    line = source.line(number).replace("\t", "  ")
-    return line if len(line) <= _MAX_WIDTH else line[:_MAX_WIDTH] + "..."
+            for line in _evidence(check):
+                yield blank + faint(f"{'':5} | ") + line
 
 
 def _evidence(check: Check) -> Iterator[str]:
     """Carets under the subscript at fault, then the witness or the reason."""
-    op, detail, colour = check.node, check.outcome.detail, _VERDICTS[check.verdict]
+    op, colour = check.node, _VERDICTS[check.verdict]
     if check.verdict is Verdict.SAFE:
         return
-    if detail is None:
-        headline, lines = f"{subject(op)} is not proved to be in bounds:", [check.reason or ""]
-        span = culprit_span(op)
+    if check.verdict is Verdict.UNKNOWN:
+        headline = f"{subject(op)} is not proved to be in bounds:"
+        lines = [check.reason or ""]
     else:
         headline, lines = describe_failure(check)
-        span = culprit_span(op, detail.memref, detail.dimension if detail.kind == "shape" else None)
     if check.verdict is Verdict.CONDITIONAL:
         lines.append(f"safe only if {Precondition(model_of(op.function), [check])}")
-    _, line, column = op.source.location(span[0])
+    start, end = culprit_span(check)
+    _, line, column = op.source.location(start)
     if line == check.line and column < _MAX_WIDTH:
-        yield _strong(op.source.excerpt(*span).rpartition("| ")[2], colour)
+        carets = op.source.excerpt(start, end).rpartition("| ")[2]
+        yield _strong(carets, colour)
     yield _strong(headline, colour)
     yield from map(escape, lines)
 
@@ -141,21 +179,27 @@ def _place(node: Node) -> str:
 
 
 def _dependence_table(dependences: Iterable[Dependence]) -> str:
-    rows = (
-        [
-            dependence.kind if dependence.exact else f"<i>possible</i> {dependence.kind}",
-            _code(dependence.memref),
-            _place(dependence.source),
-            _place(dependence.sink),
-            _code(dependence.loop.iv) if dependence.loop else "no loop",
-            _code(distance_text(dependence.distance)) if dependence.distance else "",
-        ]
-        for dependence in dependences
-    )
-    return _table(["kind", "memref", "source", "sink", "carried by", "distance"], rows)
+    headings = ["kind", "memref", "source", "sink", "carried by", "distance"]
+    return _table(headings, map(_dependence_row, dependences))
 
 
-def graph_html(graph: Any) -> str | None:
+def _dependence_row(dependence: Dependence) -> list[str]:
+    kind = str(dependence.kind)
+    if not dependence.exact:
+        kind = f"<i>possible</i> {kind}"
+    carrier = _code(dependence.loop.iv) if dependence.loop else "no loop"
+    distance = _code(distance_text(dependence.distance)) if dependence.distance else ""
+    return [
+        kind,
+        _code(dependence.memref),
+        _place(dependence.source),
+        _place(dependence.sink),
+        carrier,
+        distance,
+    ]
+
+
+def graph_html(graph: DependenceGraph) -> str | None:
     """A row for each edge, or None if the graph has been given edges that are not dependences."""
     dependences = [dependence for *_, dependence in graph.edges(data="dependence")]
     if None in dependences:
@@ -178,22 +222,6 @@ def legality_html(legality: Legality) -> str:
     )
 
 
-def to_html(result: object) -> str | None:
-    """The HTML of any result that is `Displayed`."""
-    match result:
-        case Check():
-            return checks_html([result], has_context=False)
-        case Checks():
-            return checks_html(result)
-        case MemRefRegion():
-            return region_html(result)
-        case Footprints():
-            return footprints_html(result)
-        case Legality():
-            return legality_html(result)
-    return graph_html(result)
-
-
 def report_html(text: str, path: str) -> str:
     """The lint's text, with each finding's severity marked."""
     heading = re.compile(rf"({re.escape(path)}:\d+:\d+: )(error|warning|note)(.*)")
@@ -202,6 +230,9 @@ def report_html(text: str, path: str) -> str:
         found = heading.fullmatch(line)
         if found is None:
             return escape(line)
-        return f"{escape(found[1])}{_strong(found[2], _SEVERITIES[found[2]])}<b>{escape(found[3])}</b>"
+        position, severity, message = found.groups()
+        return (
+            f"{escape(position)}{_strong(severity, _SEVERITIES[Severity(severity)])}<b>{escape(message)}</b>"
+        )
 
     return listing(map(mark, text.splitlines()))

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 import ipywidgets as widgets
+import islpy as isl
 from matplotlib.figure import Figure
 
 from polyregion.affine import Function
@@ -18,9 +19,9 @@ from ..bounds.checker import check_bounds
 from ..bounds.checks import Check
 from ..model import model_of
 from ..presburger import sets
-from .display import checks_html
+from .display import check_html
 from .region_plot import draw
-from .scenes import Scene, access_scene, witness_cell
+from .scenes import Scene, access_scene, leaves_allocation, with_witness, witness_values
 from .values import USUAL_SIZE, complete, fix, given_values, inductions_of, labels_of, nearest
 
 #: A browser's numbers are exact up to here.
@@ -44,18 +45,14 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
     """Its controls are `access`, `loop_depth`, `in_allocation`, `sliders` by name, and `witness`."""
 
     def __init__(self, function: Function, values: Mapping[str, int]) -> None:
-        self._function, self._values, self._accesses = function, dict(values), function.accesses
+        self._function = function
+        #: What the user has chosen, by isl name. It outlasts sliders that another access has no use for.
+        self._values = dict(values)
+        self._accesses = function.accesses
         self._checks = {check.node: check for check in check_bounds(function)}
         self._scene_of = cache(access_scene)
         self._is_updating = False
-        failing = [k for k, access in enumerate(self._accesses) if self._checks[access.op].witness]
-        options = [
-            (printable(f"line {a.location.line}: {summary(a)}"), k) for k, a in enumerate(self._accesses)
-        ]
-        wide = {"width": "26em", "max_width": "95%"}
-        self.access = widgets.Dropdown(
-            options=options, value=min(failing, default=0), description="access", layout=wide
-        )
+        self.access = self._access_menu()
         self.loop_depth = _slider("loop_depth")
         given = [loop.depth for loop, name in inductions_of(function).items() if name in values]
         self.loop_depth.value = max(given, default=1)
@@ -75,28 +72,42 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self.witness.on_click(self._on_witness)
         self._update()
 
+    def _access_menu(self) -> Any:
+        """It starts at the first access that can fail."""
+        options, failing = [], []
+        for position, access in enumerate(self._accesses):
+            options.append((printable(f"line {access.location.line}: {summary(access)}"), position))
+            if self._checks[access.op].outcome.can_fail:
+                failing.append(position)
+        layout = {"width": "26em", "max_width": "95%"}
+        return widgets.Dropdown(
+            options=options, value=min(failing, default=0), description="access", layout=layout
+        )
+
     @property
     def _check(self) -> Check:
         return self._checks[self._accesses[self.access.value].op]
 
     def _on_change(self, change: Any) -> None:
-        if not self._is_updating:
-            self._values |= {
-                name: change.new for name, slider in self.sliders.items() if slider is change.owner
-            }
-            self._update()
+        if self._is_updating:
+            return
+        for name, slider in self.sliders.items():
+            if slider is change.owner:
+                self._values[name] = change.new
+        self._update()
 
     def _on_witness(self, _: object) -> None:
         check = self._check
-        if not (check.witness and check.outcome.detail):
+        if check.witness is None:
             return
-        self._values |= check.witness.parameters | check.witness.iteration
+        self._values |= witness_values(check)
         self._is_updating = True
-        own = (
-            k for k, a in enumerate(self._accesses) if a.op is check.node and a.memref is check.memref_value
-        )
-        self.access.value = next(own, self.access.value)
-        self.in_allocation.value = check.outcome.detail.kind == "allocation"
+        # A copy has several accesses, and the witness is of one of them.
+        for position, access in enumerate(self._accesses):
+            if access.op is check.node and access.memref is check.memref_value:
+                self.access.value = position
+                break
+        self.in_allocation.value = leaves_allocation(check)
         self.loop_depth.value = self.loop_depth.max
         self._update()
 
@@ -109,37 +120,48 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             is_view = model_of(self._function).buffer(access.memref).allocation.value is not access.memref
             self.in_allocation.layout.display = None if is_view else "none"
             self.witness.disabled = check.witness is None
-            self.verdict.value = checks_html([check], has_context=False)
+            self.verdict.value = check_html(check)
             scene = self._scene_of(access, self.loop_depth.value, is_view and self.in_allocation.value)
-            if check.witness:
-                scene.witness = check.witness.parameters | check.witness.iteration
-                scene.witness_cell = witness_cell(check, scene)
+            scene = with_witness(scene, check)
             self._draw(scene, self._fit_sliders(scene))
         finally:
             self._is_updating = False
 
     def _fit_sliders(self, scene: Scene) -> dict[str, int]:
-        """Each induction variable's slider covers the values that it takes, given those before it."""
-        given = {name: self._values[name] for name in scene.parameters if name in self._values}
-        values = complete(scene.context, given, scene.parameters)
+        """Show the sliders that the scene has use for, and return their values."""
+        parameters, symbols = scene.parameters, scene.frame.symbol_names
+        given = {name: self._values[name] for name in parameters if name in self._values}
+        values = complete(scene.context, given, parameters)
         for name, value in values.items():
-            reach = max(4 * USUAL_SIZE, 2 * abs(value), abs(scene.witness.get(name, 0)))
-            variable = scene.frame._model.variables[name]
-            low = max(variable.low, -USUAL_SIZE if value >= -USUAL_SIZE else -reach)
-            _set(self.sliders[name], int(low), value, int(min(variable.high, reach)), 1)
-        for name in scene.frame.symbol_names:
-            context = sets.only(fix(scene.context, values), [name])
-            low, high = (0, 0) if context.is_empty() else sets.extent(context, name)
-            value = values[name] = nearest(context, name, self._values.get(name, low or 0))
-            step = (
-                1 if context.is_empty() else sets.number(sets.as_points(context, [name]).get_stride(0)) or 1
-            )
-            reach = 4 * USUAL_SIZE * step
-            low, high = value - reach if low is None else low, value + reach if high is None else high
-            _set(self.sliders[name], low, value, high, step)
-        names = *scene.parameters, *scene.frame.symbol_names
-        self._rack.children = [self.loop_depth, *(self.sliders[name] for name in names)]
+            self._fit_parameter(scene, name, value)
+        for name in symbols:
+            values[name] = self._fit_induction(name, sets.only(fix(scene.context, values), [name]))
+        self._rack.children = [self.loop_depth, *(self.sliders[name] for name in (*parameters, *symbols))]
         return values
+
+    def _fit_parameter(self, scene: Scene, name: str, value: int) -> None:
+        """Its slider reaches well past its value, and as far as the witness, within its type's range."""
+        variable = scene.frame._model.variables[name]
+        reach = max(4 * USUAL_SIZE, 2 * abs(value), abs(scene.witness.get(name, 0)))
+        low = -USUAL_SIZE if value >= -USUAL_SIZE else -reach
+        _set(self.sliders[name], int(max(variable.low, low)), value, int(min(variable.high, reach)), 1)
+
+    def _fit_induction(self, name: str, possible: isl.Set) -> int:
+        """Its slider covers the values that it takes, given those before it. Returns its value."""
+        low: int | None = 0
+        high: int | None = 0
+        step = 1
+        if not possible.is_empty():
+            low, high = sets.extent(possible, name)
+            step = sets.number(sets.as_points(possible, [name]).get_stride(0)) or 1
+        value = nearest(possible, name, self._values.get(name, low or 0))
+        reach = 4 * USUAL_SIZE * step
+        if low is None:
+            low = value - reach
+        if high is None:
+            high = value + reach
+        _set(self.sliders[name], low, value, high, step)
+        return value
 
     def _draw(self, scene: Scene, values: Mapping[str, int]) -> None:
         figure = Figure(figsize=(6.4, 2.4 if scene.frame.rank < 2 else 4.8), layout="compressed")
@@ -162,8 +184,12 @@ def _slider(label: str) -> Any:
 
 
 def _set(slider: Any, low: int, value: int, high: int, step: int) -> None:
-    low, value, high = (
-        max(min(number, _MAX_SLIDER), -_MAX_SLIDER) for number in (min(low, value), value, max(high, value))
-    )
     with slider.hold_sync(), slider.hold_trait_notifications():
-        slider.min, slider.max, slider.step, slider.value = low, high, step, value
+        slider.min = _clamped(min(low, value))
+        slider.max = _clamped(max(high, value))
+        slider.step = step
+        slider.value = _clamped(value)
+
+
+def _clamped(number: int) -> int:
+    return max(min(number, _MAX_SLIDER), -_MAX_SLIDER)

@@ -25,17 +25,17 @@ from ..presburger import sets
 from ..regions.region import MemRefRegion
 from . import canvas
 from .raster import Axis, plane, rasterize, span
-from .scenes import Scene, access_scene, check_scene, overlay, region_scene, view_scene
+from .scenes import CellKind, Scene, access_scene, check_scene, overlay, region_scene, view_scene
 from .values import USUAL_SIZE, complete, fix, given_values, values_text
 
 #: For each kind of cell, later ones on top: its words and colour if exact, and if not.
 STYLES = {
-    "elsewhere": (("other iterations", "#DDDDDD"), ("other iterations, at most", "#DDDDDD")),
-    "view": (("view", canvas.PURPLE), ("view, at most", "#F1DAE8")),
-    "read": (("read", canvas.SKY), ("may be read", "#C4E4F7")),
-    "write": (("written", canvas.ORANGE), ("may be written", "#F7E0AA")),
-    "both": (("read and written", canvas.GREEN), ("may be read and written", "#A8DECF")),
-    "outside": (("out of bounds", canvas.RED), ("may be out of bounds", "#D69CA4")),
+    CellKind.ELSEWHERE: (("other iterations", "#DDDDDD"), ("other iterations, at most", "#DDDDDD")),
+    CellKind.VIEW: (("view", canvas.PURPLE), ("view, at most", "#F1DAE8")),
+    CellKind.READ: (("read", canvas.SKY), ("may be read", "#C4E4F7")),
+    CellKind.WRITE: (("written", canvas.ORANGE), ("may be written", "#F7E0AA")),
+    CellKind.BOTH: (("read and written", canvas.GREEN), ("may be read and written", "#A8DECF")),
+    CellKind.OUTSIDE: (("out of bounds", canvas.RED), ("may be out of bounds", "#D69CA4")),
 }
 #: Up to this many cells along an axis, each has a border.
 _MAX_RULED = 48
@@ -102,7 +102,7 @@ def plot_view(
 class _Sheet:
     """A scene at given values, in the plane. A size is None where it is not known."""
 
-    layers: dict[tuple[str, bool], isl.Set]
+    layers: dict[tuple[CellKind, bool], isl.Set]
     sizes: list[int | None]
     rows: Axis
     columns: Axis
@@ -160,14 +160,16 @@ def _sheet(
     def flat(cells: isl.Set, cuts: Mapping[int, int]) -> isl.Set:
         return plane(sets.only(fix(cells, values), ()), axes, cuts)
 
-    layers: dict[tuple[str, bool], isl.Set] = {}
+    layers: dict[tuple[CellKind, bool], isl.Set] = {}
     for kind, cells, is_exact in scene.layers:
         cells = flat(cells, slices)
         layers[kind, is_exact] = layers.get((kind, is_exact), cells) | cells
     for reads, writes in ((True, True), (True, False), (False, True), (False, False)):
-        if ("read", reads) in layers and ("write", writes) in layers:
-            both = layers["read", reads] & layers["write", writes]
-            layers["both", reads and writes] = layers.get(("both", reads and writes), both) | both
+        if (CellKind.READ, reads) in layers and (CellKind.WRITE, writes) in layers:
+            both = layers[CellKind.READ, reads] & layers[CellKind.WRITE, writes]
+            layers[CellKind.BOTH, reads and writes] = (
+                layers.get((CellKind.BOTH, reads and writes), both) | both
+            )
     shape = flat(scene.frame.shape_set, {})
     everything = reduce(isl.Set.union, layers.values(), shape)
     declared = getattr(scene.frame.memref.type, "shape", None) or ()
@@ -237,7 +239,7 @@ class _Style(NamedTuple):
     colour: str
 
 
-def _style(kind: str, is_exact: bool) -> _Style:
+def _style(kind: CellKind, is_exact: bool) -> _Style:
     exact, inexact = STYLES[kind]
     return _Style(*exact) if is_exact else _Style(*inexact)
 
@@ -257,17 +259,17 @@ def _paint(ax: Axes, scene: Scene, sheet: _Sheet) -> tuple[list[Artist], list[st
     mesh = np.ma.masked_less(picture, 0)  # type: ignore[no-untyped-call,unused-ignore]
     ax.pcolormesh(columns, rows, mesh, cmap=ListedColormap(colours), vmin=-0.5, vmax=len(styles) - 0.5)
     if max(picture.shape) < _MAX_RULED:
-        _cross(ax, picture == styles.index(("outside", True)), rows, columns)
+        _cross(ax, picture == styles.index((CellKind.OUTSIDE, True)), rows, columns)
     handles: list[Artist] = []
     for number, (kind, is_exact) in enumerate(styles):
         words = _style(kind, is_exact).words.replace("view", f"view {scene.view or ''}".strip())
-        is_beyond = kind == "outside" and not sheet.layers.get((kind, is_exact), sets.EMPTY).is_empty()
+        is_beyond = kind is CellKind.OUTSIDE and not sheet.layers.get((kind, is_exact), sets.EMPTY).is_empty()
         if number not in picture:
             if not is_beyond:
                 continue
             words += ", beyond the picture"
         handles.append(Patch(facecolor=colours[number], label=canvas.plain(words)))
-    if all(cells.is_empty() for (kind, _), cells in sheet.layers.items() if kind != "elsewhere"):
+    if all(cells.is_empty() for (kind, _), cells in sheet.layers.items() if kind is not CellKind.ELSEWHERE):
         notes.append("no element is touched")
     if 0 in sheet.sizes:
         notes.append(f"{scene.frame.memref} is empty")

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import chain, repeat
 
 import islpy as isl
 import sympy
 
 from polyregion.affine.algebra.expressions import Expr, to_text
 from polyregion.affine.algebra.maps import Constraint
+from polyregion.affine.text.notation import Notation
 from polyregion.affine.tree import plain_name
 
 from ..presburger import sets
@@ -38,51 +40,61 @@ def constraint_lines(region: MemRefRegion) -> list[str]:
             conditions = _alternatives(context, (), names)
     except sets.TooHard:
         return [str(region.set)]
-    lines = [f"{'or' if k else element + ' with':>{len(element) + 5}} {text}" for k, text in enumerate(cells)]
-    lines = lines or [element]
-    lines += [f"{'or' if k else 'if':>{len(element) + 5}} {text}" for k, text in enumerate(conditions)]
-    if region._model.function.source.language == "python":
-        return [line.replace(" floordiv ", " // ").replace(" mod ", " % ") for line in lines]
-    return lines
+    width = len(f"{element} with")
+    lines = _one_of(f"{element} with", cells, width) or [element]
+    lines += _one_of("if", conditions, width)
+    return [region._model.function.notation.expression(line) for line in lines]
+
+
+def _one_of(opening: str, alternatives: Sequence[str], width: int) -> list[str]:
+    """A line for each alternative. The first follows `opening` and the others `or`, aligned at `width`."""
+    words = chain([opening], repeat("or"))
+    return [f"{word:>{width}} {text}" for word, text in zip(words, alternatives, strict=False)]
 
 
 def _alternatives(points: isl.Set, dims: Sequence[Expr], names: Mapping[Expr, str]) -> list[str]:
     """A conjunction for each piece of a set, or none if it is everything."""
-    found = [
-        _conjunction(piece, [*reversed(dims), *reversed(list(names))], names)
-        for piece in pieces(points, dims)
-    ]
+    innermost_first = [*reversed(dims), *reversed(list(names))]
+    found = [_conjunction(piece, innermost_first, names) for piece in pieces(points, dims)]
     return found if all(found) else []
 
 
 def _conjunction(
     constraints: Sequence[Constraint], subjects: Sequence[Expr], names: Mapping[Expr, str]
 ) -> str:
-    """Each constraint as a bound on the first of `subjects` that it can be solved for."""
-    rest, groups = list(constraints), []
+    """Each constraint as a bound on the first of `subjects` that it can be solved for, in MLIR's notation."""
+    rest = list(constraints)
+    bounds: list[str] = []
     for subject in subjects:
-        own = [c for c in rest if abs(c.expr.coeff(subject)) == 1 and not _solved(c, subject).has(subject)]
+        own = [constraint for constraint in rest if _is_solvable(constraint, subject)]
         rest = [constraint for constraint in rest if constraint not in own]
-        name = names.get(subject, str(subject))
-        texts = [f"{name} == {to_text(_solved(c, subject), names)}" for c in own if c.is_equality]
-        lower, upper = (
-            [
-                to_text(_solved(c, subject), names)
-                for c in own
-                if not c.is_equality and c.expr.coeff(subject) == sign
-            ]
-            for sign in (1, -1)
-        )
-        if lower or upper:
-            left = f"{_extreme('max', lower)} <= " if lower else ""
-            texts.append(
-                f"{left}{name} <= {_extreme('min', upper)}"
-                if upper
-                else f"{name} >= {_extreme('max', lower)}"
-            )
-        groups.append(texts)
-    bounds = [text for texts in reversed(groups) for text in texts]
-    return " and ".join(bounds + [constraint_text(constraint, names) for constraint in rest])
+        bounds = _bounds(subject, own, names) + bounds
+    return " and ".join(bounds + [constraint_text(constraint, names, Notation()) for constraint in rest])
+
+
+def _bounds(subject: Expr, constraints: Sequence[Constraint], names: Mapping[Expr, str]) -> list[str]:
+    """Such as `d0 == 3`, or `0 <= d0 <= min(7, %n - 1)`."""
+    name = names.get(subject, str(subject))
+    texts, lower, upper = [], [], []
+    for constraint in constraints:
+        bound = to_text(_solved(constraint, subject), names)
+        if constraint.is_equality:
+            texts.append(f"{name} == {bound}")
+        elif constraint.expr.coeff(subject) == 1:
+            lower.append(bound)
+        else:
+            upper.append(bound)
+    if lower and upper:
+        texts.append(f"{_extreme('max', lower)} <= {name} <= {_extreme('min', upper)}")
+    elif lower:
+        texts.append(f"{name} >= {_extreme('max', lower)}")
+    elif upper:
+        texts.append(f"{name} <= {_extreme('min', upper)}")
+    return texts
+
+
+def _is_solvable(constraint: Constraint, subject: Expr) -> bool:
+    return abs(constraint.expr.coeff(subject)) == 1 and not _solved(constraint, subject).has(subject)
 
 
 def _solved(constraint: Constraint, subject: Expr) -> Expr:
@@ -98,18 +110,22 @@ def size_text(region: MemRefRegion) -> str:
     try:
         count = region.count()
     except CountError:
-        return "no finite size" if not region.set.is_bounded() else "no formula for its size"
-    terms = sympy.Add.make_args(count)
-    cases = [term.args[0] if isinstance(term, sympy.Piecewise) else (term, sympy.true) for term in terms]
-    if len(cases) > 1:
+        return "no formula for its size" if region.set.is_bounded() else "no finite size"
+    if len(sympy.Add.make_args(count)) > 1:
         return _size_bound(region)
-    count, width = cases[0][0], region.memref.memref_type.element_byte_size
+    if isinstance(count, sympy.Piecewise):
+        count, _ = count.args[0]
     if count.is_Integer:
-        return f"{int(count):,} element{'s' * (count != 1)}" + (
-            f", {bytes_text(int(count) * width)}" if width else ""
-        )
+        return _constant_size(int(count), region.memref.memref_type.element_byte_size)
     renamed = count.xreplace({symbol: sympy.Symbol(label) for symbol, label in _names(region).items()})
     return f"{renamed} elements"
+
+
+def _constant_size(count: int, element_bytes: int | None) -> str:
+    text = "1 element" if count == 1 else f"{count:,} elements"
+    if element_bytes:
+        text += f", {bytes_text(count * element_bytes)}"
+    return text
 
 
 def _size_bound(region: MemRefRegion) -> str:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple, TypeAlias
+from enum import Enum, auto
+from typing import NamedTuple
 
 import islpy as isl
 
@@ -12,20 +13,33 @@ from polyregion.affine import Access, Function, Node, Value
 from polyregion.affine.tree import Transfer, View
 
 from ..bounds.checks import Check
+from ..bounds.outcomes import Limit
+from ..lint.messages import subscript_spans
 from ..model import model_of
-from ..model.accesses import AccessFunction, footprint, whole
+from ..model.accesses import AccessFunction, whole
 from ..model.buffers import Allocation
+from ..model.model import Model
 from ..presburger import sets
 from ..presburger.conditions import all_of, negation, within
 from ..presburger.terms import product
 from ..regions.region import MemRefRegion, region_of
 from .values import iterations, spellings
 
-Kind: TypeAlias = Literal["elsewhere", "view", "read", "write", "outside"]
+#: A longer subscript does not fit beside an axis.
+_MAX_SUBSCRIPT = 24
+
+
+class CellKind(Enum):
+    ELSEWHERE = auto()  # Touched in other iterations.
+    VIEW = auto()
+    READ = auto()
+    WRITE = auto()
+    BOTH = auto()  # No layer has it: it is where one that is read meets one that is written.
+    OUTSIDE = auto()
 
 
 class Layer(NamedTuple):
-    kind: Kind
+    kind: CellKind
     cells: isl.Set
     is_exact: bool
 
@@ -64,52 +78,67 @@ class Scene:
 
 def describe(node: Node) -> str:
     """`load of %A at line 6`."""
-    if isinstance(node, Access):
-        verb = "update of" if node.atomic else "store to" if node.is_write else "load of"
-        return f"{verb} {node.memref} at line {node.location.line}"
-    return f"{node.name} at line {node.location.line}"
+    if not isinstance(node, Access):
+        what = node.name
+    elif node.atomic:
+        what = f"update of {node.memref}"
+    elif node.is_write:
+        what = f"store to {node.memref}"
+    else:
+        what = f"load of {node.memref}"
+    return f"{what} at line {node.location.line}"
+
+
+def _layer(kind: CellKind, region: MemRefRegion) -> Layer:
+    return Layer(kind, region.set, region.is_exact)
+
+
+def _beyond_shape(region: MemRefRegion) -> Layer:
+    return Layer(CellKind.OUTSIDE, region.set - region.shape_set, region.is_exact)
+
+
+def _cells(
+    model: Model, op: Node, touched: AccessFunction, memref: Value | Allocation, depth: int
+) -> MemRefRegion:
+    """The region of any access function, in the iterations of `op`."""
+    return region_of(model, model.scopes[op], touched, memref, depth, is_write=False, clip=False)
 
 
 def region_scene(region: MemRefRegion) -> Scene:
-    layers = [
-        Layer("write" if region.is_write else "read", region.set, region.is_exact),
-        Layer("outside", region.set - region.shape_set, region.is_exact),
-    ]
+    kind = CellKind.WRITE if region.is_write else CellKind.READ
+    layers = [_layer(kind, region), _beyond_shape(region)]
     return Scene(f"region of {region.memref}", region, layers, region.set.params())
 
 
 def access_scene(access: Access, depth: int, in_allocation: bool) -> Scene:
     region = MemRefRegion.compute(access, depth, in_allocation=in_allocation)
     model = region._model
-    touched = footprint(model, access)
+    touched = model.access_function(access)
     memref = touched.buffer.allocation if in_allocation else access.memref
-    kinds: dict[Kind, bool] = {"read": access.is_read, "write": access.is_write}
-    layers = [Layer(kind, region.set, region.is_exact) for kind, applies in kinds.items() if applies]
+    layers = []
+    if access.is_read:
+        layers.append(_layer(CellKind.READ, region))
+    if access.is_write:
+        layers.append(_layer(CellKind.WRITE, region))
     layers.append(_outside(region, access.op, touched, memref))
-    if depth:
+    if depth > 0:
         everywhere = MemRefRegion.compute(access, 0, in_allocation=in_allocation)
-        layers.append(Layer("elsewhere", everywhere.set, everywhere.is_exact))
-    context = sets.only(
-        iterations(model, model.scopes[access.op])[0], [*region.symbol_names, *model.variables]
-    )
-    scene = Scene(describe(access), region, layers, context)
+        layers.append(_layer(CellKind.ELSEWHERE, everywhere))
+    runs, _ = iterations(model, model.scopes[access.op])
+    context = sets.only(runs, [*region.symbol_names, *model.variables])
     if region.memref is access.memref:
-        return replace(scene, subscripts=_subscripts(access))
-    shown = region_of(model, model.scopes[access.op], whole(touched.buffer), memref, depth, False, False)
-    layers.append(Layer("view", shown.set, shown.is_exact))
-    return replace(scene, title=f"{scene.title}, in {region.memref}", view=access.memref)
+        return Scene(describe(access), region, layers, context, subscripts=_subscripts(access))
+    layers.append(_layer(CellKind.VIEW, _cells(model, access.op, whole(touched.buffer), memref, depth)))
+    return Scene(f"{describe(access)}, in {region.memref}", region, layers, context, view=access.memref)
 
 
 def view_scene(view: View, depth: int) -> Scene:
     if not 0 <= depth <= len(view.loops):
         raise ValueError(f"loop_depth is {depth}, but {len(view.loops)} loops enclose {view!r}")
     model, value = model_of(view.function), view.results[0]
-    touched = whole(model.buffer(value))
-    region = region_of(model, model.scopes[view], touched, touched.buffer.allocation, depth, False, False)
-    layers = [
-        Layer("view", region.set, region.is_exact),
-        Layer("outside", region.set - region.shape_set, region.is_exact),
-    ]
+    buffer = model.buffer(value)
+    region = _cells(model, view, whole(buffer), buffer.allocation, depth)
+    layers = [_layer(CellKind.VIEW, region), _beyond_shape(region)]
     return Scene(f"{value} in {region.memref}", region, layers, region.set.params(), view=value)
 
 
@@ -117,32 +146,52 @@ def check_scene(check: Check, depth: int | None, in_allocation: bool) -> Scene:
     """The op that a check is about, at its witness if it has one. For a call, that is the callee's access."""
     while check.outcome.detail and check.outcome.detail.inner:
         check = check.outcome.detail.inner
-    node, detail, witness = check.node, check.outcome.detail, check.witness
-    leaves_allocation = detail is not None and detail.kind == "allocation"
+    node = check.node
     if isinstance(node, Transfer):
-        node = next((a for a in node.accesses if a.memref is check.memref_value), node.accesses[0])
+        at_fault = (access for access in node.accesses if access.memref is check.memref_value)
+        node = next(at_fault, node.accesses[0])
     if isinstance(node, View):
         scene = view_scene(node, len(node.loops) if depth is None else depth)
     elif isinstance(node, Access):
-        scene = access_scene(node, depth or 0, in_allocation or leaves_allocation)
+        scene = access_scene(node, depth or 0, in_allocation or leaves_allocation(check))
     else:
         raise ValueError(
             f"{describe(node)} touches no one buffer; plot an access of the function that it calls"
         )
-    if witness:
-        values = witness.parameters | witness.iteration
-        scene.witness = {name: value for name, value in values.items() if name in scene.labels}
-        scene.witness_cell = witness_cell(check, scene)
-    return scene
+    return with_witness(scene, check)
 
 
-def witness_cell(check: Check, scene: Scene) -> Sequence[int] | None:
+def leaves_allocation(check: Check) -> bool:
+    """Whether its witness keeps to the memref's own shape, and leaves the allocation behind that."""
+    detail = check.outcome.detail
+    return detail is not None and detail.kind is Limit.ALLOCATION
+
+
+def witness_values(check: Check) -> dict[str, int]:
+    """The parameters of its witness, if it has one, and the variables of the op's own `loops`."""
+    witness, op = check.witness, check.node
+    if witness is None:
+        return {}
+    inductions = model_of(op.function).scopes[op].written_inductions
+    return witness.parameters | {level.name: witness.iteration[level.name] for level in inductions}
+
+
+def with_witness(scene: Scene, check: Check) -> Scene:
+    values = {name: value for name, value in witness_values(check).items() if name in scene.labels}
+    return replace(scene, witness=values, witness_cell=_witness_cell(check, scene))
+
+
+def _witness_cell(check: Check, scene: Scene) -> Sequence[int] | None:
     """The witness's index, if it is one of the memref that the scene shows."""
-    witness, detail = check.witness, check.outcome.detail
-    if not (witness and detail and len(witness.index) == scene.frame.rank):
+    if check.outcome.example is None:
         return None
-    left = detail.allocation.value if detail.kind == "allocation" and detail.allocation else detail.memref
-    return witness.index if left is scene.frame.memref and detail.kind != "copy" else None
+    witness, detail = check.outcome.example
+    if detail.kind is Limit.COPY or len(witness.index) != scene.frame.rank:
+        return None
+    left = detail.memref
+    if detail.kind is Limit.ALLOCATION and detail.allocation:
+        left = detail.allocation.value
+    return witness.index if left is scene.frame.memref else None
 
 
 def overlay(scenes: Sequence[Scene]) -> Scene:
@@ -166,26 +215,30 @@ def overlay(scenes: Sequence[Scene]) -> Scene:
 
 def _outside(region: MemRefRegion, op: Node, touched: AccessFunction, memref: Value | Allocation) -> Layer:
     """The cells at which an access fails. Through a view, they may lie inside the shape that is drawn."""
-    buffer, beyond = touched.buffer, region.set - region.shape_set
+    buffer = touched.buffer
     bounds = list(zip(touched.index, buffer.shape or (), strict=True))
     if not buffer.is_contained and buffer.allocation.shape is not None:
         touched, place = touched.placed()
         sizes = buffer.allocation.shape
-        bounds += zip(place, (product(sizes),) if buffer.is_flat else sizes, strict=True)
-    fails = all_of((touched.active, negation(all_of(within(*pair) for pair in bounds))))
-    model, depth = region._model, len(region.symbols)
-    failing = region_of(model, model.scopes[op], replace(touched, active=fails), memref, depth, False, False)
-    if failing.is_exact:
-        return Layer("outside", failing.set | beyond, region.is_exact)
-    return Layer("outside", beyond, region.is_exact)
+        if buffer.is_flat:
+            sizes = (product(sizes),)
+        bounds += zip(place, sizes, strict=True)
+    in_bounds = all_of(within(subscript, size) for subscript, size in bounds)
+    fails = replace(touched, active=all_of((touched.active, negation(in_bounds))))
+    failing = _cells(region._model, op, fails, memref, len(region.symbols))
+    beyond = _beyond_shape(region)
+    if not failing.is_exact:
+        return beyond
+    return beyond._replace(cells=failing.set | beyond.cells)
 
 
 def _subscripts(access: Access) -> list[str]:
-    """The text between the brackets, if it has a short part for each dimension."""
-    text = access.source.text[access.start : access.end]
-    parts = text.partition("[")[2].partition("]")[0].split(",")
-    is_plain = access.op is access and len(parts) == access.memref.memref_type.rank and not access.lanes
-    fits = all(
-        0 < len(part) <= 24 and "[" not in part and part.count("(") == part.count(")") for part in parts
-    )
-    return [" ".join(part.split()) for part in parts] if is_plain and fits else []
+    """How the source writes them, if it has a short one for each dimension."""
+    if access.op is not access or access.lanes:
+        return []
+    parts = [access.source.text[start:end] for start, end in subscript_spans(access, access.memref)]
+    if len(parts) != access.memref.memref_type.rank:
+        return []
+    if any(len(part) > _MAX_SUBSCRIPT or "[" in part for part in parts):
+        return []
+    return [" ".join(part.split()) for part in parts]

@@ -17,24 +17,32 @@ from ..presburger import sets
 
 #: A parameter that is not given takes the possible value nearest to this.
 USUAL_SIZE = 8
+_BYTE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
 
 
 def inductions_of(function: Function) -> dict[Loop, str]:
-    """The isl name of each loop's variable."""
-    levels = (level for inner in model_of(function).inner_levels.values() for level in inner)
-    return {level.loop: level.name for level in levels if isinstance(level, Induction)}
+    """The isl name of the variable of each of the function's `loops`."""
+    names = {}
+    for levels in model_of(function).inner_levels.values():
+        for level in levels:
+            if isinstance(level, Induction) and not level.is_recovered:
+                names[level.loop] = level.name
+    return names
 
 
 def iterations(model: Model, scope: Scope) -> tuple[isl.Set, bool]:
-    """The values of parameters and induction variables with which a scope may run, and whether it must."""
-    converter, names = model.converter, [*model.variables, *(level.name for level in scope.inductions)]
+    """The values of parameters and induction variables with which a scope may run, and whether it must.
+
+    The counters of recovered loops are projected out, as they are in regions and dependences.
+    """
+    converter = model.converter
+    names = [*model.variables, *(level.name for level in scope.written_inductions)]
     try:
         with sets.budget():
-            runs, granted, leaves = converter.domain(scope)
-            is_exact = not scope.unknown_guards and not any(
-                x.is_unknown and sets.involves(runs, x.name) for x in leaves
-            )
-            known = granted & converter.facts([*leaves, *model.variables.values()]) & converter.assumed()
+            runs, assumed, leaves = converter.domain(scope)
+            rests_on_unknowns = any(leaf.is_unknown and sets.involves(runs, leaf.name) for leaf in leaves)
+            is_exact = not (scope.unknown_guards or rests_on_unknowns)
+            known = assumed & converter.facts([*leaves, *model.variables.values()]) & converter.assumed()
             return sets.only(runs & known, names).coalesce(), is_exact
     except sets.TooHard:
         return sets.UNIVERSE, False
@@ -47,7 +55,9 @@ def labels_of(function: Function, loops: Iterable[Loop]) -> dict[str, str]:
 
 
 def spellings(parameters: Iterable[Parameter], symbols: Mapping[str, Value]) -> dict[str, str]:
-    return {p.name: str(p) for p in parameters} | {name: str(value) for name, value in symbols.items()}
+    """What the source calls each parameter and each symbol, by isl name."""
+    labels = {parameter.name: str(parameter) for parameter in parameters}
+    return labels | {name: str(value) for name, value in symbols.items()}
 
 
 def given_values(
@@ -85,13 +95,26 @@ def complete(
     context: isl.Set, given: Mapping[str, int], parameters: Iterable[str], symbols: Iterable[str] = ()
 ) -> dict[str, int]:
     """A value for each name, within `context` if possible. Symbols that are not given take their least."""
-    values, context = dict(given), fix(context, given)
-    for name, is_symbol in (*((name, False) for name in parameters), *((name, True) for name in symbols)):
-        if name not in values:
-            least = sets.extent(context, name)[0] if is_symbol and not context.is_empty() else None
-            values[name] = nearest(context, name, USUAL_SIZE * (not is_symbol)) if least is None else least
-            context = fix(context, {name: values[name]})
+    values = dict(given)
+    context = fix(context, given)
+    for names, choose in ((parameters, _usual), (symbols, _least)):
+        for name in names:
+            if name not in values:
+                values[name] = choose(context, name)
+                context = sets.at(context, name, values[name])
     return values
+
+
+def _usual(context: isl.Set, name: str) -> int:
+    return nearest(context, name, USUAL_SIZE)
+
+
+def _least(context: isl.Set, name: str) -> int:
+    """Its least value or, if it has none, that nearest to 0."""
+    if context.is_empty():
+        return 0
+    least, _ = sets.extent(context, name)
+    return nearest(context, name, 0) if least is None else least
 
 
 def values_text(values: Mapping[str, int], labels: Mapping[str, str]) -> str:
@@ -105,23 +128,25 @@ def deepest_nest(target: Function | Loop | Node) -> Sequence[Loop]:
         raise TypeError(f"expected a function, a loop or an access, not {target!r}")
     if not isinstance(target, Function | Loop):
         return target.loops
-    loops = function_of(target).loops
-    nests = [(*loop.op.loops, *loop.op.dimensions) for loop in loops]
-    return max(
-        (nest for nest in nests if isinstance(target, Function) or target in nest), key=len, default=()
-    )
+    nests = [(*loop.op.loops, *loop.op.dimensions) for loop in function_of(target).loops]
+    if isinstance(target, Loop):
+        nests = [nest for nest in nests if target in nest]
+    return max(nests, key=len, default=())
 
 
 def function_of(target: Function | Loop | Node) -> Function:
-    return (
-        target
-        if isinstance(target, Function)
-        else (target.op if isinstance(target, Loop) else target).function
-    )
+    if isinstance(target, Function):
+        return target
+    if isinstance(target, Loop):
+        return target.op.function
+    return target.function
 
 
 def bytes_text(size: int) -> str:
     """`12 B` or `1.5 KiB`, rounded to three figures."""
-    power = min(max(size.bit_length() - 1, 0) // 10, 6)
+    power = 0
+    while size >= 1024 ** (power + 1) and power + 1 < len(_BYTE_UNITS):
+        power += 1
     scaled = size / 1024**power
-    return f"{scaled:{'.0f' if scaled >= 100 else '.3g'}} {('', *(p + 'i' for p in 'KMGTPE'))[power]}B"
+    figures = f"{scaled:.0f}" if scaled >= 100 else f"{scaled:.3g}"
+    return f"{figures} {_BYTE_UNITS[power]}"

@@ -6,14 +6,17 @@ import argparse
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 
+from polyregion.affine import Function, Module
 from polyregion.affine.reading import is_python
 
 from ...lint import baseline
-from ...lint.findings import Options, lint
+from ...lint.findings import Options, Sift, lint
 from ...lint.formats import text
 from ...lint.formats.colour import wants_colour
 from ...lint.formats.frame import render_json
@@ -64,16 +67,34 @@ def _options(arguments: argparse.Namespace, config: Config) -> Options:
         arguments.may_alias or values.get("may-alias", False),
         arguments.all_functions or values.get("all-functions", False),
         listing=arguments.format == Format.JSON,
-        verbose=arguments.verbose,
+        verbose=arguments.verbose and _prints_text(arguments),
     )
 
 
-def _reports(arguments: argparse.Namespace, config: Config, options: Options) -> Iterator[FileReport]:
+def _prints_text(arguments: argparse.Namespace) -> bool:
+    return arguments.format == Format.TEXT and not arguments.write_baseline
+
+
+def _printed_severities(arguments: argparse.Namespace, shows_notes: bool) -> frozenset[Severity]:
+    if arguments.format == Format.TEXT and arguments.write_baseline:
+        return frozenset()
+    if shows_notes or arguments.format == Format.JSON:
+        return frozenset(Severity)
+    return frozenset(Severity) - {Severity.NOTE}
+
+
+def _reports(
+    arguments: argparse.Namespace, config: Config, options: Options, sift: Sift | None
+) -> Iterator[FileReport]:
     """One for each file, and one more for each folder that has nothing to check."""
     found = discover(arguments.paths, config, arguments.force_exclude)
     files = list(dict.fromkeys(file for group in found.values() for file in group))
+
+    def analyse(module: Module, functions: Sequence[Function]) -> FileReport:
+        return lint(module, options, functions, sift)
+
     idle = set()
-    for report in scan(files, lambda m, some: lint(m, options, some), options.all_functions, arguments.jobs):
+    for report in scan(files, analyse, options.all_functions, arguments.jobs):
         if is_python(report.path) and not (report.counts["functions"] or report.errors):
             idle.add(report.path)
         yield report
@@ -99,14 +120,13 @@ def execute(arguments: argparse.Namespace) -> int:
     options = _options(arguments, config)
     fail_on = Severity(arguments.fail_on or config.values.get("fail-on", Severity.ERROR))
     baseline_path = _baseline_path(arguments, config)
-    known = baseline.read(baseline_path) if baseline_path else Counter()
+    sift = partial(baseline.apply, baseline_path, baseline.read(baseline_path)) if baseline_path else None
     selects_only_notes = all(RULES[name].severity is Severity.NOTE for name in options.rules)
     shows_notes = arguments.verbose or fail_on is Severity.NOTE or selects_only_notes
+    options = replace(options, explained=_printed_severities(arguments, shows_notes))
 
     reports, has_printed = [], False
-    for report in _reports(arguments, config, options):
-        if baseline_path:
-            baseline.apply(baseline_path, known, report)
+    for report in _reports(arguments, config, options, sift):
         reports.append(report)
         has_printed |= _show(arguments, report, shows_notes)
     if arguments.write_baseline:

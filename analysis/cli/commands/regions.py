@@ -36,15 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     def describe(function: Function, assumptions: Sequence[Assumption]) -> dict[str, Any] | str:
         assume = [assumption.text for assumption in assumptions if assumption.fits(function)]
-        options: dict[str, Any] = {
-            "clip": arguments.clip,
-            "in_allocation": arguments.in_allocation,
-            "assume": assume,
-        }
-        regions = [
-            (access, MemRefRegion.compute(access, min(arguments.depth, len(access.loops)), **options))
-            for access in function.accesses
-        ]
+        regions = [(access, _region(access, arguments, assume)) for access in function.accesses]
         if arguments.format == "json":
             return {"regions": [_entry(access, region, arguments.count) for access, region in regions]}
         lines = [f"{function.location}: {function.label}"]
@@ -53,6 +45,13 @@ def execute(arguments: argparse.Namespace) -> int:
         return "".join(f"{printable(line)}\n" for line in lines)
 
     return for_each_function(arguments, describe)
+
+
+def _region(access: Access, arguments: argparse.Namespace, assume: Sequence[str]) -> MemRefRegion:
+    depth = min(arguments.depth, len(access.loops))
+    return MemRefRegion.compute(
+        access, depth, clip=arguments.clip, in_allocation=arguments.in_allocation, assume=assume
+    )
 
 
 def _count(region: MemRefRegion) -> str | None:

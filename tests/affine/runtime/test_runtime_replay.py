@@ -5,8 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 from runtime_support import function
+from support import ROOT
 
-from polyregion.affine import parse_file
+from polyregion.affine import parse, parse_file
 from polyregion.affine.runtime import RunError, replay
 from polyregion.affine.tree import Call
 from polyregion.analysis import check_bounds
@@ -88,3 +89,13 @@ def test_every_witness_of_the_labelled_cases_replays():
         assert (fault.index, fault.shape) == (tuple(found.witness.index), tuple(found.witness.shape)), str(
             fault
         )
+
+
+@pytest.mark.parametrize("rows", [6, 10**12])
+def test_replay_reaches_an_iteration_of_a_counted_while(rows):
+    text = (ROOT / "tests/inputs/counted-while.mlir").read_text()
+    text = text.replace("x6x", f"x{rows}x").replace("constant 7", f"constant {rows + 1}")
+    found = check_bounds(parse(text))[0]
+    assert found.witness.iteration == {"t": 0, "i": rows, "j": 0}
+    fault = replay(found, max_steps=1000)
+    assert (fault.iteration, fault.index) == ((0, 0), (0, rows, 0))

@@ -185,9 +185,9 @@ def _settle(
                 continue
             moves[value] += 1
             if old is not None and moves[value] > _MOVES_BEFORE_WIDENING:
-                new = Interval(
-                    -inf if new.low < old.low else old.low, inf if new.high > old.high else old.high
-                )
+                low = -inf if new.low < old.low else old.low
+                high = inf if new.high > old.high else old.high
+                new = Interval(low, high)
             offsets[value] = hull([old or new, new])
             is_stable = False
 

@@ -46,9 +46,11 @@ def _element(dtype: Item | None, default: Type) -> Type:
 @models(numpy="zeros ones empty full")
 def _filled(cx: Context, call: Arguments) -> Item | None:
     shape, is_full = call.get(0, "shape"), call.name.endswith("full")
-    element = _element(call.get(2 if is_full else 1, "dtype"), OBJECT if is_full else ScalarType("f64"))
     if is_full:
+        element = _element(call.get(2, "dtype"), OBJECT)
         unknown(cx, "python.fill", inspected(cx, call.every[1:]), Kind.OTHER)
+    else:
+        element = _element(call.get(1, "dtype"), ScalarType("f64"))
     if isinstance(shape, Group):
         if shape.shape_of:
             array(cx, shape.shape_of, arrays.wanted_rank(cx))

@@ -2,6 +2,7 @@
 
 With A and B the maps from iterations to elements, the pairs are B^-1 after A. An unknown value is one
 more input of each map, and the two are equated where both executions see the same definition of it.
+Unknowns, and the variables of recovered loops, are projected out of the answer.
 """
 
 from __future__ import annotations
@@ -11,17 +12,15 @@ from operator import sub
 
 import islpy as isl
 
-from polyregion.affine.tree import Alloc, Realloc
-
-from ..model.accesses import AccessFunction
-from ..model.effects import Effect, Relation, relation
+from ..model.effects import Effect
 from ..model.model import Model
-from ..model.scopes import Induction, Level, is_fixed_by
+from ..model.relations import Relation, iteration_inputs, relation
+from ..model.schedule import IN, OUT, Repetition, first_differing_at, is_written_band
+from ..model.scopes import is_fixed_by
 from ..presburger import sets
-from ..presburger.terms import Term
+from ..presburger.terms import Atom
+from .coordinates import Coordinates, cell, coordinates_for, is_stable
 from .dependence import Conflict, Interval
-
-IN, OUT = isl.dim_type.in_, isl.dim_type.out
 
 
 class Conflicts:
@@ -29,209 +28,174 @@ class Conflicts:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._relations: dict[tuple[Effect, str], Relation] = {}
+        self._relations: dict[tuple[Effect, Coordinates], Relation] = {}
         self._found: dict[Hashable, list[Conflict]] = {}
         self._shapes: dict[Hashable, int] = {}
         self._signatures: dict[Effect, tuple[int, tuple[int, ...]]] = {}
 
     def between(self, source: Effect, sink: Effect) -> list[Conflict]:
         """The conflicts from `source` to `sink`. One in the same iteration is listed whichever is first."""
-        is_same = source.allocation is not None and source.allocation is sink.allocation
-        if is_same:
-            (first, offsets), (second, others) = self._signature(source), self._signature(sink)
-            shift = tuple(map(sub, others, offsets)) if len(offsets) == len(others) else (offsets, others)
-            key: Hashable = first, second, shift
-        else:
-            key = _occasion(source), _occasion(sink)
+        allocation = source.allocation
+        is_same = allocation is not None and allocation is sink.allocation
+        key = self._shift_key(source, sink) if is_same else (_domain_key(source), _domain_key(sink))
         if key not in self._found:
-            self._found[key] = [] if is_same and self._are_apart(source, sink) else self.solve(source, sink)
+            self._found[key] = [] if is_same and _are_apart(source, sink) else self.solve(source, sink)
         return self._found[key]
+
+    def _shift_key(self, source: Effect, sink: Effect) -> Hashable:
+        (first, offsets), (second, others) = self._signature(source), self._signature(sink)
+        if len(offsets) != len(others):
+            return first, second, offsets, others
+        return first, second, tuple(map(sub, others, offsets))
 
     def _signature(self, effect: Effect) -> tuple[int, tuple[int, ...]]:
         """A number for all about the effect but the constants in its subscripts, and those constants."""
         if effect not in self._signatures:
-            touched, offsets = effect.touched, tuple[int, ...]()
-            shape: Hashable = effect
-            if touched and not effect.is_certain:
-                buffer = touched.buffer
-                shape = (
-                    effect.scope,
-                    _traits(effect),
-                    buffer.shape,
-                    buffer.place,
-                    buffer.is_flat,
-                    buffer.width,
-                )
-            elif touched and effect.is_located and not (touched.lanes or touched.buffer.is_flat):
-                place = touched.buffer.locate(touched.index)
-                offsets = tuple(term.constant for term in place)
-                shape = effect.scope, _traits(effect), touched.active, *(term.parts for term in place)
+            shape, offsets = _shape_and_offsets(effect)
             self._signatures[effect] = self._shapes.setdefault(shape, len(self._shapes)), offsets
         return self._signatures[effect]
 
-    def _are_apart(self, source: Effect, sink: Effect) -> bool:
-        """The fast path: in some dimension the subscripts' intervals do not meet."""
-        if not (source.is_located and sink.is_located and is_stable(source)):
-            return False
-        form = form_of(source, sink)
-        pairs = zip(cell(source, form)[1], cell(sink, form)[1], strict=True)
-        return any(a.high < b.low or b.high < a.low for a, b in pairs)
-
     def solve(self, source: Effect, sink: Effect) -> list[Conflict]:
         """The general path."""
-        common = common_levels(source, sink)
+        common = self.model.schedule.common(source.node, sink.node)
         try:
             with sets.budget():
                 return list(self._solve(source, sink, common))
         except sets.TooHard:
-            return list(_anything(source, sink, common))
+            return list(_all_pairs(source, sink, common))
 
-    def relation(self, effect: Effect, form: str) -> Relation:
-        if (effect, form) not in self._relations:
-            self._relations[effect, form] = relation(self.model, effect.scope, *cell(effect, form))
-        return self._relations[effect, form]
+    def _relation(self, effect: Effect, coordinates: Coordinates) -> Relation:
+        key = effect, coordinates
+        if key not in self._relations:
+            self._relations[key] = relation(self.model, effect.scope, *cell(effect, coordinates))
+        return self._relations[key]
 
-    def _solve(self, source: Effect, sink: Effect, common: list[Level]) -> Iterator[Conflict]:
+    def _solve(self, source: Effect, sink: Effect, common: Sequence[Repetition]) -> Iterator[Conflict]:
         allocation = source.allocation if source.allocation is sink.allocation else None
-        is_located = allocation is not None and source.is_located and sink.is_located
-        renewed = len(allocation.levels) if allocation else 0
-        is_certain = all(effect.is_certain and not effect.scope.unknown_guards for effect in (source, sink))
-        meetings: dict[str, _Meeting] = {}
+        are_comparable = allocation is not None and source.has_exact_subscripts and sink.has_exact_subscripts
+        renewed = min(len(allocation.levels), len(common)) if allocation else 0
+        both_happen = all(end.is_must_access and not end.scope.unknown_guards for end in (source, sink))
+        meetings: dict[Coordinates, _Meeting] = {}
         for position in range(len(common) + 1):
             # Outside the levels at which a memref is defined, each execution has another one.
-            is_another = position < min(renewed, len(common))
+            is_another = position < renewed
             if is_another and is_stable(source):
                 continue
-            form = form_of(source, sink) if is_located and not is_another else "anywhere"
-            if form not in meetings:
-                meetings[form] = _Meeting(
-                    self.relation(source, form), self.relation(sink, form), source, sink
-                )
-            found = meetings[form].at(common, position)
-            if found:
-                yield found._replace(exact=found.exact and is_certain and form != "anywhere")
+            coordinates = Coordinates.NONE
+            if are_comparable and not is_another:
+                coordinates = coordinates_for(source, sink)
+            if coordinates not in meetings:
+                relations = self._relation(source, coordinates), self._relation(sink, coordinates)
+                meetings[coordinates] = _Meeting(*relations, common)
+            may_be_exact = both_happen and coordinates is not Coordinates.NONE
+            if found := meetings[coordinates].at(position, may_be_exact):
+                yield found
 
 
-def _traits(effect: Effect) -> Hashable:
-    """All that matters about the allocation of two effects that have the same one."""
-    allocation = effect.allocation
-    return allocation and (allocation.shape, allocation.levels, effect.is_located, is_stable(effect))
-
-
-def _occasion(effect: Effect) -> Hashable:
-    """All that matters about an effect when its elements cannot be compared with the other's."""
-    return effect.scope, effect.touched.active if effect.is_certain and effect.touched else None
-
-
-def common_levels(source: Effect, sink: Effect) -> list[Level]:
-    return [a for a, b in zip(source.scope.levels, sink.scope.levels, strict=False) if a is b]
-
-
-def is_stable(effect: Effect) -> bool:
-    """Whether its memref is one throughout, or else a fresh allocation each time that it is defined."""
-    allocation = effect.allocation
-    if allocation is None:
+def _are_apart(source: Effect, sink: Effect) -> bool:
+    """The fast path: in some dimension the subscripts' intervals do not meet."""
+    if not (source.has_exact_subscripts and sink.has_exact_subscripts and is_stable(source)):
         return False
-    owner = allocation.value.owner
-    return not allocation.levels or (isinstance(owner, Alloc) and not isinstance(owner, Realloc))
+    coordinates = coordinates_for(source, sink)
+    pairs = zip(cell(source, coordinates).terms, cell(sink, coordinates).terms, strict=True)
+    return any(a.high < b.low or b.high < a.low for a, b in pairs)
 
 
-def form_of(*effects: Effect) -> str:
-    return (
-        "address" if any(effect.touched and effect.touched.buffer.is_flat for effect in effects) else "place"
-    )
+def _shape_and_offsets(effect: Effect) -> tuple[Hashable, tuple[int, ...]]:
+    touched = effect.touched
+    if touched is None:
+        return effect, ()
+    buffer, allocation = touched.buffer, touched.buffer.allocation
+    traits = effect.scope, allocation.shape, allocation.levels, effect.has_exact_subscripts, is_stable(effect)
+    if not effect.is_must_access:
+        return (traits, buffer.shape, buffer.place, buffer.is_flat, buffer.width), ()
+    if not effect.has_exact_subscripts or touched.lanes or buffer.is_flat:
+        return effect, ()
+    place = buffer.locate(touched.index)
+    return (traits, touched.active, *(term.parts for term in place)), tuple(term.constant for term in place)
 
 
-def cell(effect: Effect, form: str) -> tuple[AccessFunction | None, Sequence[Term]]:
-    """What names an element: its `place` or its `address` in the allocation, or nothing for `anywhere`."""
-    if effect.touched is None or form == "anywhere":
-        return (effect.touched if effect.is_located and effect.is_certain else None), ()
-    touched, place = effect.touched.placed()
-    if form == "address" and not touched.buffer.is_flat:
-        return touched, [touched.buffer.address(touched.index)]
-    return touched, place
+def _domain_key(effect: Effect) -> Hashable:
+    """All that matters about an effect when its elements cannot be compared with the other's."""
+    if effect.is_must_access and effect.touched:
+        return effect.scope, effect.touched.active
+    return effect.scope, None
 
 
 class _Meeting:
     """All pairs of executions that touch the same cell."""
 
-    def __init__(self, first: Relation, second: Relation, source: Effect, sink: Effect) -> None:
-        self.first, self.second = first, second
-        self.loops = len(source.scope.inductions), len(sink.scope.inductions)
-        self.known = first.known.apply_range(second.known.reverse())
-        self.is_empty = self.known.is_empty()
+    def __init__(self, source: Relation, sink: Relation, common: Sequence[Repetition]) -> None:
+        self.source, self.sink, self.common = source, sink, common
+        self.pairs = source.known.apply_range(sink.known.reverse())
+        self.is_empty = self.pairs.is_empty()
 
-    def at(self, common: list[Level], position: int) -> Conflict | None:
+    def at(self, position: int, may_be_exact: bool) -> Conflict | None:
         """Those whose iterations agree before level `position` and are in order there."""
         if self.is_empty:
             return None
-        pairs = self._ordered(self.known, common, position)
+        pairs = self._ordered(self.pairs, position)
         if pairs.is_empty():
             return None
-        (ins, outs), first, second = self.loops, self.first, self.second
-        is_exact = True
-        if first.unknowns or second.unknowns:
-            bare = self._ordered(first.bare.apply_range(second.bare.reverse()), common, position)
-            # An unknown that both see is kept once. If that is left free, it decides nothing.
-            for k in reversed(range(len(second.unknowns))):
-                if second.unknowns[k] in first.unknowns and is_fixed_by(
-                    second.unknowns[k], common[:position]
-                ):
-                    bare = bare.project_out(OUT, outs + k, 1)
-            is_exact = not (
-                bare.involves_dims(IN, ins, len(first.unknowns))
-                or bare.involves_dims(OUT, outs, bare.dim(OUT) - outs)
-            )
-            pairs = pairs.project_out(IN, ins, len(first.unknowns)).project_out(
-                OUT, outs, len(second.unknowns)
-            )
-        return conflict(pairs.coalesce(), common, position, is_exact)
+        is_exact = may_be_exact and not self._depends_on_unknowns(position)
+        pairs = _truncated(pairs, self.source.loops, self.sink.loops).coalesce()
+        return _conflict(pairs, self.common, position, is_exact)
 
-    def _ordered(self, pairs: isl.Map, common: list[Level], position: int) -> isl.Map:
-        pairs = in_order(pairs, common, position)
-        for k, leaf in enumerate(self.first.unknowns):
-            if leaf in self.second.unknowns and is_fixed_by(leaf, common[:position]):
-                pairs = pairs.equate(
-                    IN, self.loops[0] + k, OUT, self.loops[1] + self.second.unknowns.index(leaf)
-                )
+    def _shared_unknowns(self, position: int) -> list[Atom]:
+        """Those that have one value for both executions."""
+        levels = [node.level for node in self.common[:position]]
+        return [leaf for leaf in self.sink.unknowns if leaf in self.source.unknowns and is_fixed_by(leaf, levels)]
+
+    def _ordered(self, pairs: isl.Map, position: int) -> isl.Map:
+        sources, sinks = self.source.inputs, self.sink.inputs
+        pairs = first_differing_at(pairs, self.common, position, (sources, sinks))
+        for leaf in self._shared_unknowns(position):
+            pairs = pairs.equate(IN, sources.index(leaf), OUT, sinks.index(leaf))
         return pairs
 
+    def _depends_on_unknowns(self, position: int) -> bool:
+        source, sink = self.source, self.sink
+        if not (source.unknowns or sink.unknowns):
+            return False
+        bare = self._ordered(source.bare.apply_range(sink.bare.reverse()), position)
+        # An unknown that both see is kept once. If that is left free, it decides nothing.
+        for leaf in reversed(self._shared_unknowns(position)):
+            bare = bare.project_out(OUT, sink.inputs.index(leaf), 1)
+        if bare.involves_dims(IN, source.first_unknown, len(source.unknowns)):
+            return True
+        return bare.involves_dims(OUT, sink.first_unknown, bare.dim(OUT) - sink.first_unknown)
 
-def _count_loops(levels: Sequence[Level]) -> int:
-    return sum(isinstance(level, Induction) for level in levels)
+
+def _conflict(pairs: isl.Map, common: Sequence[Repetition], position: int, is_exact: bool) -> Conflict:
+    """Depth counts the loops as written. What any other repetition carries lies at the innermost depth."""
+    written = [node for node in common if is_written_band(node)]
+    equal = len([node for node in common[:position] if is_written_band(node)])
+    repeats = position < len(common) and not is_written_band(common[position])
+    depth = len(written) + 1 if repeats else equal + 1
+    return Conflict(depth, pairs, distances(pairs, len(written), equal), is_exact, repeats)
 
 
-def in_order(pairs: isl.Map, common: Sequence[Level], position: int) -> isl.Map:
-    equal = _count_loops(common[:position])
-    for k in range(equal):
-        pairs = pairs.equate(IN, k, OUT, k)
-    if position < len(common) and isinstance(level := common[position], Induction):
-        return (
-            pairs.order_lt(IN, equal, OUT, equal) if level.sign > 0 else pairs.order_gt(IN, equal, OUT, equal)
-        )
+def _truncated(pairs: isl.Map, sources: int, sinks: int) -> isl.Map:
+    """The projection onto so many leading dimensions of each side."""
+    for side, kept in ((IN, sources), (OUT, sinks)):
+        if extra := pairs.dim(side) - kept:
+            pairs = pairs.project_out(side, kept, extra)
     return pairs
-
-
-def conflict(pairs: isl.Map, common: Sequence[Level], position: int, is_exact: bool) -> Conflict:
-    equal, loops = _count_loops(common[:position]), _count_loops(common)
-    repeats = position < len(common) and not isinstance(common[position], Induction)
-    depth = loops + 1 if repeats else equal + 1
-    return Conflict(depth, pairs, distances(pairs, loops, equal), is_exact and not repeats, repeats)
 
 
 def distances(pairs: isl.Map, loops: int, equal: int = 0) -> tuple[Interval, ...]:
     """The range of each of the first `loops` differences, of which the first `equal` are known to be 0."""
     if equal == loops:
         return ((0, 0),) * loops
-    for side in (IN, OUT):
-        pairs = pairs.project_out(side, loops, pairs.dim(side) - loops)
-    deltas = pairs.deltas()
+    deltas = _truncated(pairs, loops, loops).deltas()
     return ((0, 0),) * equal + tuple(sets.span(deltas, k) for k in range(equal, loops))
 
 
-def _anything(source: Effect, sink: Effect, common: list[Level]) -> Iterator[Conflict]:
+def _all_pairs(source: Effect, sink: Effect, common: Sequence[Repetition]) -> Iterator[Conflict]:
     """What stands in for an answer that isl could not give."""
-    counts = len(source.scope.inductions), len(sink.scope.inductions)
-    everything = isl.Map.universe(isl.Space.alloc(isl.DEFAULT_CONTEXT, 0, *counts))
+    inputs = iteration_inputs(source.scope), iteration_inputs(sink.scope)
+    loops = len(source.scope.written_inductions), len(sink.scope.written_inductions)
+    everything = isl.Map.universe(isl.Space.alloc(isl.DEFAULT_CONTEXT, 0, *map(len, inputs)))
     for position in range(len(common) + 1):
-        yield conflict(in_order(everything, common, position), common, position, False)
+        pairs = _truncated(first_differing_at(everything, common, position, inputs), *loops)
+        yield _conflict(pairs, common, position, is_exact=False)

@@ -5,17 +5,30 @@ A write hides earlier ones only if it is certain to happen and its elements are 
 
 from __future__ import annotations
 
+from contextlib import suppress
+from typing import NamedTuple
+
 import islpy as isl
 
 from polyregion.affine import Node
 
-from ..model.effects import Effect, relation
+from ..model.effects import Effect
+from ..model.relations import relation
+from ..model.schedule import IN, OUT, is_written_band
 from ..model.scopes import Induction
 from ..presburger import sets
 from .analysis import Analysis
-from .conflicts import IN, OUT, cell, distances, form_of, is_stable
+from .conflicts import distances
+from .coordinates import Coordinates, cell, coordinates_for, is_stable
 from .dependence import Conflict, Dependence
-from .schedule import original_schedule, without_unknowns
+
+
+class _LastWriters(NamedTuple):
+    """`pairs` leads to one read from those executions of the `traced` writes whose value it may see."""
+
+    pairs: isl.UnionMap
+    traced: set[Effect]
+    is_exact: bool
 
 
 class Dataflow:
@@ -24,90 +37,88 @@ class Dataflow:
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
         self.live_in: dict[Node, isl.Map] = {}
-        self._schedule = original_schedule(analysis)
-        self._last: dict[Effect, tuple[isl.UnionMap, set[Effect], bool]] = {}
+        self._times = analysis.times
+        self._traceable = set(filter(self._is_traceable, analysis.effects))
+        self._last: dict[Effect, _LastWriters] = {}
         for read in analysis.effects:
-            if read.reads and read.is_certain and read.is_located:
-                try:
-                    with sets.budget(5):
-                        self._trace(read)
-                except sets.TooHard:
-                    continue
+            if read.reads and read.is_must_access and read.has_exact_subscripts:
+                with suppress(sets.TooHard), sets.budget(5):
+                    self._trace(read)
 
     def refine(self, source: Effect, sink: Effect, conflict: Conflict) -> Conflict | None:
         """The part of a memory-based flow conflict in which no other write comes between."""
-        last, traced, is_exact = self._last.get(sink, (None, set(), False))
-        if last is None or source not in traced:
+        last = self._last.get(sink)
+        if last is None or source not in last.traced:
             return conflict._replace(exact=False)
         names = self.analysis.names
         pairs = conflict.pairs.set_tuple_name(IN, names[source.node]).set_tuple_name(OUT, names[sink.node])
-        kept = last.intersect(isl.UnionMap.from_map(pairs))
+        kept = last.pairs.intersect(isl.UnionMap.from_map(pairs))
         if kept.is_empty():
             return None
         pairs = isl.Map.from_union_map(kept).reset_tuple_id(IN).reset_tuple_id(OUT).coalesce()
         distance = distances(pairs, len(conflict.distance), conflict.depth - 1)
-        return Conflict(conflict.depth, pairs, distance, conflict.exact and is_exact)
+        return Conflict(conflict.depth, pairs, distance, conflict.exact and last.is_exact)
+
+    def _is_traceable(self, effect: Effect) -> bool:
+        """Whether its elements are known, and its loops as written tell its place in the original order."""
+        has_order = all(map(is_written_band, self.analysis.model.schedule.path(effect.node)))
+        return has_order and effect.is_must_access and effect.has_exact_subscripts and is_stable(effect)
 
     def _trace(self, read: Effect) -> None:
-        writes = [
-            e for e in self.analysis.effects if e.writes and not set(e.storages).isdisjoint(read.storages)
-        ]
-        traced = [
-            e for e in writes if _is_traceable(read) and _is_traceable(e) and e.allocation is read.allocation
-        ]
-        form = form_of(read, *traced)
-        sink, is_exact = self._accessed(read, form)
-        certain = possible = isl.UnionMap("{ }")
+        storages = set(read.storages)
+        writes = [e for e in self.analysis.effects if e.writes and not storages.isdisjoint(e.storages)]
+        traced = []
+        if read in self._traceable:
+            traced = [e for e in writes if e in self._traceable and e.allocation is read.allocation]
+        coordinates = coordinates_for(read, *traced)
+        sink, is_must_read = self._accessed(read, coordinates)
+        must = may = isl.UnionMap("{ }")
+        times = isl.UnionMap.from_map(self._times[read.node])
         for write in traced:
-            accessed, is_sure = self._accessed(write, form)
-            certain, possible = (
-                (certain.union(accessed), possible) if is_sure else (certain, possible.union(accessed))
-            )
-        times = isl.UnionMap("{ }")
-        for effect in (read, *traced):
-            times = times.union(self._schedule[self.analysis.names[effect.node]])
-        problem = isl.UnionAccessInfo.from_sink(sink).set_must_source(certain).set_may_source(possible)
+            accessed, is_must_write = self._accessed(write, coordinates)
+            if is_must_write:
+                must = must.union(accessed)
+            else:
+                may = may.union(accessed)
+            times = times.union(self._times[write.node])
+        problem = isl.UnionAccessInfo.from_sink(sink).set_must_source(must).set_may_source(may)
         flow = problem.set_schedule_map(times).compute_flow()
-        unwritten = flow.get_may_no_source().extract_map(sink.get_space())
-        elements = unwritten.project_out(OUT, 0, len(_private_to(read))).coalesce()
-        for k in range(elements.dim(OUT)):
-            elements = elements.set_dim_name(OUT, k, f"o{k}")
-        self.live_in[read.node] = elements
-        is_exact = is_exact and possible.is_empty() and len(traced) == len(writes)
-        self._last[read] = flow.get_may_dependence(), set(traced), is_exact
+        self.live_in[read.node] = _elements(read, flow.get_may_no_source().extract_map(sink.get_space()))
+        is_exact = is_must_read and may.is_empty() and len(traced) == len(writes)
+        self._last[read] = _LastWriters(flow.get_may_dependence(), set(traced), is_exact)
 
-    def _accessed(self, effect: Effect, form: str) -> tuple[isl.Map, bool]:
-        """Its map to elements, which for a buffer that loops allocate start with their iteration."""
-        touched, place = cell(effect, form)
-        found = relation(
-            self.analysis.model, effect.scope, touched, [*(v.term for v in _private_to(effect)), *place]
-        )
-        count = len(found.unknowns)
-        is_sure = not effect.scope.unknown_guards and not found.bare.involves_dims(
-            IN, found.bare.dim(IN) - count, count
-        )
-        return without_unknowns(found, self.analysis.names[effect.node]), is_sure
+    def _accessed(self, effect: Effect, coordinates: Coordinates) -> tuple[isl.Map, bool]:
+        """Its map to elements, and whether that is exact.
+
+        The elements of a buffer that loops allocate start with the iteration of those loops.
+        """
+        active, place = cell(effect, coordinates)
+        iteration = [level.term for level in _private_to(effect)]
+        found = relation(self.analysis.model, effect.scope, active, [*iteration, *place])
+        is_exact = not (effect.scope.unknown_guards or found.depends_on_unknowns)
+        return found.from_loops(self.analysis.names[effect.node]), is_exact
 
 
 def _private_to(effect: Effect) -> list[Induction]:
-    return [
-        level
-        for level in (effect.allocation.levels if effect.allocation else ())
-        if isinstance(level, Induction)
-    ]
+    levels = effect.allocation.levels if effect.allocation else ()
+    return [level for level in levels if isinstance(level, Induction)]
 
 
-def _is_traceable(effect: Effect) -> bool:
-    """Whether its place in the original order is known."""
-    has_order = all(isinstance(level, Induction) for level in effect.scope.levels)
-    return has_order and effect.is_certain and effect.is_located and is_stable(effect)
+def _elements(read: Effect, accessed: isl.Map) -> isl.Map:
+    """A part of what `_accessed` gives, as a map to subscripts `o0`, `o1`, ... alone."""
+    elements = accessed.project_out(OUT, 0, len(_private_to(read))).coalesce()
+    for k in range(elements.dim(OUT)):
+        elements = elements.set_dim_name(OUT, k, f"o{k}")
+    return elements
 
 
 def select(
     analysis: Analysis, value_based: bool, include_input: bool
 ) -> tuple[list[Dependence], Dataflow | None]:
     """The dependences that the options ask for."""
-    if not (value_based or include_input):
-        return analysis.dependences(), None
-    flow = Dataflow(analysis) if value_based else None
-    return analysis.find(analysis.effects, include_input, flow.refine if flow else None), flow
+    if value_based:
+        flow = Dataflow(analysis)
+        return analysis.find(analysis.effects, include_input, flow.refine), flow
+    if include_input:
+        return analysis.find(analysis.effects, with_input=True), None
+    return analysis.dependences(), None

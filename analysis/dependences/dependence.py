@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import reduce
+from operator import or_
 from typing import NamedTuple, TypeAlias
 
 import islpy as isl
@@ -13,6 +16,31 @@ from polyregion.affine import Loop, Node
 Interval: TypeAlias = tuple[int | None, int | None]
 
 
+class Word(StrEnum):
+    """An enum whose members compare, print and serialise as plain strings."""
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+class DependenceKind(Word):
+    FLOW = "flow"  # A read after a write.
+    ANTI = "anti"  # A write after a read.
+    OUTPUT = "output"  # A write after a write.
+    INPUT = "input"  # A read after a read.
+
+
+class Direction(Word):
+    """How the source's value of an induction variable compares with the sink's."""
+
+    LT = "<"
+    LE = "<="
+    EQ = "="
+    GE = ">="
+    GT = ">"
+    ANY = "*"
+
+
 class Conflict(NamedTuple):
     """The pairs of iterations, at one depth, in which two effects may touch the same element."""
 
@@ -20,13 +48,28 @@ class Conflict(NamedTuple):
     pairs: isl.Map
     distance: tuple[Interval, ...]
     exact: bool
-    #: Whether it includes pairs from different runs of a region that may repeat.
+    #: Whether it includes pairs from different runs of something that repeats but is no loop as written.
     repeats: bool = False
+    #: If it `repeats`, the pairs that it also has within one such run.
+    unrepeated: isl.Map | None = None
 
     @property
     def is_carried(self) -> bool:
         """Whether a loop carries it, so that it is not within one iteration of them all."""
         return self.depth <= len(self.distance)
+
+    @property
+    def pairs_in_one_run(self) -> isl.Map | None:
+        return self.unrepeated if self.repeats else self.pairs
+
+    def union(self, other: Conflict) -> Conflict:
+        """The pairs of both, which must be at one depth between the same two nodes."""
+        distance = tuple(map(_hull, self.distance, other.distance))
+        merged = Conflict(self.depth, self.pairs | other.pairs, distance, self.exact and other.exact)
+        if not (self.repeats or other.repeats):
+            return merged
+        parts = [part for part in (self.pairs_in_one_run, other.pairs_in_one_run) if part is not None]
+        return merged._replace(repeats=True, unrepeated=reduce(or_, parts) if parts else None)
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -40,7 +83,7 @@ class Dependence:
     source: Node
     sink: Node
     memref: str
-    kind: str
+    kind: DependenceKind
     _conflict: Conflict
     _names: Mapping[Node, str] = field(default_factory=dict)
 
@@ -55,7 +98,7 @@ class Dependence:
         return self._conflict.distance
 
     @property
-    def direction(self) -> tuple[str, ...]:
+    def direction(self) -> tuple[Direction, ...]:
         """The sign of each distance: `<` if the sink's value is greater, `=`, `>`, `<=`, `>=` or `*`."""
         return tuple(_direction(*interval) for interval in self.distance)
 
@@ -97,7 +140,19 @@ def distance_text(distance: tuple[Interval, ...]) -> str:
     return f"({', '.join(text(*interval) for interval in distance)})"
 
 
-def _direction(low: int | None, high: int | None) -> str:
-    if low is not None and low >= 0:
-        return "=" if high == 0 else "<" if low else "<="
-    return "*" if high is None or high > 0 else ">" if high else ">="
+def _direction(least: int | None, most: int | None) -> Direction:
+    """The direction of a distance in `least..most`: 1..inf is `<`."""
+    if least == most == 0:
+        return Direction.EQ
+    if least is not None and least >= 0:
+        return Direction.LT if least > 0 else Direction.LE
+    if most is not None and most <= 0:
+        return Direction.GT if most < 0 else Direction.GE
+    return Direction.ANY
+
+
+def _hull(first: Interval, second: Interval) -> Interval:
+    (low, high), (other_low, other_high) = first, second
+    least = None if low is None or other_low is None else min(low, other_low)
+    most = None if high is None or other_high is None else max(high, other_high)
+    return least, most

@@ -9,23 +9,18 @@ import islpy as isl
 import networkx as nx
 
 from polyregion.affine import Function, Node
-from polyregion.affine.tree import LoopOp
+from polyregion.affine.tree import Access, LoopOp, accesses_of
 
-from .analysis import analysis_of
+from ..displayed import Displayed
+from .analysis import Analysis, analysis_of
 from .dataflow import select
-from .def_use import feeders
-from .schedule import domain, original_schedule
+from .def_use import def_use_sources
 
 _FIELDS = ("kind", "memref", "depth", "distance", "direction", "relation", "exact")
 
 
-class DependenceGraph(nx.MultiDiGraph):  # type: ignore[misc]
+class DependenceGraph(Displayed, nx.MultiDiGraph):  # type: ignore[misc]
     """A MultiDiGraph that a notebook shows as a table."""
-
-    def _repr_html_(self) -> str | None:
-        from ..notebook.display import graph_html  # It is built on this module.
-
-        return graph_html(self)
 
 
 def dependence_graph(
@@ -50,11 +45,10 @@ def dependence_graph(
     analysis = analysis_of(function, may_alias, assume)
     dependences, flow = select(analysis, value_based, include_input)
     graph = DependenceGraph(function=function, schedule=isl.UnionMap("{ }"))
-    effects, times = {effect.node: effect for effect in analysis.effects}, original_schedule(analysis)
     for node, name in analysis.names.items():
-        runs = domain(analysis, effects[node])
-        graph.add_node(node, name=name, domain=runs)
-        graph.graph["schedule"] = graph.graph["schedule"].union(times[name].intersect_domain(runs))
+        domain = analysis.domain(node)
+        graph.add_node(node, name=name, domain=domain)
+        graph.graph["schedule"] = graph.graph["schedule"].union(analysis.times[node].intersect_domain(domain))
         if flow and node in flow.live_in:
             graph.nodes[node]["live_in"] = flow.live_in[node]
     for dependence in dependences:
@@ -72,15 +66,16 @@ def condense(graph: nx.MultiDiGraph, by: Literal["statement", "nest"] = "stateme
     """
     if by not in ("statement", "nest"):
         raise ValueError(f"by must be 'statement' or 'nest', not {by!r}")
-    group = _statements(graph) if by == "statement" else {node: _nest(node) for node in graph}
+    analysis = analysis_of(graph.graph["function"])
+    group = _statements(graph, analysis) if by == "statement" else {node: _nest(node) for node in graph}
     condensed = DependenceGraph(function=graph.graph["function"])
     for node, leader in group.items():
         condensed.add_node(leader)
         condensed.nodes[leader].setdefault("members", []).append(node)
     condensed.add_edges_from((group[a], group[b], fields) for a, b, fields in graph.edges(data=True))
-    order = nx.condensation(condensed)
-    members = {k: sorted(order.nodes[k]["members"], key=lambda node: node.start) for k in order}
-    ranked = nx.lexicographical_topological_sort(order, key=lambda k: members[k][0].start)
+    order, rank = nx.condensation(condensed), analysis.model.schedule.rank
+    members = {k: sorted(order.nodes[k]["members"], key=rank) for k in order}
+    ranked = nx.lexicographical_topological_sort(order, key=lambda k: rank(members[k][0]))
     condensed.graph["components"] = [members[k] for k in ranked]
     for number, component in enumerate(condensed.graph["components"]):
         nx.set_node_attributes(condensed, dict.fromkeys(component, number), "component")
@@ -88,14 +83,18 @@ def condense(graph: nx.MultiDiGraph, by: Literal["statement", "nest"] = "stateme
 
 
 def _nest(node: Node) -> Node:
-    return [node, *(op for op in node.ancestors() if isinstance(op, LoopOp))][-1]
+    loops = [op for op in node.ancestors() if isinstance(op, LoopOp)]
+    return loops[-1] if loops else node
 
 
-def _statements(graph: nx.MultiDiGraph) -> dict[Node, Node]:
-    fed, joined = feeders(analysis_of(graph.graph["function"])), nx.utils.UnionFind(graph)
+def _statements(graph: nx.MultiDiGraph, analysis: Analysis) -> dict[Node, Node]:
+    """The last node of each node's statement."""
+    sources, statements = def_use_sources(analysis), nx.utils.UnionFind(graph)
     for node in graph:
-        parts = getattr(node.parent, "accesses", ()) if node not in fed else fed[node]
-        joined.union(node, *(other for other in parts if other in graph and other.loops == node.loops))
+        parts = [*sources[node], *accesses_of(node.op)] if isinstance(node, Access) else sources[node]
+        statements.union(node, *(part for part in parts if part in graph and part.loops == node.loops))
     position = {node: k for k, node in enumerate(graph)}
-    last = {node: max(group, key=position.__getitem__) for group in joined.to_sets() for node in group}
+    last: dict[Node, Node] = {}
+    for statement in statements.to_sets():
+        last |= dict.fromkeys(statement, max(statement, key=position.__getitem__))
     return {node: last[node] for node in graph}

@@ -5,12 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from polyregion.affine import Loop
-from polyregion.affine.tree import Exit, LoopOp, Value
+from polyregion.affine import Function, Loop
+from polyregion.affine.tree import Exit, ExitKind, LoopOp
+from polyregion.affine.tree.cache import per_function
+from polyregion.affine.tree.flow import carried_by, incoming
 
 from .analysis import Analysis, analysis_of
-from .dependence import Dependence
+from .dependence import Dependence, DependenceKind, Word
 from .reductions import Accumulations
+
+
+class Parallelism(Word):
+    PARALLEL = "parallel"
+    REDUCTION = "reduction"
+    SEQUENTIAL = "sequential"
 
 
 @dataclass(frozen=True)
@@ -20,12 +28,12 @@ class LoopKind:
     `parallel` and `reduction` are proved. `sequential` is exact only if its dependence is.
     """
 
-    kind: str
+    kind: Parallelism
     dependence: Dependence | None = None
     reason: str | None = None
 
     def __str__(self) -> str:
-        return self.kind + (f": {self.reason}" if self.reason else "")
+        return f"{self.kind}: {self.reason}" if self.reason else str(self.kind)
 
 
 def loop_kind(loop: Loop, *, may_alias: bool = False, assume: str | Iterable[str] = ()) -> LoopKind:
@@ -34,53 +42,50 @@ def loop_kind(loop: Loop, *, may_alias: bool = False, assume: str | Iterable[str
 
 
 def loop_kinds(analysis: Analysis) -> dict[Loop, LoopKind]:
-    function = analysis.model.function
-    if (analysis, LoopKind) not in function.cache._results:
-        carried: dict[Loop, list[Dependence]] = {loop: [] for loop in function.loops}
-        for loop, dependence in analysis.carried():
-            carried[loop].append(dependence)
-        accumulations = Accumulations(analysis.model)
-        function.cache._results[analysis, LoopKind] = {
-            loop: _kind(loop, found, accumulations) for loop, found in carried.items()
-        }
-    kinds: dict[Loop, LoopKind] = function.cache._results[analysis, LoopKind]
-    return kinds
+    return _loop_kinds(analysis.model.function, analysis)
 
 
-def _kind(loop: Loop, carried: list[Dependence], accumulations: Accumulations) -> LoopKind:
+@per_function
+def _loop_kinds(function: Function, analysis: Analysis) -> dict[Loop, LoopKind]:
+    carried: dict[Loop, list[Dependence]] = {loop: [] for loop in function.loops}
+    if not carried:
+        return {}
+    for loop, dependence in analysis.carried():
+        carried[loop].append(dependence)
+    accumulations = Accumulations(analysis.model)
+    return {loop: _kind(loop.op, found, accumulations) for loop, found in carried.items()}
+
+
+def _kind(op: LoopOp, carried: list[Dependence], accumulations: Accumulations) -> LoopKind:
     operators = accumulations.operators
-    blocking = [
-        d for d in carried if d.source not in operators or operators[d.source] != operators.get(d.sink)
-    ]
+    blocking = [d for d in carried if d.source not in operators or operators[d.source] != operators.get(d.sink)]
     if blocking:
-        shown = min(blocking, key=lambda d: (not d.exact, d.kind != "flow"))
-        return LoopKind("sequential", shown, str(shown))
-    op = loop.op
-    if reason := early_exit(op):
-        return LoopKind("sequential", None, reason)
-    values = {value: accumulations.carried(op, k) for k, value in enumerate(_carried_values(op))}
-    for value, operator in values.items():
-        if operator is None:
-            return LoopKind("sequential", None, f"it carries {value}, which is not an accumulation")
+        shown = min(blocking, key=lambda d: (not d.exact, d.kind is not DependenceKind.FLOW))
+        return LoopKind(Parallelism.SEQUENTIAL, shown, str(shown))
+    if reason := _early_exit(op):
+        return LoopKind(Parallelism.SEQUENTIAL, reason=reason)
+    accumulators = []
+    for value in carried_by(op):
+        chain = accumulations.carried(op, value)
+        if chain is None:
+            return LoopKind(Parallelism.SEQUENTIAL, reason=f"it carries {value}, which is not an accumulation")
+        if chain.operator:
+            accumulators.append(value)
     if "assign" in op.reductions:
-        return LoopKind("sequential", None, "it yields the value of its last iteration")
+        return LoopKind(Parallelism.SEQUENTIAL, reason="it yields the value of its last iteration")
     if carried:
-        return LoopKind("reduction", carried[0], str(carried[0]))
-    reason = next((f"it accumulates into {value}" for value, operator in values.items() if operator), None)
+        return LoopKind(Parallelism.REDUCTION, carried[0], str(carried[0]))
     if op.reductions or (op.inits and not op.carried):
-        reason = "it combines the values that it yields"
-    return LoopKind("reduction" if reason else "parallel", None, reason)
+        return LoopKind(Parallelism.REDUCTION, reason="it combines the values that it yields")
+    if accumulators:
+        return LoopKind(Parallelism.REDUCTION, reason=f"it accumulates into {accumulators[0]}")
+    return LoopKind(Parallelism.PARALLEL)
 
 
-def _carried_values(op: LoopOp) -> list[Value]:
-    """The tensors that `scf.forall` shares are not passed from one iteration to the next."""
-    return [] if op.name == "scf.forall" else list(op.carried)
-
-
-def early_exit(op: LoopOp) -> str | None:
+def _early_exit(op: LoopOp) -> str | None:
     """Why later iterations depend on earlier ones by control, if they do."""
     for inner in op.walk():
-        if not isinstance(inner, Exit) or (inner.kind, inner.target) == ("continue", op):
+        if not isinstance(inner, Exit) or (inner.kind, inner.target) == (ExitKind.CONTINUE, op):
             continue
         if inner.target is None or op not in inner.target.ancestors():
             return f"it may end early, by the {inner.kind} at line {inner.location.line}"
@@ -89,6 +94,10 @@ def early_exit(op: LoopOp) -> str | None:
 
 def order_reason(op: LoopOp) -> str | None:
     """Why its iterations must keep their order whatever they do to memory, if they must."""
-    pairs = zip(_carried_values(op), yielded(op.body) or [None] * len(op.carried), strict=False)
-    changed = [value for value, following in pairs if following is not value]
-    return early_exit(op) or (f"it carries {changed[0]}" if changed else None)
+    if reason := _early_exit(op):
+        return reason
+    sources = incoming(op.function)
+    for value in carried_by(op):
+        if value not in sources or any(update is not value for update in sources[value][1:]):
+            return f"it carries {value}"
+    return None

@@ -2,128 +2,130 @@
 
 from __future__ import annotations
 
-from polyregion.affine.tree import Access, Function, If, LoopOp, Node, Value
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
-from ..model.accesses import written_index
+from polyregion.affine.tree import Access, Exit, Function, LoopOp, Node, Value
+from polyregion.affine.tree.flow import carried_by, incoming, inits_of
+from polyregion.affine.tree.semantics import Control, semantics
+
 from ..model.model import Model
 
-_OPERATORS = {
-    **{f"arith.{name}": name for name in ("addi", "addf", "muli", "mulf", "andi", "ori", "xori")},
-    **{f"arith.{end}{kind}": f"{end}{kind}" for end in ("min", "max") for kind in ("imumf", "numf")},
-    **{f"arith.{end}{sign}i": f"{end}{sign}" for end in ("min", "max") for sign in "su"},
-}
-#: Ops that add to the operand at one position only.
-_ONE_SIDED = {
-    "arith.subi": (0, "addi"),
-    "arith.subf": (0, "addf"),
-    "math.fma": (2, "addf"),
-    "vector.fma": (2, "addf"),
-}
+
+@dataclass
+class Chain:
+    """All that one value is combined into or passed on as. Those are its `partials`, and it is the first."""
+
+    partials: set[Value]
+    operators: set[str] = field(default_factory=set)
+    #: The ops that use a partial value in any other way.
+    ends: list[Node] = field(default_factory=list)
+
+    @property
+    def operator(self) -> str | None:
+        """None if the value is only passed on."""
+        return min(self.operators, default=None)
 
 
 class Accumulations:
-    """Finds the operator of each accumulation in a function. A value that is only passed on has `""`."""
+    """`operators` has the operator of each load, store and atomic that accumulates in memory."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.users = users(model.function)
+        self._users = _users(model.function)
+        self._incoming = incoming(model.function)
+        self._phis: dict[Value, list[Value]] = {}
+        for phi, sources in self._incoming.items():
+            for source in sources:
+                self._phis.setdefault(source, []).append(phi)
         self.operators: dict[Node, str] = {}
         for op in model.checked:
-            if isinstance(op, Access):
-                self._match(op)
+            if isinstance(op, Access) and op.atomic:
+                self._match_atomic(op, op.atomic)
+            elif isinstance(op, Access) and not op.is_write and op.results:
+                self._match_load(op)
 
-    def carried(self, op: LoopOp, position: int) -> str | None:
-        """The operator by which a loop accumulates into one of its carried values, if it does."""
-        if len(yielded(op.body)) != len(op.carried):
+    def carried(self, op: LoopOp, value: Value) -> Chain | None:
+        """How a loop accumulates into one of its carried values, if it does."""
+        if value not in self._incoming:
             return None
-        chain, end = self._follow(op.carried[position], op), op.body.ops[-1]
-        is_closed = chain and chain[1] == [end] and yielded(op.body)[position] in chain[2]
-        return (
-            chain[0]
-            if chain and is_closed and sum(value in chain[2] for value in end.operands) == 1
-            else None
-        )
+        chain = self._follow(value, stops={*op.carried, *op.results})
+        if chain is None or chain.ends:
+            return None
+        _, *updates = self._incoming[value]
+        others = (source for other in op.carried if other is not value for source in self._incoming[other])
+        return chain if chain.partials.issuperset(updates) and chain.partials.isdisjoint(others) else None
 
-    def _match(self, load: Access) -> None:
-        is_used = any(result in self.users for result in load.results)
-        if load.atomic and load.atomic not in ("assign", "generic") and not is_used:
-            self.operators[load] = load.atomic
-        chain = self._follow(load.results[0], None) if load.results and not load.is_write else None
-        if (
-            chain
-            and chain[0]
-            and chain[1]
-            and all(self._puts_back(store, load, chain[2]) for store in chain[1])
-        ):
-            self.operators.update(dict.fromkeys((load, *chain[1]), chain[0]))
+    def _match_atomic(self, op: Access, operator: str) -> None:
+        is_used = any(result in self._users for result in op.results)
+        if operator not in ("assign", "generic") and not is_used:
+            self.operators[op] = operator
 
-    def _puts_back(self, store: Node, load: Access, partial: set[Value]) -> bool:
-        if not (isinstance(store, Access) and store.indices and load.indices and store.stored in partial):
+    def _match_load(self, load: Access) -> None:
+        chain = self._follow(load.results[0])
+        if chain is None or chain.operator is None or not chain.ends:
+            return
+        if all(self._puts_back(end, load, chain) for end in chain.ends):
+            self.operators.update(dict.fromkeys((load, *chain.ends), chain.operator))
+
+    def _puts_back(self, store: Node, load: Access, chain: Chain) -> bool:
+        """Whether it stores a partial value where the load was from, in the same iteration."""
+        if not isinstance(store, Access) or store.atomic or store.stored not in chain.partials:
             return False
-        model = self.model
-        same_kind = (store.memref, store.lanes, store.mask, store.atomic) == (
-            load.memref,
-            load.lanes,
-            load.mask,
-            None,
-        )
-        same_time = model.scopes[store].levels == model.scopes[load].levels
-        is_subscript = not partial.isdisjoint(store.indices.operands)
-        return (
-            same_kind
-            and same_time
-            and not is_subscript
-            and written_index(model, store) == written_index(model, load)
-        )
+        if store.map is None or load.map is None or not chain.partials.isdisjoint(store.subscripts):
+            return False
+        if (store.memref, store.lanes, store.mask) != (load.memref, load.lanes, load.mask):
+            return False
+        schedule, subscripts = self.model.schedule, self.model.subscripts
+        return schedule.path(store) == schedule.path(load) and subscripts[store] == subscripts[load]
 
-    def _follow(self, seed: Value, loop: LoopOp | None) -> tuple[str, list[Node], set[Value]] | None:
-        """The one operator that `seed` goes through, the ops where it ends up, and its partial values."""
-        partial, pending, operators = {seed}, [seed], set()
-        ends: list[Node] = []
-        merges: list[tuple[Value, ...]] = []
+    def _follow(self, seed: Value, stops: Collection[Value] = ()) -> Chain | None:
+        """The chain of `seed` up to the phis in `stops`, if it has one operator and counts `seed` once."""
+        chain, pending = Chain({seed}), [seed]
         combiners: list[Node] = []
+        phis: list[Value] = []
         while pending:
             value = pending.pop()
-            for op, position in self.users.get(value, ()):
-                onward: tuple[Value, ...] = op.results[:1]
-                if op.name in _OPERATORS or _ONE_SIDED.get(op.name, (-1,))[0] == position:
-                    operators.add(_OPERATORS.get(op.name) or _ONE_SIDED[op.name][1])
+            onward = [phi for phi in self._phis.get(value, ()) if phi not in stops]
+            phis += onward
+            for op, position in self._users.get(value, ()):
+                combiner = semantics(op).combiner
+                if combiner and combiner.position in (None, position):
+                    chain.operators.add(combiner.operator)
                     combiners.append(op)
-                elif passed := _passed_through(op, position, loop):
-                    merges.append(passed[0])
-                    onward = passed[1]
-                else:
-                    ends.append(op)
-                    continue
-                pending += [found for found in onward if found not in partial]
-                partial.update(onward)
-        is_linear = all(sum(operand in partial for operand in op.operands) == 1 for op in combiners)
-        if len(operators) > 1 or not is_linear or not all(partial.issuperset(merge) for merge in merges):
-            return None
-        return min(operators, default=""), ends, partial
+                    onward += op.results[:1]
+                elif self._passed_on(op).count(value) < op.operands.count(value):
+                    chain.ends.append(op)
+            if len(chain.operators) > 1:
+                return None
+            pending += [found for found in dict.fromkeys(onward) if found not in chain.partials]
+            chain.partials.update(onward)
+        partials = chain.partials
+        is_linear = all(len([v for v in op.operands if v in partials]) == 1 for op in combiners)
+        is_always_kept = all(partials.issuperset(self._incoming[phi]) for phi in phis)
+        return chain if is_linear and is_always_kept else None
+
+    def _passed_on(self, op: Node) -> Sequence[Value]:
+        """The operands that do nothing but become phis, all of whose sources are known."""
+        declared = semantics(op)
+        if isinstance(op, Exit):
+            return op.operands if self._has_known_phis(op.target) else ()
+        if declared.control is Control.YIELD:
+            return op.operands if self._has_known_phis(op.parent) else ()
+        if declared.control is Control.CONDITION:
+            return op.operands[1:] if self._has_known_phis(op.parent) else ()
+        if carried_by(op):
+            return inits_of(op) if self._has_known_phis(op) else ()
+        return [source for source, _ in declared.forwards(op)]
+
+    def _has_known_phis(self, op: Node | None) -> bool:
+        if op is None or semantics(op).masks:
+            return False
+        phis = [*op.results, *carried_by(op)]
+        return bool(phis) and all(phi in self._incoming for phi in phis)
 
 
-def _passed_through(
-    op: Node, position: int, loop: LoopOp | None
-) -> tuple[tuple[Value, ...], tuple[Value, ...]] | None:
-    """If an operand is merely one of several that become other values: all of those, and the others."""
-    if op.name == "arith.select" and position:
-        return op.operands[1:], op.results
-    holder = op.parent if op.name.endswith(".yield") else op
-    if isinstance(holder, If) and holder is not op:
-        yields = [yielded(region.entry) for region in holder.regions]
-        if all(len(values) == len(holder.results) for values in yields):
-            return tuple(values[position] for values in yields), (holder.results[position],)
-    if isinstance(holder, LoopOp) and holder is not loop:
-        k = position - (len(op.operands) - len(holder.inits) if holder is op else 0)
-        if k >= 0 and len(holder.carried) == len(yielded(holder.body)) == len(holder.results) == len(
-            holder.inits
-        ):
-            return (holder.inits[k], yielded(holder.body)[k]), (holder.carried[k], holder.results[k])
-    return None
-
-
-def users(function: Function) -> dict[Value, list[tuple[Node, int]]]:
+def _users(function: Function) -> dict[Value, list[tuple[Node, int]]]:
     found: dict[Value, list[tuple[Node, int]]] = {}
     for op in function.walk():
         for position, operand in enumerate(op.operands):

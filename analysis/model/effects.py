@@ -17,7 +17,8 @@ from .accesses import AccessFunction, whole
 from .aliases import Aliases, Memory, Storage, is_self_contained
 from .buffers import Allocation, Buffer
 from .model import Model
-from .relations import IN, OUT, relation
+from .relations import relation
+from .schedule import IN, OUT
 from .scopes import Scope
 
 

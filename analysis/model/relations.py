@@ -11,9 +11,8 @@ from ..presburger import sets
 from ..presburger.conditions import TRUE, Condition
 from ..presburger.terms import Atom, Term
 from .model import Model
-from .scopes import Scope
-
-IN, OUT = isl.dim_type.in_, isl.dim_type.out
+from .schedule import IN, OUT
+from .scopes import Induction, Scope
 
 
 @dataclass(frozen=True)
@@ -52,8 +51,7 @@ def relation(model: Model, scope: Scope, active: Condition = TRUE, cell: Sequenc
     for name, term in zip(names, cell, strict=True):
         points, leaves = points & converter.equation(name, term), leaves | term.leaves
     unknowns = sorted((leaf for leaf in leaves if leaf.is_unknown), key=lambda leaf: leaf.serial)
-    written = scope.written_inductions
-    inputs = [*written, *(level for level in scope.inductions if level.is_recovered), *unknowns]
+    inputs = [*iteration_inputs(scope), *unknowns]
 
     def as_map(subset: isl.Set) -> isl.Map:
         parameters = [name for name in model.variables if sets.involves(subset, name)]
@@ -61,4 +59,19 @@ def relation(model: Model, scope: Scope, active: Condition = TRUE, cell: Sequenc
         return isl.Map.from_range(spread).move_dims(IN, 0, OUT, 0, len(inputs))
 
     known = as_map(sets.both(points, assumed, converter.facts(leaves), converter.assumed()))
-    return Relation(as_map(points) if unknowns else known, known, inputs, len(written), unknowns)
+    return Relation(as_map(points) if unknowns else known, known, inputs, len(scope.written_inductions), unknowns)
+
+
+def iteration_inputs(scope: Scope) -> list[Induction]:
+    """The variables that tell executions apart: the loops as written, and then the recovered ones."""
+    return sorted(scope.inductions, key=lambda level: level.is_recovered)
+
+
+def iteration_domain(model: Model, scope: Scope, name: str) -> isl.Set:
+    """The iterations of the loops as written in which `scope` may run, or all if isl cannot tell."""
+    try:
+        with sets.budget():
+            return relation(model, scope).from_loops(name).domain().coalesce()
+    except sets.TooHard:
+        variables = ", ".join(f"i{k}" for k in range(len(scope.written_inductions)))
+        return isl.Set(f"{{ {name}[{variables}] }}")

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from collections.abc import Sequence as Items
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeGuard
 
 import islpy as isl
 
@@ -101,31 +101,50 @@ def goes_backwards(pairs: isl.Map, axes: Iterable[Axis]) -> bool:
     return False
 
 
+def first_differing_at(
+    pairs: isl.Map, common: Items[Repetition], position: int, inputs: tuple[Items[object], Items[object]]
+) -> isl.Map:
+    """The pairs that are in one run of each of `common` before `position`, and in order at that one.
+
+    `inputs` has the variables on each side of `pairs`. A position past the end leaves the order open.
+    """
+    sources, sinks = inputs
+    for k, node in enumerate(common[: position + 1]):
+        if isinstance(node, Band):
+            axis = Axis(sources.index(node.level), sinks.index(node.level), node.level.sign)
+            pairs = axis.same(pairs) if k < position else axis.forwards(pairs)
+    return pairs
+
+
 class Schedule:
     """A node may be an op, or one access of a transfer."""
 
     def __init__(self, scopes: Mapping[Node, Scope], checked: Iterable[Node]) -> None:
         self.root = Sequence()
+        self._scopes = scopes
         self._positions = {op: position for position, op in enumerate(scopes)}
-        self._paths: dict[Node, tuple[Repetition, ...]] = {}
+        self._paths: dict[Scope, tuple[Repetition, ...]] = {}
         self._repetitions: dict[Level, Repetition] = {}
         self._bands: dict[Loop, Band] = {}
         wanted = set(checked)
         for op, scope in scopes.items():
-            declared = semantics(op)
+            if scope not in self._paths:
+                self._paths[scope] = self._enter(scope)
+            path, declared = self._paths[scope], semantics(op)
+            sequence = path[-1].body if path else self.root
             if declared.barrier is not Barrier.NEVER:
-                self._append(BarrierNode(op, declared.barrier is Barrier.ALWAYS), scope)
+                sequence.children.append(BarrierNode(op, declared.barrier is Barrier.ALWAYS))
             elif op in wanted or declared.effects is not Effects.NONE:
-                self._append(Statement(op), scope)
+                sequence.children.append(Statement(op))
 
-    def _append(self, statement: Statement, scope: Scope) -> None:
+    def _enter(self, scope: Scope) -> tuple[Repetition, ...]:
+        """The path to a scope. Its nodes are added to the tree where they are new."""
         sequence = self.root
         for level in scope.levels:
             if level not in self._repetitions:
                 sequence.children.append(self._repeat(level))
             sequence = self._repetitions[level].body
-        sequence.children.append(statement)
-        self._paths[statement.op] = tuple([self._repetitions[level] for level in scope.levels])
+        return tuple([self._repetitions[level] for level in scope.levels])
 
     def _repeat(self, level: Level) -> Repetition:
         node = Repetition(level)
@@ -136,14 +155,14 @@ class Schedule:
         return node
 
     def path(self, node: Node) -> tuple[Repetition, ...]:
-        """The bands and repetitions around a statement, outermost first."""
-        return self._paths[_op_of(node)]
+        """The bands and repetitions around an op, outermost first."""
+        return self._paths[self._scopes[_op_of(node)]]
 
     def common(self, first: Node, second: Node) -> list[Repetition]:
         return [a for a, b in zip(self.path(first), self.path(second), strict=False) if a is b]
 
     def band(self, loop: Loop) -> Band | None:
-        """None for a loop with no statement in it."""
+        """None for a loop with no op in it."""
         return self._bands.get(loop)
 
     def axis(self, source: Loop, sink: Loop) -> Axis:
@@ -171,17 +190,17 @@ class Schedule:
         maps = {}
         for node, levels in loops.items():
             variables = [f"i{k}" for k in range(len(levels))]
-            time = [f"{self._positions[v.op]}, {v.sign}{name}" for v, name in zip(levels, variables, strict=True)]
+            time = [f"{self._positions[level.op]}, {level.sign}i{k}" for k, level in enumerate(levels)]
             time += map(str, self.rank(node))
             time += ["0"] * (length - 2 - 2 * len(levels))
             maps[node] = isl.Map(f"{{ {names[node]}[{', '.join(variables)}] -> [{', '.join(time)}] }}")
         return maps
 
     def _written_levels(self, node: Node) -> Items[Induction]:
-        return [band.level for band in self.path(node) if is_written_band(band) and isinstance(band, Band)]
+        return [band.level for band in self.path(node) if is_written_band(band)]
 
 
-def is_written_band(node: Repetition) -> bool:
+def is_written_band(node: Repetition) -> TypeGuard[Band]:
     """Whether it is one of the `loops` of the ops in it."""
     return isinstance(node, Band) and not node.level.is_recovered
 

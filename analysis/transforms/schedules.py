@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import product, takewhile
+from typing import TypeAlias
 
 import islpy as isl
 
 from polyregion.affine import Function, Node
 
 from ..dependences.analysis import Analysis, analysis_of
-from ..dependences.conflicts import IN, OUT
-from ..dependences.def_use import feeders
-from ..dependences.kinds import order_reason
-from ..dependences.schedule import domain, original_schedule
-from .legality import Legality, verdict
+from ..dependences.def_use import def_use_sources
+from ..dependences.dependence import Dependence
+from ..model.schedule import IN, OUT, is_written_band
+from .legality import Legality, refusal, verdict
+from .nests import order_obstacle
+
+ScheduleLike: TypeAlias = isl.Schedule | isl.UnionMap | isl.Map | str
 
 
 def respects_dependences(
     function: Function,
-    schedule: isl.Schedule | isl.UnionMap | isl.Map | str,
+    schedule: ScheduleLike,
     *,
     may_alias: bool = False,
     assume: str | Iterable[str] = (),
@@ -29,67 +33,86 @@ def respects_dependences(
     every execution has exactly one time.
     """
     analysis = analysis_of(function, may_alias, assume)
-    times = _times(analysis, schedule)
-
-    def is_broken(source: Node, sink: Node, pairs: isl.Map, may_tie: bool) -> bool:
-        late = times[source].lex_gt_map(times[sink]) if may_tie else times[source].lex_ge_map(times[sink])
-        return not (late & pairs).is_empty()
-
-    answer = verdict(
-        d
-        for d in analysis.dependences()
-        if is_broken(d.source, d.sink, d.relation, not d._conflict.is_carried)
-    )
+    proposal = _Proposal(analysis, schedule)
+    answer = verdict(filter(proposal.breaks, analysis.dependences()))
     if not answer:
         return answer
-    original = original_schedule(analysis)
-    before = {
-        node: original[name].intersect_domain(times[node].domain()) for node, name in analysis.names.items()
-    }
-
-    def in_sequence(source: Node, sink: Node, agreeing: int) -> isl.Map:
-        pairs = before[source].lex_lt_map(before[sink])
-        for k in range(agreeing):
-            pairs = pairs.equate(IN, k, OUT, k)
-        return pairs
-
-    fed = feeders(analysis)
+    sources = def_use_sources(analysis)
     for sink in analysis.names:
-        for source in fed.get(sink, frozenset()) & analysis.names.keys():
-            common = len(set(source.loops) & set(sink.loops))
-            if is_broken(source, sink, in_sequence(source, sink, common), True):
-                lines = f"line {sink.location.line} uses what line {source.location.line} reads"
-                return Legality(False, None, lines)
+        for source in sorted(sources[sink] & analysis.names.keys(), key=analysis.model.schedule.rank):
+            if proposal.breaks_use(source, sink):
+                return refusal(f"line {sink.location.line} uses what line {source.location.line} reads")
     for loop in function.loops:
-        inside = [node for node in analysis.names if loop in node.loops] if order_reason(loop.op) else []
-        if any(is_broken(a, b, in_sequence(a, b, loop.depth - 1), True) for a in inside for b in inside):
-            return Legality(False, None, f"loop {loop.iv}: {order_reason(loop.op)}")
+        if obstacle := order_obstacle([loop]):
+            inside = [node for node in analysis.names if loop in node.loops]
+            if any(proposal.reorders(a, b, loop.depth - 1) for a, b in product(inside, repeat=2)):
+                return refusal(obstacle)
     return answer
 
 
-def _times(analysis: Analysis, schedule: isl.Schedule | isl.UnionMap | isl.Map | str) -> dict[Node, isl.Map]:
-    """Each node's map to time, with all of them padded to one length."""
-    if isinstance(schedule, str):
+class _Proposal:
+    """A new time for each execution, to be compared with the original one."""
+
+    def __init__(self, analysis: Analysis, schedule: ScheduleLike) -> None:
+        self._schedule = analysis.model.schedule
+        parts = _maps_of(schedule)
+        length = max([1, *(part.dim(OUT) for part in parts)])
+        self._new = {node: _time_map(analysis.domain(node), parts, length) for node in analysis.names}
+        self._old = {node: analysis.times[node].intersect_domain(new.domain()) for node, new in self._new.items()}
+
+    def breaks(self, dependence: Dependence) -> bool:
+        """Only executions of one iteration may share a time."""
+        source, sink = self._new[dependence.source], self._new[dependence.sink]
+        too_late = source.lex_ge_map(sink) if dependence._conflict.is_carried else source.lex_gt_map(sink)
+        return not (too_late & dependence.relation).is_empty()
+
+    def breaks_use(self, source: Node, sink: Node) -> bool:
+        """Whether `sink` may come before the execution of `source` whose result it needs."""
+        common = self._schedule.common(source, sink)
+        loops = list(filter(is_written_band, common))
+        if len(loops) == len(common) or self._schedule.rank(source) < self._schedule.rank(sink):
+            return self.reorders(source, sink, len(loops))
+        # The result comes from an earlier run of a `while`, which the original times do not tell apart.
+        outside = list(takewhile(is_written_band, common))
+        return not self._late(source, sink, len(outside)).is_empty()
+
+    def reorders(self, first: Node, second: Node, shared_loops: int) -> bool:
+        """Whether `second` gets ahead of `first` within one iteration of so many outer loops."""
+        in_order = self._old[first].lex_lt_map(self._old[second])
+        return not (self._late(first, second, shared_loops) & in_order).is_empty()
+
+    def _late(self, first: Node, second: Node, shared_loops: int) -> isl.Map:
+        """The pairs in one iteration of so many outer loops in which `first` is now the later."""
+        pairs = self._new[first].lex_gt_map(self._new[second])
+        for loop in first.loops[:shared_loops]:
+            pairs = self._schedule.axis(loop, loop).same(pairs)
+        return pairs
+
+
+def _maps_of(schedule: ScheduleLike) -> list[isl.Map]:
+    if isinstance(schedule, isl.Map):
+        schedule = isl.UnionMap.from_map(schedule)
+    elif isinstance(schedule, isl.Schedule):
+        schedule = schedule.get_map()
+    elif isinstance(schedule, str):
         try:
             schedule = isl.UnionMap(schedule)
         except isl.Error:
             raise ValueError("the schedule is not a map in isl's syntax") from None
-    if isinstance(schedule, isl.Schedule):
-        schedule = schedule.get_map()
     maps: list[isl.Map] = []
-    (isl.UnionMap.from_map(schedule) if isinstance(schedule, isl.Map) else schedule).foreach_map(maps.append)
-    length = max((part.dim(OUT) for part in maps), default=0) or 1
-    times = {}
-    for effect in analysis.effects:
-        runs = domain(analysis, effect)
-        time = isl.Map.from_domain(runs).add_dims(OUT, length).subtract_domain(runs)
-        for part in maps:
-            if (part.get_tuple_name(IN), part.dim(IN)) == (runs.get_tuple_name(), runs.dim(isl.dim_type.set)):
-                padded = part.flatten_range().reset_tuple_id(OUT).add_dims(OUT, length - part.dim(OUT))
-                for k in range(part.dim(OUT), length):
-                    padded = padded.fix_val(OUT, k, isl.Val(0))
-                time |= padded.intersect_domain(runs)
-        if not (runs <= time.domain() and time.is_single_valued()):
-            raise ValueError(f"the schedule must give exactly one time to each of {runs}")
-        times[effect.node] = time
-    return times
+    schedule.foreach_map(maps.append)
+    return maps
+
+
+def _time_map(domain: isl.Set, parts: Iterable[isl.Map], length: int) -> isl.Map:
+    """What `parts` give to one node's iterations, padded with zeros to `length`."""
+    time = isl.Map.from_domain(domain).add_dims(OUT, length).subtract_domain(domain)
+    for part in parts:
+        if (part.get_tuple_name(IN), part.dim(IN)) == (domain.get_tuple_name(), domain.dim(isl.dim_type.set)):
+            padded = part.flatten_range().reset_tuple_id(OUT).add_dims(OUT, length - part.dim(OUT))
+            for k in range(part.dim(OUT), length):
+                padded = padded.fix_val(OUT, k, isl.Val(0))
+            time |= padded.intersect_domain(domain)
+    if not (domain <= time.domain() and time.is_single_valued()):
+        raise ValueError(f"the schedule must give exactly one time to each of {domain}")
+    return time

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from polyregion.affine import Function, Loop
+import islpy as isl
+
+from polyregion.affine import Function, Node
 from polyregion.affine.text.source import printable
 
 from ...dependences.analysis import Analysis, analysis_under
-from ...dependences.dataflow import select
-from ...dependences.dependence import Dependence, distance_text
-from ...dependences.kinds import LoopKind, loop_kinds
+from ...dependences.dataflow import Dataflow, select
+from ...dependences.dependence import Dependence, DependenceKind, distance_text
+from ...dependences.kinds import loop_kinds
 from ...lint.messages import subject
 from ...lint.report import positioned
 from ...model.assumptions import Assumption
 from .common import add_analysis_arguments, add_file_arguments, for_each_function
 
-_COLOURS = {"flow": "#0072B2", "anti": "#D55E00", "output": "#009E73", "input": "#999999"}
+_COLOURS = {DependenceKind.FLOW: "#0072B2", DependenceKind.ANTI: "#D55E00", DependenceKind.OUTPUT: "#009E73", DependenceKind.INPUT: "#999999"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,32 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    def describe(function: Function, assumptions: Sequence[Assumption]) -> dict[str, Any] | str:
-        analysis = analysis_under(function, arguments.may_alias, assumptions)
-        dependences, flow = select(analysis, arguments.value_based, arguments.include_input)
-        if arguments.format == "dot":
-            return _dot(analysis, dependences)
-        live_in = (
-            {node: found for node, found in flow.live_in.items() if not found.is_empty()} if flow else {}
-        )
-        kinds = loop_kinds(analysis)
-        if arguments.format == "text":
-            reads = "".join(
-                f"  live in at line {node.location.line}: {found}\n" for node, found in live_in.items()
-            )
-            return _text(analysis, kinds, dependences) + reads
-        loops = [
-            positioned(k.op, {"line": k.location.line, "iv": k.iv.name, "kind": v.kind})
-            for k, v in kinds.items()
-        ]
-        ends = {
-            n: positioned(n, {"line": n.location.line, "column": n.location.column}) for n in analysis.names
-        }
-        fields = {"loops": loops, "dependences": [_entry(found, ends) for found in dependences]}
-        return fields | (
-            {"live_in": [ends[n] | {"elements": str(m)} for n, m in live_in.items()]} if flow else {}
-        )
-
+    describe = partial(_describe, arguments)
     if arguments.format != "dot":
         return for_each_function(arguments, describe)
     print("digraph dependences {\n  node [shape=box];")
@@ -63,7 +41,38 @@ def execute(arguments: argparse.Namespace) -> int:
     return status
 
 
-def _entry(found: Dependence, ends: dict[Any, dict[str, Any]]) -> dict[str, Any]:
+def _describe(
+    arguments: argparse.Namespace, function: Function, assumptions: Sequence[Assumption]
+) -> dict[str, Any] | str:
+    analysis = analysis_under(function, arguments.may_alias, assumptions)
+    dependences, flow = select(analysis, arguments.value_based, arguments.include_input)
+    if arguments.format == "dot":
+        return _dot(analysis, dependences)
+    if arguments.format == "text":
+        return _text(analysis, dependences, flow)
+    return _fields(analysis, dependences, flow)
+
+
+def _live_in(flow: Dataflow) -> dict[Node, isl.Map]:
+    return {node: elements for node, elements in flow.live_in.items() if not elements.is_empty()}
+
+
+def _fields(analysis: Analysis, dependences: list[Dependence], flow: Dataflow | None) -> dict[str, Any]:
+    loops = [
+        positioned(loop.op, {"line": loop.location.line, "iv": loop.iv.name, "kind": found.kind})
+        for loop, found in loop_kinds(analysis).items()
+    ]
+    ends = {
+        node: positioned(node, {"line": node.location.line, "column": node.location.column})
+        for node in analysis.names
+    }
+    fields = {"loops": loops, "dependences": [_entry(found, ends) for found in dependences]}
+    if flow:
+        fields["live_in"] = [ends[node] | {"elements": str(live)} for node, live in _live_in(flow).items()]
+    return fields
+
+
+def _entry(found: Dependence, ends: dict[Node, dict[str, Any]]) -> dict[str, Any]:
     return {
         "source": ends[found.source],
         "sink": ends[found.sink],
@@ -75,19 +84,28 @@ def _entry(found: Dependence, ends: dict[Any, dict[str, Any]]) -> dict[str, Any]
     }
 
 
-def _text(analysis: Analysis, kinds: dict[Loop, LoopKind], dependences: list[Dependence]) -> str:
+def _text(analysis: Analysis, dependences: list[Dependence], flow: Dataflow | None) -> str:
     function = analysis.model.function
     lines = [f"{function.location}: {function.label}"]
-    lines += [f"  loop {loop.iv} at line {loop.location.line} is {kind}" for loop, kind in kinds.items()]
+    for loop, kind in loop_kinds(analysis).items():
+        lines.append(f"  loop {loop.iv} at line {loop.location.line} is {kind}")
     ends = {node: f"{node.location.line}:{node.location.column}" for node in analysis.names}
-    for found in dependences:
+    lines += [_line(found, ends) for found in dependences]
+    if not dependences:
+        lines.append("  no dependences")
+    if flow:
+        lines += [f"  live in at line {node.location.line}: {live}" for node, live in _live_in(flow).items()]
+    return "".join(f"{printable(line)}\n" for line in lines)
+
+
+def _line(found: Dependence, ends: dict[Node, str]) -> str:
+    line = f"  {found.kind:6} {ends[found.source]} -> {ends[found.sink]} on {found.memref}"
+    if found.distance:
         depth = f"depth {found.depth}" if found._conflict.is_carried else "in one iteration"
-        within = f", {depth}, distance {distance_text(found.distance)}" if found.distance else ""
-        doubt = "" if found.exact else ", inexact"
-        lines.append(
-            f"  {found.kind:6} {ends[found.source]} -> {ends[found.sink]} on {found.memref}{within}{doubt}"
-        )
-    return "".join(f"{printable(line)}\n" for line in lines + ["  no dependences"] * (not dependences))
+        line += f", {depth}, distance {distance_text(found.distance)}"
+    if not found.exact:
+        line += ", inexact"
+    return line
 
 
 def _quoted(*lines: str) -> str:
@@ -100,14 +118,21 @@ def _quoted(*lines: str) -> str:
 
 def _dot(analysis: Analysis, dependences: list[Dependence]) -> str:
     function = analysis.model.function
-    prefix = f"f{function.start}{'_top' * (function.name is None)}"
+    prefix = f"f{function.start}"
+    if function.name is None:
+        prefix += "_top"
     ids = {node: f"{prefix}_{name}" for node, name in analysis.names.items()}
     lines = [f"label={_quoted(function.label)};"]
-    lines += [
-        f"{id} [label={_quoted(subject(node), f'line {node.location.line}')}];" for node, id in ids.items()
-    ]
+    for node, id in ids.items():
+        label = _quoted(subject(node), f"line {node.location.line}")
+        lines.append(f"{id} [label={label}];")
     for found in dependences:
-        label = _quoted(f"{found.kind} {distance_text(found.distance) if found.distance else ''}".strip())
-        style = f'color="{_COLOURS[found.kind]}"' + ", style=dashed" * (not found.exact)
-        lines.append(f"{ids[found.source]} -> {ids[found.sink]} [label={label}, {style}];")
-    return f"  subgraph cluster_{prefix} {{\n" + "".join(f"    {line}\n" for line in lines) + "  }\n"
+        lines.append(f"{ids[found.source]} -> {ids[found.sink]} [{_edge_attributes(found)}];")
+    body = "".join(f"    {line}\n" for line in lines)
+    return f"  subgraph cluster_{prefix} {{\n{body}  }}\n"
+
+
+def _edge_attributes(found: Dependence) -> str:
+    label = f"{found.kind} {distance_text(found.distance)}" if found.distance else found.kind
+    attributes = f'label={_quoted(label)}, color="{_COLOURS[found.kind]}"'
+    return attributes if found.exact else f"{attributes}, style=dashed"

@@ -55,7 +55,7 @@ def _second_operand(op: Node) -> Sequence[Value]:
 declare_dialects(ON_OPERANDS, "arith", "math", "index", "complex", "ub", "shape", "tosa", "quant")
 declare_dialects(ON_OPERANDS, "linalg", "tensor", "vector", "memref", "bufferization")
 declare_dialects(replace(ON_OPERANDS, captures=True), "python")
-declare(Semantics(barrier=Barrier.NEVER), "python.call")
+declare(Semantics(effects=Effects.CALL, barrier=Barrier.NEVER), "python.call")
 declare(replace(ON_OPERANDS, captures=True), "builtin.unrealized_conversion_cast")
 
 # Arithmetic.
@@ -95,7 +95,7 @@ declare(replace(STRUCTURE, regions=RegionFlow.RUNS_ONCE, masks=True), "vector.ma
 declare(ON_OPERANDS, "scf.reduce", "scf.forall.in_parallel", "scf.foreach_thread.perform_concurrently")
 
 # Control.
-declare(Semantics(effects=Effects.CALL), Call)
+declare(Semantics(effects=Effects.CALL), Call, "func.call_indirect", "llvm.call", "gpu.launch_func")
 declare(replace(NUMERIC, control=Control.ASSERT), "cf.assert")
 declare(replace(STRUCTURE, control=Control.EXIT), Exit)
 declare(replace(STRUCTURE, control=Control.BRANCH), "cf.br", "cf.cond_br", "cf.switch")

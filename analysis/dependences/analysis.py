@@ -4,34 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import islpy as isl
 
-from polyregion.affine import Function, Loop, Node, Value
-from polyregion.affine.tree import Global
+from polyregion.affine import Function, Loop, Node
 from polyregion.affine.tree.cache import per_function
 
 from ..model import model_of
-from ..model.aliases import Memory, Storage
 from ..model.assumptions import Assumption, as_assumptions
 from ..model.effects import Effect, effects
 from ..model.model import Model
 from ..model.relations import iteration_domain
 from .conflicts import Conflicts
 from .dependence import Conflict, Dependence, DependenceKind
+from .pairs import sharing_pairs
 
 #: Narrows a conflict from a write to a read, or drops it.
 Refinement: TypeAlias = Callable[[Effect, Effect, Conflict], Conflict | None]
 
 _KIND_ORDER = {kind: position for position, kind in enumerate(DependenceKind)}
-
-
-class _Subject(NamedTuple):
-    """The memory that a dependence is on."""
-
-    identity: Hashable
-    name: str
 
 
 class Analysis:
@@ -78,7 +70,7 @@ class Analysis:
     ) -> list[Dependence]:
         """One for each source, sink, allocation, kind and depth. `refine` narrows the flow ones."""
         found: dict[Hashable, Dependence] = {}
-        for source, sink, subject in _pairs(among, with_input):
+        for source, sink, subject in sharing_pairs(among, with_input):
             for kind, conflict in self._between(source, sink, with_input, refine):
                 key = source.node, sink.node, subject.identity, kind, conflict.depth
                 if key in found:
@@ -86,7 +78,9 @@ class Analysis:
                 else:
                     found[key] = Dependence(source.node, sink.node, subject.name, kind, conflict, self.names)
         number = {node: position for position, node in enumerate(self.names)}
-        return sorted(found.values(), key=lambda d: (number[d.source], number[d.sink], d.depth, _KIND_ORDER[d.kind]))
+        return sorted(
+            found.values(), key=lambda d: (number[d.source], number[d.sink], d.depth, _KIND_ORDER[d.kind])
+        )
 
     def _between(
         self, source: Effect, sink: Effect, with_input: bool, refine: Refinement | None
@@ -123,61 +117,3 @@ def analysis_under(function: Function, may_alias: bool, assumptions: Sequence[As
 @per_function
 def _analysis(function: Function, model: Model, may_alias: bool) -> Analysis:
     return Analysis(model, may_alias)
-
-
-def _pairs(among: Sequence[Effect], with_input: bool) -> Iterator[tuple[Effect, Effect, _Subject]]:
-    """Each ordered pair that may share memory, with that memory."""
-    groups: dict[Storage, list[Effect]] = {}
-    for effect in among:
-        for storage in effect.storages:
-            groups.setdefault(storage, []).append(effect)
-    for storage, group in groups.items():
-        yield from _pairs_on(storage, group, with_input)
-
-
-def _pairs_on(storage: Storage, group: list[Effect], with_input: bool) -> Iterator[tuple[Effect, Effect, _Subject]]:
-    everyone = _Sinks.of(group)
-    # Memrefs that come from out of sight may all be each other. That is said once, not for each buffer.
-    in_sight = everyone
-    if storage is not Memory.OUTSIDE:
-        in_sight = _Sinks.of([effect for effect in group if Memory.OUTSIDE not in effect.storages])
-    for source in group:
-        is_out_of_sight = Memory.OUTSIDE in source.storages
-        sinks = in_sight if is_out_of_sight else everyone
-        # Two effects on one allocation share all of its storages, and are paired on only one of those.
-        home = Memory.OUTSIDE if is_out_of_sight else source.storages[0]
-        is_home = storage == home
-        allocation, own = source.allocation, _own_subject(source, storage)
-        shared = _subject(storage) if isinstance(storage, Value | Global) else own
-        skips_globals = storage is Memory.SHARED and _is_global(source)
-        for sink in sinks.all if source.writes or with_input else sinks.writers:
-            if allocation and allocation is sink.allocation:
-                if is_home:
-                    yield source, sink, own
-            elif not (skips_globals and _is_global(sink)):
-                yield source, sink, shared
-
-
-class _Sinks(NamedTuple):
-    all: list[Effect]
-    writers: list[Effect]
-
-    @classmethod
-    def of(cls, group: list[Effect]) -> _Sinks:
-        return cls(group, [effect for effect in group if effect.writes])
-
-
-def _subject(storage: Value | Global) -> _Subject:
-    return _Subject(storage, storage.name if isinstance(storage, Value) else storage.symbol)
-
-
-def _own_subject(effect: Effect, storage: Storage) -> _Subject:
-    """Its allocation, if it has one."""
-    allocation = effect.allocation
-    if allocation is None:
-        return _Subject(storage, str(storage))
-    return _subject(allocation.declaration or allocation.value)
-
-
-def _is_global(effect: Effect) -> bool:
-    return effect.allocation is not None and effect.allocation.declaration is not None

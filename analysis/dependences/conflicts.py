@@ -144,7 +144,9 @@ class _Meeting:
     def _shared_unknowns(self, position: int) -> list[Atom]:
         """Those that have one value for both executions."""
         levels = [node.level for node in self.common[:position]]
-        return [leaf for leaf in self.sink.unknowns if leaf in self.source.unknowns and is_fixed_by(leaf, levels)]
+        return [
+            leaf for leaf in self.sink.unknowns if leaf in self.source.unknowns and is_fixed_by(leaf, levels)
+        ]
 
     def _ordered(self, pairs: isl.Map, position: int) -> isl.Map:
         sources, sinks = self.source.inputs, self.sink.inputs

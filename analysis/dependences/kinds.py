@@ -58,7 +58,9 @@ def _loop_kinds(function: Function, analysis: Analysis) -> dict[Loop, LoopKind]:
 
 def _kind(op: LoopOp, carried: list[Dependence], accumulations: Accumulations) -> LoopKind:
     operators = accumulations.operators
-    blocking = [d for d in carried if d.source not in operators or operators[d.source] != operators.get(d.sink)]
+    blocking = [
+        d for d in carried if d.source not in operators or operators[d.source] != operators.get(d.sink)
+    ]
     if blocking:
         shown = min(blocking, key=lambda d: (not d.exact, d.kind is not DependenceKind.FLOW))
         return LoopKind(Parallelism.SEQUENTIAL, shown, str(shown))
@@ -68,7 +70,9 @@ def _kind(op: LoopOp, carried: list[Dependence], accumulations: Accumulations) -
     for value in carried_by(op):
         chain = accumulations.carried(op, value)
         if chain is None:
-            return LoopKind(Parallelism.SEQUENTIAL, reason=f"it carries {value}, which is not an accumulation")
+            return LoopKind(
+                Parallelism.SEQUENTIAL, reason=f"it carries {value}, which is not an accumulation"
+            )
         if chain.operator:
             accumulators.append(value)
     if "assign" in op.reductions:

@@ -80,12 +80,16 @@ def _with_collision(model: Model, write: Node, dependence: Dependence) -> Race:
     sampler = Sampler(model.converter, points)
     try:
         with sets.budget():
-            parameters = {name: sampler.nearest(name) for name in model.variables if sets.involves(points, name)}
+            parameters = {
+                name: sampler.nearest(name) for name in model.variables if sets.involves(points, name)
+            }
             steps = [sampler.first(name, sign) for name, sign in signs.items()]
     except sets.TooHard:
         return race
     middle = len(dependence.source.loops)
-    return race._replace(parameters=parameters, source_iteration=steps[:middle], sink_iteration=steps[middle:])
+    return race._replace(
+        parameters=parameters, source_iteration=steps[:middle], sink_iteration=steps[middle:]
+    )
 
 
 def _as_parameters(pairs: isl.Map, names: Sequence[str]) -> isl.Set:

@@ -10,7 +10,21 @@ from collections.abc import Hashable, Iterable
 from enum import Enum
 from typing import TypeAlias
 
-from polyregion.affine.tree import Access, Call, Exit, Function, GetGlobal, Global, LoopOp, Node, Realloc, Value, accesses_of, globals_beside
+from polyregion.affine.tree import (
+    Access,
+    Call,
+    Exit,
+    Function,
+    GetGlobal,
+    Global,
+    LoopOp,
+    Node,
+    Realloc,
+    Value,
+    View,
+    accesses_of,
+    globals_beside,
+)
 from polyregion.affine.tree.cache import per_function
 from polyregion.affine.tree.flow import handovers
 from polyregion.affine.tree.rewriting import defined_by
@@ -53,11 +67,14 @@ class Aliases:
         ops = list(function.walk())
         for op in ops:
             self._connect(op, semantics(op))
-        for value in dict.fromkeys(value for op in ops for value in op.operands):
+        used = dict.fromkeys(value for op in ops for value in op.operands)
+        for value in used:
             if isinstance(value.type, MemRefType) and value not in self._sourced:
                 self._flow([_WORLD], [value])
         self._storages: dict[Hashable, list[Storage]] = {}
         self._propagate()
+        #: Whether the function uses any memory that comes from outside by no argument or global.
+        self.uses_outside = any(Memory.OUTSIDE in self.storages(value) for value in used)
         self.escapes: dict[Storage, list[Node]] = {}
         for value, op in self._leaks:
             for storage in self.storages(value):
@@ -85,12 +102,14 @@ class Aliases:
             self._leak(op, [access.stored for access in accesses_of(op) if access.stored])
         elif isinstance(op, Call) and op.callee and is_self_contained(op.callee):
             for result in filter(may_hold_memory, op.results):
-                self._seed(result, Memory.OUTSIDE)
+                self._seed(result, Memory.OUTSIDE, result)
                 self._flow(op.operands, [result])
         elif declared.results is Results.FRESH:
             self._connect_fresh(op)
         elif declared.results is Results.FORWARDED:
             self._connect_forwarding(op, declared)
+        elif isinstance(op, View):
+            self._derive([op.base], op.results)
         elif declared.results is Results.DERIVED:
             self._derive(op.operands, op.results)
         elif declared.results is Results.ADDRESS:
@@ -121,7 +140,9 @@ class Aliases:
                     self._flow([source], [target])
             else:
                 self._leak(op, handover.sources or ())
-                self._flow([_WORLD], [value for value in handover.targets if isinstance(value.type, MemRefType)])
+                self._flow(
+                    [_WORLD], [value for value in handover.targets if isinstance(value.type, MemRefType)]
+                )
         if isinstance(op, LoopOp):
             self._connect_loop(op)
         receiver = op.target if isinstance(op, Exit) else op.parent
@@ -190,6 +211,10 @@ def _is_local(op: Node) -> bool:
     if isinstance(op, Call):
         return op.callee is not None
     declared = semantics(op)
-    if declared.effects is Effects.UNKNOWN or declared.captures or declared.results is Results.ADDRESS:
+    if (
+        declared.effects in (Effects.UNKNOWN, Effects.CALL)
+        or declared.captures
+        or declared.results is Results.ADDRESS
+    ):
         return False
     return not isinstance(op, GetGlobal)

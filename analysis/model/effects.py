@@ -74,7 +74,9 @@ def _effects_of(model: Model, op: Node, aliases: Aliases) -> Iterator[Effect]:
     if declared.effects is Effects.ACCESSES:
         for access in accesses_of(op):
             storages, touched = aliases.storages(access.memref), model.access_function(access)
-            yield Effect(access, scope, access.is_read, access.is_write, storages, touched, is_must_access=True)
+            yield Effect(
+                access, scope, access.is_read, access.is_write, storages, touched, is_must_access=True
+            )
         return
     writes = declared.effects is not Effects.READS
     for value in dict.fromkeys(declared.touched(op)):
@@ -86,16 +88,27 @@ def _effects_of(model: Model, op: Node, aliases: Aliases) -> Iterator[Effect]:
 
 
 def _reachable(model: Model, op: Node, aliases: Aliases) -> list[Storage]:
-    """The globals, and the storage that may have escaped by the time that `op` runs."""
+    """The globals, memory from outside, and the storage that may have escaped by the time that `op` runs."""
     schedule, levels = model.schedule, model.scopes[op].levels
 
     def may_precede(leak: Node) -> bool:
         if leak not in model.scopes or schedule.rank(leak) < schedule.rank(op):
             return True
+        if op.regions and op in leak.ancestors():
+            return True
         return bool(levels) and model.scopes[leak].levels[:1] == levels[:1]
 
     escaped = (storage for storage, leaks in aliases.escapes.items() if any(map(may_precede, leaks)))
-    return [storage for storage in dict.fromkeys((*aliases.globals, *escaped)) if storage is not Memory.OUTSIDE]
+    reached = [
+        storage for storage in dict.fromkeys((*aliases.globals, *escaped)) if storage is not Memory.OUTSIDE
+    ]
+    if not reached:
+        # A memref from outside meets the op on any other storage that there is, but here there is none.
+        return [Memory.OUTSIDE] if aliases.uses_outside else []
+    if semantics(op).effects is Effects.UNKNOWN:
+        # It is out of sight itself, so that two such ops are paired once and not on each buffer.
+        reached.append(Memory.OUTSIDE)
+    return reached
 
 
 def _is_self_aliasing(model: Model, allocation: Allocation) -> bool:

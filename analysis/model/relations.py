@@ -59,7 +59,9 @@ def relation(model: Model, scope: Scope, active: Condition = TRUE, cell: Sequenc
         return isl.Map.from_range(spread).move_dims(IN, 0, OUT, 0, len(inputs))
 
     known = as_map(sets.both(points, assumed, converter.facts(leaves), converter.assumed()))
-    return Relation(as_map(points) if unknowns else known, known, inputs, len(scope.written_inductions), unknowns)
+    return Relation(
+        as_map(points) if unknowns else known, known, inputs, len(scope.written_inductions), unknowns
+    )
 
 
 def iteration_inputs(scope: Scope) -> list[Induction]:

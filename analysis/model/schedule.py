@@ -172,7 +172,8 @@ class Schedule:
     def rank(self, node: Node) -> tuple[int, int]:
         """Orders the ops of one iteration. An op comes before what is in its regions."""
         op = _op_of(node)
-        return self._positions[op], 0 if op is node else list(accesses_of(op)).index(node)
+        part = accesses_of(op).index(node) if isinstance(node, Access) else 0
+        return self._positions[op], part
 
     def time(self, node: Node, iteration: Mapping[str, int]) -> list[int]:
         """When one execution happens, given by the names of its variables. Such times compare as lists."""

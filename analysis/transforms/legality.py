@@ -131,7 +131,10 @@ def _cuts(analysis: Analysis, places: dict[Node, int], occupied: list[int]) -> l
     """The `occupied` places just before which no value is on its way from one effect to another."""
     sources = def_use_sources(analysis)
     spans = {
-        (places[source], place) for user, place in places.items() for source in sources.get(user, ()) if source in places
+        (places[source], place)
+        for user, place in places.items()
+        for source in sources.get(user, ())
+        if source in places
     }
     return [cut for cut in occupied[1:] if not any(start < cut <= end for start, end in spans)]
 
@@ -184,7 +187,9 @@ def _fusion(analysis: Analysis, fused: list[tuple[Loop, Loop]], between: list[No
     if used & earlier:
         return refusal("the second nest uses a result of the first")
     local = [
-        d for d in analysis.dependences() if d.depth == first.depth and d._conflict.pairs_in_one_run is not None
+        d
+        for d in analysis.dependences()
+        if d.depth == first.depth and d._conflict.pairs_in_one_run is not None
     ]
 
     def leading(start: set[Node], end: set[Node]) -> list[Dependence]:

@@ -58,7 +58,9 @@ class _Proposal:
         parts = _maps_of(schedule)
         length = max([1, *(part.dim(OUT) for part in parts)])
         self._new = {node: _time_map(analysis.domain(node), parts, length) for node in analysis.names}
-        self._old = {node: analysis.times[node].intersect_domain(new.domain()) for node, new in self._new.items()}
+        self._old = {
+            node: analysis.times[node].intersect_domain(new.domain()) for node, new in self._new.items()
+        }
 
     def breaks(self, dependence: Dependence) -> bool:
         """Only executions of one iteration may share a time."""

@@ -21,7 +21,12 @@ from ...lint.report import positioned
 from ...model.assumptions import Assumption
 from .common import add_analysis_arguments, add_file_arguments, for_each_function
 
-_COLOURS = {DependenceKind.FLOW: "#0072B2", DependenceKind.ANTI: "#D55E00", DependenceKind.OUTPUT: "#009E73", DependenceKind.INPUT: "#999999"}
+_COLOURS = {
+    DependenceKind.FLOW: "#0072B2",
+    DependenceKind.ANTI: "#D55E00",
+    DependenceKind.OUTPUT: "#009E73",
+    DependenceKind.INPUT: "#999999",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

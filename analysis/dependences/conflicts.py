@@ -14,7 +14,7 @@ import islpy as isl
 
 from ..model.effects import Effect
 from ..model.model import Model
-from ..model.relations import Relation, iteration_inputs, relation
+from ..model.relations import Relation, iteration_inputs, relation, with_distinct_names
 from ..model.schedule import IN, OUT, Repetition, first_differing_at, is_written_band
 from ..model.scopes import is_fixed_by
 from ..presburger import sets
@@ -174,7 +174,9 @@ def _conflict(pairs: isl.Map, common: Sequence[Repetition], position: int, is_ex
     equal = len([node for node in common[:position] if is_written_band(node)])
     repeats = position < len(common) and not is_written_band(common[position])
     depth = len(written) + 1 if repeats else equal + 1
-    return Conflict(depth, pairs, distances(pairs, len(written), equal), is_exact, repeats)
+    return Conflict(
+        depth, with_distinct_names(pairs), distances(pairs, len(written), equal), is_exact, repeats
+    )
 
 
 def _truncated(pairs: isl.Map, sources: int, sinks: int) -> isl.Map:

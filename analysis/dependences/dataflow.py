@@ -13,7 +13,7 @@ import islpy as isl
 from polyregion.affine import Node
 
 from ..model.effects import Effect
-from ..model.relations import relation
+from ..model.relations import relation, with_distinct_names
 from ..model.schedule import IN, OUT, is_written_band
 from ..model.scopes import Induction
 from ..presburger import sets
@@ -57,7 +57,9 @@ class Dataflow:
             return None
         pairs = isl.Map.from_union_map(kept).reset_tuple_id(IN).reset_tuple_id(OUT).coalesce()
         distance = distances(pairs, len(conflict.distance), conflict.depth - 1)
-        return Conflict(conflict.depth, pairs, distance, conflict.exact and last.is_exact)
+        return Conflict(
+            conflict.depth, with_distinct_names(pairs), distance, conflict.exact and last.is_exact
+        )
 
     def _is_traceable(self, effect: Effect) -> bool:
         """Whether its elements are known, and its loops as written tell its place in the original order."""
@@ -109,7 +111,7 @@ def _elements(read: Effect, accessed: isl.Map) -> isl.Map:
     elements = accessed.project_out(OUT, 0, len(_private_to(read))).coalesce()
     for k in range(elements.dim(OUT)):
         elements = elements.set_dim_name(OUT, k, f"o{k}")
-    return elements
+    return with_distinct_names(elements)
 
 
 def select(

@@ -77,3 +77,13 @@ def iteration_domain(model: Model, scope: Scope, name: str) -> isl.Set:
     except sets.TooHard:
         variables = ", ".join(f"i{k}" for k in range(len(scope.written_inductions)))
         return isl.Set(f"{{ {name}[{variables}] }}")
+
+
+def with_distinct_names(pairs: isl.Map) -> isl.Map:
+    """`[i] -> [i]` as `[i] -> [i']`, which is how isl prints it. islpy cannot pickle the first."""
+    inputs = {pairs.get_dim_name(IN, k) for k in range(pairs.dim(IN))}
+    for k in range(pairs.dim(OUT)):
+        name = pairs.get_dim_name(OUT, k)
+        if name and name in inputs:
+            pairs = pairs.set_dim_name(OUT, k, f"{name}'")
+    return pairs

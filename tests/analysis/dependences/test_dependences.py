@@ -1,38 +1,16 @@
-"""Dependences beyond the random nests: aliases, calls, doubt, reductions and the questions on loops."""
+"""Dependences beyond the random nests: aliases, calls, unknown ops and reductions."""
 
-import islpy as isl
+import json
+
 import networkx as nx
 import pytest
+from loop_bodies import ARGUMENTS, MODULE, T, carrying, load, loop, python_function, store
 from support import function
 
-from polyregion import analysis
+from polyregion.affine import Access
 from polyregion.analysis import condense, dependence_graph, loop_kind
+from polyregion.analysis.model.builder import RULES
 from polyregion.analysis.presburger import sets
-
-T = "memref<8xf32>"
-ARGUMENTS = f"%A: {T}, %B: {T}, %C: {T}, %K: memref<8xindex>, %x: f32, %b: i1"
-MODULE = f"""memref.global @g : {T}
-func.func private @external()
-func.func private @keep({T})
-func.func private @pure(%x: f32) {{ return }}
-"""
-
-
-def load(name, place):
-    return f"%{name} = affine.load %{place} : {T}\n"
-
-
-def store(name, place):
-    return f"affine.store %{name}, %{place} : {T}\n"
-
-
-def loop(body, before="", header=""):
-    return function(f"{before}\naffine.for %i = 0 to 7 {header} {{\n{body}\n}}", ARGUMENTS, MODULE)
-
-
-def carrying(body):
-    return loop(f"{load('v', 'A[%i]')}{body}\naffine.yield %r : f32", header="iter_args(%s = %x) -> f32")
-
 
 SUM = load("s", "B[0]") + load("v", "A[%i]") + "%t = arith.addf %s, %v : f32\n" + store("t", "B[0]")
 GLOBAL = f"%G = memref.get_global @g : {T}\n"
@@ -149,32 +127,86 @@ def test_condensed_views_list_components_in_order():
     assert len(condense(graph, by="nest")) == 1
 
 
-def test_schedules():
-    M = "memref<9x9xf32>"
-    body = f"%v = affine.load %M[%i, %j + 1] : {M}\naffine.store %v, %M[%i + 1, %j] : {M}"
-    f = function(f"affine.for %i = 0 to 8 {{ affine.for %j = 0 to 8 {{ {body} }} }}", f"%M: {M}")
-    graph = dependence_graph(f)
-    ((*_, edge),) = graph.edges(data=True)
-    assert (edge["distance"], edge["direction"]) == (((1, 1), (-1, -1)), ("<", ">"))
-    assert analysis.can_tile(f.loops).dependence is edge["dependence"]
-    assert analysis.respects_dependences(f, graph.graph["schedule"])
-    assert analysis.respects_dependences(f, "{ S0[i, j] -> [i + j, i]; S1[i, j] -> [i + j, i] }")
-    assert not analysis.respects_dependences(f, "{ S0[i, j] -> [j, i]; S1[i, j] -> [j, i] }")
-    assert "uses what" in analysis.respects_dependences(f, "{ S0[i, j] -> [1]; S1[i, j] -> [0] }").reason
-    with pytest.raises(ValueError, match="exactly one time"):
-        analysis.respects_dependences(f, isl.UnionMap("{ S0[i, j] -> [i, j] }"))
+def test_kinds_and_directions_pass_for_strings():
+    answer = loop_kind(loop(load("v", "A[%i]") + store("v", "A[%i + 1]")).loops[0])
+    words = answer.kind, answer.dependence.kind, *answer.dependence.direction
+    assert repr(words) == "('sequential', 'flow', '<')"
+    assert json.dumps(words) == '["sequential", "flow", "<"]'
 
 
-def test_a_carried_value_or_an_imperfect_nest_forbids_reordering():
-    assert "carries %s" in analysis.can_reverse(carrying("%r = arith.divf %v, %s : f32").loops[0]).reason
-    f = loop(store("x", "A[%i]") + f"affine.for %j = 0 to 8 {{ {load('v', 'B[%j]')} }}")
-    assert "not perfect" in analysis.can_interchange(*f.loops).reason
-    assert analysis.can_distribute(f.loops[0], at=f.loops[1])
+def test_a_model_rule_says_nothing_about_effects(monkeypatch):
+    seen = []
+    monkeypatch.setitem(RULES.entries, "linalg.fill", lambda builder, op: seen.append(op))
+    f = loop(f"linalg.fill ins(%x : f32) outs(%A : {T})")
+    assert loop_kind(f.loops[0]).kind == "sequential"
+    assert len(seen) == 1
 
 
-def test_fusion_minds_what_lies_between_the_loops():
-    def fusable(between):
-        nests = (f"affine.for %i = 0 to 8 {{ {store('x', f'{name}[%i]')} }}\n" for name in "AB")
-        return bool(analysis.can_fuse(*function(between.join(nests), ARGUMENTS).loops))
+@pytest.mark.parametrize(
+    ("holder", "end"),
+    [("memref.alloca_scope", "memref.alloca_scope.return"), ("scf.execute_region", "scf.yield")],
+)
+def test_a_memref_that_a_region_returns_is_the_same_memory(holder, end):
+    def kind(returned):
+        before = f"%S = {holder} -> {T} {{ {end} %{returned} : {T} }}"
+        return loop_kind(loop(load("v", "A[%i]") + store("v", "S[%i + 1]"), before).loops[0])
 
-    assert fusable(load("v", "A[7]")) and not fusable(load("v", "A[7]") + store("v", "B[0]"))
+    assert (kind("A").kind, kind("A").dependence.distance) == ("sequential", ((1, 1),))
+    assert kind("B").kind == "parallel"
+
+
+def test_a_subclass_of_access_is_an_access():
+    class StreamingStore(Access):
+        pass
+
+    f = loop(load("v", "A[%i]") + store("v", "A[%i + 1]"))
+    f.accesses[1].__class__ = StreamingStore
+    dependence = loop_kind(f.loops[0]).dependence
+    assert (dependence.source, dependence.kind, dependence.exact) == (f.accesses[1], "flow", True)
+
+
+def test_an_unknown_op_may_touch_what_an_earlier_one_was_given():
+    body = load("v", "A[%i]") + "acme.flush\n"
+    assert loop_kind(loop(body, f"acme.register %A : {T}").loops[0]).kind == "sequential"
+    assert loop_kind(loop(body).loops[0]).kind == "parallel"
+
+
+def test_two_unknown_ops_are_paired_once_however_many_buffers_have_escaped():
+    f = function(f"acme.register %A, %B, %C : {T}, {T}, {T}\nacme.start\nacme.wait", ARGUMENTS, MODULE)
+    assert {edge[2] for edge in edges(f) if edge[:2] == (2, 3)} == {"outside"}
+
+
+@pytest.mark.parametrize(
+    "make", [f"func.func private @make() -> {T}", f"func.func @make() -> {T} {{ %M = memref.alloc() : {T} return %M : {T} }}"]
+)  # fmt: skip
+def test_a_call_may_touch_what_another_call_returned(make):
+    before = f"{make} func.func private @keep({T}) func.func private @external()"
+    body = f"%M = func.call @make() : () -> {T}\nfunc.call @keep(%M) : ({T}) -> ()\n"
+    body += f"affine.for %i = 0 to 8 {{ func.call @external() : () -> ()\n{load('v', 'M[%i]')} }}"
+    assert loop_kind(function(body, before=before).loops[0]).kind == "sequential"
+
+
+def test_a_reshape_is_no_handle_to_its_shape():
+    body = f"%R = memref.reshape %A(%S) : ({T}, memref<1xindex>) -> {T}\n" + store("x", "R[0]")
+    assert edges(function(body, f"{ARGUMENTS}, %S: memref<1xindex>", MODULE)) == set()
+
+
+@pytest.mark.parametrize(
+    ("test", "kind"),
+    [("arith.cmpf olt, %v, %x : f32", "reduction"), ("arith.cmpf olt, %u, %x : f32", "sequential")],
+)
+def test_a_sum_may_go_through_a_while_that_does_not_test_it(test, kind):
+    body = f"""%r = scf.while (%u = %s) : (f32) -> f32 {{ %go = {test} scf.condition(%go) %u : f32 }}
+    do {{ ^bb0(%t: f32): %w = arith.addf %t, %v : f32 scf.yield %w : f32 }}"""
+    assert loop_kind(carrying(body).loops[0]).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("skipped", "kind"),
+    [("continue", "reduction"), ("s += 1.0; continue", "reduction"), ("s = 0.0; continue", "sequential"), ("s *= 2.0; continue", "sequential"), ("break", "sequential")],
+)  # fmt: skip
+def test_a_sum_is_followed_through_exits(skipped, kind):
+    f = python_function(
+        "s = 0.0", "for i in range(8):", f"    if a[i] < 0: {skipped}", "    s += a[i]", "b[0] = s"
+    )
+    assert loop_kind(f.loops[0]).kind == kind

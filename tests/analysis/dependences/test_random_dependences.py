@@ -1,15 +1,14 @@
-"""Dependences, loop kinds and transformations, against the interpreter's trace."""
+"""Dependences and loop kinds, against the interpreter's trace."""
 
 import random
 from collections import defaultdict
-from itertools import combinations
 
 import numpy as np
 import pytest
+from loop_bodies import counting_while, stencils
 from nests import Nest
 from support import at, elements, function, seeds
 
-from polyregion import analysis
 from polyregion.affine import parse
 from polyregion.affine.runtime import run
 from polyregion.analysis import dependence_graph, loop_kind
@@ -108,89 +107,39 @@ def test_sharing_and_ruling_out_pairs_changes_no_edge(seed, monkeypatch):
     assert list(map(outline, texts)) == fast
 
 
-def stencils(seed, nests=1):
-    """Perfect nests of three loops around statements `X[...] = Y[...]`, and the events of running them."""
-    rng, body = random.Random(seed), ""
+def mixed_nest(seed, whiles):
+    """Three loops with a load and a store at each depth. Those at the positions in `whiles` are `scf.while`."""
+    rng, type, body = random.Random(seed), "memref<6x6xf32>", ""
 
-    def place():
-        ivs = rng.choice(("ijk", "ijk", "ijk", "ikj", "iij"))
-        offsets = (rng.choice((1, 1, 1, 0, 2)) for _ in ivs)
-        subscripts = ", ".join(f"%{iv} + {offset}" for iv, offset in zip(ivs, offsets, strict=True))
-        return f"%{rng.choice('AB')}[{subscripts}] : {type}"
+    def place(depth):
+        subscripts = (f"{rng.choice('ijk'[: depth + 1])}{rng.choice(('', 'p'))}" for _ in range(2))
+        return f"%A[{', '.join(f'%{name}' for name in subscripts)}] : {type}"
 
-    type = "memref<5x5x5xf32>"
-    for _ in range(nests):
-        body += "".join(f"affine.for %{iv} = 0 to 3 {{\n" for iv in "ijk")
-        for k in range(rng.randint(1, 2)):
-            body += f"%v{k} = affine.load {place()}\naffine.store %v{k}, {place()}\n"
-        body += "}}}\n"
-    f = function(body, f"%A: {type}, %B: {type}")
-    return f, run(f, np.zeros((5, 5, 5), np.float32), np.zeros((5, 5, 5), np.float32), trace=True).trace
-
-
-def outcome(events):
-    """Run the copies in this order on symbolic values: what each load sees, and what each cell ends with."""
-    memory, seen, last = {}, {}, None
-    for event in events:
-        cell, instance = (event.allocation, event.address), (event.access, event.iteration)
-        if event.is_write:
-            memory[cell] = instance, last
-        else:
-            last = seen[instance] = memory.get(cell, cell)
-    return memory, seen
-
-
-def keeps_every_conflict(events, reordered):
-    time = {id(event): position for position, event in enumerate(reordered)}
-    cells = defaultdict(list)
-    for event in events:
-        cells[event.allocation, event.address].append(event)
-    pairs = (pair for group in cells.values() for pair in combinations(group, 2))
-    return all(time[id(a)] < time[id(b)] for a, b in pairs if a.is_write or b.is_write)
-
-
-def assert_judged_rightly(answer, events, time, is_tight=True):
-    reordered = sorted(events, key=time)
-    if answer:
-        assert outcome(reordered) == outcome(events)
-    elif answer.dependence:
-        assert not (is_tight and keeps_every_conflict(events, reordered))
-
-
-@pytest.mark.parametrize("seed", seeds(60))
-def test_a_legal_reordering_of_a_nest_keeps_the_results(seed):
-    f, events = stencils(seed)
-    i, j, k = f.loops
-    number = {access: position for position, access in enumerate(f.accesses)}
-    for first, second, order in ((i, j, (1, 0, 2)), (j, k, (0, 2, 1)), (i, k, (2, 1, 0))):
-        answer = analysis.can_interchange(first, second)
-        assert_judged_rightly(answer, events, lambda e, order=order: [e.iteration[d] for d in order])
-        times = ", ".join("ijk"[d] for d in order)
-        schedule = "{" + "; ".join(f"S{n}[i, j, k] -> [{times}]" for n in number.values()) + "}"
-        assert bool(analysis.respects_dependences(f, schedule)) == bool(answer)
-    for d, loop in enumerate(f.loops):
-        assert_judged_rightly(
-            analysis.can_reverse(loop), events, lambda e, d=d: (*e.iteration[:d], -e.iteration[d])
+    for depth, iv in reversed(list(enumerate("ijk"))):
+        body = f"%{iv}p = arith.addi %{iv}, %c1 : index\n%{iv}v = memref.load {place(depth)}\n{body}"
+        body += f"memref.store %{iv}v, {place(depth)}\n"
+        body = (
+            counting_while(body, 3, iv)
+            if depth in whiles
+            else f"scf.for %{iv} = %c0 to %c3 step %c1 {{\n{body}}}\n"
         )
-        answer = analysis.can_distribute(loop)
-        assert_judged_rightly(answer, events, lambda e, d=d: (*e.iteration[:d], number[e.access] // 2))
-    for shift in (0, 1):
-        answer = analysis.can_tile(f.loops)
-        assert_judged_rightly(
-            answer, events, lambda e, s=shift: [(v + s) // 2 for v in e.iteration], is_tight=False
-        )
+    return function(body, f"%A: {type}")
 
 
-@pytest.mark.parametrize("seed", seeds(60))
-def test_a_legal_fusion_keeps_the_results(seed):
-    f, events = stencils(seed, nests=2)
-    for depth in (1, 2, 3):
-        answer = analysis.can_fuse(f.loops[0], f.loops[3], depth)
-        assert answer or answer.dependence
-        assert_judged_rightly(answer, events, lambda event, depth=depth: event.iteration[:depth])
+@pytest.mark.parametrize("seed", seeds(28))
+def test_a_counting_while_has_the_dependences_of_a_for_loop_with_its_counter_hidden(seed):
+    whiles = {depth for depth in range(3) if (seed % 7 + 1) >> depth & 1}
+    plain, mixed = mixed_nest(seed, ()), mixed_nest(seed, whiles)
+    counterpart = dict(zip(plain.accesses, mixed.accesses, strict=True))
 
+    def shown(iteration):
+        return tuple(value for depth, value in enumerate(iteration) if depth not in whiles)
 
-def test_the_random_nests_are_both_legal_and_illegal():
-    nests = [stencils(seed)[0].loops for seed in range(30)]
-    assert {bool(analysis.can_tile(loops)) for loops in nests} == {True, False}
-    assert {bool(analysis.can_distribute(loops[0])) for loops in nests} == {True, False}
+    wanted = defaultdict(set)
+    found, _ = observed(run(plain, np.zeros((6, 6), np.float32), trace=True).trace)
+    for (source, sink, kind, depth), pairs in found.items():
+        outside = common_loops(source, sink) if depth - 1 in whiles else depth - 1
+        key = counterpart[source], counterpart[sink], kind, len(shown(range(outside))) + 1
+        middle = len(source.loops)
+        wanted[key] |= {shown(pair[:middle]) + shown(pair[middle:]) for pair in pairs}
+    assert_matches(dependence_graph(mixed, include_input=True), wanted)

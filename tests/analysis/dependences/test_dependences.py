@@ -166,9 +166,9 @@ def test_a_subclass_of_access_is_an_access():
 
 
 def test_an_unknown_op_may_touch_what_an_earlier_one_was_given():
-    body = load("v", "A[%i]") + "acme.flush\n"
-    assert loop_kind(loop(body, f"acme.register %A : {T}").loops[0]).kind == "sequential"
-    assert loop_kind(loop(body).loops[0]).kind == "parallel"
+    nest = f"affine.for %i = 0 to 8 {{ {load('v', 'A[%i]')} acme.flush\n}}"
+    assert loop_kind(function(f"acme.register %A : {T}\n{nest}", ARGUMENTS).loops[0]).kind == "sequential"
+    assert loop_kind(function(nest, ARGUMENTS).loops[0]).kind == "parallel"
 
 
 def test_two_unknown_ops_are_paired_once_however_many_buffers_have_escaped():

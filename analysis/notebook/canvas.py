@@ -11,16 +11,18 @@ from matplotlib.transforms import ScaledTranslation
 
 from polyregion.affine.text.source import printable
 
+from ..dependences.dependence import DependenceKind
+
 # Okabe and Ito's colours for colour-blind readers, and a red that is darker than any of them.
 SKY, BLUE, ORANGE, GREEN, VERMILION = "#56B4E9", "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, RED, INK, GREY = "#CC79A7", "#9E0B1F", "#222222", "#777777"
 
 #: The colour and the dashes of each kind of dependence.
 KINDS = {
-    "flow": (BLUE, "solid"),
-    "anti": (VERMILION, "dashed"),
-    "output": (GREEN, "dashdot"),
-    "input": (GREY, "dotted"),
+    DependenceKind.FLOW: (BLUE, "solid"),
+    DependenceKind.ANTI: (VERMILION, "dashed"),
+    DependenceKind.OUTPUT: (GREEN, "dashdot"),
+    DependenceKind.INPUT: (GREY, "dotted"),
 }
 
 _LINE_INCHES = 0.17

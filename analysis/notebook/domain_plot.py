@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from polyregion.affine import Access, Function, Loop
 
 from ..dependences.analysis import analysis_of
+from ..dependences.dependence import DependenceKind
 from ..presburger import sets
 from . import canvas
 from .lattice import ArrowStyle, Window, arrows, coordinates, domain_of, is_within
@@ -28,7 +29,7 @@ _TILE_EDGE = "#999999"
 
 # Arrows are worked out as complex numbers, in units of the lattice.
 #: How far each kind of arrow bends, so that those between the same two points stay apart.
-_BENDS = {"flow": 0.0, "anti": 0.36, "output": -0.36}
+_BENDS = {DependenceKind.FLOW: 0.0, DependenceKind.ANTI: 0.36, DependenceKind.OUTPUT: -0.36}
 #: How much further an arrow bends to go round a point that it would pass through.
 _DETOUR = 0.5
 #: The gap between an arrow's end and its point.

@@ -17,7 +17,7 @@ from matplotlib.patches import Polygon, Rectangle
 from polyregion.affine import Access, Function, Node
 from polyregion.affine.outline import summary
 
-from ..dependences.dependence import distance_text
+from ..dependences.dependence import DependenceKind, distance_text
 from ..dependences.graph import dependence_graph
 from . import canvas
 
@@ -41,7 +41,7 @@ class _Edge:
 
     source: Node
     sink: Node
-    kind: str
+    kind: DependenceKind
     side: _Side
     lines: list[str] = field(default_factory=list)
     start: float = 0

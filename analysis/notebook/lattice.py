@@ -10,7 +10,7 @@ import islpy as isl
 
 from polyregion.affine import Access, Function, Loop, Node
 
-from ..dependences.dependence import Dependence
+from ..dependences.dependence import Dependence, DependenceKind
 from ..model import model_of
 from ..model.model import Model
 from ..model.scopes import Scope
@@ -27,7 +27,7 @@ _IN, _OUT = isl.dim_type.in_, isl.dim_type.out
 class ArrowStyle(NamedTuple):
     """The kind of the dependences that some arrows stand for, and whether they are exact."""
 
-    kind: str
+    kind: DependenceKind
     is_exact: bool
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ..text.limits import deep_recursion
 from .cache import per_function
 from .control import Exit, ExitKind, LoopOp
 from .functions import Function
@@ -147,4 +148,5 @@ def find_incoming(root: Node) -> dict[Value, list[Value]]:
 @per_function
 def incoming(function: Function) -> dict[Value, list[Value]]:
     """The same for a function that is complete, worked out once."""
-    return find_incoming(function)
+    with deep_recursion():
+        return find_incoming(function)

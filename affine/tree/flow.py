@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..text.limits import deep_recursion
 from .cache import per_function
 from .control import Exit, ExitKind, LoopOp
 from .functions import Function
@@ -38,13 +37,20 @@ def yielded(block: Block) -> tuple[Value, ...]:
 
 def always_exits(block: Block) -> bool:
     """Whether an `Exit` is sure to be reached before the end of the block."""
-    for op in block.ops:
-        if isinstance(op, Exit):
-            return True
-        is_choice = op.regions and semantics(op).regions is RegionFlow.ONE_OF
-        if is_choice and all(always_exits(region.entry) for region in op.regions):
-            return True
-    return False
+    # Conditions may be nested too deeply for recursion. Inner blocks are listed later, and decided first.
+    blocks = [block]
+    for outer in blocks:
+        blocks += [region.entry for op in outer.ops if _is_choice(op) for region in op.regions]
+    exiting: set[Block] = set()
+    for current in reversed(blocks):
+        for op in current.ops:
+            if isinstance(op, Exit) or (_is_choice(op) and exiting.issuperset(r.entry for r in op.regions)):
+                exiting.add(current)
+    return block in exiting
+
+
+def _is_choice(op: Node) -> bool:
+    return bool(op.regions) and semantics(op).regions is RegionFlow.ONE_OF
 
 
 def carried_by(op: Node) -> Sequence[Value]:
@@ -148,5 +154,4 @@ def find_incoming(root: Node) -> dict[Value, list[Value]]:
 @per_function
 def incoming(function: Function) -> dict[Value, list[Value]]:
     """The same for a function that is complete, worked out once."""
-    with deep_recursion():
-        return find_incoming(function)
+    return find_incoming(function)

@@ -99,7 +99,7 @@ def _reachable(model: Model, op: Node, aliases: Aliases) -> list[Storage]:
         return bool(levels) and model.scopes[leak].levels[:1] == levels[:1]
 
     escaped = (storage for storage, leaks in aliases.escapes.items() if any(map(may_precede, leaks)))
-    reached = [
+    reached: list[Storage] = [
         storage for storage in dict.fromkeys((*aliases.globals, *escaped)) if storage is not Memory.OUTSIDE
     ]
     if not reached:

@@ -52,10 +52,10 @@ def _imperfection(analysis: Analysis, outer: Loop, inner: Loop) -> str | None:
 
     for node in filter(is_between, analysis.names):
         return f"line {node.location.line} is outside {inner.iv}"
-    for repetition in analysis.model.schedule.path(inner.op):
-        op = repetition.level.op
-        if not is_written_band(repetition) and outer in op.loops:
-            return f"{op.name} lies between its loops"
+    schedule = analysis.model.schedule
+    for repetition in schedule.path(inner.op)[len(schedule.path(outer.op)) :]:
+        if not is_written_band(repetition):
+            return f"{repetition.level.op.name} lies between its loops"
     for effect in analysis.effects:
         allocation = effect.allocation
         if allocation is None or not allocation.levels or inner not in effect.node.loops:

@@ -101,3 +101,10 @@ def test_a_test_is_not_parted_from_what_its_continue_skips():
     assert not analysis.can_distribute(guarded.loops[0])
     apart = python_function("for i in range(8):", "    a[i] = 0.0", "    b[i] = 1.0")
     assert analysis.can_distribute(apart.loops[0])
+
+
+def test_branches_around_a_nest_leave_it_perfect():
+    f = function(
+        "cf.br ^next\n^next:\n" + over(f"affine.for %j = 0 to 8 {{ {load('v', 'A[%j]')} }}"), ARGUMENTS
+    )
+    assert analysis.can_interchange(*f.loops)

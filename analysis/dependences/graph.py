@@ -10,6 +10,7 @@ import networkx as nx
 
 from polyregion.affine import Function, Node
 from polyregion.affine.tree import Access, LoopOp, accesses_of
+from polyregion.affine.tree.types import MemRefType
 
 from ..displayed import Displayed
 from .analysis import Analysis, analysis_of
@@ -91,10 +92,19 @@ def _statements(graph: nx.MultiDiGraph, analysis: Analysis) -> dict[Node, Node]:
     """The last node of each node's statement."""
     sources, statements = def_use_sources(analysis), nx.utils.UnionFind(graph)
     for node in graph:
-        parts = [*sources[node], *accesses_of(node.op)] if isinstance(node, Access) else sources[node]
+        parts = [source for source in sources[node] if not _only_makes_memory(source)]
+        if isinstance(node, Access):
+            parts += accesses_of(node.op)
         statements.union(node, *(part for part in parts if part in graph and part.loops == node.loops))
     position = {node: k for k, node in enumerate(graph)}
     last: dict[Node, Node] = {}
     for statement in statements.to_sets():
         last |= dict.fromkeys(statement, max(statement, key=position.__getitem__))
     return {node: last[node] for node in graph}
+
+
+def _only_makes_memory(op: Node) -> bool:
+    """Such an op is no part of the statements that use its buffer."""
+    if isinstance(op, Access) or not op.results:
+        return False
+    return all(isinstance(result.type, MemRefType) for result in op.results)

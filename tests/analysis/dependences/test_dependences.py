@@ -210,3 +210,8 @@ def test_a_sum_is_followed_through_exits(skipped, kind):
         "s = 0.0", "for i in range(8):", f"    if a[i] < 0: {skipped}", "    s += a[i]", "b[0] = s"
     )
     assert loop_kind(f.loops[0]).kind == kind
+
+
+def test_an_op_that_makes_a_buffer_is_a_statement_of_its_own():
+    f = function(f"%M = acme.alloc : {T}\n" + store("x", "M[0]") + store("x", "M[1]"), ARGUMENTS)
+    assert [len(part) for part in condense(dependence_graph(f)).graph["components"]] == [1, 1, 1]

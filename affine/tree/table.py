@@ -36,8 +36,9 @@ class OpTable(Generic[T]):
         kind = type(op)
         if kind is Node:
             return self.entries.get(op.name)
-        if kind not in self._inherited:
+        try:
+            entry = self._inherited[kind]
+        except KeyError:
             entries = (self.entries[base] for base in kind.__mro__ if base in self.entries)
-            self._inherited[kind] = next(entries, None)
-        entry = self._inherited[kind]
+            entry = self._inherited[kind] = next(entries, None)
         return self.entries.get(op.name) if entry is None else entry

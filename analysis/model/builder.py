@@ -109,6 +109,7 @@ class ModelBuilder:
         self.assumptions_to_validate: list[Claim] = []
         #: What to do when the walk enters a block or has passed an op.
         self.hooks: dict[object, list[Callable[[], None]]] = {}
+        self._applied: dict[tuple[int, tuple[Value, ...]], Sequence[Term]] = {}
         self._vscale: Unknown | None = None
         self._parameters = parameters(lowering.written)
         self._sizes: dict[tuple[Value, int], Variable] = {}
@@ -202,12 +203,15 @@ class ModelBuilder:
         atom.is_undefined = any(map(is_undefined, term.leaves))
         return atom.term
 
-    def apply(self, source: AffineMap | IntegerSet, operands: Sequence[Value], op: Node) -> Sequence[Term]:
+    def apply(self, source: AffineMap | IntegerSet, operands: tuple[Value, ...], op: Node) -> Sequence[Term]:
         """The results of a map or set that `op` applies."""
-        known = self.terms
+        key = id(source), operands
+        if known := self._applied.get(key):
+            return known
         try:
-            terms = [known.get(value) or self.term(value) for value in operands] if operands else ()
-            return from_sympy.compiled(source)(terms)
+            terms = [self.terms.get(value) or self.term(value) for value in operands]
+            results = self._applied[key] = from_sympy.compiled(source)(terms)
+            return results
         except ArithmeticError as error:
             why = str(error) if isinstance(error, from_sympy.Undefined) else "is too large to follow"
             return [self.undefined(f"an expression of {describe(op)}", why) for _ in source._expressions()]

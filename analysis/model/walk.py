@@ -26,8 +26,8 @@ def walk_block(builder: ModelBuilder, block: Block, scope: Scope) -> list[EarlyE
     scopes, hooks, rule_of = builder.scopes, builder.hooks, RULES.get
     exits: list[EarlyExit] = []
     stays: Condition = TRUE
-    for hook in hooks.get(block, ()):
-        hook()
+    if hooks:
+        _run_hooks(builder, block)
     for op in block.ops:
         scope = scopes[op] = builder.scope
         rule = rule_of(op)
@@ -46,9 +46,13 @@ def walk_block(builder: ModelBuilder, block: Block, scope: Scope) -> list[EarlyE
                 exits += [leave.under(stays) for leave in early]
                 stays = all_of((stays, passes))
         if hooks:
-            for hook in hooks.get(op, ()):
-                hook()
+            _run_hooks(builder, op)
     return exits
+
+
+def _run_hooks(builder: ModelBuilder, passed: Block | Node) -> None:
+    for hook in builder.hooks.get(passed, ()):
+        hook()
 
 
 def _note_effects(builder: ModelBuilder, op: Node) -> None:

@@ -61,7 +61,7 @@ class Term:
 
     def __add__(self, other: Term | int) -> Term:
         if isinstance(other, int):
-            return Term(self.constant + other, self.parts)
+            return _term(self.constant + other, self.parts, self.low + other, self.high + other)
         return combination(0, ((self, 1), (other, 1)))
 
     def __sub__(self, other: Term | int) -> Term:
@@ -82,6 +82,13 @@ class Term:
 
     def __hash__(self) -> int:
         return hash((self.constant, self.parts))
+
+
+def _term(constant: int, parts: tuple[tuple[Atom, int], ...], low: Bound, high: Bound) -> Term:
+    """A term whose interval is at hand."""
+    term = object.__new__(Term)
+    term.constant, term.parts, term.low, term.high = constant, parts, low, high
+    return term
 
 
 def combination(constant: int, weighted: Iterable[tuple[Term, int]]) -> Term:
@@ -114,7 +121,7 @@ class Atom:
         self.low = low
         self.high = high
         self.serial = next(_serials)
-        self.term = Term(0, ((self, 1),))
+        self.term = _term(0, ((self, 1),), low, high)
         if operands:
             self.operands = operands
             self.depth = 1 + max(operand.depth for operand in operands)
@@ -159,7 +166,7 @@ class Variable(Atom):
     def __init__(
         self, role: Role, low: Bound = -inf, high: Bound = inf, name: str = "", label: str = ""
     ) -> None:
-        super().__init__(low, high)
+        Atom.__init__(self, low, high)
         self.role = role
         self._name = name
         self.label = label

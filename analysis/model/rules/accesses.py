@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from operator import itemgetter
 
-from polyregion.affine.tree import Access, Burst, Transfer, Value
+from polyregion.affine.tree import Access, Burst, Node, Transfer, Value
 
 from ...presburger.conditions import Condition, all_of, within
 from ...presburger.terms import Term, Variable, floordiv, mod
@@ -20,7 +20,8 @@ from .masks import enabled, masks_of
 @rule(Access)
 def _access(builder: ModelBuilder, op: Access) -> None:
     builder.checked.append(op)
-    buffer, masks = builder.buffer(op.operands[0]), masks_of(op)
+    buffer = builder.buffer(op.operands[0])
+    masks = masks_of(op) if op.lanes or type(op.parent) is Node else ()
     if op.map is not None:
         builder.subscripts[op] = builder.apply(op.map, op.subscripts, op)
     if op.map is None or op.lanes or masks or op.unmodelled or buffer.shape is None:

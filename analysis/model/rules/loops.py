@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 
 from polyregion.affine.tree import ExitKind, Loop, LoopOp, Node
 from polyregion.affine.tree.semantics import Control, RegionFlow, semantics
@@ -31,17 +32,17 @@ from .regions import region_runs, under_unknown_guards, unknown_regions, walk_re
 
 @region_rule(RegionFlow.COUNTED)
 def _counted(builder: ModelBuilder, op: LoopOp) -> Sequence[EarlyExit]:
-    scopes = [builder.scope]
+    inside = builder.scope
     for loop in op.dimensions:
-        scopes.append(_enter(builder, loop, scopes[-1]))
-    builder.inner_levels[op] = scopes[-1].levels
+        inside = _enter(builder, loop, inside)
+    builder.inner_levels[op] = inside.levels
     if op.results:
-        _bind_carried(builder, op, scopes[-1])
-    exits = walk_region(builder, op, op.regions[0], scopes[-1])
+        _bind_carried(builder, op, inside)
+    exits = walk_region(builder, op, op.regions[0], inside)
     if not exits:
         return ()
     exits = [leave for leave in exits if (leave.kind, leave.target) != (ExitKind.CONTINUE, op)]
-    for scope in reversed(scopes[1:]):
+    for scope in islice(inside.chain(), len(op.dimensions)):
         exits = _stop(builder, op, scope, exits)
     return [leave for leave in exits if leave.target is not op]
 

@@ -71,7 +71,10 @@ class Analysis:
         """One for each source, sink, allocation, kind and depth. `refine` narrows the flow ones."""
         found: dict[Hashable, Dependence] = {}
         for source, sink, subject in sharing_pairs(among, with_input):
-            for kind, conflict in self._between(source, sink, with_input, refine):
+            conflicts = self.conflicts.between(source, sink)
+            if not conflicts:
+                continue
+            for kind, conflict in self._by_kind(source, sink, conflicts, with_input, refine):
                 key = source.node, sink.node, subject.identity, kind, conflict.depth
                 if key in found:
                     found[key]._conflict = found[key]._conflict.union(conflict)
@@ -82,10 +85,15 @@ class Analysis:
             found.values(), key=lambda d: (number[d.source], number[d.sink], d.depth, _KIND_ORDER[d.kind])
         )
 
-    def _between(
-        self, source: Effect, sink: Effect, with_input: bool, refine: Refinement | None
+    def _by_kind(
+        self,
+        source: Effect,
+        sink: Effect,
+        conflicts: list[Conflict],
+        with_input: bool,
+        refine: Refinement | None,
     ) -> Iterator[tuple[DependenceKind, Conflict]]:
-        for conflict in self.conflicts.between(source, sink):
+        for conflict in conflicts:
             if not (conflict.is_carried or conflict.repeats or self._may_precede(source.node, sink.node)):
                 continue
             if source.writes and sink.reads:

@@ -38,21 +38,24 @@ class Conflicts:
         allocation = source.allocation
         is_same = allocation is not None and allocation is sink.allocation
         key = self._shift_key(source, sink) if is_same else (_domain_key(source), _domain_key(sink))
-        if key not in self._found:
-            self._found[key] = [] if is_same and _are_apart(source, sink) else self.solve(source, sink)
-        return self._found[key]
+        found = self._found.get(key)
+        if found is None:
+            found = self._found[key] = (
+                [] if is_same and _are_apart(source, sink) else self.solve(source, sink)
+            )
+        return found
 
     def _shift_key(self, source: Effect, sink: Effect) -> Hashable:
-        (first, offsets), (second, others) = self._signature(source), self._signature(sink)
+        first, offsets = self._signatures.get(source) or self._sign(source)
+        second, others = self._signatures.get(sink) or self._sign(sink)
         if len(offsets) != len(others):
             return first, second, offsets, others
         return first, second, tuple(map(sub, others, offsets))
 
-    def _signature(self, effect: Effect) -> tuple[int, tuple[int, ...]]:
+    def _sign(self, effect: Effect) -> tuple[int, tuple[int, ...]]:
         """A number for all about the effect but the constants in its subscripts, and those constants."""
-        if effect not in self._signatures:
-            shape, offsets = _shape_and_offsets(effect)
-            self._signatures[effect] = self._shapes.setdefault(shape, len(self._shapes)), offsets
+        shape, offsets = _shape_and_offsets(effect)
+        self._signatures[effect] = self._shapes.setdefault(shape, len(self._shapes)), offsets
         return self._signatures[effect]
 
     def solve(self, source: Effect, sink: Effect) -> list[Conflict]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import islpy as isl
 
@@ -37,7 +38,7 @@ class Effect:
     #: Whether the allocation's own layout puts different subscripts at one address.
     self_aliasing: bool = False
 
-    @property
+    @cached_property
     def allocation(self) -> Allocation | None:
         return self.touched.buffer.allocation if self.touched else None
 

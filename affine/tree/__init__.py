@@ -2,7 +2,7 @@
 
 from . import declarations as declarations  # Importing it fills the table of semantics.
 from .control import Exit, ExitKind, Grid, GridQuery, If, Loop, LoopOp, Range
-from .functions import Call, Function, Module, globals_beside
+from .functions import Call, Function, Module, Omission, globals_beside
 from .memory import Access, Alloc, Burst, GetGlobal, Global, Lanes, Place, Realloc, Transfer, accesses_of
 from .nodes import Block, Forward, Node, Region, Successor
 from .parameters import Parameter, parameters, plain_name
@@ -47,6 +47,7 @@ __all__ = [
     "LoopOp",
     "Module",
     "Node",
+    "Omission",
     "Parameter",
     "Place",
     "Range",

@@ -133,13 +133,32 @@ class Call(Node):
         self.callee = counterparts.get(self.callee, self.callee)
 
 
-class Module:
-    """One input. `errors` lists what could not be read; the rest of the input is still here."""
+class Omission(NamedTuple):
+    """Valid code at `start:end` that a front end passed over, such as a kernel of another framework.
 
-    def __init__(self, source: Source, parts: Sequence[Function], errors: Sequence[ParseError] = ()) -> None:
+    The lint lists it as unchecked, with this `message`. `function` names the function that it is or is in.
+    """
+
+    start: int
+    end: int
+    message: str
+    function: str | None = None
+
+
+class Module:
+    """One input. `errors` lists what could not be read, and `omissions` what was not; the rest is here."""
+
+    def __init__(
+        self,
+        source: Source,
+        parts: Sequence[Function],
+        errors: Sequence[ParseError] = (),
+        omissions: Sequence[Omission] = (),
+    ) -> None:
         self.source = source
         self.parts = tuple(parts)
         self.errors = tuple(errors)
+        self.omissions = tuple(omissions)
         #: The functions with a body, in source order. Ops outside any make up one with no name.
         self.functions = [function for part in parts for function in _functions(part)]
 

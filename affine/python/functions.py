@@ -8,6 +8,7 @@ from ..tree.emitter import Body, locate
 from ..tree.types import BOOL, INDEX, MemRefType, ScalarType, Type
 from .expressions import atoms, calls, conditions, operators
 from .numba.signatures import declared_types
+from .numba.threads import parallel_option
 from .numba.types import Declared, Form
 from .source.scopes import Definition, Scope
 from .statements import assignments, loops, regions, simple, whiles
@@ -53,9 +54,12 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     cx.locals = frozenset(cx.scope.binders)
     cx.parameters = frozenset(declared)
     cx.volatile = cx.scope.volatile
+    cx.parallel_option = parallel_option(definition)
     cx.run(node.body)
     cx.catch_up()
     cx.take()
+    for finish in cx.finishing:
+        finish()
     kernel = Kernel(function, arguments, cx.facts)
     cx.dissolve()
     return kernel

@@ -1,7 +1,7 @@
 """The loop tree: the one form that MLIR, Python source and the builder all become."""
 
 from . import declarations as declarations  # Importing it fills the table of semantics.
-from .control import Exit, ExitKind, Grid, GridQuery, If, Loop, LoopOp, Range
+from .control import Exit, ExitKind, Grid, GridQuery, If, Loop, LoopOp, Range, Unreduced
 from .functions import Call, Function, Module, Omission, globals_beside
 from .memory import Access, Alloc, Burst, GetGlobal, Global, Lanes, Place, Realloc, Transfer, accesses_of
 from .nodes import Block, Forward, Node, Region, Successor
@@ -60,6 +60,7 @@ __all__ = [
     "Successor",
     "Transfer",
     "Transpose",
+    "Unreduced",
     "Value",
     "ValueMap",
     "Verbatim",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..algebra.maps import IntegerSet
 from ..text.source import Location
-from .nodes import Block, Counterparts, Node
+from .nodes import Block, Counterparts, Forward, Node
 from .operands import OperandField
 from .pickling import TreeObject
 from .values import Index, Value, ValueMap
@@ -88,6 +88,8 @@ class LoopOp(Node):
 
     #: Whether the source claims that the iterations are independent.
     is_parallel = False
+    #: Whether that claim rests on something that cannot be seen, such as an option of the compiler.
+    may_be_serial = False
     #: Whether the bounds are compared as unsigned numbers.
     is_unsigned = False
     #: Whether all iterations see the same `carried` values, as with the tensors of `scf.forall`.
@@ -125,6 +127,14 @@ class LoopOp(Node):
             copy = counterparts[loop] = object.__new__(Loop)
             vars(copy).update(vars(loop), op=self, iv=counterparts[loop.iv])
         self.dimensions = tuple(counterparts[loop] for loop in self.dimensions)
+
+
+class Unreduced(Forward):
+    """A value that the parallel loop around it carries, though the threads do not combine their copies of it.
+
+    In a serial run its result is its operand, the carried value. In a parallel one the result is not known.
+    It is placed at the start of the body, and has the source position of the assignment.
+    """
 
 
 class Grid(LoopOp):

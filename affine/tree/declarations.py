@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from .arithmetic import BINARY, CASTS, UNARY, in_dialect
-from .control import Exit, GridQuery, If, LoopOp
+from .control import Exit, GridQuery, If, LoopOp, Unreduced
 from .functions import Call, Function
 from .memory import Access, Alloc, GetGlobal, Global, Realloc, Transfer
 from .nodes import Forward, Node
@@ -59,7 +59,7 @@ declare(Semantics(effects=Effects.CALL, barrier=Barrier.NEVER), "python.call")
 declare(replace(ON_OPERANDS, captures=True), "builtin.unrealized_conversion_cast")
 
 # Arithmetic.
-declare(PURE, *UNARY, *BINARY, *CASTS, Apply, Linearize)
+declare(PURE, *UNARY, *BINARY, *CASTS, Apply, Linearize, Unreduced)
 declare(NUMERIC, Constant, GridQuery, "arith.cmpi", "arith.cmpf", "vector.vscale")
 declare(NUMERIC, "vector.create_mask", "vector.constant_mask")
 declare(replace(STRUCTURE, forwards=_choices), "arith.select")

@@ -20,6 +20,8 @@ class Decorator(NamedTuple):
     name: str
     arguments: list[ast.expr]
     scope: Scope
+    #: Each with the scope that it is written in. A later one overrides an earlier one.
+    keywords: tuple[tuple[ast.keyword, Scope], ...] = ()
 
 
 def _decorator(node: ast.expr, scope: Scope, depth: int = 0) -> Decorator | None:
@@ -42,7 +44,8 @@ def _called(node: ast.Call, scope: Scope, depth: int) -> Decorator | None:
     if inner is None:
         return None
     named = [word.value for word in node.keywords if word.arg in ("signature_or_function", "signature")]
-    return Decorator(inner.name, [*inner.arguments, *arguments, *named], scope)
+    keywords = (*inner.keywords, *((word, scope) for word in node.keywords))
+    return Decorator(inner.name, [*inner.arguments, *arguments, *named], scope, keywords)
 
 
 def decorators(definition: Definition) -> list[Decorator | None]:

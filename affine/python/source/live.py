@@ -90,5 +90,6 @@ def definition_of(value: object) -> Definition:
         raise ValueError(f"the source of {inner.__name__} is not available; pass its text instead") from None
     for found in _definitions(code.co_filename, "".join(lines)):
         if found.node.name == code.co_name and _first_line(found.node) == code.co_firstlineno:
-            return Definition(found.node, LiveScope(inner, found.scope), is_compiled=inner is not value)
+            scope, options = LiveScope(inner, found.scope), getattr(value, "targetoptions", None)
+            return Definition(found.node, scope, is_compiled=inner is not value, options=options)
     raise ValueError(f"{code.co_filename} has no `def {code.co_name}` at line {code.co_firstlineno}")

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 import builtins
 import sys
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
@@ -43,6 +43,8 @@ class Definition:
     scope: Scope
     #: Whether it is known to have been given to Numba, whatever its decorators say.
     is_compiled: bool = False
+    #: The keywords that it was compiled with, if a running program shows them.
+    options: Mapping[str, object] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -261,7 +263,7 @@ class Scope:
         if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
             for target in targets:
-                if value := _paired(name, target, statement.value):
+                if value := paired(name, target, statement.value):
                     return Assigned(value, self)
         return Unresolved()
 
@@ -298,7 +300,7 @@ class Scope:
                     yield from Scope(statement, self.text, self).definitions()
 
 
-def _paired(name: str, target: ast.expr, value: ast.expr) -> ast.expr | None:
+def paired(name: str, target: ast.expr, value: ast.expr) -> ast.expr | None:
     """The part of `value` that goes to `name`, as in `H, W = 4, 5`."""
     if isinstance(target, ast.Name):
         return value if target.id == name else None
@@ -306,4 +308,4 @@ def _paired(name: str, target: ast.expr, value: ast.expr) -> ast.expr | None:
         return None
     if any(isinstance(element, ast.Starred) for element in target.elts + value.elts):
         return None
-    return next(filter(None, map(_paired, [name] * len(target.elts), target.elts, value.elts)), None)
+    return next(filter(None, map(paired, [name] * len(target.elts), target.elts, value.elts)), None)

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from ...tree import LoopOp, Node, Range, Value
 from ...tree.emitter import Body
 from ...tree.types import INDEX
+from ..numba.reductions import mark_unreduced
+from ..numba.threads import has_one_exit
 from ..numpy.arrays import allocate
 from ..source.scopes import binders, target_names, walrus_names
 from ..translation.branches import branch
 from ..translation.context import Context, Frame, FrameKind, translates
 from ..translation.conversions import exposed, unknown, unknown_flag
 from ..translation.integers import as_index, trip_count, value_map
-from ..translation.values import Item, Kind, Linear
+from ..translation.values import Certainty, Item, Kind, Linear
 from .assignments import assign
 from .carried import Binders, Repetition
 from .iteration import Naming, Span, Walk, walk
@@ -23,13 +26,12 @@ from .regions import deferred, uncertain
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
-def _loop_op(cx: Context, spans: Sequence[Span], names: Sequence[str], is_parallel: bool) -> LoopOp:
+def _loop_op(cx: Context, spans: Sequence[Span], names: Sequence[str], is_prange: bool) -> LoopOp:
     loops = []
     for (start, stop, step), name in zip(spans, names, strict=True):
         bounds = value_map([start]), value_map([stop]), as_index(cx, step)
         loops.append(Range(Value(name, INDEX), *bounds, descending=(step.fixed or 0) < 0))
-    op = LoopOp("python.prange" if is_parallel else "python.for", loops)
-    op.is_parallel = is_parallel
+    op = LoopOp("python.prange" if is_prange else "python.for", loops)
     for loop in loops:
         loop.iv.owner = op
     return op
@@ -49,12 +51,38 @@ def _names(found: Walk, target: ast.expr) -> list[str]:
     return [f"{stem}_index{k}" for k in range(len(found.spans))]
 
 
+def _is_parfor(cx: Context, found: Walk, statements: Sequence[ast.stmt]) -> Certainty:
+    """Whether Numba makes a parfor of it, if the function has `parallel=True`. Other steps do not compile."""
+    if not found.is_parallel or any(span.step.fixed != 1 for span in found.spans):
+        return Certainty.NO
+    return has_one_exit(statements, cx.locals)
+
+
+def _gets_threads(cx: Context, is_parfor: Certainty) -> Certainty:
+    """An inner function may be called in another parfor, or not at all."""
+    is_nested = max((frame.is_parfor for frame in cx.frames), default=Certainty.NO)
+    if cx.innermost(FrameKind.FUNCTION):
+        is_nested = max(is_nested, Certainty.MAYBE)
+    return min(cx.parallel_option, is_parfor, is_nested.opposite)
+
+
 def _repeat(
-    cx: Context, found: Walk, target: ast.expr, body: Body, assigned: Binders, run: Callable[[], None]
+    cx: Context,
+    found: Walk,
+    loop: ast.AST,
+    target: ast.expr,
+    body: Body,
+    assigned: Binders,
+    run: Callable[[], None],
 ) -> Repetition:
     op = _loop_op(cx, found.spans, _names(found, target), found.is_parallel)
     body.arguments += [loop.iv for loop in op.dimensions]
     repetition = Repetition(cx, op, body, assigned, target_names(target))
+    is_parfor = _is_parfor(cx, found, loop.body if isinstance(loop, ast.For | ast.AsyncFor) else ())
+    repetition.frame.is_parfor = is_parfor
+    if is_parfor and (threads := _gets_threads(cx, is_parfor)):
+        op.is_parallel, op.may_be_serial = True, threads is Certainty.MAYBE
+        cx.finishing.append(partial(mark_unreduced, op, loop, assigned, cx.scope))
 
     def translate() -> None:
         assign(cx, target, found.item([Linear({loop.iv: 1}) for loop in op.dimensions]))
@@ -75,7 +103,9 @@ def run_else(cx: Context, repetition: Repetition, block: list[ast.stmt]) -> None
 @translates(ast.For, ast.AsyncFor)
 def _for(cx: Context, node: ast.For) -> None:
     found, body = walk(cx, node.iter, node.target), cx.body(node.body, node.iter)
-    repetition = _repeat(cx, found, node.target, body, binders(node.body, cx.text), lambda: cx.run(node.body))
+    repetition = _repeat(
+        cx, found, node, node.target, body, binders(node.body, cx.text), lambda: cx.run(node.body)
+    )
     run_else(cx, repetition, node.orelse)
 
 
@@ -97,7 +127,13 @@ def _generate(cx: Context, node: Comprehension, position: int = 0) -> Walk | Non
     with cx.at(node if position == 0 else clause.target):
         body = cx.body(())
         _repeat(
-            cx, found, clause.target, body, {name: [None] for name in assigned}, lambda: filtered(clause.ifs)
+            cx,
+            found,
+            node,
+            clause.target,
+            body,
+            {name: [None] for name in assigned},
+            lambda: filtered(clause.ifs),
         )
     return found
 

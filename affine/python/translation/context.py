@@ -14,7 +14,7 @@ from ..source.scopes import Definition, Scope
 from ..source.text import Syntax
 from .emitter import SyntaxEmitter
 from .facts import Facts
-from .values import Flag, Item, Rounding, Variables
+from .values import Certainty, Flag, Item, Rounding, Variables
 
 Rule = TypeVar("Rule", bound=Callable[..., object])
 
@@ -88,6 +88,8 @@ class Frame:
     targets: Collection[str] = ()
     #: Whether a `break` statement ends it, which skips its `else`.
     has_break = False
+    #: Whether Numba makes a parfor of it, given the `parallel_option`. An inner one runs serially.
+    is_parfor = Certainty.NO
 
     def rebinds(self, name: str) -> bool:
         """Whether the loop binds a variable other than by `+=` and the like."""
@@ -114,6 +116,8 @@ class Context(SyntaxEmitter):
         self.outside: dict[str, Item] = {}
         self.entry = InsertionPoint()
         self.frames: list[Frame] = []
+        #: Whether the function is compiled with `parallel=True`.
+        self.parallel_option = Certainty.MAYBE
         #: Whether control cannot reach this point.
         self.is_dead = False
         #: How each argument of unknown type is rounded when it is compared with an integer.
@@ -124,6 +128,8 @@ class Context(SyntaxEmitter):
         self.helpers: list[object] = []
         #: Work that needs the whole function to have been seen.
         self.later: list[Callable[[], None]] = []
+        #: Work on the finished tree.
+        self.finishing: list[Callable[[], None]] = []
 
     def evaluate(self, node: ast.expr) -> Item:
         outer, self.here = self.here, node

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from typing import NamedTuple, TypeAlias
 
 from ...tree import Value
@@ -36,6 +36,22 @@ class Rounding(Enum):
     UP = auto()
     DOWN = auto()
     NONE = auto()  # It is tested for equality.
+
+
+class Certainty(IntEnum):
+    """Whether something holds. `min` is "and", and `max` is "or"."""
+
+    NO = 0
+    MAYBE = 1
+    YES = 2
+
+    @classmethod
+    def of(cls, holds: object) -> Certainty:
+        return cls.YES if holds else cls.NO
+
+    @property
+    def opposite(self) -> Certainty:
+        return Certainty(Certainty.YES - self)
 
 
 class Origin(NamedTuple):

@@ -1,0 +1,99 @@
+"""The variables that a parallel loop carries: those that Numba reduces, and the rest, which race.
+
+Each thread has its own copy of such a variable. Numba combines the copies only if all that the loop does with
+it is `v += x`, `v = v * x`, `v = max(v, x)` and the like.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ...tree import LoopOp, Unreduced, Value
+from ...tree.emitter import locate
+from ...tree.rewriting import replace_uses
+from ..source.scopes import Scope, paired
+
+#: For each operator, the one by which the threads' copies are combined.
+_OPERATORS: dict[type[ast.AST], str] = {ast.Add: "+", ast.Sub: "+", ast.Mult: "*", ast.Div: "*"}
+_FUNCTIONS = ("builtins.min", "builtins.max")
+
+
+class _Update(NamedTuple):
+    operator: str
+    #: Where the old value is read.
+    operand: ast.expr
+
+
+def mark_unreduced(
+    op: LoopOp, loop: ast.AST, assigned: Mapping[str, Sequence[ast.stmt | None]], scope: Scope
+) -> None:
+    """In a finished tree, make the loop see each value that it does not reduce through an `Unreduced`."""
+    for carried in op.carried:
+        culprit = _culprit(carried.name, loop, assigned.get(carried.name, ()), scope)
+        if culprit is None:
+            continue
+        copy = Value(carried.name, carried.type)
+        replace_uses(op, {carried: copy})
+        marker = locate(Unreduced([carried], [copy]), scope.text.position(culprit))
+        marker.name, marker.parent = "python.race", op
+        op.body.ops.insert(0, marker)
+
+
+def _culprit(
+    name: str, loop: ast.AST, binders: Sequence[ast.stmt | None], scope: Scope
+) -> ast.stmt | ast.expr | None:
+    """The assignment to blame, unless the variable is a reduction."""
+    parts = loop.body if isinstance(loop, ast.For | ast.AsyncFor) else [loop]
+    mentions = [node for part in parts for node in ast.walk(part) if _is_name(node, name)]
+    if not binders or None in binders:  # It is the loop's own variable, or is bound by `:=`.
+        every = (node for node in ast.walk(loop) if isinstance(node, ast.Name) and node.id == name)
+        return next(node for node in every if isinstance(node.ctx, ast.Store))
+    updates: list[_Update] = []
+    for statement in filter(None, binders):
+        found = _updates(name, statement, scope)
+        if found is None:
+            return statement
+        updates += found
+    reads = {node for node in mentions if isinstance(getattr(node, "ctx", None), ast.Load)}
+    operators = {update.operator for update in updates if update.operator}
+    if len(operators) <= 1 and reads <= {update.operand for update in updates}:
+        return None
+    return binders[0]
+
+
+def _is_name(node: ast.AST, name: str) -> bool:
+    return isinstance(node, ast.Name) and node.id == name
+
+
+def _updates(name: str, statement: ast.stmt, scope: Scope) -> list[_Update] | None:
+    """How a statement combines the variable with something else, if that is all it does."""
+    match statement:
+        case ast.AugAssign() if type(statement.op) in _OPERATORS:
+            return [_Update(_OPERATORS[type(statement.op)], statement.target)]
+        case (
+            ast.Assign(targets=[target], value=value)
+            | ast.AnnAssign(target=target, value=ast.expr() as value)
+        ):
+            own = paired(name, target, value)
+            return _combinations(name, own, scope) if own else None
+    return None
+
+
+def _combinations(name: str, value: ast.expr, scope: Scope) -> list[_Update] | None:
+    operator, operands = "", []
+    match value:
+        case ast.Name():
+            operands = [value]
+        case ast.IfExp():
+            then, otherwise = (_combinations(name, arm, scope) for arm in (value.body, value.orelse))
+            return then + otherwise if then and otherwise else None
+        case ast.BinOp(op=ast.Add() | ast.Mult()):
+            operator, operands = _OPERATORS[type(value.op)], [value.left, value.right]
+        case ast.BinOp(op=ast.Sub() | ast.Div()):
+            operator, operands = _OPERATORS[type(value.op)], [value.left]
+        case ast.Call(args=[_, _]) if scope.path(value.func) in _FUNCTIONS:
+            operator, operands = scope.path(value.func), value.args
+    own = [operand for operand in operands if _is_name(operand, name)]
+    return [_Update(operator, own[0])] if own else None

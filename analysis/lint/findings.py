@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from polyregion.affine.tree import Access, Function, LoopOp, Module, Node, Subview
+from polyregion.affine.tree import Access, Function, Module, Node, Subview
 
 from ..bounds.callers import cleared_by_callers
 from ..bounds.checker import Checker
@@ -22,6 +22,7 @@ from ..bounds.wrapping import find_wrap
 from ..model.assumptions import Assumption, AssumptionError
 from . import remarks
 from .messages import header_end, subject
+from .races import race_problems
 from .remarks import Explanation
 from .report import FileReport, Finding, function_entry, positioned
 from .rules import RULES, Severity
@@ -185,18 +186,10 @@ class _Linter:
                 yield _Problem("wraps-around", op, explain, _known(wrap.dimension))
 
     def _races(self, function: Function) -> Iterator[_Problem]:
-        if self.options.rules.isdisjoint(("race", "possible-race")):
-            return
-        holders = self.checker.model(function).inner_levels
-        if not any(isinstance(op, LoopOp) and op.is_parallel for op in holders):
-            return
-        from ..dependences.races import find_races  # Most files have no parallel loop.
-
-        for race in find_races(function, self.options.may_alias, self.checker.assumptions):
-            dependence, op = race.dependence, race.write
-            rule = "race" if dependence.exact else "possible-race"
-            if self._is_wanted(rule, op, race.loop.op, dependence.source, dependence.sink):
-                yield _Problem(rule, op, partial(remarks.explain_race, race), _known(dependence.kind))
+        model, options = self.checker.model(function), self.options
+        for race in race_problems(model, options.rules, options.may_alias, self.checker.assumptions):
+            if self._is_wanted(race.rule, race.op, *race.related):
+                yield _Problem(race.rule, race.op, race.explain, _known(race.signature))
 
     def _new_in_dump(self, function: Function, problems: list[_Problem]) -> list[_Problem]:
         """Those that the version of the function in the dump before did not have already."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from polyregion.affine.tree import Function, Node, View
 
@@ -15,14 +15,10 @@ from .messages import (
     culprit_span,
     describe_failure,
     header_span,
-    parameter_text,
     subject,
     subscript_span,
 )
 from .report import Place, Remark
-
-if TYPE_CHECKING:
-    from ..dependences.races import Race
 
 
 class Explanation(NamedTuple):
@@ -94,27 +90,3 @@ def explain_wrap(check: Check, wrap: Wrap) -> Explanation:
     line = f"at {when} the subscript is {wrap.subscript}, which counts from the end"
     span = subscript_span(op, check.memref_value, wrap.dimension)
     return Explanation(remark_at(op, message, span, [line]))
-
-
-def explain_race(race: Race) -> Explanation:
-    dependence, op = race.dependence, race.write
-    other = dependence.sink if op is dependence.source else dependence.source
-    rival = "itself" if other is op else f"the {subject(other)} at line {other.location.line}"
-    verb = "races" if dependence.exact else "may race"
-    message = f"{subject(op)} {verb} with {rival} in parallel loop {race.loop.iv}"
-    return Explanation(remark_at(op, message, header_span(op), _collision_lines(race)))
-
-
-def _collision_lines(race: Race) -> list[str]:
-    if not race.source_iteration:
-        return []
-    first = _iteration_text(race.dependence.source, race.source_iteration)
-    second = _iteration_text(race.dependence.sink, race.sink_iteration)
-    line = f"iterations ({first}) and ({second}) touch the same element"
-    if given := parameter_text(race.write.function, race.parameters, race.parameters):
-        line = f"with {given}, {line}"
-    return [line]
-
-
-def _iteration_text(op: Node, values: Sequence[int]) -> str:
-    return assignments((loop.iv for loop in op.loops), values)

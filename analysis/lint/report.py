@@ -12,7 +12,7 @@ from polyregion.affine.reading import is_notebook
 from polyregion.affine.text.source import Source
 
 from ..model.assumptions import Assumption
-from .rules import RULES, Severity
+from .rules import RACE_RULES, RULES, Severity
 
 #: The path of a report on standard input.
 STDIN = "<stdin>"
@@ -176,7 +176,7 @@ class FileReport:
 
     def totals(self) -> Counter[str]:
         """`counts`, with the races and errors that the summary also gives."""
-        races = Counter(found.rule for found in self.findings if found.rule in ("race", "possible-race"))
+        races = Counter(found.rule for found in self.findings if found.rule in RACE_RULES)
         return self.counts + races + Counter(errors=len(self.errors))
 
     def absorb(self, other: FileReport) -> None:

@@ -50,7 +50,8 @@ _RULES = (
         Severity.ERROR,
         "Two iterations of a parallel loop touch the same element, and one writes it.",
         "An affine.parallel, scf.parallel, scf.forall or prange carries an exact dependence. It comes with "
-        "two iterations that collide. Atomics do not race with each other.",
+        "two iterations that collide, and with any condition that it needs on the arguments. Atomics do not "
+        "race with each other. A variable that a prange carries and Numba does not reduce races too.",
         "Make the loop sequential, use a reduction or an atomic, or give each iteration elements of its own.",
     ),
     Rule(
@@ -99,11 +100,22 @@ _RULES = (
         "possible-race",
         Severity.NOTE,
         "A parallel loop carries a dependence that could not be ruled out.",
-        "The subscripts rest on values that are not modelled, or a call or unknown op may touch the memref.",
+        "The subscripts rest on values that are not modelled, an op that may be a barrier lies between the "
+        "accesses, or the loop may run serially. Calls and unknown ops that may touch memory give one "
+        "finding for the whole loop.",
         "Check by other means that iterations touch different elements.",
+    ),
+    Rule(
+        "benign-race",
+        Severity.NOTE,
+        "Iterations of a parallel loop write the same value to one element.",
+        "The writes race only with each other, and the value does not depend on the iteration, as when each "
+        "may set a flag. Any order gives the same result where such stores are not torn.",
+        "Nothing, as a rule. To be strict, store once outside the loop, or use a reduction or an atomic.",
     ),
 )
 RULES = {rule.name: rule for rule in _RULES}
+RACE_RULES = ("race", "possible-race", "benign-race")
 
 
 def rule_names(texts: Iterable[str]) -> frozenset[str]:

@@ -64,6 +64,7 @@ def summary(counts: Counter[str], is_verbose: bool) -> str:
     for key, noun, words in (
         ("race", "race", "in parallel loops"),
         ("possible-race", "possible race", "in parallel loops"),
+        ("benign-race", "benign race", "in parallel loops, between writes of one value"),
         ("unchecked", "unmodelled op", "took a memref or array and went unchecked"),
         ("cleared", "failing check", "in private functions that no call lets fail"),
         ("ignored", "finding", "hidden by comments"),
@@ -72,6 +73,8 @@ def summary(counts: Counter[str], is_verbose: bool) -> str:
     ):
         if counts[key]:
             lines.append(f"{counted(counts[key], noun)} {words}")
-    if not is_verbose and any(counts[key] for key in ("unknown", "unchecked", "possible-race")):
+    if not is_verbose and any(
+        counts[key] for key in ("unknown", "unchecked", "possible-race", "benign-race")
+    ):
         lines.append("--verbose lists what was not decided, and why")
     return "\n".join(lines) + "\n"

@@ -82,7 +82,8 @@ def _updates(name: str, statement: ast.stmt, scope: Scope) -> list[_Update] | No
 
 
 def _combinations(name: str, value: ast.expr, scope: Scope) -> list[_Update] | None:
-    operator, operands = "", []
+    operator = ""
+    operands: list[ast.expr] = []
     match value:
         case ast.Name():
             operands = [value]

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from .dependences.dependence import Dependence
     from .dependences.graph import condense, dependence_graph
     from .dependences.kinds import LoopKind, loop_kind
-    from .lint.testing import assert_in_bounds
+    from .lint.testing import UncheckedWarning, assert_in_bounds
     from .model.assumptions import AssumptionError
+    from .model.unchecked import Unchecked
     from .presburger.counting import CountError
     from .regions.footprint import footprint
     from .regions.region import MemRefRegion
@@ -39,6 +40,8 @@ __all__ = [
     "LoopKind",
     "MemRefRegion",
     "Precondition",
+    "Unchecked",
+    "UncheckedWarning",
     "Verdict",
     "Witness",
     "assert_in_bounds",
@@ -66,8 +69,9 @@ _HOMES = {
     ".dependences.kinds": "LoopKind loop_kind",
     ".transforms.schedules": "respects_dependences",
     ".transforms.legality": "Legality can_distribute can_fuse can_interchange can_reverse can_tile",
-    ".lint.testing": "assert_in_bounds",
+    ".lint.testing": "UncheckedWarning assert_in_bounds",
     ".model.assumptions": "AssumptionError",
+    ".model.unchecked": "Unchecked",
     ".presburger.counting": "CountError",
     ".regions.footprint": "footprint",
     ".regions.region": "MemRefRegion",

@@ -20,7 +20,17 @@ _OWN_DIALECTS = (OWN_DIALECT, "python")
 #: Fields that the generic form shows in its own way, or that only serve messages.
 _SHOWN_ELSEWHERE = frozenset(
     ("name", "operands", "results", "regions", "_successors", "attributes", "attribute_text", "parent")
-    + ("source", "start", "end", "debug_info", "subscript_spans", "_subscripts_end", "_bound_count")
+    + (
+        "source",
+        "start",
+        "end",
+        "debug_info",
+        "subscript_spans",
+        "_subscripts_end",
+        "_bound_count",
+        "declared",
+        "near_miss",
+    )
 )
 
 

@@ -16,6 +16,7 @@ from .attributes import Signature, SymbolRef, dictionary_entries, dictionary_tex
 from .operands import RESULTS, OperandReader
 from .registry import CUSTOM, GENERIC, RENAMED, SHORTCUTS, SPELLED, returning
 from .scopes import Scopes
+from .spelling import near_miss
 
 _STATEMENT = re.compile(
     rf"{SPACE}(?:(?:%({SUFFIX})\s*={SPACE}|({RESULTS})\s*={SPACE})?({WORD}|{STRING})|(\}})|\^({SUFFIX}))"
@@ -260,6 +261,8 @@ class Parser(OperandReader):
         if "." not in name and not self.foreign_depth:
             raise ValueError(f"expected an operation, not '{name}'")
         node = self._read_unknown(self, written if name.startswith("std.") else name, num_results)
+        if not node.is_function and (meant := near_miss(name)):
+            node.near_miss = meant
         return self._typed_node(node, {}) if name in GENERIC and not node.is_function else node
 
     def _custom_operation(self, name: str) -> Node:
@@ -316,6 +319,8 @@ class Parser(OperandReader):
         if converter is None:
             texts = (piece for piece in plain.syntax if isinstance(piece, str))
             self.mentioned.update(SymbolRef.of(" ".join(texts)).path)
+            if meant := near_miss(plain.name):
+                plain.near_miss = meant
             return plain
         try:
             node = converter(self, plain)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from .arithmetic import BINARY, CASTS, UNARY, in_dialect
-from .control import Exit, GridQuery, If, LoopOp, Unreduced
+from .control import Exit, Grid, GridQuery, If, LoopOp, Unreduced
 from .functions import Call, Function
 from .memory import Access, Alloc, GetGlobal, Global, Realloc, Transfer
 from .nodes import Forward, Node
@@ -16,9 +16,11 @@ from .semantics import (
     Combiner,
     Control,
     Effects,
+    Reach,
     RegionFlow,
     Results,
     Semantics,
+    Threads,
     declare,
     declare_dialects,
 )
@@ -33,6 +35,8 @@ NUMERIC = replace(PURE, results=Results.NUMBERS)
 STRUCTURE = replace(PURE, results=Results.FORWARDED)
 #: It may do anything to the memory that it is given, and nothing to any other.
 ON_OPERANDS = Semantics(effects=Effects.OPERANDS, captures=False, barrier=Barrier.NEVER)
+#: The same, and it indexes nothing but memrefs: it takes a tensor or an object as a whole.
+ON_MEMREFS = replace(ON_OPERANDS, reach=Reach.MEMREFS)
 
 
 def _choices(op: Node) -> Iterable[tuple[Value, Value]]:
@@ -52,11 +56,26 @@ def _second_operand(op: Node) -> Sequence[Value]:
 
 
 # Whole dialects.
-declare_dialects(ON_OPERANDS, "arith", "math", "index", "complex", "ub", "shape", "tosa", "quant")
-declare_dialects(ON_OPERANDS, "linalg", "tensor", "vector", "memref", "bufferization")
-declare_dialects(replace(ON_OPERANDS, captures=True), "python")
-declare(Semantics(effects=Effects.CALL, barrier=Barrier.NEVER), "python.call")
-declare(replace(ON_OPERANDS, captures=True), "builtin.unrealized_conversion_cast")
+declare_dialects(ON_MEMREFS, "arith", "math", "index", "complex", "ub", "shape", "quant")
+declare_dialects(ON_OPERANDS, "linalg", "tensor", "memref", "bufferization", "tosa")
+declare_dialects(replace(ON_OPERANDS, reach=Reach.ARRAYS), "vector")
+declare_dialects(Semantics(reach=Reach.MEMREFS), "transform", "pdl", "pdl_interp", "irdl")
+declare_dialects(replace(ON_MEMREFS, captures=True), "python")
+declare(Semantics(effects=Effects.CALL, barrier=Barrier.NEVER, reach=Reach.MEMREFS), "python.call")
+declare(replace(ON_MEMREFS, captures=True), "builtin.unrealized_conversion_cast")
+
+# Ops that are not modelled, with what is needed to tell whether they are unchecked.
+declare(Semantics(reach=Reach.ANYWHERE), "llvm.inline_asm", "nvvm.inline_ptx", "emitc.verbatim")
+declare(Semantics(reach=Reach.MEMREFS), "llvm.br", "llvm.cond_br", "llvm.switch")
+declare(ON_MEMREFS, *in_dialect("tensor", "dim rank empty cast bitcast splat from_elements"))
+declare(Semantics(threads=Threads.TEAM), "omp.parallel", "omp.teams")
+declare(Semantics(threads=Threads.WORKSHARING), *in_dialect("omp", "wsloop simd distribute taskloop loop"))
+declare(
+    Semantics(threads=Threads.OTHER),
+    *in_dialect("omp", "task sections workshare workdistribute"),
+    *in_dialect("acc", "parallel kernels loop"),
+    *("async.execute", "gpu.warp_execute_on_lane_0", "vector.warp_execute_on_lane_0"),
+)
 
 # Arithmetic.
 declare(PURE, *UNARY, *BINARY, *CASTS, Apply, Linearize, Unreduced)
@@ -86,13 +105,14 @@ declare(replace(PURE, results=Results.ADDRESS), "memref.extract_aligned_pointer_
 # Regions.
 declare(replace(STRUCTURE, regions=RegionFlow.NEVER), Function, Global)
 declare(replace(STRUCTURE, regions=RegionFlow.COUNTED), LoopOp)
+declare(replace(STRUCTURE, regions=RegionFlow.COUNTED, threads=Threads.OTHER), Grid)
 declare(replace(STRUCTURE, regions=RegionFlow.ONE_OF), If, "scf.index_switch")
 declare(replace(STRUCTURE, regions=RegionFlow.WHILE), "scf.while")
 declare(replace(STRUCTURE, regions=RegionFlow.UNTIL_EXIT), "python.while")
 declare(replace(STRUCTURE, regions=RegionFlow.RUNS_ONCE), "scf.execute_region", "memref.alloca_scope")
 declare(replace(STRUCTURE, regions=RegionFlow.RUNS_ONCE), "builtin.module", "gpu.module")
 declare(replace(STRUCTURE, regions=RegionFlow.RUNS_ONCE, masks=True), "vector.mask")
-declare(ON_OPERANDS, "scf.reduce", "scf.forall.in_parallel", "scf.foreach_thread.perform_concurrently")
+declare(ON_MEMREFS, "scf.reduce", "scf.forall.in_parallel", "scf.foreach_thread.perform_concurrently")
 
 # Control.
 declare(Semantics(effects=Effects.CALL), Call, "func.call_indirect", "llvm.call", "gpu.launch_func")

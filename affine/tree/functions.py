@@ -51,6 +51,8 @@ class Function(Node):
     header = Header()
     #: The functions that are defined inside a named function.
     nested: tuple[Function, ...] = ()
+    #: Those of its module's `omissions` that lie in it.
+    omissions: tuple[Omission, ...] = ()
 
     def __init__(
         self,
@@ -161,6 +163,9 @@ class Module:
         self.omissions = tuple(omissions)
         #: The functions with a body, in source order. Ops outside any make up one with no name.
         self.functions = [function for part in parts for function in _functions(part)]
+        if omissions:
+            for function in self.functions:
+                function.omissions = tuple(each for each in omissions if _holds(function, each))
 
     def __getitem__(self, name: str) -> Function:
         """The one function of that name. Raises KeyError if there is none, or several."""
@@ -193,6 +198,11 @@ def _functions(part: Function) -> list[Function]:
     named = [function for op in ops if isinstance(op, Function) for function in _with_nested(op)]
     has_code = any(isinstance(op, Access | Transfer | LoopOp | Call) or _uses_memref(op) for op in ops)
     return [part, *named] if has_code else named
+
+
+def _holds(function: Function, omission: Omission) -> bool:
+    is_named = function.name is not None and function.name == omission.function
+    return is_named and function.start <= omission.start < function.end
 
 
 def _with_nested(function: Function) -> Iterator[Function]:

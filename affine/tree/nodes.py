@@ -16,6 +16,7 @@ from .values import Value
 if TYPE_CHECKING:
     from .control import Loop
     from .functions import Function
+    from .semantics import Semantics
 
 #: From the ops, values, blocks, regions and loops of a tree to those of a copy.
 Counterparts: TypeAlias = dict[Any, Any]
@@ -79,6 +80,10 @@ class Node(TreeObject):
     attribute_text = ""
     #: The text of its `loc(...)`, and the table of `#loc` aliases to read it with.
     debug_info: tuple[str, Mapping[str, str]] | None = None
+    #: What the user has declared that this op does. It takes the place of the table's entry.
+    declared: Semantics | None = None
+    #: For an unknown op, the known one whose name it nearly has.
+    near_miss: str | None = None
 
     def __init__(self, name: str, operands: tuple[Value, ...] = ()) -> None:
         self.name = name

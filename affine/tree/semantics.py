@@ -69,6 +69,25 @@ class Barrier(Enum):
     MAYBE = auto()
 
 
+class Reach(Enum):
+    """Through which operands it may come at elements. If it gets no verdict, these make it unchecked."""
+
+    NOTHING = auto()  # It is known to stay inside what it is given.
+    MEMREFS = auto()
+    ARRAYS = auto()  # Memrefs and tensors.
+    HANDLES = auto()  # Those, and whatever else is no number and so may be a pointer.
+    ANYWHERE = auto()  # It needs none: `llvm.inline_asm`.
+
+
+class Threads(Enum):
+    """Whether it has its regions run by other threads, in a way that is not checked for races."""
+
+    NONE = auto()
+    TEAM = auto()  # Each thread of a team runs them: `omp.parallel`.
+    WORKSHARING = auto()  # The threads share out the iterations of the loop in it: `omp.wsloop`.
+    OTHER = auto()  # `async.execute`.
+
+
 class Combiner(NamedTuple):
     """An associative and commutative `operator`, named as atomics name it.
 
@@ -103,6 +122,8 @@ class Semantics:
     combiner: Combiner | None = None
     #: Whether its first operand masks the access in its region.
     masks: bool = False
+    reach: Reach = Reach.HANDLES
+    threads: Threads = Threads.NONE
 
     @property
     def is_terminator(self) -> bool:
@@ -127,7 +148,7 @@ def declare_dialects(declared: Semantics, *dialects: str) -> None:
 
 def semantics(op: Node) -> Semantics:
     """What an op does."""
-    return _OPS.get(op) or _DIALECTS.get(op.name.partition(".")[0], WORST_CASE)
+    return op.declared or _OPS.get(op) or _DIALECTS.get(op.name.partition(".")[0], WORST_CASE)
 
 
 def declared_names() -> list[str]:

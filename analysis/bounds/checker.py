@@ -10,6 +10,7 @@ from ..model import model_of
 from ..model.assumptions import Assumption, AssumptionError, as_assumptions
 from ..model.model import Model
 from ..model.scopes import Requirement
+from ..model.unchecked import unchecked_in, unchecked_outside_functions
 from ..presburger import sets
 from . import intervals
 from .calls import check_call
@@ -23,13 +24,19 @@ from .summaries import Summary
 def check_bounds(target: Function | Module, *, assume: str | Iterable[str] = ()) -> Checks:
     """A check for each access, view and call. Every verdict but `unknown` is exact.
 
+    The result's `unchecked` lists what may go wrong and got no check.
     `assume` states facts about the arguments, such as `"%n <= dim(%A, 0)"`. One that cannot be read,
     fits no function or cannot hold raises AssumptionError, as does such a comment in the source.
     """
     functions = target.functions if isinstance(target, Module) else [target]
     checker = Checker(as_assumptions(assume, functions))
     found = (check for function in functions for check in checker.checks(function))
-    return Checks(sorted(found, key=_source_order))
+    checks = Checks(sorted(found, key=_source_order))
+    unchecked = unchecked_in(functions, checker.assumptions)
+    if isinstance(target, Module):
+        unchecked += unchecked_outside_functions(target)
+    checks.unchecked = sorted(unchecked, key=lambda entry: entry.start)
+    return checks
 
 
 def _source_order(check: Check) -> int:

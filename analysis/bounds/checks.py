@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import islpy as isl
@@ -10,6 +11,7 @@ from polyregion.affine import Location, Node, Value
 from polyregion.affine.tree import Call, Transfer
 
 from ..displayed import Displayed
+from ..model.unchecked import Unchecked
 from .outcomes import Outcome, Verdict, Witness
 
 
@@ -101,3 +103,6 @@ class Check(Displayed):
 
 class Checks(list[Check], Displayed):
     """Checks in source order: a list that a notebook shows as annotated source."""
+
+    #: What got no check though it may go wrong, in source order. That in callees counts too.
+    unchecked: Sequence[Unchecked] = ()

@@ -16,6 +16,7 @@ from polyregion.affine import Function
 
 from ..model.assumptions import as_assumptions
 from ..model.model import Model
+from ..model.unchecked import may_overflow_unseen
 from ..presburger import sets
 from ..presburger.covers import cover, merged, size, union
 from .checker import Checker
@@ -31,11 +32,12 @@ class Precondition:
     """`set` holds the parameter values with which no check fails; `text` says so in the source's names.
 
     If it `is_exact`, meeting it is both needed and enough. If not, some check is `unknown` or rests on
-    something that is, and the function may fail even then.
+    something that is, or some op is unchecked, and the function may fail even then.
     """
 
     def __init__(self, model: Model, checks: Sequence[Check]) -> None:
         self.is_exact = all(check.verdict is Verdict.SAFE or check.outcome.is_certain for check in checks)
+        self.is_exact = self.is_exact and not may_overflow_unseen(model)
         failing = (check.outcome.failing for check in checks if check.outcome.can_fail)
         self._failing = list({str(points): points for points in failing if points is not None}.values())
         self._model = model
@@ -93,7 +95,7 @@ class Precondition:
 def precondition(function: Function, *, assume: str | Iterable[str] = ()) -> Precondition:
     """The weakest precondition for staying in bounds, given the function's assumptions and asserts.
 
-    It is exact unless a check is in doubt, and `is_exact` tells which.
+    It is exact unless a check is in doubt or an op is unchecked, and `is_exact` tells which.
     """
     checker = Checker(as_assumptions(assume, [function]))
     return Precondition(checker.model(function), checker.checks(function))

@@ -24,6 +24,7 @@ _KEYS: dict[str, type] = {
     "baseline": str,
     "all-functions": bool,
     "may-alias": bool,
+    "strict": bool,
 }
 _KINDS = {list: "a list of strings", str: "a string", bool: "true or false"}
 

@@ -12,16 +12,17 @@ import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from polyregion.affine.text.source import Source
 
 from .report import STDIN, FileReport, Finding
-from .rules import UsageError
+from .rules import UNCHECKED, UsageError
 
 VERSION = 1
 _FIELDS = ("path", "function", "rule", "text")
 Key: TypeAlias = tuple[str, ...]
+F = TypeVar("F", bound=Finding)
 
 
 def _relative(baseline: Path, path: str) -> str:
@@ -56,15 +57,20 @@ def read(path: Path) -> Counter[Key]:
 def apply(path: Path, known: Counter[Key], report: FileReport) -> None:
     """Remove the known findings from a report. Of more copies than were known, the last ones stay."""
     relative = _relative(path, report.path)
-    fresh = []
-    for finding in report.findings:
-        key = _key(relative, finding)
-        if report.baselined[key] < known[key]:
-            report.baselined[key] += 1
-            report.counts["baselined"] += 1
-        else:
-            fresh.append(finding)
-    report.findings = fresh
+
+    def fresh(findings: list[F]) -> list[F]:
+        kept = []
+        for finding in findings:
+            key = _key(relative, finding)
+            if report.baselined[key] < known[key]:
+                report.baselined[key] += 1
+                report.counts["baselined"] += 1
+            else:
+                kept.append(finding)
+        return kept
+
+    report.findings = fresh(report.findings)
+    report.unchecked = fresh(report.unchecked)
 
 
 def write(path: Path, reports: Sequence[FileReport], rules: frozenset[str]) -> int:
@@ -73,6 +79,8 @@ def write(path: Path, reports: Sequence[FileReport], rules: frozenset[str]) -> i
     for report in reports:
         relative = _relative(path, report.path)
         found.update(_key(relative, finding) for finding in report.findings)
+        if UNCHECKED.name in rules:
+            found.update(_key(relative, entry) for entry in report.unchecked)
     known = found | _unjudged(path, reports, rules)
     entries = [dict(zip(_FIELDS, key, strict=True), count=count) for key, count in sorted(known.items())]
     text = json.dumps({"version": VERSION, "findings": entries}, indent=2) + "\n"

@@ -20,19 +20,19 @@ from ..bounds.outcomes import SAFE, Verdict
 from ..bounds.preconditions import Precondition
 from ..bounds.wrapping import find_wrap
 from ..model.assumptions import Assumption, AssumptionError
+from ..model.unchecked import unchecked_in, unchecked_outside_functions
 from . import remarks
-from .messages import header_end, subject
+from .messages import header_span, identity_text, subject
 from .races import race_problems
 from .remarks import Explanation
 from .report import FileReport, Finding, function_entry, positioned
 from .rules import RULES, Severity
 from .suppression import Suppressions
+from .unchecked import unchecked_entries
 
 #: Drops findings from a report, as a baseline does.
 Sift: TypeAlias = Callable[[FileReport], None]
 
-#: How much of an op's text identifies a finding in a baseline.
-_IDENTITY_LENGTH = 1000
 _MAY_WRAP = (Access, Subview)
 
 
@@ -44,9 +44,9 @@ class Options:
     assume: tuple[str, ...] = ()
     may_alias: bool = False
     all_functions: bool = False
-    #: Whether to list every check and unchecked op, and not just to count them.
+    #: Whether to list every check, and not just to count them.
     listing: bool = False
-    #: Whether to list the unchecked ops, and the failures behind each condition.
+    #: Whether to list the failures behind each condition.
     verbose: bool = False
     #: The findings of other severities have a place and an identity, but no words.
     explained: frozenset[Severity] = frozenset(Severity)
@@ -107,6 +107,7 @@ class _Linter:
                 problems = self._new_in_dump(function, problems)
             for problem in problems:
                 self._add_finding(function, problem)
+        self._list_unchecked()
         # A function with a bad assumption was not checked, so its comments had nothing to hide.
         if not report.errors or self.module.errors:
             report.findings += self._comment_findings()
@@ -128,14 +129,17 @@ class _Linter:
         return checked
 
     def _tally(self, function: Function, checks: list[Check]) -> None:
-        report, unchecked = self.report, self.checker.model(function).unchecked
-        report.counts["unchecked"] += len(unchecked)
+        report = self.report
         report.counts.update([check.outcome.verdict for check in checks])
-        if self.options.listing or self.options.verbose:
-            report.unchecked += map(remarks.unchecked_remark, unchecked)
         if self.options.listing:
             entries = [positioned(check.node, check.to_json()) for check in checks]
             report.functions.append(function_entry(function, checks=entries))
+
+    def _list_unchecked(self) -> None:
+        found = unchecked_in(self.functions, self.checker.assumptions)
+        found += unchecked_outside_functions(self.module)
+        self.report.unchecked = unchecked_entries(found, self.suppressions)
+        self.report.counts["ignored"] += len(found) - len(self.report.unchecked)
 
     def _is_wanted(self, rule: str, *ops: Node) -> bool:
         """Whether the rule is on, and no comment hides it. One that does is counted."""
@@ -202,7 +206,7 @@ class _Linter:
 
     def _add_finding(self, function: Function, problem: _Problem) -> None:
         op = problem.op
-        identity = problem.identity or _header_text(op)
+        identity = problem.identity or identity_text(op.source, header_span(op))
         finding = Finding(problem.rule, remarks.remark_at(op, ""), function.name, identity, origin=op.origin)
         if dump := function.part.dump:
             finding.dump = dump.partition(" ")[2]
@@ -229,11 +233,6 @@ def _failure(check: Check) -> Hashable:
     if witness is None:
         return is_write, subject(op)
     return is_write, *witness.index, *witness.shape
-
-
-def _header_text(op: Node) -> str:
-    text = op.source.text[op.start : header_end(op)]
-    return " ".join(text[:_IDENTITY_LENGTH].split())
 
 
 def _explain(finding: Finding, problem: _Problem) -> None:

@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
+from polyregion.affine.text.source import Source
 from polyregion.affine.tree import Access, Call, Function, Node, Subview, Transfer, Value, View, parameters
 
 from ..bounds.checks import Check
 from ..bounds.outcomes import Detail, Limit, Verdict, Witness
 
 Span: TypeAlias = tuple[int, int]
+
+#: How much of an op's text identifies a finding in a baseline.
+_IDENTITY_LENGTH = 1000
 
 
 def subject(op: Node, memref: Value | None = None) -> str:
@@ -128,6 +132,12 @@ def header_end(op: Node) -> int:
 
 def header_span(op: Node) -> Span:
     return op.start, header_end(op)
+
+
+def identity_text(source: Source, span: Span) -> str:
+    """What a baseline knows a piece of source by."""
+    start, end = span
+    return " ".join(source.text[start : min(end, start + _IDENTITY_LENGTH)].split())
 
 
 def subscript_spans(op: Node, memref: Value | None) -> Sequence[Span]:

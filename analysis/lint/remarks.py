@@ -35,10 +35,6 @@ def remark_at(op: Node, message: str, span: Span | None = None, lines: Sequence[
     return Remark(Place.of(op.source, *header_span(op)), message, excerpt, list(lines))
 
 
-def unchecked_remark(op: Node) -> Remark:
-    return remark_at(op, f"{op.name} takes {op.notation.a_buffer} and is not checked")
-
-
 def explain_unknown(check: Check) -> Explanation:
     op = check.node
     message = f"{subject(op)} is not proved to be in bounds: {check.reason}"

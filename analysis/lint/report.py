@@ -12,7 +12,7 @@ from polyregion.affine.reading import is_notebook
 from polyregion.affine.text.source import Source
 
 from ..model.assumptions import Assumption
-from .rules import RACE_RULES, RULES, Severity
+from .rules import RACE_RULES, TOPICS, Severity
 
 #: The path of a report on standard input.
 STDIN = "<stdin>"
@@ -109,7 +109,7 @@ class Finding:
 
     @property
     def severity(self) -> Severity:
-        return RULES[self.rule].severity
+        return TOPICS[self.rule].severity
 
     @property
     def message(self) -> str:
@@ -136,6 +136,17 @@ class Finding:
         return entry
 
 
+@dataclass(eq=False, kw_only=True)
+class UncheckedEntry(Finding):
+    """What was not looked at. One that `is_slip` is most likely a misspelled op, and is always shown."""
+
+    kind: str
+    is_slip: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        return self.remark.to_json() | {"kind": self.kind, "function": self.function}
+
+
 @dataclass
 class FileReport:
     """`counts` has the number of functions, of each verdict, and of findings that were hidden and why."""
@@ -145,8 +156,7 @@ class FileReport:
     findings: list[Finding] = field(default_factory=list)
     #: Each function's entry in the JSON, if that is asked for.
     functions: list[dict[str, Any]] = field(default_factory=list)
-    #: Ops of other dialects that take a memref, if they are asked for.
-    unchecked: list[Remark] = field(default_factory=list)
+    unchecked: list[UncheckedEntry] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     #: The assumptions from flags and configuration that were about some function.
     assumptions_used: set[str] = field(default_factory=set)
@@ -174,17 +184,32 @@ class FileReport:
     def shown_findings(self, shows_notes: bool) -> list[Finding]:
         return [found for found in self.findings if shows_notes or found.severity is not Severity.NOTE]
 
+    def shown(self, shows_notes: bool, strict: bool) -> list[Finding]:
+        """The findings and unchecked entries to print, in order. With `strict`, that is all that fail."""
+        wanted = {*self.shown_findings(shows_notes), *(entry for entry in self.unchecked if entry.is_slip)}
+        if shows_notes or strict:
+            wanted.update(self.undecided())
+        everything = (found for found in (*self.unchecked, *self.findings) if found in wanted)
+        return sorted(everything, key=lambda found: found.remark.place.order)
+
+    def undecided(self) -> list[Finding]:
+        """What fails a strict run."""
+        return [*self.unchecked, *(found for found in self.findings if found.rule == "unknown")]
+
     def totals(self) -> Counter[str]:
-        """`counts`, with the races and errors that the summary also gives."""
+        """`counts`, with the races, unchecked entries and errors that the summary also gives."""
         races = Counter(found.rule for found in self.findings if found.rule in RACE_RULES)
-        return self.counts + races + Counter(errors=len(self.errors))
+        unchecked = Counter(f"unchecked {entry.kind}" for entry in self.unchecked)
+        return self.counts + races + unchecked + Counter(errors=len(self.errors))
 
     def absorb(self, other: FileReport) -> None:
         """Take in the report on other functions of the same file."""
         self.errors = sorted(self.errors + other.errors, key=lambda error: error.place.order)
         self.findings = sorted(self.findings + other.findings, key=lambda found: found.remark.place.order)
         self.functions = sorted(self.functions + other.functions, key=lambda entry: entry["line"])
-        self.unchecked = sorted(self.unchecked + other.unchecked, key=lambda remark: remark.place.order)
+        # Both have what is outside all functions, or in a callee that they share.
+        distinct = {(entry.remark.place, entry.kind): entry for entry in self.unchecked + other.unchecked}
+        self.unchecked = sorted(distinct.values(), key=lambda entry: entry.remark.place.order)
         self.counts += other.counts
         self.baselined += other.baselined
         self.assumptions_used |= other.assumptions_used

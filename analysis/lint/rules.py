@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -115,12 +115,24 @@ _RULES = (
     ),
 )
 RULES = {rule.name: rule for rule in _RULES}
+#: It is counted, listed and hidden like a rule. But it cannot be turned off, and only --strict fails on it.
+UNCHECKED = Rule(
+    "unchecked",
+    Severity.NOTE,
+    "Something that may go wrong was not looked at.",
+    "An op may touch memory or index a tensor and is not modelled, a kernel is of a framework that is not "
+    "read, or a parallel construct is not checked for races. The summary counts these, --verbose lists "
+    "them, and with --strict they fail the run.",
+    "Say what the op does under [tool.polyregion.ops], or check the program at a stage that has no such op.",
+)
+#: All that a report can hold, a comment can name, and `explain` can describe.
+TOPICS = RULES | {UNCHECKED.name: UNCHECKED}
 RACE_RULES = ("race", "possible-race", "benign-race")
 
 
-def rule_names(texts: Iterable[str]) -> frozenset[str]:
+def rule_names(texts: Iterable[str], known: Collection[str] = RULES) -> frozenset[str]:
     """The rules in lists such as `race,conditional`."""
     names = frozenset(name for text in texts for name in text.replace(",", " ").split())
-    if unknown := names - RULES.keys():
-        raise UsageError(f"there is no rule '{min(unknown)}'; the rules are {', '.join(RULES)}")
+    if unknown := names.difference(known):
+        raise UsageError(f"there is no rule '{min(unknown)}'; the rules are {', '.join(known)}")
     return names

@@ -15,7 +15,7 @@ from polyregion.affine.text.source import Source
 
 from .messages import header_end
 from .report import Finding, Place, Remark
-from .rules import RULES
+from .rules import RULES, TOPICS
 
 _LIST = re.compile(r"\s*\[([^\]]*)\]|\s*(?:$|--)")
 #: Stands for the rule of a comment that names none.
@@ -42,7 +42,7 @@ class Suppressions:
         if not source.line(line)[: column - 1].strip():
             line = source.location(next_code(source, directive.start)).line
         for rule in rules:
-            if rule != _ANY_RULE and rule not in RULES:
+            if rule != _ANY_RULE and rule not in TOPICS:
                 self._invalid.append((directive, f"there is no rule '{rule}'"))
             else:
                 self._by_line.setdefault(line, []).append((directive, rule))
@@ -57,11 +57,17 @@ class Suppressions:
             ops += (function,)
         for op in ops:
             header = self.source.text[op.start : header_end(op)].rstrip()
-            for line in range(op.location.line, op.location.line + header.count("\n") + 1):
-                for directive, named in self._by_line.get(line, ()):
-                    if named in (_ANY_RULE, rule):
-                        self._unused.pop((directive, named), None)
-                        return True
+            lines = range(op.location.line, op.location.line + header.count("\n") + 1)
+            if any(self.hides_line(rule, line) for line in lines):
+                return True
+        return False
+
+    def hides_line(self, rule: str, line: int) -> bool:
+        """A comment that names no rule hides all findings, but not that something is unchecked."""
+        for directive, named in self._by_line.get(line, ()):
+            if named == rule or (named == _ANY_RULE and rule in RULES):
+                self._unused.pop((directive, named), None)
+                return True
         return False
 
     def findings(self, enabled: Collection[str], read: Collection[range]) -> Iterator[Finding]:
@@ -73,7 +79,7 @@ class Suppressions:
                 is_judged = set(enabled) == RULES.keys()
                 message = "this comment hides no finding"
             else:
-                is_judged = rule in enabled
+                is_judged = rule in enabled or rule not in RULES
                 message = f"this comment hides no {rule} finding"
             if is_judged and any(directive.start in span for span in read):
                 yield self._finding("unused-ignore", directive, message)

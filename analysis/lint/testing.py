@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Iterable
 
 from polyregion import affine
@@ -10,7 +11,11 @@ from polyregion.affine import Function, Module
 
 from ..model.assumptions import as_assumptions
 from .findings import Options, lint
-from .formats.text import render_file
+from .formats.text import render_errors, render_findings
+
+
+class UncheckedWarning(UserWarning):
+    """`assert_in_bounds` passed, but did not look at everything."""
 
 
 def assert_in_bounds(
@@ -19,11 +24,13 @@ def assert_in_bounds(
     assume: str | Iterable[str] = (),
     allow_conditional: bool = False,
     allow_unknown: bool = False,
+    strict: bool = False,
 ) -> None:
     """Raise AssertionError, with the lint's report, unless every check is proved safe. That is exact.
 
     `target` is a module, a function, a path, MLIR text, or a Python kernel. As in the lint, `ignore`
     comments count, and a private function is judged by its calls. A target with no function fails.
+    What is unchecked gives an `UncheckedWarning`, or with `strict` fails too.
     """
     __tracebackhide__ = True
     loaded = _load(target)
@@ -38,11 +45,16 @@ def assert_in_bounds(
         rules.add("unknown")
     texts = tuple(assumption.text for assumption in as_assumptions(assume, functions))
     report = lint(module, Options(frozenset(rules), texts, verbose=True), functions)
-    if report.errors or report.findings:
-        report.unchecked = []
-        raise AssertionError(f"not proved to be in bounds:\n{render_file(report, shows_notes=True)}")
+    if report.errors or report.findings or (strict and report.unchecked):
+        shown = report.shown(shows_notes=True, strict=True) if strict else report.findings
+        text = render_errors(report) + render_findings(report.path, shown)
+        raise AssertionError(f"not proved to be in bounds:\n{text}")
+    unchecked = render_findings(report.path, report.unchecked)
     if not functions:
-        raise AssertionError(f"{module.source.path} has no function to check")
+        raise AssertionError(f"{module.source.path} has no function to check\n{unchecked}".rstrip())
+    if unchecked:
+        message = f"not everything was checked, which strict=True makes a failure:\n{unchecked}"
+        warnings.warn(message.rstrip(), UncheckedWarning, stacklevel=2)
 
 
 def _load(target: Module | Function | str | os.PathLike[str] | Callable[..., object]) -> Module | Function:

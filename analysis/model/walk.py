@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from polyregion.affine.tree import Block, ExitKind, Node, Region
-from polyregion.affine.tree.semantics import Effects, Results, semantics
+from polyregion.affine.tree import Block, Call, ExitKind, Node, Region
+from polyregion.affine.tree.coverage import memory_gap
+from polyregion.affine.tree.semantics import semantics
 from polyregion.affine.tree.types import MemRefType
 
 from ..presburger.conditions import TRUE, Condition, all_of, any_of, negation
@@ -32,7 +33,7 @@ def walk_block(builder: ModelBuilder, block: Block, scope: Scope) -> list[EarlyE
         scope = scopes[op] = builder.scope
         rule = rule_of(op)
         early = rule(builder, op) if rule else None
-        if type(op) is Node or not (rule or op.regions):
+        if type(op) in (Node, Call) or not (rule or op.regions):
             _note_effects(builder, op)
         if op.regions:
             early = REGION_RULES[semantics(op).regions](builder, op)
@@ -56,15 +57,14 @@ def _run_hooks(builder: ModelBuilder, passed: Block | Node) -> None:
 
 
 def _note_effects(builder: ModelBuilder, op: Node) -> None:
-    """Whatever a rule says of its results, an op that may touch a memref and gets no verdict is unchecked."""
-    declared = semantics(op)
-    if declared.effects is Effects.NONE and declared.results is not Results.ADDRESS:
-        return
-    memrefs = [operand for operand in op.operands if isinstance(operand.type, MemRefType)]
-    for memref in memrefs:
-        builder.buffer(memref)
-    if memrefs:
+    """Whatever a rule says of its results, an op that may touch elements and gets no verdict is unchecked."""
+    if memory_gap(op):
         builder.unchecked.append(op)
+    elif op.declared is None:
+        return
+    for operand in op.operands:
+        if isinstance(operand.type, MemRefType):
+            builder.buffer(operand)
 
 
 def _note_precondition(builder: ModelBuilder, exits: Sequence[EarlyExit], passes: Condition) -> None:

@@ -20,6 +20,7 @@ from ..lint.formats.text import counted
 from ..lint.messages import culprit_span, describe_failure, subject
 from ..lint.rules import Severity
 from ..model import model_of
+from ..model.unchecked import Unchecked
 from ..regions.footprint import Footprints
 from ..regions.region import MemRefRegion
 from ..transforms.legality import Legality
@@ -49,7 +50,7 @@ def to_html(result: object) -> str | None:
         case Check():
             return check_html(result)
         case Checks():
-            return checks_html(result)
+            return checks_html(result) + _unchecked_html(result.unchecked)
         case DependenceGraph():
             return graph_html(result)
         case Legality():
@@ -124,6 +125,13 @@ def checks_html(checks: Sequence[Check]) -> str:
         if tally[verdict]
     ]
     return f"<div>{listing(lines)}<p>{counted(len(checks), 'check')}: {', '.join(counts)}</p></div>"
+
+
+def _unchecked_html(entries: Sequence[Unchecked]) -> str:
+    if not entries:
+        return ""
+    rows = ([str(entry.location.line), _code(entry.message)] for entry in entries)
+    return _table(["line", "unchecked"], rows)
 
 
 def _context_lines(function: Function) -> Sequence[int]:

@@ -26,7 +26,7 @@ def _run_cell(namespace: dict[str, Any], name: str, cell: str) -> None:
     from IPython.core.error import UsageError
 
     from ..lint.findings import Options, lint
-    from ..lint.formats.text import render_errors, render_file, summary
+    from ..lint.formats.text import render_errors, render_findings, summary
     from .display import report_html
 
     if not name.isidentifier() or keyword.iskeyword(name):
@@ -37,6 +37,7 @@ def _run_cell(namespace: dict[str, Any], name: str, cell: str) -> None:
     if report.errors:
         raise UsageError(f"{name} is not bound, as the cell has errors\n{render_errors(report).rstrip()}")
     namespace[name] = module
-    text = render_file(report, shows_notes=True) + summary(report.totals(), is_verbose=True)
+    text = render_errors(report) + render_findings(report.path, report.shown(shows_notes=True, strict=False))
+    text += summary(report.totals(), is_verbose=True)
     bundle = {"text/plain": text, "text/html": report_html(text, name)}
     display.publish_display_data(bundle)  # type: ignore[no-untyped-call,unused-ignore]

@@ -23,7 +23,7 @@ from ...lint.formats.frame import render_json
 from ...lint.formats.github import render_annotations
 from ...lint.formats.sarif import render_sarif
 from ...lint.report import TOP, FileReport, Remark
-from ...lint.rules import RULES, SEVERITIES, Severity, rule_names
+from ...lint.rules import RULES, SEVERITIES, UNCHECKED, Severity, rule_names
 from ...model.assumptions import Assumption
 from ..config import Config, find_config
 from ..files import SUFFIXES, discover
@@ -44,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("paths", nargs="+", metavar="PATH", help="files or folders, or - for MLIR on standard input")
     add("--format", choices=[kind.value for kind in Format], default="text")
     add("--fail-on", choices=SEVERITIES[::-1], help="the least severity that gives exit 1 (default: error)")
+    add("--strict", action="store_true", help="also give exit 1 for anything that is unknown or unchecked")
     add("--select", action="append", metavar="RULES", help="report only these rules, with commas between")
     add("--ignore", action="append", default=[], metavar="RULES", help="do not report these rules")
     add_analysis_arguments(parser, with_aliasing=True)
@@ -58,7 +59,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _options(arguments: argparse.Namespace, config: Config) -> Options:
     """Flags replace `select` from the configuration, and add to its `ignore` and `assume`."""
     values = config.values
-    rules = rule_names(arguments.select or values.get("select", RULES)) - rule_names(arguments.ignore)
+    rules = rule_names(arguments.select or values.get("select", RULES))
+    if arguments.strict:
+        rules |= {"unknown"}
+    rules -= rule_names(arguments.ignore)
     if not arguments.select:
         rules -= rule_names(values.get("ignore", ()))
     return Options(
@@ -78,7 +82,7 @@ def _prints_text(arguments: argparse.Namespace) -> bool:
 def _printed_severities(arguments: argparse.Namespace, shows_notes: bool) -> frozenset[Severity]:
     if arguments.format == Format.TEXT and arguments.write_baseline:
         return frozenset()
-    if shows_notes or arguments.format == Format.JSON:
+    if shows_notes or arguments.strict or arguments.format == Format.JSON:
         return frozenset(Severity)
     return frozenset(Severity) - {Severity.NOTE}
 
@@ -117,6 +121,7 @@ def _baseline_path(arguments: argparse.Namespace, config: Config) -> Path | None
 
 def execute(arguments: argparse.Namespace) -> int:
     config = find_config(arguments.paths, arguments.config)
+    arguments.strict = arguments.strict or config.values.get("strict", False)
     options = _options(arguments, config)
     fail_on = Severity(arguments.fail_on or config.values.get("fail-on", Severity.ERROR))
     baseline_path = _baseline_path(arguments, config)
@@ -130,7 +135,8 @@ def execute(arguments: argparse.Namespace) -> int:
         reports.append(report)
         has_printed |= _show(arguments, report, shows_notes)
     if arguments.write_baseline:
-        written = baseline.write(arguments.write_baseline, reports, options.rules)
+        recorded = options.rules | {UNCHECKED.name} if arguments.strict else options.rules
+        written = baseline.write(arguments.write_baseline, reports, recorded)
         print(f"recorded {text.counted(written, 'finding')} in the baseline", file=sys.stderr)
     sys.stdout.write(_ending(arguments, reports, shows_notes, has_printed))
     require_used(arguments.assume, reports)
@@ -140,19 +146,25 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.write_baseline:
         return 0
     is_failing = any(found.severity.rank >= fail_on.rank for report in reports for found in report.findings)
-    return 1 if is_failing else 0
+    return 1 if is_failing or _strict_failures(arguments, reports) else 0
+
+
+def _strict_failures(arguments: argparse.Namespace, reports: Sequence[FileReport]) -> int:
+    if not arguments.strict or arguments.write_baseline:
+        return 0
+    return sum(len(report.undecided()) for report in reports)
 
 
 def _show(arguments: argparse.Namespace, report: FileReport, shows_notes: bool) -> bool:
     """Print what the format can say as soon as a file is done. Returns whether there was anything."""
-    output = ""
+    output, shown = "", report.shown(shows_notes, arguments.strict)
     if arguments.format == Format.GITHUB:
-        output = render_annotations(report, shows_notes)
+        output = render_annotations(report, shown)
     elif arguments.format == Format.TEXT:
         colour = wants_colour(arguments.color)
         output = text.render_errors(report, colour)
         if not arguments.write_baseline:
-            output += text.render_findings(report, shows_notes, colour)
+            output += text.render_findings(report.path, shown, colour)
     else:
         sys.stderr.write(text.render_errors(report))
     if output:
@@ -166,7 +178,10 @@ def _ending(
     if arguments.format == Format.JSON:
         return render_json(reports)
     if arguments.format == Format.SARIF:
-        return render_sarif(reports, shows_notes, version())
+        return render_sarif(reports, shows_notes, arguments.strict, version())
     totals = sum((report.totals() for report in reports), Counter[str]())
-    summary = text.summary(totals, arguments.verbose)
+    failures = _strict_failures(arguments, reports)
+    summary = text.summary(totals, arguments.verbose or failures > 0)
+    if failures:
+        summary += f"{text.strict_failure(failures)}\n"
     return f"\n{summary}" if has_printed else summary

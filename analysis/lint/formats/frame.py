@@ -14,7 +14,7 @@ def render_json(reports: Iterable[FileReport]) -> str:
             "path": report.path,
             "errors": [error.to_json() for error in report.errors],
             "findings": [finding.to_json() for finding in report.findings],
-            "unchecked": [remark.to_json() for remark in report.unchecked],
+            "unchecked": [entry.to_json() for entry in report.unchecked],
             "functions": report.functions,
         }
         for report in reports

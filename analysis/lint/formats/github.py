@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from polyregion.affine.text.source import printable
 
-from ..report import FileReport, Place
+from ..report import FileReport, Finding, Place
 from ..rules import Severity
 from .positions import file_span, repository_path
 
@@ -29,9 +31,9 @@ def _command(level: str, path: str, place: Place, title: str, message: str) -> s
     return f"::{level} {','.join(listed)}::{_escaped(message)}\n"
 
 
-def render_annotations(report: FileReport, shows_notes: bool) -> str:
+def render_annotations(report: FileReport, shown: Iterable[Finding]) -> str:
     text = "".join(_command("error", report.path, e.place, "polyregion", e.message) for e in report.errors)
-    for finding in report.shown_findings(shows_notes):
+    for finding in shown:
         level = _LEVELS[finding.severity]
         text += _command(level, report.path, finding.remark.place, finding.rule, finding.full_text())
     return text

@@ -12,8 +12,9 @@ from typing import Any
 from urllib.parse import quote
 
 from ..report import FileReport, Finding, Place
-from ..rules import RULES, SEVERITIES, Rule
+from ..rules import SEVERITIES, TOPICS, Rule
 from .positions import file_span, repository_path
+from .text import unchecked_lines
 
 MAX_RESULTS = 25_000
 
@@ -48,7 +49,7 @@ def _result(path: str, finding: Finding, seen: Counter[str]) -> dict[str, Any]:
     related = enumerate(finding.notes, 1)
     return {
         "ruleId": finding.rule,
-        "ruleIndex": list(RULES).index(finding.rule),
+        "ruleIndex": list(TOPICS).index(finding.rule),
         "level": finding.severity,
         "message": _message(finding.full_text()),
         "locations": [_location(path, finding.remark.place)],
@@ -59,11 +60,11 @@ def _result(path: str, finding: Finding, seen: Counter[str]) -> dict[str, Any]:
     }
 
 
-def render_sarif(reports: Sequence[FileReport], shows_notes: bool, version: str) -> str:
+def render_sarif(reports: Sequence[FileReport], shows_notes: bool, strict: bool, version: str) -> str:
     results, notices, seen = [], [], Counter[str]()
     for report in reports:
         path = repository_path(report.path)
-        results += [_result(path, f, seen) for f in report.shown_findings(shows_notes)]
+        results += [_result(path, f, seen) for f in report.shown(shows_notes, strict)]
         notices += [
             {
                 "level": "error",
@@ -73,6 +74,9 @@ def render_sarif(reports: Sequence[FileReport], shows_notes: bool, version: str)
             for error in report.errors
         ]
     is_successful = not notices
+    if is_successful:
+        totals = sum((report.totals() for report in reports), Counter[str]())
+        notices += [{"level": "warning", "message": _message(line)} for line in unchecked_lines(totals)]
     if len(results) > MAX_RESULTS:
         dropped = (
             f"{len(results) - MAX_RESULTS} of the least severe results are left out, to fit GitHub's limit"
@@ -81,7 +85,7 @@ def render_sarif(reports: Sequence[FileReport], shows_notes: bool, version: str)
         results = sorted(results, key=lambda result: -SEVERITIES.index(result["level"]))[:MAX_RESULTS]
     run = {
         "tool": {
-            "driver": {"name": "polyregion", "version": version, "rules": list(map(_rule, RULES.values()))}
+            "driver": {"name": "polyregion", "version": version, "rules": list(map(_rule, TOPICS.values()))}
         },
         "columnKind": "unicodeCodePoints",
         "invocations": [{"executionSuccessful": is_successful, "toolExecutionNotifications": notices}],

@@ -3,14 +3,26 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 
 from polyregion.affine.text.source import printable
+from polyregion.affine.tree.coverage import Gap
 
-from ..report import FileReport, Remark
+from ..report import FileReport, Finding, Remark
 from ..rules import Severity
 from .colour import Style, paint
 
 _STYLES = {Severity.NOTE: Style.NOTE, Severity.WARNING: Style.WARNING, Severity.ERROR: Style.ERROR}
+_VERDICTS = ("safe", "out-of-bounds", "conditional", "unknown")
+_UNCHECKED = (
+    (Gap.MEMREF, "unmodelled op", "took a memref or array and went unchecked"),
+    (Gap.TENSOR, "unmodelled op", "took a tensor and went unchecked"),
+    (Gap.POINTER, "unmodelled op", "took what may be a pointer and went unchecked"),
+    (Gap.MEMORY, "unmodelled op", "may touch memory and went unchecked"),
+    (Gap.SPELLING, "op", "looked misspelled and went unchecked"),
+    (Gap.PARALLEL, "parallel construct", "went unchecked for races"),
+    (Gap.UNREAD, "piece", "of code went unread and unchecked"),
+)
 
 
 def render_remark(path: str, severity: Severity, remark: Remark, rule: str = "", colour: bool = False) -> str:
@@ -32,21 +44,13 @@ def render_errors(report: FileReport, colour: bool = False) -> str:
     )
 
 
-def render_findings(report: FileReport, shows_notes: bool, colour: bool = False) -> str:
-    blocks = [
-        (op.place.order, render_remark(report.path, Severity.NOTE, op, colour=colour))
-        for op in report.unchecked
-    ]
-    for finding in report.shown_findings(shows_notes):
-        text = render_remark(report.path, finding.severity, finding.remark, finding.rule, colour)
+def render_findings(path: str, findings: Iterable[Finding], colour: bool = False) -> str:
+    blocks = []
+    for finding in findings:
+        blocks.append(render_remark(path, finding.severity, finding.remark, finding.rule, colour))
         for note in finding.notes + finding.details:
-            text += render_remark(report.path, Severity.NOTE, note, colour=colour)
-        blocks.append((finding.remark.place.order, text))
-    return "".join(text for _, text in sorted(blocks, key=lambda block: block[0]))
-
-
-def render_file(report: FileReport, shows_notes: bool) -> str:
-    return render_errors(report) + render_findings(report, shows_notes)
+            blocks.append(render_remark(path, Severity.NOTE, note, colour=colour))
+    return "".join(blocks)
 
 
 def counted(count: int, noun: str) -> str:
@@ -55,17 +59,35 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}s"
 
 
+def num_checks(counts: Counter[str]) -> int:
+    return sum(counts[verdict] for verdict in _VERDICTS)
+
+
+def unchecked_lines(counts: Counter[str]) -> list[str]:
+    """A sentence for each kind of thing that was not looked at, and one if that is everything."""
+    lines = []
+    if not num_checks(counts):
+        lacking = "access, view or call that is modelled" if counts["functions"] else "function or kernel"
+        lines.append(f"nothing was checked: there is no {lacking}")
+    for kind, noun, words in _UNCHECKED:
+        if count := counts[f"unchecked {kind}"]:
+            lines.append(f"{counted(count, noun)} {words}")
+    return lines
+
+
+def strict_failure(count: int) -> str:
+    return f"--strict fails the run for {counted(count, 'place')} left unknown or unchecked"
+
+
 def summary(counts: Counter[str], is_verbose: bool) -> str:
     """It also counts what was not decided and what was not shown, so that silence does not read as safety."""
-    verdicts = ("safe", "out-of-bounds", "conditional", "unknown")
-    total = counted(sum(counts[verdict] for verdict in verdicts), "check")
-    each = ", ".join(f"{counts[verdict]} {verdict.replace('-', ' ')}" for verdict in verdicts)
-    lines = [f"{counted(counts['functions'], 'function')}, {total}: {each}"]
+    total = counted(num_checks(counts), "check")
+    each = ", ".join(f"{counts[verdict]} {verdict.replace('-', ' ')}" for verdict in _VERDICTS)
+    lines = [f"{counted(counts['functions'], 'function')}, {total}: {each}", *unchecked_lines(counts)]
     for key, noun, words in (
         ("race", "race", "in parallel loops"),
         ("possible-race", "possible race", "in parallel loops"),
         ("benign-race", "benign race", "in parallel loops, between writes of one value"),
-        ("unchecked", "unmodelled op", "took a memref or array and went unchecked"),
         ("cleared", "failing check", "in private functions that no call lets fail"),
         ("ignored", "finding", "hidden by comments"),
         ("baselined", "finding", "hidden by the baseline"),
@@ -73,8 +95,7 @@ def summary(counts: Counter[str], is_verbose: bool) -> str:
     ):
         if counts[key]:
             lines.append(f"{counted(counts[key], noun)} {words}")
-    if not is_verbose and any(
-        counts[key] for key in ("unknown", "unchecked", "possible-race", "benign-race")
-    ):
+    undecided = ("unknown", "possible-race", "benign-race", *(f"unchecked {kind}" for kind in Gap))
+    if not is_verbose and any(counts[key] for key in undecided):
         lines.append("--verbose lists what was not decided, and why")
     return "\n".join(lines) + "\n"

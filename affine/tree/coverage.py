@@ -1,0 +1,90 @@
+"""Which ops do something that no analysis looks at, as it follows from their declarations."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from .control import LoopOp
+from .functions import Call
+from .nodes import Node
+from .semantics import Effects, Reach, Results, Threads, semantics
+from .types import MemRefType, OpaqueType, ScalarType, Type, VectorType
+
+#: The builtin types that stay text, and are no way to any element.
+_PLAIN_DATA = ("complex<", "none", "i0", "(")
+
+
+class Gap(StrEnum):
+    """Why something is unchecked. The values are the `kind` of an entry in JSON."""
+
+    MEMREF = "memref"  # It takes one, and gets no verdict.
+    TENSOR = "tensor"
+    POINTER = "pointer"  # It takes a pointer, or a value of a type that may be one.
+    MEMORY = "memory"  # It needs no operand to touch memory.
+    SPELLING = "spelling"  # It is not known, but nearly has the name of an op that is.
+    PARALLEL = "parallel"  # Its threads are not checked for races.
+    UNREAD = "unread"  # It is an `Omission`.
+
+
+_IN_REACH: dict[Reach, tuple[Gap, ...]] = {
+    Reach.NOTHING: (),
+    Reach.MEMREFS: (Gap.MEMREF,),
+    Reach.ARRAYS: (Gap.MEMREF, Gap.TENSOR),
+    Reach.HANDLES: (Gap.MEMREF, Gap.TENSOR, Gap.POINTER),
+    Reach.ANYWHERE: (Gap.MEMREF, Gap.TENSOR, Gap.POINTER, Gap.MEMORY),
+}
+
+
+def memory_gap(op: Node) -> Gap | None:
+    """How an op may touch elements unseen, if the model gives it no verdict. A call has one for memrefs."""
+    declared = semantics(op)
+    if declared.effects is Effects.NONE and declared.results is not Results.ADDRESS:
+        return None
+    given = {_gap_through(operand.type) for operand in op.operands}
+    if isinstance(op, Call):
+        is_opaque = declared.effects is Effects.CALL and not (op.callee and op.callee.regions)
+        return Gap.POINTER if is_opaque and Gap.POINTER in given else None
+    for gap in _IN_REACH[declared.reach]:
+        if gap in given or gap is Gap.MEMORY:
+            return gap
+    return Gap.SPELLING if op.near_miss and op.declared is None else None
+
+
+def _gap_through(type: Type | None) -> Gap | None:
+    """A type that is not known, as some results of unknown ops have, may be a pointer."""
+    match type:
+        case ScalarType():
+            return None
+        case MemRefType():
+            return Gap.MEMREF
+        case VectorType(element=element):
+            return _gap_through(element)
+        case OpaqueType(text=text) if text.startswith("tensor"):
+            return Gap.TENSOR
+        case OpaqueType(text=text) if text.startswith(_PLAIN_DATA) or text.endswith(".token"):
+            return None
+    return Gap.POINTER
+
+
+def has_unchecked_threads(op: Node) -> bool:
+    """Whether it is the outermost op of a parallel construct that is not checked for races."""
+    return _is_unchecked(op) and not any(map(_is_unchecked, op.ancestors()))
+
+
+def _is_unchecked(op: Node) -> bool:
+    return semantics(op).threads is not Threads.NONE and not _is_one_shared_loop(op)
+
+
+def _is_one_shared_loop(op: Node) -> bool:
+    """Whether all that its threads do is to share out one parallel loop, which has a check of its own."""
+    work = [inner for inner in op.children() if inner.regions or _touches_memory(inner)]
+    if len(work) != 1 or semantics(op).threads not in (Threads.TEAM, Threads.WORKSHARING):
+        return False
+    (only,) = work
+    if isinstance(only, LoopOp):
+        return only.is_parallel and semantics(op).threads is Threads.WORKSHARING
+    return _is_one_shared_loop(only)
+
+
+def _touches_memory(op: Node) -> bool:
+    return semantics(op).effects is not Effects.NONE

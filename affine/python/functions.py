@@ -2,39 +2,50 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from ..passes.loop_recovery import recover_loops
 from ..tree import Function, Value
 from ..tree.emitter import Body, locate
-from ..tree.types import BOOL, INDEX, MemRefType, ScalarType, Type
+from ..tree.types import BOOL, INDEX, MemRefType, Type
 from .expressions import atoms, calls, conditions, operators
-from .numba.signatures import declared_types
+from .numba.options import has_machine_integers, local_types
+from .numba.signatures import declared_result, declared_types, has_signature
 from .numba.threads import parallel_option
 from .numba.types import Declared, Form
 from .source.scopes import Definition, Scope
 from .statements import assignments, loops, regions, simple, whiles
+from .translation import machine
 from .translation.branches import require
 from .translation.context import Context, Kernel, Linker
-from .translation.conversions import measure, why_unverified
+from .translation.conversions import measure, taken_from_use, typed_integer, why_unverified
 from .translation.facts import Arrays, Facts
+from .translation.integer_types import INT, SMALL_UINT64, IntegerType
 from .translation.integers import compare
-from .translation.values import OBJECT, ZERO, Array, Flag, Item, Kind, Linear, Opaque, Origin
+from .translation.values import OBJECT, ZERO, Array, Flag, Item, Kind, Linear, Opaque, Origin, force
 
 #: Importing these registers their rules.
 RULES = (atoms, calls, conditions, operators, assignments, loops, regions, simple, whiles)
 _MAX_PASSES = 24
 
 
-def translate(definition: Definition, linker: Linker) -> Kernel:
-    """The tree of a function, in which a `while` that counts is a loop like any `for`."""
-    kernel = _settled(definition, linker)
+def translate(definition: Definition, linker: Linker, passed: Mapping[str, Type] | None = None) -> Kernel:
+    """The tree of a function, in which a `while` that counts is a loop like any `for`.
+
+    `passed` has the types that a caller gives to some integers, or to the elements of some arrays.
+    """
+    kernel = _settled(definition, linker, passed or {})
     recover_loops(kernel.function)
     return kernel
 
 
-def _settled(definition: Definition, linker: Linker) -> Kernel:
+def _settled(definition: Definition, linker: Linker, passed: Mapping[str, Type]) -> Kernel:
     """The tree from the first pass that learns nothing new about the function's types."""
     scope = Scope(definition.node, definition.scope.text, definition.scope)
     facts, declared = Facts(), declared_types(definition, scope)
+    for name, type in passed.items():
+        if declared[name].element == OBJECT or not has_signature(definition):
+            declared[name] = declared[name]._replace(element=type, is_passed=True)
     for _ in range(_MAX_PASSES):
         kernel = _one_pass(Context(scope, definition.node, facts, linker), definition, declared)
         if facts.settle():
@@ -48,6 +59,7 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     function = locate(Function(node.name, [Value(name, OBJECT) for name in declared]), cx.position)
     cx.point = body = Body(function.arguments, span=(function.start, cx.text.block_end(node.body[-1])))
     cx.attach(function, body)
+    cx.is_compiled = has_machine_integers(definition)
     arguments = {value.name: _argument(cx, value, declared[value.name]) for value in function.arguments}
     _share_sizes(cx, arguments, declared)
     cx.variables, cx.entry = dict(arguments), cx.reserve()
@@ -55,43 +67,75 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     cx.parameters = frozenset(declared)
     cx.volatile = cx.scope.volatile
     cx.parallel_option = parallel_option(definition)
+    _declare_locals(cx, local_types(definition))
     cx.run(node.body)
     cx.catch_up()
     cx.take()
     for finish in cx.finishing:
         finish()
-    kernel = Kernel(function, arguments, cx.facts)
+    function.premises = _premises(cx)
+    kernel = Kernel(function, arguments, cx.facts, _result_type(cx, definition), cx.omissions)
     cx.dissolve()
     return kernel
+
+
+def _declare_locals(cx: Context, types: Mapping[str, Type] | None) -> None:
+    if types is None:
+        cx.facts.distrust_every(Arrays.ALL, "is in a function whose locals= cannot be read")
+    cx.local_types = types or {}
+    for name in [name for name in cx.variables if name in cx.local_types]:
+        assignments.bind(cx, name, force(cx.variables[name]))
+
+
+def _premises(cx: Context) -> tuple[str, ...]:
+    rounded = [(value, "`{}` is a signed integer or a float") for value in cx.rounding]
+    return tuple(dict.fromkeys(sentence.format(value.name) for value, sentence in cx.premises + rounded))
+
+
+def _result_type(cx: Context, definition: Definition) -> IntegerType | None:
+    if declared := declared_result(definition):
+        return IntegerType.of(declared)
+    types = [typed_integer(cx, item).type for item in cx.returned if isinstance(item, Linear)]
+    return cx.common_type(*types) if types and len(types) == len(cx.returned) else None
 
 
 def _argument(cx: Context, value: Value, declared: Declared) -> Item:
     own = Origin(value.name)
     if declared.form is Form.SCALAR:
-        return _scalar(cx, value, declared.element)
+        return _scalar(cx, value, declared)
     if declared.form is Form.TEXT:
         return Opaque(value, Kind.TEXT)
+    if declared.form is not Form.MAPPING and own in cx.facts.mappings:
+        cx.premises.append((value, "`{}` is a dict"))
     if declared.form is Form.MAPPING or own in cx.facts.mappings:
         return Opaque(value, Kind.MAPPING)
     if declared.form is not Form.UNKNOWN or cx.facts.rank(own):
-        return _array(cx, value, declared)
+        return taken_from_use(cx, _array(cx, value, declared))
+    if declared.is_passed:
+        return _scalar(cx, value, declared)
     if own in cx.facts.integers:
         value.type = INDEX
         cx.untyped.add(value)
-        return Linear.of(value)
+        return taken_from_use(cx, Linear.of(value))
     return Opaque(value, Kind.ANY, (own,), shifted=(value, ZERO))
 
 
-def _scalar(cx: Context, value: Value, type: Type) -> Item:
-    if not (isinstance(type, ScalarType) and type.is_integer):
-        return Opaque(value, Kind.NUMBER)
-    if type == BOOL:
+def _scalar(cx: Context, value: Value, declared: Declared) -> Item:
+    if declared.element == BOOL:
         value.type = BOOL
         return Flag(value)
-    value.type = INDEX
-    if type.name.startswith("u"):
-        require(cx, compare(cx, "sge", Linear.of(value), ZERO))
-    return Linear.of(value)
+    type = IntegerType.of(declared.element)
+    if type is None:
+        return Opaque(value, Kind.NUMBER)
+    if type.may_be_huge:
+        type = SMALL_UINT64  # Its parameter is the number itself, which has no upper limit, and not its bits.
+    if declared.is_passed:  # The caller has seen to its range.
+        value.type = INDEX
+        return Linear.of(value).typed(type)
+    number = machine.declared(cx, value, INT if type.is_plain and cx.is_compiled else type)
+    if type == SMALL_UINT64:
+        require(cx, compare(cx, "sge", number, ZERO))
+    return number
 
 
 def _array(cx: Context, value: Value, declared: Declared) -> Array:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Hashable, Mapping
 
 from ..text.limits import building_trees
 from ..text.source import ParseError
-from ..tree import Block, Function, GetGlobal, Global, Module, Node, Region, Value
+from ..tree import Access, Block, Function, GetGlobal, Global, Module, Node, Region, Value
+from ..tree.types import INDEX, Type
 from .functions import translate
 from .numba.decorators import decorators
 from .source.scopes import Definition, Scope
@@ -25,6 +27,7 @@ class Program:
         self.all_functions = all_functions
         self.errors: list[ParseError] = []
         self._kernels: dict[Definition, Kernel | None] = {}
+        self._variants: dict[Hashable, Kernel | None] = {}
         self._constants: dict[ast.AST, Item | None] = {}
         self._globals: dict[object, Global] = {}
 
@@ -54,6 +57,16 @@ class Program:
         )
         return None if is_lazy else self.kernel(definition)
 
+    def specialized(self, definition: Definition, types: Mapping[str, Type]) -> Kernel | None:
+        """A kernel as Numba compiles it for arguments of these types, which mostly makes no difference."""
+        general, key = self.kernel(definition), (definition, *types.items())
+        if general and key not in self._variants:
+            self._variants[key] = None
+            variant = translate(definition, self, types)
+            is_same = _outline(variant.function) == _outline(general.function)
+            self._variants[key] = general._replace(result=variant.result) if is_same else variant
+        return self._variants.get(key)
+
     def constant(self, node: ast.expr, scope: Scope) -> Item | None:
         """What an expression outside a kernel is. Only the constant parts of it may be used."""
         if node not in self._constants:
@@ -79,6 +92,24 @@ class Program:
             declaration.source = text.source
         part.adopt(Region([Block((), [*self._globals.values(), *functions])], 0, part.end))
         return Module(text.source, [part], sorted(self.errors, key=lambda error: error.location))
+
+
+def _outline(function: Function) -> list[object]:
+    """What its ops compute, apart from the widening of the elements that they load."""
+    return [
+        (
+            op.name,
+            op.start,
+            op.attributes,
+            *(getattr(op, field, None) for field in ("map", "value", "callee")),
+        )
+        for op in function.walk()
+        if not (op.name.startswith("arith.index_cast") and _is_narrow_element(op.operands[0]))
+    ]
+
+
+def _is_narrow_element(value: Value) -> bool:
+    return isinstance(value.owner, Access) and value.type != INDEX
 
 
 class _Unlinked(Program):

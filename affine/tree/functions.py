@@ -49,6 +49,8 @@ class Function(Node):
     #: For a part, the text of its `{-# ... #-}` sections, which hold the blobs of `dense_resource`.
     resources = ""
     header = Header()
+    #: What was taken from use and not declared, such as "`a` has rank 1". Its verdicts rest on these.
+    premises: tuple[str, ...] = ()
     #: The functions that are defined inside a named function.
     nested: tuple[Function, ...] = ()
     #: Those of its module's `omissions` that lie in it.

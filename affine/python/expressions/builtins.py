@@ -5,14 +5,24 @@ from __future__ import annotations
 import ast
 from functools import reduce
 
+from ..numba.types import ELEMENT_TYPES
 from ..numpy import arrays
 from ..numpy.functions import reduction, universal_function
 from ..translation.context import Context
-from ..translation.conversions import inspected, integer, truth, unknown, unknown_integer
-from ..translation.integers import compare, maximum, minimum, select
+from ..translation.conversions import cast, inspected, truth, typed_integer, unknown
+from ..translation.integer_types import INT, IntegerType, promoted_by_numba
+from ..translation.integers import maximum
 from ..translation.library import Arguments, models
-from ..translation.values import ZERO, Array, Flag, Group, Item, Kind, Linear, Opaque
+from ..translation.machine import absolute, extreme, true_value
+from ..translation.values import Array, Group, Item, Kind, Linear, Opaque
+from .arithmetic import quotient_and_remainder
 from .operators import binary, scalar
+
+_INTEGER_TYPES = {
+    name: type
+    for name, element in ELEMENT_TYPES.items()
+    if name != "int" and (type := IntegerType.of(element))
+}
 
 
 @models(builtins="len")
@@ -22,23 +32,27 @@ def _len(cx: Context, call: Arguments) -> Item | None:
 
 @models(builtins="min max", numpy="minimum maximum")
 def _extreme(cx: Context, call: Arguments) -> Item | None:
-    extreme, op = (minimum, "arith.minimumf") if "min" in call.name else (maximum, "arith.maximumf")
+    is_minimum = "min" in call.name
     items = call.positional
     if isinstance(call.only, Group) and call.only.has_exact_length:
         items = call.only.items
     if call.named or len(items) < 2 or (call.name.startswith("numpy") and len(items) > 2):
         return reduction(cx, call) if isinstance(call.only, Array) and call.only.rank == 1 else None
-    if all(isinstance(item, Linear) for item in items):
-        return extreme(cx, *(integer(cx, item) for item in items))
+    numbers = [typed_integer(cx, item) for item in items if isinstance(item, Linear)]
+    if len(numbers) == len(items) and (type := cx.common_type(*(number.type for number in numbers))):
+        return extreme(cx, numbers, type, is_minimum)
     if any(isinstance(item, Array | Group) for item in items):
         return universal_function(cx, call) if call.name.startswith("numpy") else None
+    op = "arith.minimumf" if is_minimum else "arith.maximumf"
     return reduce(lambda a, b: scalar(cx, op, [a, b]), items)
 
 
 @models(builtins="abs", numpy="abs absolute")
 def _abs(cx: Context, call: Arguments) -> Item | None:
     if isinstance(call.only, Linear):
-        return maximum(cx, call.only, call.only * -1)
+        number = typed_integer(cx, call.only)
+        is_exact = number.type.is_python and not cx.is_compiled
+        return maximum(cx, number, number * -1) if is_exact else absolute(cx, number)
     return (
         scalar(cx, "math.absf", [call.only])
         if isinstance(call.only, Opaque)
@@ -50,26 +64,32 @@ def _abs(cx: Context, call: Arguments) -> Item | None:
 def _divmod(cx: Context, call: Arguments) -> Item | None:
     if len(call.positional) != 2 or any(isinstance(item, Array) for item in call.positional):
         return None
-    return Group(tuple(binary(cx, operator, *call.positional) for operator in (ast.FloorDiv(), ast.Mod())))
+    left, right = call.positional
+    if isinstance(left, Linear) and isinstance(right, Linear):
+        parts = [part for part in quotient_and_remainder(cx, left, right) if part]
+        return Group(tuple(parts)) if len(parts) == 2 else None
+    return Group(tuple(binary(cx, operator, left, right) for operator in (ast.FloorDiv(), ast.Mod())))
 
 
 @models(builtins="int round", math="floor ceil trunc", operator="index")
-@models(numpy="int64 intp int_ int32", numba="int64 intp int32")
 def _int(cx: Context, call: Arguments) -> Item | None:
-    if isinstance(call.only, Linear | Flag):
-        return integer(cx, call.only)
+    """Python gives its own `int`. Numba keeps at least the sign of an integer, except in `round`."""
+    item = call.only
+    if item is None or isinstance(item, Array | Group):
+        return None
+    if not isinstance(item, Linear) or (cx.is_compiled and call.name == "builtins.round"):
+        return cast(cx, item, INT)
+    if not cx.is_compiled:
+        return item if call.name == "builtins.round" and item.type.is_plain else true_value(cx, item)
+    is_promoted = call.name.startswith("math.") and item.type.bits < 64
+    return cast(cx, item, promoted_by_numba(item.type)) if is_promoted else item
+
+
+@models(numpy=" ".join(_INTEGER_TYPES), numba=" ".join(_INTEGER_TYPES))
+def _cast(cx: Context, call: Arguments) -> Item | None:
     if call.only is None or isinstance(call.only, Array | Group):
         return None
-    return unknown_integer(cx, "python.int", inspected(cx, [call.only]))
-
-
-@models(numpy="uint64 uintp uint32", numba="uint64 uintp uint32")
-def _unsigned(cx: Context, call: Arguments) -> Item | None:
-    number = _int(cx, call)
-    if not isinstance(number, Linear):
-        return None
-    bits = 32 if call.name.endswith("32") else 64
-    return select(cx, compare(cx, "slt", number, ZERO), number + 2**bits, number)
+    return cast(cx, call.only, _INTEGER_TYPES[call.name.rpartition(".")[2]])
 
 
 @models(builtins="bool")

@@ -7,26 +7,42 @@ import re
 from functools import lru_cache
 
 from ...tree import Call, Node, Value
-from ...tree.types import INDEX, MemRefType
+from ...tree.types import INDEX, MemRefType, Type
 from ..numpy.arrays import note_method, note_reshaping, note_resizing
 from ..numpy.creation import TAKE_DISPLAYS
 from ..source.scopes import Definition, Reference, parameters_of
 from ..translation.context import Context, Kernel, translates
 from ..translation.conversions import (
     array,
+    cast,
     classify,
     exposed,
     inspected,
     integer,
     one_value,
     release,
+    taken_from_use,
     truth,
     unknown,
     unknown_integer,
 )
+from ..translation.integer_types import SMALL_UINT64, UINT64, IntegerType
 from ..translation.integers import as_value
 from ..translation.library import LIBRARY, Arguments
-from ..translation.values import OBJECT, UNRANKED, Array, Flag, Group, Item, Kind, Linear, Origin, origins_of
+from ..translation.machine import declared, true_value
+from ..translation.values import (
+    OBJECT,
+    UNRANKED,
+    Array,
+    Flag,
+    Group,
+    Item,
+    Kind,
+    Linear,
+    Origin,
+    is_scalar,
+    origins_of,
+)
 from .atoms import evaluate_all
 from .builtins import number_from
 
@@ -127,17 +143,17 @@ def _note_effects(cx: Context, call: Arguments, target: Item) -> None:
 
 def _bind(cx: Context, definition: Definition, call: Arguments) -> dict[str, Item | None] | None:
     """The value of each parameter, or None if the call does not fit. A value of None is unknown."""
-    declared = definition.node.args
-    ordered = [argument.arg for argument in declared.posonlyargs + declared.args]
-    names = [argument.arg for argument in parameters_of(declared)]
+    header = definition.node.args
+    ordered = [argument.arg for argument in header.posonlyargs + header.args]
+    names = [argument.arg for argument in parameters_of(header)]
     bound: dict[str, Item | None] = dict(zip(ordered, call.positional, strict=False))
-    if declared.vararg or declared.kwarg or len(bound) < len(call.positional):
+    if header.vararg or header.kwarg or len(bound) < len(call.positional):
         return None
     if call.named.keys() - (set(names) - bound.keys()):
         return None
     bound |= call.named
-    defaults = [*zip(ordered[::-1], declared.defaults[::-1], strict=False)]
-    defaults += [(a.arg, d) for a, d in zip(declared.kwonlyargs, declared.kw_defaults, strict=True) if d]
+    defaults = [*zip(ordered[::-1], header.defaults[::-1], strict=False)]
+    defaults += [(a.arg, d) for a, d in zip(header.kwonlyargs, header.kw_defaults, strict=True) if d]
     for name, default in defaults:
         if name not in bound:
             value = cx.linker.constant(default, definition.scope)
@@ -161,6 +177,8 @@ def _operand(cx: Context, callee: Kernel, argument: Value, item: Item | None) ->
                 _placeholder(base.value), MemRefType((None,) * base.rank, OBJECT), base.value.name
             )
         return base.value
+    if isinstance(expected, Linear) and not expected.type.is_plain and is_scalar(item):
+        return as_value(cx, true_value(cx, cast(cx, item, expected.type)))
     if isinstance(expected, Linear) or (argument.type == INDEX and isinstance(item, Linear | Flag)):
         return as_value(cx, integer(cx, item))
     if isinstance(expected, Flag):
@@ -173,6 +191,21 @@ def _operand(cx: Context, callee: Kernel, argument: Value, item: Item | None) ->
     return one_value(cx, item)
 
 
+def _unusual_types(callee: Kernel, bound: dict[str, Item | None]) -> dict[str, Type]:
+    """The integers and arrays of them that are not of the type that the callee has taken them for."""
+    found: dict[str, Type] = {}
+    for argument in callee.function.arguments:
+        item, expected = bound[argument.name], callee.arguments[argument.name]
+        if isinstance(item, Linear) and argument.type == INDEX and not item.type.is_plain:
+            found[argument.name] = item.type.element
+        elif isinstance(item, Array) and isinstance(expected, Array):
+            element = item.value.memref_type.element
+            type = IntegerType.of(element)
+            if type and not type.is_plain and Origin(argument.name, expected.rank) in callee.facts.integers:
+                found[argument.name] = element
+    return found
+
+
 def _placeholder(*operands: Value) -> Node:
     return Node("python.argument", operands)
 
@@ -181,6 +214,8 @@ def _call_kernel(
     cx: Context, definition: Definition, call: Arguments, bound: dict[str, Item | None] | None
 ) -> Item:
     callee, op_name = cx.linker.callee(definition), definition.node.name
+    if callee and bound and (types := _unusual_types(callee, bound)):
+        callee = cx.linker.specialized(definition, types)
     if callee is None or bound is None:
         op = Call(op_name, exposed(cx, call.every))
     else:
@@ -189,4 +224,8 @@ def _call_kernel(
     for which, reason in callee.facts.blanket.items() if callee else ():
         cx.facts.distrust_every(which, reason)
     holds = any(isinstance(value.type, MemRefType) for value in op.operands)
-    return classify(cx, cx.result(op, UNRANKED if holds else OBJECT), Kind.ANY, (Origin(cx.here),))
+    value = cx.result(op, UNRANKED if holds else OBJECT)
+    if callee and callee.result and not callee.result.is_plain:
+        return declared(cx, value, UINT64 if callee.result == SMALL_UINT64 else callee.result)
+    result = classify(cx, value, Kind.ANY, (Origin(cx.here),))
+    return result if callee and callee.result else taken_from_use(cx, result)

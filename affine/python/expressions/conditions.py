@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 from ..numpy.arrays import elementwise
 from ..translation.branches import choose
 from ..translation.context import Context, tests, translates
-from ..translation.conversions import inspected, integer, rounded, truth, unknown, unknown_flag
-from ..translation.integers import all_of, any_of, compare, negate
+from ..translation.conversions import inspected, rounded, truth, typed_integer, unknown, unknown_flag
+from ..translation.integers import all_of, any_of, negate
+from ..translation.machine import MIRRORED, compare_values
 from ..translation.values import Array, Flag, Group, Item, Linear, Opaque, Rounding, is_scalar
 from .tuples import need_length
 
@@ -23,7 +24,6 @@ ROUNDING = {
     **dict.fromkeys(("sle", "sgt"), Rounding.DOWN),
     **dict.fromkeys(("eq", "ne"), Rounding.NONE),
 }
-MIRRORED = {"slt": "sgt", "sgt": "slt", "sle": "sge", "sge": "sle", "eq": "eq", "ne": "ne"}
 
 
 def _equal_tuples(cx: Context, left: Group, right: Group) -> Flag:
@@ -45,9 +45,9 @@ def _holds(cx: Context, operator: ast.cmpop, left: Item, right: Item) -> Flag:
             return any_of(cx, *(_holds(cx, ast.Eq(), left, item) for item in right.items))
     if predicate := PREDICATES.get(type(operator)):
         if isinstance(left, Linear | Flag) and (other := rounded(cx, right, ROUNDING[predicate])):
-            return compare(cx, predicate, integer(cx, left), other)
+            return compare_values(cx, predicate, typed_integer(cx, left), other)
         if isinstance(right, Linear | Flag) and (other := rounded(cx, left, ROUNDING[MIRRORED[predicate]])):
-            return compare(cx, predicate, other, integer(cx, right))
+            return compare_values(cx, predicate, other, typed_integer(cx, right))
     return unknown_flag(cx, *(() if isinstance(operator, ast.Is | ast.IsNot) else (left, right)))
 
 

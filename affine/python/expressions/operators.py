@@ -9,18 +9,7 @@ from ...tree import Node
 from ..numpy.arrays import allocate, elementwise
 from ..translation.context import Context, translates
 from ..translation.conversions import classify, exposed, inspected, integer, one_value, unknown
-from ..translation.integers import (
-    MAX_BITS,
-    all_of,
-    any_of,
-    bounded,
-    compare,
-    divide,
-    maximum,
-    multiply,
-    negate,
-    operation,
-)
+from ..translation.integers import all_of, any_of, compare, maximum, multiply, negate
 from ..translation.values import (
     OBJECT,
     ZERO,
@@ -35,6 +24,7 @@ from ..translation.values import (
     is_scalar,
     is_small,
 )
+from .arithmetic import on_integers, unary
 
 #: The ops by which reductions are recognised.
 _NAMES: dict[type[ast.AST], str] = {
@@ -46,38 +36,6 @@ _NAMES: dict[type[ast.AST], str] = {
     ast.BitOr: "arith.ori",
     ast.BitXor: "arith.xori",
 }
-_SHIFTS: dict[type[ast.AST], str] = {ast.LShift: "arith.shli", ast.RShift: "arith.shrsi"}
-
-
-def _on_integers(cx: Context, operator: ast.operator, left: Linear, right: Linear) -> Linear | None:
-    kind, amount = type(operator), right.fixed
-    if kind is ast.Add or kind is ast.Sub:
-        return left + right if kind is ast.Add else left - right
-    if kind is ast.Mult:
-        return multiply(cx, left, right)
-    if kind is ast.FloorDiv or kind is ast.Mod:
-        return divide(cx, "%" if kind is ast.Mod else "//", left, right)
-    if kind in _SHIFTS:
-        if amount is None or not 0 <= amount <= MAX_BITS:
-            return operation(cx, _SHIFTS[kind], left, right)
-        scale = Linear.of(1 << amount)
-        return multiply(cx, left, scale) if kind is ast.LShift else divide(cx, "//", left, scale)
-    if kind is ast.Pow and amount is not None and 0 <= amount <= (4 if left.terms else MAX_BITS):
-        if not left.terms:
-            return bounded(cx, Linear.of(left.constant**amount))
-        return _power(cx, left, amount)
-    if kind in (ast.BitAnd, ast.BitOr, ast.BitXor):
-        if left.terms or amount is None:
-            return operation(cx, _NAMES[kind], left, right)
-        folded = {ast.BitAnd: left.constant & amount, ast.BitOr: left.constant | amount}
-        return Linear.of(folded.get(kind, left.constant ^ amount))
-    return None
-
-
-def _power(cx: Context, base: Linear, exponent: int) -> Linear:
-    if exponent == 0:
-        return Linear.of(1)
-    return base if exponent == 1 else multiply(cx, _power(cx, base, exponent - 1), base)
 
 
 def _on_flags(cx: Context, operator: ast.operator, left: Flag, right: Flag) -> Item:
@@ -107,7 +65,8 @@ def binary(cx: Context, operator: ast.operator, left: Item, right: Item) -> Item
     if isinstance(left, Flag) and isinstance(right, Flag):
         return _on_flags(cx, operator, left, right)
     if isinstance(left, Linear | Flag) and isinstance(right, Linear | Flag):
-        number = _on_integers(cx, operator, integer(cx, left), integer(cx, right))
+        first, second = (side if isinstance(side, Linear) else integer(cx, side) for side in (left, right))
+        number = on_integers(cx, type(operator), first, second)
         return number or scalar(cx, "python.binary", [left, right], keeps_integers=False)
     if any(isinstance(side, Group) or (isinstance(side, Array) and side.is_list) for side in (left, right)):
         return _on_sequences(cx, operator, left, right) or unknown(
@@ -122,7 +81,8 @@ def binary(cx: Context, operator: ast.operator, left: Item, right: Item) -> Item
     )
     if isinstance(result, Opaque) and isinstance(left, Opaque) and left.shifted and isinstance(right, Linear):
         sign = {ast.Add: 1, ast.Sub: -1}.get(type(operator))
-        result.shifted = (left.shifted[0], left.shifted[1] + right * sign) if sign else None
+        if sign and (cx.is_compiled or right.type.is_plain):
+            result.shifted = left.shifted[0], left.shifted[1] + right * sign
     return result
 
 
@@ -149,7 +109,5 @@ def _unary(cx: Context, node: ast.UnaryOp) -> Item:
         return negate(cx, cx.test(node.operand))
     item = cx.evaluate(node.operand)
     if isinstance(item, Linear):
-        if isinstance(node.op, ast.Invert):
-            return item * -1 - 1
-        return item * -1 if isinstance(node.op, ast.USub) else item
+        return unary(cx, type(node.op), item)
     return elementwise(cx, [item]) if isinstance(item, Array) else scalar(cx, "python.unary", [item])

@@ -5,8 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..translation.context import Context
-from ..translation.conversions import array, exposed, inspected, integer, unknown, unknown_integer
+from ..translation.conversions import (
+    array,
+    exposed,
+    inspected,
+    integer,
+    typed_integer,
+    unknown,
+    unknown_integer,
+)
 from ..translation.integers import compare, divide, select
+from ..translation.machine import coerced
 from ..translation.values import Array, Group, Item, Kind, Linear, Opaque, is_scalar
 
 _MAX_CHOICES = 32
@@ -18,19 +27,23 @@ def need_length(cx: Context, group: Group, length: int) -> None:
         array(cx, group.shape_of, length)
 
 
+def _pick_number(cx: Context, numbers: Sequence[Linear], index: Linear) -> Linear:
+    step = (numbers[min(1, len(numbers) - 1)] - numbers[0]).fixed
+    if step is not None and all(number == numbers[0] + k * step for k, number in enumerate(numbers)):
+        return numbers[0] + index * step
+    if len(numbers) > _MAX_CHOICES:
+        return unknown_integer(cx, "python.getitem", inspected(cx, [index, *numbers]))
+    chosen = numbers[-1]
+    for k, number in enumerate(numbers[:-1]):
+        chosen = select(cx, compare(cx, "eq", index, Linear.of(k)), number, chosen)
+    return chosen
+
+
 def pick(cx: Context, items: Sequence[Item], index: Linear) -> Item:
     """`items[index]`, for an index from 0 up that is known to be in range."""
-    numbers = [item for item in items if isinstance(item, Linear)]
-    if numbers and len(numbers) == len(items):
-        step = (numbers[min(1, len(items) - 1)] - numbers[0]).fixed
-        if step is not None and all(number == numbers[0] + k * step for k, number in enumerate(numbers)):
-            return numbers[0] + index * step
-        if len(numbers) > _MAX_CHOICES:
-            return unknown_integer(cx, "python.getitem", inspected(cx, [index, *items]))
-        chosen = numbers[-1]
-        for k, number in enumerate(numbers[:-1]):
-            chosen = select(cx, compare(cx, "eq", index, Linear.of(k)), number, chosen)
-        return chosen
+    numbers = [typed_integer(cx, item) for item in items if isinstance(item, Linear)]
+    if numbers and len(numbers) == len(items) and (type := cx.common_type(*(n.type for n in numbers))):
+        return _pick_number(cx, [coerced(cx, number, type) for number in numbers], index).typed(type)
     rows = [item.items for item in items if isinstance(item, Group) and item.has_exact_length]
     if len(rows) == len(items) and len(set(map(len, rows))) == 1:
         return Group(tuple(pick(cx, column, index) for column in zip(*rows, strict=True)))

@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import re
 
-from ...tree.types import BOOL, ScalarType
+from ...tree.types import INDEX, Type
 from ..source.scopes import Definition, Scope, parameters_of
+from ..translation.integer_types import UNSURE, IntegerType
 from ..translation.values import OBJECT
 from .decorators import Decorator, decorators
 from .leading_checks import narrow_types
@@ -32,8 +33,10 @@ def _agreed(choices: tuple[Declared, ...]) -> Declared:
     elements = {choice.element for choice in choices}
     if len(elements) == 1:
         return first
-    are_integers = all(isinstance(e, ScalarType) and e.is_integer and e != BOOL for e in elements)
-    return first._replace(element=ScalarType("i64") if are_integers and first.form is Form.SCALAR else OBJECT)
+    types = [type for element in elements if (type := IntegerType.of(element))]
+    if len(types) < len(elements) or first.form is not Form.SCALAR:
+        return first._replace(element=OBJECT)
+    return first._replace(element=INDEX if all(type.is_signed for type in types) else UNSURE)
 
 
 def _layouts(decorator: Decorator) -> list[tuple[str, ...]]:
@@ -62,6 +65,23 @@ def declared_types(definition: Definition, inner: Scope) -> dict[str, Declared]:
             _apply_layouts(_layouts(decorator), found)
     narrow_types(inner, found)
     return found
+
+
+def has_signature(definition: Definition) -> bool:
+    """Whether Numba casts the arguments, instead of compiling the function for their types."""
+    return any(decorator and decorator.arguments for decorator in decorators(definition))
+
+
+def declared_result(definition: Definition) -> Type | None:
+    """The scalar type to which a signature casts what a function returns."""
+    for decorator in filter(None, decorators(definition)):
+        node = unquoted(decorator.arguments[0], decorator.scope) if decorator.arguments else None
+        nodes = [unquoted(n, decorator.scope) for n in node.elts] if isinstance(node, ast.List) else [node]
+        results = tuple(read_type(n.func, decorator.scope) for n in nodes if isinstance(n, ast.Call))
+        if results:
+            agreed = _agreed(results)
+            return agreed.element if agreed.form is Form.SCALAR else OBJECT
+    return None
 
 
 def _apply_signatures(decorator: Decorator, found: dict[str, Declared]) -> None:

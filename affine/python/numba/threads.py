@@ -9,11 +9,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Collection, Iterator, Sequence
 
-from ..source.scopes import Assigned, Definition, Live, Scope, blocks, mentioned_names
+from ..source.scopes import Definition, blocks, mentioned_names
 from ..translation.values import Certainty
-from .decorators import Decorator, decorators
+from .options import is_compiled, option
 
-_MAX_ALIASES = 8
 _LOOPS = (ast.For, ast.While)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 #: Each gives the loops around it one more way out.
@@ -22,75 +21,20 @@ _EXITS = (ast.Return, ast.Raise, ast.Assert, ast.Try, ast.TryStar)
 
 def parallel_option(definition: Definition) -> Certainty:
     """Whether a function is compiled so that its `prange` loops can be parfors."""
-    if definition.options is not None:
-        options = definition.options
-        found = _switch(options.get("parallel"))
-        is_inlined = options.get("inline", "never") != "never"
-    else:
-        known = (each for each in decorators(definition) if each and each.name != "kernel")
-        decorator = next(known, None)
-        if decorator is None:
-            return Certainty.MAYBE
-        found = _switch(_option(decorator, "parallel"))
-        is_inlined = _option(decorator, "inline") not in (None, "never")
+    if not is_compiled(definition):
+        return Certainty.MAYBE
+    found = _switch(option(definition, "parallel"))
+    is_inlined = option(definition, "inline") not in (None, "never")
     # The body of an inlined function is compiled with the options of its caller.
     return max(found, Certainty.MAYBE) if is_inlined else found
 
 
-class _Unseen:
-    """The value of an option that the source does not fix."""
-
-
-def _switch(option: object) -> Certainty:
-    if isinstance(option, dict):
-        return _switch(option.get("prange", True))
-    if option is None or isinstance(option, int):
-        return Certainty.of(option)
-    return _switch(getattr(option, "prange", None)) if hasattr(option, "prange") else Certainty.MAYBE
-
-
-def _option(decorator: Decorator, name: str) -> object:
-    """The value of a keyword, None if it is not given, or else `_Unseen`."""
-    found = None
-    for keyword, scope in decorator.keywords:
-        if keyword.arg == name:
-            found = _value(keyword.value, scope)
-        elif keyword.arg is None:
-            spread = _value(keyword.value, scope)
-            found = spread.get(name, found) if isinstance(spread, dict) else _Unseen
-    return found
-
-
-def _value(node: ast.expr, scope: Scope, depth: int = 0) -> object:
-    """Constants and dictionaries of them, through names that are bound once."""
-    match node:
-        case ast.Constant():
-            return node.value
-        case ast.Dict() if all(isinstance(key, ast.Constant) for key in node.keys):
-            pairs = zip(node.keys, node.values, strict=True)
-            return {_value(key, scope): _value(value, scope, depth) for key, value in pairs if key}
-        case ast.Call(args=[]) if scope.path(node.func) == "builtins.dict":
-            if all(keyword.arg for keyword in node.keywords):
-                return {keyword.arg: _value(keyword.value, scope, depth) for keyword in node.keywords}
-        case ast.Name() if depth < _MAX_ALIASES:
-            return _named_value(node.id, scope, depth)
-    return _Unseen
-
-
-def _named_value(name: str, scope: Scope, depth: int) -> object:
-    binding = scope.resolve(name)
-    if isinstance(binding, Live):
-        return binding.value
-    if not isinstance(binding, Assigned):
-        return _Unseen
-    value = _value(binding.node, binding.scope, depth + 1)
-    return _Unseen if isinstance(value, dict) and _may_be_updated(name, binding.scope) else value
-
-
-def _may_be_updated(name: str, scope: Scope) -> bool:
-    """Whether there is anything like `name[key] = ...` or `name.update(...)`."""
-    owners = (node.value for node in ast.walk(scope.node) if isinstance(node, ast.Subscript | ast.Attribute))
-    return any(isinstance(owner, ast.Name) and owner.id == name for owner in owners)
+def _switch(value: object) -> Certainty:
+    if isinstance(value, dict):
+        return _switch(value.get("prange", True))
+    if value is None or isinstance(value, int):
+        return Certainty.of(value)
+    return _switch(getattr(value, "prange", None)) if hasattr(value, "prange") else Certainty.MAYBE
 
 
 def has_one_exit(body: Sequence[ast.stmt], variables: Collection[str]) -> Certainty:

@@ -6,7 +6,7 @@ import ast
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ...tree.types import BOOL, ScalarType, Type
+from ...tree.types import BOOL, INDEX, ScalarType, Type
 from ..source.scopes import Assigned, Scope
 from ..translation.facts import MAX_ARRAY_RANK
 from ..translation.values import OBJECT
@@ -18,8 +18,11 @@ ELEMENT_TYPES: dict[str, Type] = {
         name: ScalarType(f"ui{bits}") for bits in (8, 16, 32, 64) for name in (f"uint{bits}", f"u{bits // 8}")
     },
     **dict.fromkeys(("float", "double"), ScalarType("f64")),
-    **dict.fromkeys(("int", "int_", "intp"), ScalarType("i64")),
-    **{"intc": ScalarType("i32"), "uintp": ScalarType("ui64")},
+    **dict.fromkeys(("int", "int_", "intp", "long", "long_", "longlong"), ScalarType("i64")),
+    **dict.fromkeys(("uint", "uintp", "ulong", "ulonglong", "size_t"), ScalarType("ui64")),
+    **{"intc": ScalarType("i32"), "short": ScalarType("i16")},
+    **{"uintc": ScalarType("ui32"), "ushort": ScalarType("ui16")},
+    **dict.fromkeys(("ubyte", "uchar"), ScalarType("ui8")),
     **dict.fromkeys(("bool", "bool_", "boolean", "b1"), BOOL),
     **dict.fromkeys(("complex", "complex64", "complex128", "c8", "c16"), OBJECT),
 }
@@ -53,6 +56,8 @@ class Declared(NamedTuple):
     shape: tuple[int | None, ...] | None = None
     #: The names that `guvectorize` gives its sizes.
     layout: tuple[str, ...] | None = None
+    #: Whether `element` is what a caller passes.
+    is_passed: bool = False
 
 
 def unquoted(node: ast.expr, scope: Scope) -> ast.expr:
@@ -101,6 +106,8 @@ def read_type(node: ast.expr | None, scope: Scope) -> Declared:
             sizes = shape.elts if isinstance(shape, ast.Tuple) else [shape]
             is_open = any(isinstance(size, ast.Constant | ast.Starred) for size in sizes)
             return Declared(Form.ARRAY, rank=None if is_open else len(sizes))
+        case ast.Name() if name == "int":
+            return Declared(Form.SCALAR, INDEX)
         case ast.Name() | ast.Attribute() if name in ELEMENT_TYPES:
             return Declared(Form.SCALAR, ELEMENT_TYPES[name])
     return Declared(_FORMS.get(name, Form.UNKNOWN))

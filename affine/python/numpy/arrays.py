@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
-from ...tree import Alloc, Node, Transpose
+from ...tree import Alloc, Node, Transpose, Value
 from ...tree.types import Type
 from ..source.scopes import Reference
 from ..translation.branches import require
@@ -191,13 +191,15 @@ def note_reshaping(cx: Context, how: str) -> None:
     )
 
 
-def alias_or_copy(cx: Context, source: Array, sizes: Sequence[Linear] | None = None) -> Array:
-    """An array that may share the memory of `source`, with these sizes or else the same ones."""
+def alias_or_copy(
+    cx: Context, source: Array, sizes: Sequence[Linear] | None = None, element: Type | None = None
+) -> Array:
+    """An array that may share the memory of `source`, with these sizes and elements or else the same."""
     if sizes is None:
         array(cx, source, wanted_rank(cx))
     is_exact = source.has_exact_rank or sizes is not None
     like = Array(
-        source.value,
+        Value("", replace(source.value.memref_type, element=element)) if element else source.value,
         tuple(sizes or sizes_of(cx, source)),
         (),
         is_exact,

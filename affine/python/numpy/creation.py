@@ -18,6 +18,7 @@ from ..translation.conversions import (
 )
 from ..translation.integers import compare, select, trip_count
 from ..translation.library import Arguments, models
+from ..translation.machine import true_value
 from ..translation.values import (
     OBJECT,
     ONE,
@@ -119,12 +120,14 @@ def _array(cx: Context, call: Arguments) -> Item | None:
         source = array(cx, source, arrays.wanted_rank(cx))
     if not isinstance(source, Array):
         return None
+    if call.get(1, "dtype") is None:
+        element = source.value.memref_type.element
     if call.name == "numpy.array" or source.is_list:
         whole(cx, source)
         return arrays.allocate_like(cx, source, element)
     if call.only and call.name.endswith(("asarray", "asanyarray")):
         return source
-    return arrays.alias_or_copy(cx, source)
+    return arrays.alias_or_copy(cx, source, element=element)
 
 
 @models(numpy="reshape", methods="reshape")
@@ -151,16 +154,20 @@ def _reshape(cx: Context, call: Arguments) -> Item | None:
 @models(numpy="arange")
 def _arange(cx: Context, call: Arguments) -> Item | None:
     items = call.positional
-    # A float may be any of several arguments, but a lone one is a count.
-    numbers = [integer(cx, item) if len(items) == 1 and not is_scalar(item) else item for item in items]
-    if len(items) == 2 and isinstance(items[0], Linear):
-        numbers[1] = rounded(cx, items[1], Rounding.UP) or items[1]
-    ends = [number for number in numbers if isinstance(number, Linear)]
-    if not 1 <= len(ends) == len(items) <= 3 or call.named.keys() - {"dtype"}:
+    if not 1 <= len(items) <= 3 or call.named.keys() - {"dtype"}:
         return None
-    start, stop, step = (ZERO, ends[0], ONE) if len(ends) == 1 else (*ends, ONE)[:3]
-    element = _element(call.named.get("dtype"), ScalarType("i64"))
-    return arrays.allocate(cx, [trip_count(cx, start, stop, step.fixed)], element) if step.fixed else None
+    start, stop, step = (ZERO, items[0], ONE) if len(items) == 1 else (*items, ONE)[:3]
+    if not (isinstance(start, Linear) and isinstance(step, Linear) and step.fixed):
+        return None
+    if not isinstance(stop, Linear | Opaque):
+        return None
+    are_signed = all(isinstance(item, Linear) and item.type.is_signed for item in items)
+    element = _element(call.named.get("dtype"), ScalarType("i64") if are_signed else OBJECT)
+    # The end may be a float, and `arange(2.5)` has as many elements as `arange(3)`.
+    end = rounded(cx, stop, Rounding.UP if step.fixed > 0 else Rounding.DOWN)
+    if end is None:
+        end = unknown_integer(cx, "python.int", inspected(cx, [stop]), "the rounded end of np.arange")
+    return arrays.allocate(cx, [trip_count(cx, start.untyped, true_value(cx, end), step.fixed)], element)
 
 
 @models(numpy="linspace")

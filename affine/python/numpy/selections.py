@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ...tree import Access, Lanes, Subview, Value
-from ...tree.types import INDEX, ScalarType
+from ...tree import Access, Lanes, Subview, Value, View
 from ..translation.context import Context
 from ..translation.conversions import (
     array,
@@ -17,10 +16,13 @@ from ..translation.conversions import (
     memref_type,
     one_value,
     release,
+    typed_integer,
     unknown,
     whole,
 )
+from ..translation.integer_types import INT, IntegerType
 from ..translation.integers import as_index, compare, maximum, minimum, select, trip_count, value_map
+from ..translation.machine import as_subscript, declared
 from ..translation.values import NUMBER, OBJECT, ZERO, Array, Group, Item, Kind, Linear, Opaque, Origin
 from .arrays import note_resizing
 
@@ -109,7 +111,7 @@ def selected(cx: Context, item: Item, subscripts: list[Subscript]) -> Selection:
         and len(subscripts) == len(item.sizes)
         and not (item.unverified_shape or cx.vague)
     ):
-        starts = [what for what, _ in subscripts if type(what) is Linear]
+        starts = [what for what, _ in subscripts if type(what) is Linear and what.type is INT]
         if len(starts) == len(subscripts):  # One element, as nearly always.
             return Selection(item, starts, {}, [span for _, span in subscripts])
     count = 0
@@ -125,7 +127,8 @@ def selected(cx: Context, item: Item, subscripts: list[Subscript]) -> Selection:
         return selection
     for what, span in subscripts:
         if isinstance(what, Linear):
-            selection.starts.append(what)
+            number = what.untyped if base.is_list else typed_integer(cx, what)
+            selection.starts.append(as_subscript(cx, number, base.sizes[len(selection.starts)]))
             selection.spans.append(span)
             selection.has_shape &= cx.vague.isdisjoint(what.terms)
         elif isinstance(what, Slice):
@@ -186,6 +189,12 @@ def _view(cx: Context, selection: Selection) -> Array:
     return replace(base, value=value, sizes=sizes, origins=origins)
 
 
+def _whole_array(view: Value) -> Value:
+    while isinstance(view.owner, View):
+        view = view.owner.base
+    return view
+
+
 def load(cx: Context, selection: Selection) -> Item:
     """The element or view that is selected."""
     base = selection.base
@@ -201,12 +210,11 @@ def load(cx: Context, selection: Selection) -> Item:
         return unknown(cx, "python.element", (value, base.value) if is_row else (value,))
     origins = tuple([Origin(root, depth + base.rank) for root, depth in base.origins])
     origins = (own,) if base.may_be_ragged else origins
-    element = base.value.memref_type.element
-    if origins[0] in cx.facts.integers or (
-        isinstance(element, ScalarType) and element.is_integer and element.bits > 1
-    ):
-        value.type = INDEX
-        return Linear.of(value)
+    if type := IntegerType.of(base.value.memref_type.element):
+        return declared(cx, value, type)
+    if origins[0] in cx.facts.integers:
+        cx.premises.append((_whole_array(base.value), "the elements of `{}` are signed integers"))
+        return declared(cx, value, INT)
     value.type = NUMBER
     return Opaque(value, Kind.NUMBER, origins)
 

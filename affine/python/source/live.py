@@ -91,5 +91,7 @@ def definition_of(value: object) -> Definition:
     for found in _definitions(code.co_filename, "".join(lines)):
         if found.node.name == code.co_name and _first_line(found.node) == code.co_firstlineno:
             scope, options = LiveScope(inner, found.scope), getattr(value, "targetoptions", None)
+            if options is not None:
+                options = {**options, "locals": getattr(value, "locals", None)}
             return Definition(found.node, scope, is_compiled=inner is not value, options=options)
     raise ValueError(f"{code.co_filename} has no `def {code.co_name}` at line {code.co_firstlineno}")

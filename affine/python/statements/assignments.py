@@ -5,14 +5,15 @@ from __future__ import annotations
 import ast
 
 from ...tree import LoopOp, Value
-from ...tree.types import OpaqueType
+from ...tree.types import BOOL, OpaqueType, Type
 from ..expressions.operators import binary
 from ..expressions.subscripts import home_of, locate, read_for_update, write
 from ..expressions.tuples import unpack
 from ..numpy.arrays import note_reshaping, note_resizing
 from ..source.scopes import imported
 from ..translation.context import Context, translates
-from ..translation.conversions import exposed, inspected, one_value, release, unknown, whole
+from ..translation.conversions import cast, exposed, inspected, one_value, release, truth, unknown, whole
+from ..translation.integer_types import IntegerType
 from ..translation.integers import value_map
 from ..translation.values import Array, Flag, Group, Item, Kind, Linear, Opaque, lookup
 
@@ -30,8 +31,23 @@ def _own_value(item: Item) -> Value | None:
     return None
 
 
+def _as_declared(cx: Context, item: Item, declared: Type) -> Item:
+    """What is left of a value in a variable that `locals=` gives a type."""
+    if type := IntegerType.of(declared):
+        if isinstance(item, Opaque) and item.kind is Kind.ANY:
+            cx.facts.need_integer(item)
+        return cast(cx, item, type)
+    if declared == BOOL:
+        return truth(cx, item)
+    if isinstance(item, Opaque) and item.shifted is None:
+        return item
+    return unknown(cx, "python.float", inspected(cx, [item]), Kind.NUMBER)
+
+
 def bind(cx: Context, name: str, item: Item) -> None:
     """Give a variable a value, and the value the variable's name if it has none."""
+    if name in cx.local_types:
+        item = _as_declared(cx, item, cx.local_types[name])
     value = _own_value(item)
     if value is not None and value in cx.anonymous:
         cx.anonymous.remove(value)

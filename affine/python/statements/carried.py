@@ -13,10 +13,12 @@ from typing import NamedTuple
 
 from ...tree import Node, Value
 from ...tree.emitter import Body, InsertionPoint
-from ...tree.types import BOOL, INDEX, MemRefType
+from ...tree.types import BOOL, MemRefType
 from ..translation.branches import common_kind, merged, passed, share_unverified
 from ..translation.context import Context, Departure, Frame, FrameKind
-from ..translation.conversions import array, with_shape
+from ..translation.conversions import array, typed_integer, with_shape
+from ..translation.integer_types import IntegerType
+from ..translation.machine import carrier, widened
 from ..translation.values import (
     OBJECT,
     UNRANKED,
@@ -94,7 +96,7 @@ class Repetition:
         with cx.at(self.here, self.after):
             outside = self._like(first, result)
         with cx.at(self.here, self.before):
-            init = passed(cx, first, argument)
+            init = passed(cx, first, argument, _type_of(inside))
         if init in cx.vague:
             cx.vague.update((argument, result))
         op.operands += (init,)
@@ -110,9 +112,13 @@ class Repetition:
         cx, own = self.cx, Origin((self.here, value.name))
         if own in cx.facts.varying:
             return merged(cx, value, [first], own, cx.facts.varying[own])
-        if isinstance(first, Linear | Flag):
-            value.type = INDEX if isinstance(first, Linear) else BOOL
-            return Linear.of(value) if isinstance(first, Linear) else Flag(value)
+        if isinstance(first, Linear):
+            type = cx.facts.widened.get(own) or typed_integer(cx, first).type
+            value.type = carrier(type)
+            return widened(cx, value, type)
+        if isinstance(first, Flag):
+            value.type = BOOL
+            return Flag(value)
         if isinstance(first, Array) and first.keeps_shape:
             return with_shape(cx, value, first, own)
         return merged(cx, value, [first], own, common_kind([first]))
@@ -145,21 +151,39 @@ class Repetition:
             array(cx, item, head.rank)
         if not isinstance(head, Linear | Flag):
             share_unverified(cx, [head, item], own)
-        if own in cx.facts.varying or not _fits(first, head, item):
+        if own in cx.facts.varying or not (_fits(first, head, item) and self._holds(own, head, item)):
             cx.facts.vary(own, common_kind([first, item]))
         # An integer that is one by its uses makes an integer of whatever it is given.
-        is_guess = argument.type == INDEX and own not in cx.facts.integers and not isinstance(item, Linear)
-        following = argument if is_guess else passed(cx, item, argument)
+        is_guess = isinstance(head, Linear) and own not in cx.facts.integers and not isinstance(item, Linear)
+        following = argument if is_guess else passed(cx, item, argument, _type_of(head))
         if argument.type == OBJECT and isinstance(following.type, MemRefType):
             argument.type = UNRANKED
             self.op.results[self._carried.index(argument)].type = UNRANKED
         return following
+
+    def _holds(self, own: Origin, head: Item, item: Item | None) -> bool:
+        """Whether some type holds both. If it is not that of `head`, the next pass starts with it."""
+        if not (isinstance(head, Linear) and isinstance(item, Linear)):
+            return True
+        type = self.cx.common_type(
+            self.cx.facts.widened.get(own, head.type), typed_integer(self.cx, item).type
+        )
+        if type and type != head.type and not (type.is_plain and head.type.is_plain):
+            self.cx.facts.widen(own, type)
+        return type is not None
+
+
+def _type_of(item: Item) -> IntegerType | None:
+    return item.type if isinstance(item, Linear) else None
 
 
 def _fits(first: Item | None, head: Item, item: Item | None) -> bool:
     """Whether all that `head` takes for granted from its `first` value holds of `item` too."""
     if isinstance(first, Array) and isinstance(head, Array) and first.keeps_shape:
         if not isinstance(item, Array) or not item.keeps_shape:
+            return False
+        element = head.value.memref_type.element
+        if IntegerType.of(element) and item.value.memref_type.element not in (element, OBJECT):
             return False
         return item.sizes == head.sizes and (item.has_exact_rank or not head.has_exact_rank)
     if isinstance(first, Linear | Flag):

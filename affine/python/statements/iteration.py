@@ -15,8 +15,10 @@ from ..numpy.arrays import may_be_array
 from ..numpy.selections import row
 from ..translation.branches import require
 from ..translation.context import Context
-from ..translation.conversions import array, exposed, integer, unknown, unknown_integer
+from ..translation.conversions import array, exposed, integer, typed_integer, unknown, unknown_integer
+from ..translation.integer_types import INT, SMALL_UINT64, IntegerType, of_range
 from ..translation.integers import all_of, any_of, compare, is_size, maximum, minimum, select, trip_count
+from ..translation.machine import convert, is_nonnegative, true_value
 from ..translation.values import ONE, ZERO, Array, Group, Item, Kind, Linear, Opaque
 
 
@@ -44,6 +46,8 @@ class Walk(NamedTuple):
     item: Callable[[Sequence[Linear]], Item]
     is_parallel: bool = False
     naming: Naming = Naming.NOWHERE
+    #: The type of the variables if Numba makes a parfor of it.
+    parfor_type: IntegerType = SMALL_UINT64
 
 
 class Counted(NamedTuple):
@@ -82,9 +86,10 @@ def _special(cx: Context, name: str, node: ast.Call, target: ast.expr | None) ->
         return None
     parts = target.elts if isinstance(target, ast.Tuple) else []
     if name in ("builtins.range", "numba.prange") and len(arguments) <= 3 and not keywords:
-        ends = [integer(cx, cx.evaluate(argument)) for argument in arguments]
-        found = _range(cx, Span(ZERO, *ends) if len(ends) == 1 else Span(*ends))
-        return found if name == "builtins.range" else found._replace(is_parallel=True)
+        found = _typed_range(cx, [typed_integer(cx, cx.evaluate(argument)) for argument in arguments])
+        if name == "builtins.range":
+            return found
+        return found._replace(is_parallel=True, parfor_type=SMALL_UINT64 if len(arguments) == 1 else INT)
     if name == "builtins.enumerate" and keywords.keys() <= {"start"} and len(arguments) + len(keywords) <= 2:
         inner = _counted(cx, arguments[0])
         start = sum((integer(cx, cx.evaluate(n)) for n in (*arguments[1:], *keywords.values())), ZERO)
@@ -103,6 +108,31 @@ def _special(cx: Context, name: str, node: ast.Call, target: ast.expr | None) ->
         rank = len(parts[0].elts) if parts and isinstance(parts[0], ast.Tuple) else 1
         return _elements(cx, array(cx, cx.evaluate(arguments[0]), rank), arguments[0])
     return None
+
+
+def _typed_range(cx: Context, ends: list[Linear]) -> Walk:
+    """Python counts with its own integers, and Numba in a type to which it casts the ends."""
+    if cx.is_compiled:
+        type = of_range([end.type for end in ends])
+        ends = [convert(cx, end, type) if type.bits < 64 else end for end in ends]
+    else:
+        type, ends = INT, [true_value(cx, end) for end in ends]
+    if type.may_be_huge and (len(ends) == 1 or all(map(is_nonnegative, ends[::2]))):
+        type = SMALL_UINT64
+    ends = [end.untyped for end in ends]
+    found = _range(cx, Span(ZERO, *ends) if len(ends) == 1 else Span(*ends))
+    return found if type.is_plain else with_type(found, type)
+
+
+def with_type(found: Walk, type: IntegerType) -> Walk:
+    """A walk over integers or tuples of them, with another type for those."""
+
+    def typed(item: Item) -> Item:
+        if isinstance(item, Group):
+            return Group(tuple(map(typed, item.items)), item.shape_of)
+        return item.typed(type) if isinstance(item, Linear) else item
+
+    return found._replace(item=lambda k: typed(found.item(k)))
 
 
 def _by_position(counted: Counted) -> Walk:

@@ -16,11 +16,12 @@ from ..source.scopes import binders, target_names, walrus_names
 from ..translation.branches import branch
 from ..translation.context import Context, Frame, FrameKind, translates
 from ..translation.conversions import exposed, unknown, unknown_flag
+from ..translation.integer_types import EITHER_SIGN
 from ..translation.integers import as_index, trip_count, value_map
 from ..translation.values import Certainty, Item, Kind, Linear
 from .assignments import assign
 from .carried import Binders, Repetition
-from .iteration import Naming, Span, Walk, walk
+from .iteration import Naming, Span, Walk, walk, with_type
 from .regions import deferred, uncertain
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -66,6 +67,15 @@ def _gets_threads(cx: Context, is_parfor: Certainty) -> Certainty:
     return min(cx.parallel_option, is_parfor, is_nested.opposite)
 
 
+def _retyped(found: Walk, is_parfor: Certainty) -> Walk:
+    """A parfor has a type of its own for its variables, even if it is an inner one and runs serially."""
+    if is_parfor is Certainty.YES:
+        return with_type(found, found.parfor_type)
+    if is_parfor is Certainty.MAYBE and not found.parfor_type.is_signed:
+        return with_type(found, EITHER_SIGN)
+    return found
+
+
 def _repeat(
     cx: Context,
     found: Walk,
@@ -80,6 +90,9 @@ def _repeat(
     repetition = Repetition(cx, op, body, assigned, target_names(target))
     is_parfor = _is_parfor(cx, found, loop.body if isinstance(loop, ast.For | ast.AsyncFor) else ())
     repetition.frame.is_parfor = is_parfor
+    found = _retyped(found, min(is_parfor, cx.parallel_option) if cx.is_compiled else Certainty.NO)
+    if found.is_parallel and cx.parallel_option and any(span.step.fixed != 1 for span in found.spans):
+        cx.omit(target, "this prange is not checked for races, as its step is not 1")
     if is_parfor and (threads := _gets_threads(cx, is_parfor)):
         op.is_parallel, op.may_be_serial = True, threads is Certainty.MAYBE
         cx.finishing.append(partial(mark_unreduced, op, loop, assigned, cx.scope))

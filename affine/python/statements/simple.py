@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import ast
 
-from ...tree import ExitKind
+from ...tree import ExitKind, Value
 from ..translation.branches import branch, leave_function, leave_loop, require
 from ..translation.context import Context, FrameKind, translates
-from ..translation.conversions import exposed, inspected, unknown
-from ..translation.values import Array, Group, Item, Kind
+from ..translation.conversions import exposed, one_value, unknown
+from ..translation.integers import as_value
+from ..translation.machine import true_value
+from ..translation.values import Array, Flag, Group, Item, Kind, Linear, Opaque
 
 
 @translates(ast.If)
@@ -35,19 +37,23 @@ def _continue(cx: Context, node: ast.Continue) -> None:
     leave_loop(cx, ExitKind.CONTINUE)
 
 
-def _without_arrays(item: Item) -> list[Item]:
+def _results(cx: Context, item: Item) -> list[Value]:
+    """A value for each number and array that is returned."""
     if isinstance(item, Group):
-        return [part for inner in item.items for part in _without_arrays(inner)]
-    return [] if isinstance(item, Array) else [item]
+        return [value for part in item.items for value in _results(cx, part)]
+    if isinstance(item, Linear):
+        return [as_value(cx, true_value(cx, item))]
+    return [one_value(cx, item)] if isinstance(item, Flag | Array | Opaque) else []
 
 
 @translates(ast.Return)
 def _return(cx: Context, node: ast.Return) -> None:
-    items = [cx.evaluate(node.value)] if node.value else []
+    item = cx.evaluate(node.value) if node.value else Group(())
     if cx.innermost(FrameKind.FUNCTION):
-        leave_function(cx, False, exposed(cx, items))
+        leave_function(cx, False, exposed(cx, [item]))
     else:
-        leave_function(cx, False, inspected(cx, _without_arrays(Group(tuple(items)))))
+        cx.returned.append(item)
+        leave_function(cx, False, tuple(_results(cx, item)))
 
 
 @translates(ast.Raise)

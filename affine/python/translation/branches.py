@@ -11,8 +11,19 @@ from ...tree.emitter import Body
 from ...tree.types import BOOL, INDEX, MemRefType, Type
 from ..source.scopes import Definition, Reference
 from .context import Context, Departure, Frame, FrameKind
-from .conversions import classify, integer, measure, one_value, release, unknown_flag, why_unverified
+from .conversions import (
+    classify,
+    integer,
+    measure,
+    one_value,
+    release,
+    typed_integer,
+    unknown_flag,
+    why_unverified,
+)
+from .integer_types import IntegerType
 from .integers import as_update, as_value, negate
+from .machine import coerced, narrowed
 from .values import (
     OBJECT,
     UNRANKED,
@@ -67,12 +78,16 @@ def share_unverified(cx: Context, items: Sequence[Item | None], own: Origin) -> 
         cx.facts.distrust(origins, reason)
 
 
-def passed(cx: Context, item: Item | None, to: Value) -> Value:
-    """The value to yield for `item`, so that it becomes `to`. None is an unbound variable."""
+def passed(cx: Context, item: Item | None, to: Value, type: IntegerType | None = None) -> Value:
+    """The value to yield for `item`, so that it becomes `to`, of `type`. None is an unbound variable."""
     if item is None:
         return cx.result(Node("python.unbound"), to.type or OBJECT, to.name)
+    if type and isinstance(item, Linear):
+        item = coerced(cx, typed_integer(cx, item), type)
     if to.type == INDEX:
         return as_update(cx, integer(cx, item), to.name)
+    if type and isinstance(item, Linear):
+        return narrowed(cx, item, type.bits)
     return one_value(cx, item)
 
 
@@ -109,10 +124,15 @@ class Junction:
         is_portable = isinstance(first, Reference | Definition) or (
             isinstance(first, Linear) and not first.terms
         )
-        if first is not None and first == last and (len(reaching) > 1 or is_portable):
-            return first
+        is_same = first is not None and first == last and (len(reaching) > 1 or is_portable)
         if isinstance(first, Linear) and isinstance(last, Linear):
-            return Linear.of(self._result(items, Value(name, INDEX, self.op)))
+            type = self.cx.common_type(*(typed_integer(self.cx, end).type for end in (first, last)))
+            if type and is_same and first.type == last.type:
+                return first
+            if type:
+                return Linear.of(self._result(items, Value(name, INDEX, self.op), type)).typed(type)
+        elif first is not None and is_same:
+            return first
         if isinstance(first, Flag) and isinstance(last, Flag):
             return Flag(self._result(items, Value(name, BOOL, self.op)))
         if isinstance(first, Group) and isinstance(last, Group) and _are_alike(first, last):
@@ -129,7 +149,9 @@ class Junction:
 
     def _array(self, value: Value, first: Array, last: Array, root: Hashable) -> Array:
         pairs = list(zip(first.sizes, last.sizes, strict=True))
-        value.type = MemRefType(tuple(a.fixed if a == b else None for a, b in pairs), OBJECT)
+        elements = {first.value.memref_type.element, last.value.memref_type.element}
+        element = elements.pop() if len(elements) == 1 else OBJECT
+        value.type = MemRefType(tuple(a.fixed if a == b else None for a, b in pairs), element)
         # Sizes that both arms share are defined outside them.
         rows = zip(pairs, measure(self.cx, value), strict=True)
         sizes = tuple(a if a == b and all(self.live) else size for (a, b), size in rows)
@@ -137,11 +159,11 @@ class Junction:
         is_exact = first.has_exact_rank and last.has_exact_rank
         return Array(value, sizes, origins, is_exact, may_be_ragged=first.may_be_ragged or last.may_be_ragged)
 
-    def _result(self, items: Sequence[Item | None], result: Value) -> Value:
+    def _result(self, items: Sequence[Item | None], result: Value, type: IntegerType | None = None) -> Value:
         idle: dict[Type | None, Item] = {INDEX: ZERO, BOOL: Flag(False)}
         for item, live, body, gap in zip(items, self.live, self.bodies, self.gaps, strict=True):
             with self.cx.inside(gap):
-                body.yielded.append(passed(self.cx, item if live else idle.get(result.type), result))
+                body.yielded.append(passed(self.cx, item if live else idle.get(result.type), result, type))
             if body.yielded[-1] in self.cx.vague:
                 self.cx.vague.add(result)
         self.op.results += (result,)

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from ...tree import Exit, Function, Node, Value
+from ...tree import Exit, Function, Node, Omission, Value
 from ...tree.emitter import InsertionPoint
+from ...tree.types import Type
 from ..source.scopes import Definition, Scope
 from ..source.text import Syntax
 from .emitter import SyntaxEmitter
 from .facts import Facts
+from .integer_types import IntegerType, unify
 from .values import Certainty, Flag, Item, Rounding, Variables
 
 Rule = TypeVar("Rule", bound=Callable[..., object])
@@ -45,6 +47,9 @@ class Kernel(NamedTuple):
     function: Function
     arguments: dict[str, Item]
     facts: Facts
+    #: The type of what it returns, if that is always an integer.
+    result: IntegerType | None
+    omissions: list[Omission]
 
 
 class Linker(Protocol):
@@ -53,6 +58,8 @@ class Linker(Protocol):
     def is_kernel(self, definition: Definition) -> bool: ...
 
     def callee(self, definition: Definition) -> Kernel | None: ...
+
+    def specialized(self, definition: Definition, types: Mapping[str, Type]) -> Kernel | None: ...
 
     def constant(self, node: ast.expr, scope: Scope) -> Item | None: ...
 
@@ -118,6 +125,15 @@ class Context(SyntaxEmitter):
         self.frames: list[Frame] = []
         #: Whether the function is compiled with `parallel=True`.
         self.parallel_option = Certainty.MAYBE
+        #: Whether its integers are Numba's, and not Python's and NumPy's.
+        self.is_compiled = False
+        #: The types that `locals=` gives to variables.
+        self.local_types: Mapping[str, Type] = {}
+        #: What each `return` gives.
+        self.returned: list[Item] = []
+        #: What is taken for granted of a value, as a sentence with `{}` for its name.
+        self.premises: list[tuple[Value, str]] = []
+        self.omissions: list[Omission] = []
         #: Whether control cannot reach this point.
         self.is_dead = False
         #: How each argument of unknown type is rounded when it is compared with an integer.
@@ -152,6 +168,19 @@ class Context(SyntaxEmitter):
 
     def innermost(self, *kinds: FrameKind) -> Frame | None:
         return next((frame for frame in reversed(self.frames) if frame.kind in kinds), None)
+
+    def common_type(self, first: IntegerType, *others: IntegerType) -> IntegerType | None:
+        """The type of a value that is one of several. In Python each keeps its own, so they must agree."""
+        if self.is_compiled or all(type.is_signed and type.bits >= 32 for type in (first, *others)):
+            return unify(first, *others)
+        is_shared = all((type.bits, type.is_signed) == (first.bits, first.is_signed) for type in others)
+        return unify(first, *others) if is_shared else None
+
+    def omit(self, node: Syntax, message: str) -> None:
+        """Note something in the function that no check covers."""
+        self.omissions.append(
+            Omission(*self.text.span(node), message, getattr(self.scope.node, "name", None))
+        )
 
     def dissolve(self) -> None:
         """End the pass. Without cycles it is freed at once, though the collector is held off."""

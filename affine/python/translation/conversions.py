@@ -10,7 +10,9 @@ from ...tree.parameters import size_label
 from ...tree.types import BOOL, INDEX, MemRefType, Type
 from .context import Context
 from .facts import Arrays
+from .integer_types import IntegerType
 from .integers import as_index, as_value, compare, select
+from .machine import convert, declared, literal
 from .values import (
     NUMBER,
     OBJECT,
@@ -94,7 +96,16 @@ def unknown(
         isinstance(value.type, MemRefType) for value in op.operands
     )
     value = cx.result(op, UNRANKED if holds else OBJECT, label)
-    return classify(cx, value, kind, (Origin(root or cx.here),))
+    return taken_from_use(cx, classify(cx, value, kind, (Origin(root or cx.here),)))
+
+
+def taken_from_use(cx: Context, item: Item) -> Item:
+    """Note as a premise what only its uses show of a new value."""
+    if isinstance(item, Linear) and item.plain:
+        cx.premises.append((item.plain, "`{}` is a signed integer"))
+    elif isinstance(item, Array) and not item.has_exact_rank:
+        cx.premises.append((item.value, f"`{{}}` has rank {item.rank}"))
+    return item
 
 
 def unknown_integer(
@@ -110,9 +121,23 @@ def unknown_flag(cx: Context, *items: Item) -> Flag:
 
 
 def integer(cx: Context, item: Item) -> Linear:
-    """A value that is used where only an integer will do."""
+    """A value that is used where only an integer will do, and is cast to an index."""
+    return typed_integer(cx, item).untyped
+
+
+def cast(cx: Context, item: Item, type: IntegerType) -> Linear:
+    """A number of any kind as an integer of `type`."""
+    if isinstance(item, Linear | Flag):
+        return convert(cx, typed_integer(cx, item), type)
+    value = cx.result(Node("python.int", inspected(cx, [item])), INDEX)
+    cx.vague.discard(value)
+    return declared(cx, value, type)
+
+
+def typed_integer(cx: Context, item: Item) -> Linear:
+    """A value that is used where only an integer will do, with its width and sign."""
     if isinstance(item, Linear):
-        return item
+        return literal(item) if cx.is_compiled else item
     if isinstance(item, Flag):
         return select(cx, item, ONE, ZERO)
     if isinstance(item, Opaque):
@@ -127,7 +152,7 @@ def rounded(cx: Context, item: Item, way: Rounding) -> Linear | None:
     for an integer as long as all of its comparisons round it the same `way`.
     """
     if isinstance(item, Linear | Flag):
-        return integer(cx, item)
+        return typed_integer(cx, item)
     if not isinstance(item, Opaque) or item.shifted is None:
         return None
     argument, shift = item.shifted

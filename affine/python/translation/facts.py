@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from enum import Enum, auto
 
+from .integer_types import IntegerType
 from .values import Kind, Opaque, Origin
 
 MAX_ARRAY_RANK = 64
@@ -36,6 +37,8 @@ class Facts:
         self.blanket: dict[Arrays, str] = {}
         #: The variables that a loop gives another type or shape than they had before it, and their kinds.
         self.varying: dict[Origin, Kind] = {}
+        #: The integers that a loop gives a wider type than they had before it.
+        self.widened: dict[Origin, IntegerType] = {}
         self._learned = self._varied = False
 
     def rank(self, origin: Origin) -> int:
@@ -76,10 +79,15 @@ class Facts:
         self._varied |= self.varying.get(variable) != kind
         self.varying[variable] = kind
 
+    def widen(self, variable: Origin, type: IntegerType) -> None:
+        self._varied |= self.widened.get(variable) != type
+        self.widened[variable] = type
+
     def settle(self) -> bool:
         """End a pass. True if it learned nothing, so that its tree stands."""
         if self._learned:
             self.varying.clear()  # They may have varied only for want of a type.
+            self.widened.clear()
         settled = not (self._learned or self._varied)
         self._learned = self._varied = False
         return settled

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 from ...tree import Value
 from ...tree.types import MemRefType, OpaqueType, ScalarType
 from ..source.scopes import Definition, Reference
+from .integer_types import INT, IntegerType
 
 OBJECT = OpaqueType("!python.object")
 #: The type of a number that is not known to be an integer.
@@ -62,13 +63,25 @@ class Origin(NamedTuple):
 
 
 class Linear:
-    """An integer: `constant` plus the sum of each value in `terms` times its coefficient."""
+    """An integer: `constant` plus the sum of each value in `terms` times its coefficient.
 
-    __slots__ = ("constant", "terms")
+    Its `type` is for the program's operators. The arithmetic and the equality here ignore it.
+    """
 
-    def __init__(self, terms: dict[Value, int], constant: int = 0) -> None:
+    __slots__ = ("constant", "terms", "type")
+
+    def __init__(self, terms: dict[Value, int], constant: int = 0, type: IntegerType = INT) -> None:
         self.terms = terms
         self.constant = constant
+        self.type = type
+
+    def typed(self, type: IntegerType) -> Linear:
+        """The same bits as a number of `type`, which must hold them."""
+        return self if type is self.type else Linear(self.terms, self.constant, type)
+
+    @property
+    def untyped(self) -> Linear:
+        return self.typed(INT)
 
     @classmethod
     def of(cls, item: int | Value) -> Linear:

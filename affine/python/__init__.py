@@ -10,8 +10,10 @@ from ..text.limits import building_trees
 from ..text.source import ParseError, Source
 from ..tree import Function, Module
 from .program import EVERY, Program, read_tree
+from .source.ipython import parse_cell
 from .source.live import definition_of
-from .source.notebooks import NotebookSource, join_cells, parse_cell
+from .source.notebooks import NotebookSource, join_cells
+from .source.recovery import parse_around_errors
 from .source.text import Text, as_python, parse_syntax
 
 __all__ = ["kernel", "parse_python"]
@@ -52,15 +54,14 @@ def parse_python(text_or_function: object, *, all_functions: bool = False) -> Mo
 def read_python(source: Source, all_functions: bool = False, share: slice = EVERY) -> Module:
     """The kernels of a Python file. What cannot be read is listed in the module's `errors`."""
     source = as_python(source)
-    try:
-        with building_trees():
-            return read_tree(parse_syntax(source), Text(source), all_functions, [], share)
-    except ParseError as error:
-        return Module(source, [], [error])
+    with building_trees():
+        lines = source.text.split("\n")
+        tree, errors = parse_around_errors(lambda lines: parse_syntax(source, 0, "\n".join(lines)), lines)
+        return read_tree(tree, Text(source), all_functions, errors, share)
 
 
 def read_notebook(source: Source, all_functions: bool = False) -> Module:
-    """The kernels of the notebook whose JSON is `source`. A cell that cannot be read is left out.
+    """The kernels of a notebook, from its JSON. A function or cell that cannot be read is left out.
 
     The module's source is a `NotebookSource`, unless the JSON itself is at fault.
     """
@@ -70,8 +71,7 @@ def read_notebook(source: Source, all_functions: bool = False) -> Module:
         return Module(source, [], [error])
     statements, errors = list[ast.stmt](), list[ParseError]()
     for before, text in code.cells:
-        try:
-            statements += parse_cell(code, before, text).body
-        except ParseError as error:
-            errors.append(error)
+        tree, found = parse_cell(code, before, text)
+        statements += tree.body
+        errors += found
     return read_tree(ast.Module(statements, []), Text(code), all_functions, errors)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 
 from ..text.limits import building_trees
 from ..text.source import ParseError
-from ..tree import Access, Block, Function, GetGlobal, Global, Module, Node, Region, Value
+from ..tree import Access, Block, Function, GetGlobal, Global, Module, Node, Omission, Region, Value
 from ..tree.types import INDEX, Type
+from .frameworks import unread_kernels
 from .functions import translate
 from .numba.decorators import decorators
 from .source.scopes import Definition, Scope
@@ -82,8 +83,8 @@ class Program:
         op.define(value)
         return op
 
-    def module(self, text: Text, definitions: list[Definition]) -> Module:
-        """These kernels, as a module."""
+    def module(self, text: Text, definitions: list[Definition], unread: Iterable[Omission] = ()) -> Module:
+        """These kernels, as a module that also lists the `unread` ones."""
         kernels = [self.kernel(definition) for definition in definitions]
         functions = [kernel.function for kernel in kernels if kernel]
         part = Function(None)
@@ -91,7 +92,9 @@ class Program:
         for declaration in self._globals.values():
             declaration.source = text.source
         part.adopt(Region([Block((), [*self._globals.values(), *functions])], 0, part.end))
-        return Module(text.source, [part], sorted(self.errors, key=lambda error: error.location))
+        omissions = {*unread, *(each for kernel in kernels if kernel for each in kernel.omissions)}
+        errors = sorted(self.errors, key=lambda error: error.location)
+        return Module(text.source, [part], errors, sorted(omissions, key=lambda each: each[:3]))
 
 
 def _outline(function: Function) -> list[object]:
@@ -130,5 +133,6 @@ def read_tree(
     program = Program(all_functions)
     program.errors += errors
     with building_trees():
-        kernels = [found for found in Scope(tree, text).definitions() if program.is_kernel(found)]
-        return program.module(text, kernels[share])
+        scope = Scope(tree, text)
+        kernels = [found for found in scope.definitions() if program.is_kernel(found)]
+        return program.module(text, kernels[share], unread_kernels(scope, program.is_kernel))

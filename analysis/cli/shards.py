@@ -65,11 +65,12 @@ class PythonShard(NamedTuple):
     kernels: slice
 
     def read(self, source: Source, all_functions: bool) -> Share | None:
-        """None if there are errors or arrays of the module, which every shard would have to agree on."""
+        """None if there are errors, omissions or arrays of the module, which shards cannot share."""
         from polyregion.affine.python import read_python
 
         module = read_python(source, all_functions, self.kernels)
-        is_separable = not module.errors and all(op.is_function for op in module.parts[0].children())
+        is_whole = not (module.errors or module.omissions)
+        is_separable = is_whole and all(op.is_function for op in module.parts[0].children())
         return (module, module.functions) if is_separable else None
 
 

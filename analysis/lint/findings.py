@@ -133,7 +133,9 @@ class _Linter:
         report.counts.update([check.outcome.verdict for check in checks])
         if self.options.listing:
             entries = [positioned(check.node, check.to_json()) for check in checks]
-            report.functions.append(function_entry(function, checks=entries))
+            report.functions.append(
+                function_entry(function, checks=entries, premises=list(function.premises))
+            )
 
     def _list_unchecked(self) -> None:
         found = unchecked_in(self.functions, self.checker.assumptions)

@@ -54,6 +54,10 @@ _MAPPINGS = frozenset(
 _CONSUMERS = frozenset(
     f"builtins.{name}" for name in ("sum", "min", "max", "any", "all", "list", "tuple", "sorted")
 )
+_STARTS_THREADS = re.compile(
+    r"numba\.openmp\.openmp_context|cython\.parallel\.(prange|parallel)|joblib\.Parallel|threading\.Thread"
+    r"|concurrent\.futures\.ThreadPoolExecutor|multiprocessing\.(pool\.ThreadPool|dummy\.Pool)"
+)
 #: Functions that act like a method of their first argument.
 _CHANGE_SHAPES = {
     "heapq.heappop": "pop",
@@ -107,6 +111,8 @@ def _call(cx: Context, node: ast.Call) -> Item:
         call, is_complete = _arguments(cx, node, path_of(target), [])
         others = [target]
     _note_effects(cx, call, target)
+    if call.name not in LIBRARY and _STARTS_THREADS.fullmatch(path := cx.scope.path(function)):
+        cx.omit(node, f"the threads of {path} are not checked for races")
     result = None
     if isinstance(target, Definition) and others and cx.linker.is_kernel(target):
         result = _call_kernel(cx, target, call, _bind(cx, target, call) if is_complete else None)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from types import FunctionType, ModuleType
 
 from ...text.source import Source
-from .notebooks import parse_cell
+from .ipython import parse_cell
 from .scopes import Binding, Definition, FunctionSyntax, Live, Reference, Scope, Unresolved
 from .text import Text, parse_syntax
 
@@ -70,7 +70,7 @@ def _definitions(path: str, text: str) -> list[Definition]:
     try:
         tree = parse_syntax(source)
     except ValueError:
-        tree = parse_cell(source, 0, source.text)
+        tree, _ = parse_cell(source, 0, source.text)
     return list(Scope(tree, Text(source)).definitions())
 
 

@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-import ast
 import json
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any
 
-from ...text.source import ParseError, Source
-from .text import parse_syntax, too_deep
-
-#: The cell magics whose body is Python that runs in the notebook's own namespace.
-_PYTHON_MAGICS = ("time", "timeit", "capture", "prun", "debug")
-_CELL_MAGIC = re.compile(r"\s*%%(\w+).*")
-_ESCAPE = re.compile(r"([ \t]*)(?:([\w.]+(?:\s*,\s*[\w.]+)*\s*=\s*)[%!]|[%!?/;,]|.*\?\s*$)")
+from ...text.source import Source
+from .text import too_deep
 
 
 class NotebookSource(Source):
@@ -110,31 +104,3 @@ def _cell_text(source: Source, pieces: list[_Located], offset: int) -> tuple[str
         lines += [source.location(piece.offset).line] * (begun - len(lines))
     last = lines[-1] if lines else source.location(offset).line
     return text, lines + [last] * (text.count("\n") + 1 - len(lines))
-
-
-def parse_cell(source: Source, before: int, text: str) -> ast.Module:
-    """The syntax of a cell that follows `before` lines of `source`, without IPython's escapes."""
-    if magic := _CELL_MAGIC.match(text):
-        if magic[1] not in _PYTHON_MAGICS:
-            return ast.Module([], [])
-        text = "\n" * magic[0].count("\n") + text[magic.end() :]
-    lines = text.split("\n")
-    while True:
-        try:
-            return parse_syntax(source, before, "\n".join(lines))
-        except ParseError as error:
-            # Only a line at which Python gives up is an escape: `% n` may continue an expression.
-            if not _blank_escape(lines, error.location.line - before - 1):
-                raise
-
-
-def _blank_escape(lines: list[str], position: int) -> bool:
-    escape = _ESCAPE.match(lines[position]) if position < len(lines) else None
-    if escape is None:
-        return False
-    end = position
-    while lines[end].endswith("\\") and end + 1 < len(lines):
-        end += 1
-    # What a magic assigns is not known, but the name is no constant any more.
-    lines[position : end + 1] = [f"{escape[1]}{escape[2] or ''}_", *[""] * (end - position)]
-    return True

@@ -82,7 +82,10 @@ def _special(cx: Context, name: str, node: ast.Call, target: ast.expr | None) ->
     arguments, keywords = node.args, {keyword.arg: keyword.value for keyword in node.keywords}
     if name in ("numpy.ndindex", "numba.pndindex") and not keywords:
         return _indices(cx, node, target)._replace(is_parallel=name.startswith("numba"))
-    if not arguments or any(isinstance(argument, ast.Starred) for argument in arguments):
+    is_spread = any(isinstance(argument, ast.Starred) for argument in arguments)
+    if name == "numba.prange" and is_spread and cx.parallel_option:
+        cx.omit(node, "this prange is not checked for races, as its ends are not known")
+    if not arguments or is_spread:
         return None
     parts = target.elts if isinstance(target, ast.Tuple) else []
     if name in ("builtins.range", "numba.prange") and len(arguments) <= 3 and not keywords:

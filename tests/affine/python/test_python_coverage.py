@@ -1,0 +1,164 @@
+"""What the front end takes for granted, what it passes over, and what it reads on after."""
+
+import json
+
+import numpy as np
+import pytest
+
+from polyregion.affine import parse
+from polyregion.affine.python import parse_python, read_notebook, read_python
+from polyregion.affine.runtime import run
+from polyregion.affine.text.source import Source
+from polyregion.analysis import check_bounds
+
+OVERRUN = "@njit\ndef last():\n    return np.zeros(8)[K]\n"
+
+
+def verdicts(target):
+    return [str(check.verdict) for check in check_bounds(target)]
+
+
+def notebook(*cells):
+    entries = [{"cell_type": "code", "source": text} for text in cells]
+    return read_notebook(Source(json.dumps({"cells": entries}), "book.ipynb"))
+
+
+def test_premises(cli, tmp_path):
+    text = "@njit\ndef f(a, rows, k, x):\n    j = lookup(k)\n    if k < x:\n        a[rows[k], j] = 0\n"
+    expected = [
+        "`a` has rank 2",
+        "`rows` has rank 1",
+        "`k` is a signed integer",
+        "`j` is a signed integer",
+        "the elements of `rows` are signed integers",
+        "`x` is a signed integer or a float",
+    ]
+    assert list(parse_python(text)["f"].premises) == expected
+    (tmp_path / "k.py").write_text(text)
+    (file,) = json.loads(cli("check", "--format", "json", "k.py").out)["files"]
+    assert file["functions"][0]["premises"] == expected
+
+
+def test_what_is_declared_is_no_premise():
+    text = '@njit("void(f8[:, :], u2[:], i8)")\ndef f(a, rows, k):\n    a[rows[k], k] = 0\n'
+    assert parse_python(text)["f"].premises == ()
+    assert parse("func.func @f(%A: memref<?xf32>) { return }")["f"].premises == ()
+
+
+@pytest.mark.parametrize("all_functions", [False, True])
+@pytest.mark.parametrize(
+    ("text", "framework"),
+    [
+        ("import triton\n@triton.autotune(configs=[])\n@triton.jit\ndef f(p): pass", "Triton"),
+        ("from triton import jit\nclass C:\n  @jit(debug=True)\n  def f(p): pass", "Triton"),
+        ("from numba import cuda\ndef make():\n  @cuda.jit(device=True)\n  def f(a): pass", "Numba CUDA"),
+        ("from numba import cuda\ndef f(a): pass\ng = cuda.jit('void(f4[:])')(f)", "Numba CUDA"),
+        ("import taichi as t\n@t.kernel\ndef f(): pass", "Taichi"),
+        ("import warp\nfast = warp.kernel(enable_backward=False)\n@fast\ndef f(): pass", "Warp"),
+        ("import cupy as cp\nk = cp.RawKernel('...', 'k')", "CuPy"),
+        ("from numba.experimental import jitclass\n@jitclass\nclass C: pass", "Numba"),
+    ],
+)
+def test_kernels_of_other_frameworks_are_listed(text, framework, all_functions):
+    (omission,) = parse_python(text, all_functions=all_functions).omissions
+    assert f" {framework} kernel" in omission.message
+
+
+def test_kernels_that_are_read_are_not_listed():
+    text = "import numba\nfast = numba.njit(cache=True)\n@fast\ndef f(a): pass\ndef g(a): pass\nh = fast(g)"
+    assert [omission.function for omission in parse_python(text).omissions] == ["g"]
+    assert parse_python(text, all_functions=True).omissions == ()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "import triton\n@triton.jit\ndef f(p): pass",
+        "@njit(parallel=True)\ndef f():\n  for i in prange(0, 8, 2): pass",
+        "@njit(parallel=True)\ndef f(ends):\n  for i in prange(*ends): pass",
+        "from numba.openmp import openmp_context as omp\n@njit\ndef f():\n  with omp('parallel'): pass",
+    ],
+)
+def test_strict_fails_on_what_is_passed_over(text, cli, tmp_path):
+    (tmp_path / "k.py").write_text(text)
+    (file,) = json.loads(cli("check", "--format", "json", "k.py").out)["files"]
+    assert [entry["kind"] for entry in file["unchecked"]].count("unread") == 1
+    assert (cli("check", "k.py").status, cli("check", "--strict", "k.py").status) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        "@njit\ndef f(a):\n    a[0 = 1\n",
+        "@njit(\n    cache=True,,\n)\ndef f(\n    a,\n):\n    pass\n",
+        "def f(a)\n    return a\n",
+        "def f(a):\n",
+        "def f(a):\n    if a:\n",
+        "def f(a):\n    x = 1\n      y = 2\n",
+        "def f(a):\n    print 'old'\n    return '''\nat the margin\n'''\n",
+        "def f(a):\n    '''never closed\n",
+        "class C:\n    def f(self):\n        def g(): 1 +\n    def h(self): pass\n",
+        "@njit\ndef f():\n    break\n",
+    ],
+)
+@pytest.mark.parametrize("is_first", [True, False])
+def test_an_error_in_one_function_hides_no_other(broken, is_first):
+    text = "K = 8\n" + (broken + OVERRUN if is_first else OVERRUN + broken)
+    for module in (read_python(Source(text)), notebook(text)):
+        assert (len(module.errors), verdicts(module)) == (1, ["out-of-bounds"])
+
+
+def test_a_function_that_cannot_be_read_may_do_anything():
+    broken = "@njit\ndef f(a):\n    global K\n    K = (\n"
+    caller = "@njit\ndef g(a):\n    np.zeros(1)[f(a)] = 0\n"
+    assert verdicts(read_python(Source(f"K = 3\n{broken}{OVERRUN}{caller}"))) == ["unknown", "unknown"]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("%time K = 100", "time K = 100", "%prun -s time -l 3 K += 1", "%time for K in range(99): pass"),
+        *("%run setup.py", "%store -r K", "K, M = %who_ls", "(K, M) = !ls", "if 1:\n    %time K = \\\n 9"),
+        *("%%bash --out K\necho 9", "%%capture K\nprint(9)", "%%time\nK = 9", "  K = 9", ">>> K = 9"),
+    ],
+)
+def test_a_cell_rebinds_a_constant(cell):
+    module = notebook("K = 3", cell, OVERRUN)
+    assert (module.errors, verdicts(module)) == ((), ["unknown"])
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("cd ..", "pip install numba", "ls -l /tmp/*.py", "%timeit f(K, n=K)", "x[0] = !ls", "np.*load*?"),
+        *("\n  x = 1\n  y = 2", "In [1]: if K:\n   ...:     x = 1", "await f()", "%%writefile a.py\nK = 9"),
+    ],
+)
+def test_a_cell_leaves_a_constant(cell):
+    module = notebook("K = 3", cell, OVERRUN)
+    assert (module.errors, verdicts(module)) == ((), ["safe"])
+
+
+@pytest.mark.parametrize("margins", [("  ", "  ", "  "), (">>> ", "... ", "... ")])
+def test_positions_count_the_margin(margins):
+    module = notebook("K = 8", "\n".join(map("".join, zip(margins, OVERRUN.splitlines(), strict=True))))
+    (check,) = check_bounds(module)
+    assert module.source.text[check.node.start : check.node.end] == "np.zeros(8)[K]"
+
+
+@pytest.mark.parametrize(
+    "result", ["i - 2", "7", "2 * i + j, j", "i < j", "a[i - 5] - a[j]", "np.uint8(j - i)", "-np.uint64(i)"]
+)
+def test_the_interpreter_returns_what_python_does(result):
+    text, namespace = f"def f(a: np.int64[:], i: int, j: int):\n    return {result}", {"np": np}
+    exec(f"from __future__ import annotations\n{text.replace('np.uint8(j - i)', '(j - i) % 256')}", namespace)
+    with np.errstate(over="ignore"):
+        expected = namespace["f"](np.arange(4), 5, 3)
+    results = run(parse_python(text, all_functions=True)["f"], np.arange(4), 5, 3).results
+    assert results == (expected if isinstance(expected, tuple) else (expected,))
+
+
+def test_the_interpreter_returns_arrays_in_their_place():
+    function = parse_python("@njit\ndef f(a):\n    return a[1:], len(a) - 1")["f"]
+    rest, count = run(function, np.arange(3)).results
+    assert (list(rest), count) == ([1, 2], 2)

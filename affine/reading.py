@@ -14,8 +14,8 @@ PYTHON_SUFFIXES = (".py", ".ipynb")
 def parse(text: str, path: str = "<string>", *, strict: bool = True) -> Module:
     """Read MLIR text. `path` is what positions call it. Known ops are kept exactly, others as they stand.
 
-    Raises ParseError at the first error. With `strict=False` the parts that cannot be read are left
-    out instead, and listed in the module's `errors`.
+    Raises ParseError at the first error. With `strict=False` the functions that cannot be read
+    are left out instead, and listed in the module's `errors`.
     """
     return _checked(read_mlir(Source(text, path)), strict)
 

@@ -7,11 +7,13 @@ from collections.abc import Iterator, Mapping
 
 from ..text.limits import building_trees
 from ..text.source import ParseError, Source
-from ..tree import Module, Node
+from ..tree import Function, Module, Node
 from . import dialects
 from . import shortcuts as shortcuts
 from .foreign import read_foreign
+from .other_languages import other_language
 from .parser import Parser
+from .recovery import RecoveringParser
 from .symbols import link
 
 __all__: list[str] = []
@@ -22,19 +24,39 @@ _SPLIT = re.compile(
 
 
 def read_mlir(source: Source, skipped: Mapping[int, int] | None = None) -> Module:
-    """Read each `// -----` part on its own. One that cannot be read becomes an entry of `errors`."""
-    parser, parts, errors = Parser(source, _read_unknown, skipped), [], []
+    """Read each `// -----` part on its own. A function or part that cannot be read gives one of `errors`."""
+    parser, parts, errors = Parser(source, _read_unknown, skipped), [], list[ParseError]()
     with building_trees():
         for start, end, dump in _split(source.text):
-            try:
-                part = parser.part(start, end)
-            except ParseError as error:
-                errors.append(error)
-                continue
-            link(parser.symbolic, parser.mentioned)
-            part.dump = dump
-            parts.append(part)
-    return Module(source, parts, errors)
+            if part := _read_part(parser, start, end, errors):
+                part.dump = dump
+                parts.append(part)
+    module = Module(source, parts, errors)
+    if errors and not module.functions and (error := other_language(source)):
+        return Module(source, [], [error])
+    return module
+
+
+def _read_part(parser: Parser, start: int, end: int, errors: list[ParseError]) -> Function | None:
+    try:
+        return _linked_part(parser, start, end)
+    except ParseError as error:
+        first = error
+    recovering = RecoveringParser(parser.source, _read_unknown, parser.skipped)
+    recovering.share_aliases(parser)
+    try:
+        part = _linked_part(recovering, start, end)
+    except ParseError as error:
+        errors += [*recovering.errors, error] if recovering.errors else [first]
+        return None
+    errors += sorted(recovering.errors or [first], key=lambda error: error.location)
+    return part
+
+
+def _linked_part(parser: Parser, start: int, end: int) -> Function:
+    part = parser.part(start, end)
+    link(parser.symbolic, parser.mentioned)
+    return part
 
 
 def _read_unknown(parser: Parser, name: str, num_results: int) -> Node:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..algebra.layouts import Size, StridedLayout
 from ..algebra.maps import AffineMap, IntegerSet
 from ..text.limits import MAX_RANK, deep_recursion
-from ..text.scanner import SPACE, STRING, SUFFIX, WORD, Scanner, unquote
+from ..text.scanner import SPACE, STRING, SUFFIX, WORD, Scanner, unquote, without_space
 from ..text.source import Source
 from ..tree import Verbatim
 from ..tree.types import BOOL, INDEX, MemRefType, OpaqueType, ScalarType, Type, VectorType
@@ -23,7 +23,7 @@ def _angles(depth: int) -> str:
 #: Balanced `<...>` with no value in it, as deep as real types go. Deeper ones take the slow way.
 ANGLES = _angles(4)
 SYMBOL = rf"@(?:{SUFFIX}|{STRING})(?:::@(?:{SUFFIX}|{STRING}))*"
-NUMBER = r"-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d*(?:[eE][-+]?\d+)?)?)"
+NUMBER = r"(?:-\s*)?(?:0x[0-9a-fA-F]+|\d+(?:\.\d*(?:[eE][-+]?\d+)?)?)"
 
 _WHOLE_TYPE = re.compile(rf"{SPACE}(!?[\w$.]++(?:{ANGLES})?+)(?![ \t]*<)")
 _WHOLE_MAP = re.compile(rf"{SPACE}(#{SUFFIX}|affine_map{ANGLES})")
@@ -84,6 +84,11 @@ class AttributeReader(Scanner):
         self.aliases[name] = value
         wrapper = {"AffineMap": "affine_map", "IntegerSet": "affine_set"}.get(type(value).__name__)
         self.alias_texts[name] = f"{wrapper}<{value}>" if wrapper else self.text[start : self.pos]
+
+    def share_aliases(self, other: AttributeReader) -> None:
+        """Take over the aliases of another reader, which from now on also gets those that are read here."""
+        self.aliases, self.alias_texts = other.aliases, other.alias_texts
+        self.types, self.maps, self.remembered = other.types, other.maps, other.remembered
 
     def forget(self) -> None:
         """Drop what was remembered by its text, because an alias in that text now means something else."""
@@ -171,7 +176,8 @@ class AttributeReader(Scanner):
         if (string := self.optional_string()) is not None:
             return string
         if literal := self.match(_NUMBER):
-            return float(literal[0]) if "." in literal[0] else self.to_integer(literal[0])
+            digits = without_space(literal[0])
+            return float(digits) if "." in digits else self.to_integer(digits)
         name = "!" if self.peek("!") else self.need(_ALIAS_OR_WORD, "an attribute")[0]
         if name in self.aliases:
             return self.aliases[name]

@@ -36,6 +36,12 @@ _ATTRIBUTES = re.compile(rf"\{{{SPACE}(?:\}}|(?:{WORD}|{STRING})\s*[=,}}])")
 _ASSIGNED = re.compile(r"\s*=(?!=)")
 _FIRST_WORD = re.compile(WORD)
 _CLOSERS = {"(": ")", "[": "]"}
+#: What follows the name of an op that leaves out its dialect. A clause goes on with a bracket or `=`.
+_AFTER_BARE_NAME = re.compile(r"[ \t]*(?:$|//|\})|[ \t]+(?:[%@^\w\"#!:]|loc\()", re.M)
+_CONNECTIVES = frozenset(
+    {"to", "into", "from", "step", "else", "do", "then", "in", "as", "with", "attributes"}
+)
+_UNFINISHED = (",", ":", "=", "->", " to", " into")
 _BEFORE_TYPES = ("->", "to", "into", ":")
 
 
@@ -67,7 +73,7 @@ class _ForeignOp:
         self.parser = parser
         self.node = Node(name)
         self.syntax: list[str | Use | Value | Region] = [name]
-        self.copied = parser.pos
+        self.start = self.copied = parser.pos
         self.operands: list[Value] = []
         self.regions: list[Region] = []
         self.successors: list[Successor] = []
@@ -98,7 +104,7 @@ class _ForeignOp:
             mark, at = token["mark"], token.end(1)
             if opened and (mark == "}" or token["word"] in CUSTOM):
                 break
-            if not opened and _ends_op(parser, token):
+            if not opened and (_ends_op(parser, token) or self._starts_bare_op(token)):
                 break
             parser.pos = token.end()
             if token["value"]:
@@ -125,6 +131,17 @@ class _ForeignOp:
                 self.types_at = parser.pos
         if opened:
             raise parser.error(f"expected '{opened[-1][0]}' to close this", opened[-1][1])
+
+    def _starts_bare_op(self, token: re.Match[str]) -> bool:
+        """Whether a word starts a line, no further right than this op, and is not needed to complete it."""
+        text, word = self.parser.text, token["word"]
+        if not (self.parser.foreign_depth and word and "\n" in token[1] and word.isidentifier()):
+            return False
+        if word in _CONNECTIVES or text.endswith(_UNFINISHED, 0, token.start()):
+            return False
+        first_line = text[text.rfind("\n", 0, self.start) + 1 : self.start]
+        is_indented = len(token[1].rpartition("\n")[2]) > len(first_line) - len(first_line.lstrip())
+        return not is_indented and bool(_AFTER_BARE_NAME.match(text, token.end("word"), self.parser.end))
 
     def _copy(self, until: int) -> None:
         self.syntax.append(self.parser.text[self.copied : until])

@@ -12,6 +12,7 @@ from ..text.scanner import SPACE, STRING, SUFFIX, WORD, quote, unquote
 from ..text.source import ParseError, Source
 from ..tree import Block, Function, Node, Region, Successor, Value
 from ..tree.operands import Use
+from ..tree.types import MemRefType
 from .attributes import Signature, SymbolRef, dictionary_entries, dictionary_text
 from .operands import RESULTS, OperandReader
 from .registry import CUSTOM, GENERIC, RENAMED, SHORTCUTS, SPELLED, returning
@@ -64,13 +65,8 @@ class Parser(OperandReader):
         while self.skip() < end:
             if self.accept("{-#"):
                 resources += self._resources()
-            elif alias := self.match(_ALIAS):
-                self.define_alias(alias[1])
-                self._locations[alias[1]] = self.alias_texts[alias[1]]
-            elif (head := _STATEMENT.match(self.text, self.pos, end)) and head[3]:
-                self._operation(head, block)
             else:
-                raise self._expected_operation()
+                self.top_level_statement(block)
         self.scopes.close()
         part = Function(None, op_name="builtin.module")
         part.adopt(Region([block], start, end))
@@ -78,6 +74,16 @@ class Parser(OperandReader):
         part.aliases = self._locations if start == 0 else dict(self.alias_texts)
         part.resources = resources
         return part
+
+    def top_level_statement(self, block: Block) -> None:
+        """An alias, or an op that goes into `block`."""
+        if alias := self.match(_ALIAS):
+            self.define_alias(alias[1])
+            self._locations[alias[1]] = self.alias_texts[alias[1]]
+        elif (head := _STATEMENT.match(self.text, self.pos, self.end)) and head[3]:
+            self._operation(head, block)
+        else:
+            raise self._expected_operation()
 
     def region(self, arguments: Sequence[Value] = (), is_ordered: bool = True) -> Region:
         """`{ ... }`, whose entry block has `arguments` unless it declares its own."""
@@ -246,24 +252,32 @@ class Parser(OperandReader):
             return self._generic_operation(written)
         name = RENAMED.get(written, written)
         if name in CUSTOM:
-            start, depth = self.pos, self.depth
-            try:
-                return self._custom_operation(name)
-            except ValueError:
-                # In another dialect's region, `constant` or `call` may be that dialect's own op.
-                if (
-                    not self.foreign_depth
-                    or "." in written
-                    or name.endswith(("load", "store", "func", "module"))
-                ):
-                    raise
-                self.pos, self.depth, self._early, name = start, depth, None, written
+            if self.foreign_depth and "." not in written:
+                return self._old_or_foreign_operation(written, name, num_results)
+            return self._custom_operation(name)
         if "." not in name and not self.foreign_depth:
             raise ValueError(f"expected an operation, not '{name}'")
         node = self._read_unknown(self, written if name.startswith("std.") else name, num_results)
         if not node.is_function and (meant := near_miss(name)):
             node.near_miss = meant
         return self._typed_node(node, {}) if name in GENERIC and not node.is_function else node
+
+    def _old_or_foreign_operation(self, written: str, name: str, num_results: int) -> Node:
+        """In another dialect's region, `constant` or `load` may be that dialect's own op."""
+        start, depth, scopes, mark = self.pos, self.depth, self.scopes, self.scopes.mark()
+        try:
+            return self._custom_operation(name)
+        except ValueError:
+            if name.endswith(("func", "module")):
+                raise
+            self.pos, self.depth, self._early, self.scopes = start, depth, None, scopes
+            scopes.restore(mark)
+            node = self._read_unknown(self, written, num_results)
+            if name.endswith(("load", "store")) and any(
+                isinstance(v.type, MemRefType) for v in node.operands
+            ):
+                raise
+            return node
 
     def _custom_operation(self, name: str) -> Node:
         node = CUSTOM[name](self, name)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from ..text.source import Source
 from ..tree import Block, Value
 
@@ -19,6 +21,14 @@ class Frame:
         self.pending: dict[str, tuple[Value, int]] = {}
         self.blocks: dict[str, Block] = {}
         self.missing_blocks: dict[str, int] = {}
+
+
+class Mark(NamedTuple):
+    """How much was in scope at some point."""
+
+    num_frames: int
+    num_values: int
+    num_pending: int
 
 
 class Scopes:
@@ -47,6 +57,24 @@ class Scopes:
             if not self.frames:
                 raise self.source.error(use[1], f"%{name} is not defined")
             self.frames[-1].pending[name] = use
+
+    def mark(self) -> Mark:
+        return Mark(len(self.frames), len(self.values), len(self.frames[-1].pending))
+
+    def restore(self, mark: Mark) -> None:
+        """Forget the regions that were entered since `mark`, and the names that were defined or used."""
+        for frame in reversed(self.frames[mark.num_frames :]):
+            self.values.update(reversed(frame.shadowed))
+        del self.frames[mark.num_frames :]
+        while len(self.values) > mark.num_values:
+            self.values.popitem()
+        while len(self.frames[-1].pending) > mark.num_pending:
+            self.frames[-1].pending.popitem()
+
+    def require_defined(self, mark: Mark) -> None:
+        """Raise ParseError if a name has been used since `mark` that is not defined yet."""
+        for name, (_, offset) in list(self.frames[-1].pending.items())[mark.num_pending :]:
+            raise self.source.error(offset, f"%{name} is not defined")
 
     def find(self, name: str) -> Value | None:
         """The value of that name, if it is defined. `%x` and `%x#0` are the same."""

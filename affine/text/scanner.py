@@ -20,7 +20,7 @@ _SPACE = re.compile(SPACE)
 _WORD = re.compile(WORD)
 _NEXT_WORD = re.compile(f"{SPACE}({WORD})")
 _STRING = re.compile(STRING)
-_INTEGER = re.compile(r"-?(?:0x[0-9a-fA-F]+|\d+)")
+_INTEGER = re.compile(r"(?:-\s*)?(?:0x[0-9a-fA-F]+|\d+)")
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)")
 _BRACKET = re.compile(rf"{STRING}|//[^\n]*|->|[<>]=|[()\[\]{{}}<>]")
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
@@ -118,7 +118,7 @@ class Scanner:
         """The value of the literal that was just consumed."""
         if len(digits) > MAX_LITERAL_DIGITS:
             raise self.error(f"this integer has over {MAX_LITERAL_DIGITS} digits", self.pos - len(digits))
-        return int(digits, 16 if "x" in digits else 10)
+        return int(without_space(digits), 16 if "x" in digits else 10)
 
     def separated(self, item: Callable[[], T]) -> list[T]:
         """One or more items with commas between them."""
@@ -174,6 +174,11 @@ class Scanner:
 
     def _too_deep(self, offset: int) -> ParseError:
         return self.error(f"brackets are nested over the limit of {MAX_BRACKET_DEPTH}", offset)
+
+
+def without_space(literal: str) -> str:
+    """A sign is a token of its own, so `- 1` is a number."""
+    return "".join(literal.split())
 
 
 def unquote(literal: str) -> str:

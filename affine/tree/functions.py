@@ -48,6 +48,8 @@ class Function(Node):
     aliases: Mapping[str, str] = MappingProxyType({})
     #: For a part, the text of its `{-# ... #-}` sections, which hold the blobs of `dense_resource`.
     resources = ""
+    #: For a part, the functions that could not be read. Each is left as a declaration with no arguments.
+    broken: tuple[Function, ...] = ()
     header = Header()
     #: What was taken from use and not declared, such as "`a` has rank 1". Its verdicts rest on these.
     premises: tuple[str, ...] = ()

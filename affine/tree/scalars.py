@@ -57,8 +57,9 @@ class Verbatim:
             if type.bits == 1:
                 raise ValueError("cannot read hexadecimal i1 elements")
             return [_from_bytes(data[k : k + width], type) for k in range(0, len(data), width)]
+        text = re.sub(r"-\s+", "-", re.sub("//.*", "", self.text))
         try:
-            return [number(literal, type) for literal in _LITERAL.findall(re.sub("//.*", "", self.text))]
+            return [number(literal, type) for literal in _LITERAL.findall(text)]
         except OverflowError as error:
             raise ValueError(str(error)) from None
 

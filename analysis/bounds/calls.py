@@ -26,6 +26,8 @@ def check_call(solver: BoundsSolver, op: Call, summaries: Mapping[Function, Summ
     callee, model = op.callee, solver.model
     if callee is None:
         return Check(op, unknown(op.notation.unresolved(op.symbol)))
+    if callee in callee.part.broken:
+        return Check(op, unknown(f"{callee.label} could not be read"))
     if not callee.regions:
         return Check(op, unknown(f"{callee.label} has no body"))
     summary = summaries.get(callee)

@@ -216,10 +216,12 @@ class _Linter:
         self.report.findings.append(finding)
 
     def _comment_findings(self) -> list[Finding]:
-        read = []
+        read: list[range] = []
         for part in self.module.parts:
             body = part.regions[0]
-            read.append(range(body.start, (body.end or part.end) + 1))
+            starts = [body.start, *(function.end for function in part.broken)]
+            ends = [*(function.start for function in part.broken), (body.end or part.end) + 1]
+            read += map(range, starts, ends)
         rules = self.options.rules
         return [found for found in self.suppressions.findings(rules, read) if found.rule in rules]
 

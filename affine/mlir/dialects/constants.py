@@ -6,6 +6,7 @@ import math
 import re
 import struct
 
+from ...text.scanner import without_space
 from ...tree import Constant, Node, Verbatim
 from ...tree.scalars import number
 from ...tree.types import BOOL, INDEX, ScalarType, Type
@@ -23,6 +24,7 @@ _LITERAL = re.compile(rf"true\b|false\b|{NUMBER}")
 def _value(text: str, type: Type | None) -> int | float | Verbatim:
     if not (isinstance(type, ScalarType) and _LITERAL.fullmatch(text)):
         return Verbatim(text)
+    text = without_space(text)
     if len(text) > 100 or (type.is_integer and "." in text):
         raise ValueError(f"{text[:100]} is not a value of {type}")
     try:

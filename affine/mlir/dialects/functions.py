@@ -19,7 +19,7 @@ from ..opaque import OWN_DIALECT, type_text
 from ..operands import NAME
 from ..parser import Parser
 from ..printer import Printer, prints
-from ..registry import custom, formerly, generic
+from ..registry import CUSTOM, custom, formerly, generic
 from .kernels import KernelBody, is_wrapped, kernel_body, print_attributions, wrap_kernel
 
 _LABELLED_ENTRY = re.compile(rf"{SPACE}\{{{SPACE}\^\w+\s*\(")
@@ -57,6 +57,7 @@ def _function_header(p: Parser, name: str) -> tuple[Function, dict[str, list[Val
             return None
         value = Value("", p.type())
         p.optional_value_attributes(value)
+        p.optional_location()
         return value
 
     def result() -> tuple[Type, str]:
@@ -118,7 +119,7 @@ def _function_body(p: Parser, function: Function, attributions: dict[str, list[V
             function.adopt(p.isolated_region(arguments))
         else:
             with p.in_foreign_op():
-                function.adopt(p.region(arguments))
+                function.adopt(p.region(arguments, is_ordered=function.op_name in CUSTOM))
         function.arguments = tuple(function.body.arguments[: len(function.arguments)])
     return _finish(p, function, len(attributions.get("workgroup", ())))
 

@@ -77,7 +77,7 @@ class PythonNotation(Notation):
     def op(self, name: str, is_loop: bool = False) -> str:
         if is_loop and name.startswith("python."):
             return "the loop"
-        return name.replace("python.", "the ")
+        return name.replace("python.", "the ").replace("library_", "")
 
     def view(self, name: str) -> str:
         return "view"

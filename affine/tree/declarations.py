@@ -62,6 +62,10 @@ declare_dialects(replace(ON_OPERANDS, reach=Reach.ARRAYS), "vector")
 declare_dialects(Semantics(reach=Reach.MEMREFS), "transform", "pdl", "pdl_interp", "irdl")
 declare_dialects(replace(ON_MEMREFS, captures=True), "python")
 declare(Semantics(effects=Effects.CALL, barrier=Barrier.NEVER, reach=Reach.MEMREFS), "python.call")
+declare(
+    Semantics(barrier=Barrier.NEVER, reach=Reach.MEMREFS),
+    *in_dialect("python", "setentry delitem setattr setglobal"),
+)
 declare(replace(ON_MEMREFS, captures=True), "builtin.unrealized_conversion_cast")
 
 # Ops that are not modelled, with what is needed to tell whether they are unchecked.
@@ -136,4 +140,16 @@ declare(
     *in_dialect("llvm", "fadd fsub fmul fdiv frem fneg sext zext trunc fpext fptrunc"),
     *in_dialect("llvm", "sitofp uitofp fptosi fptoui bitcast addrspacecast getelementptr ptrtoint"),
     *in_dialect("llvm", "extractvalue insertvalue extractelement insertelement shufflevector"),
+)
+declare(
+    PURE,
+    "llvm.mlir.addressof",
+    *in_dialect("llvm.intr", "abs smin smax umin umax ctlz cttz ctpop bswap bitreverse fshl fshr"),
+    *in_dialect("llvm.intr", "fabs sqrt pow powi exp exp2 log log2 log10 sin cos fma fmuladd copysign"),
+    *in_dialect("llvm.intr", "floor ceil trunc round roundeven rint nearbyint minnum maxnum minimum maximum"),
+    *in_dialect(
+        "llvm.intr.vp", "add sub mul and or xor shl lshr ashr fadd fsub fmul fdiv fneg fma select merge"
+    ),
+    *in_dialect("llvm.intr.vp.reduce", "add mul and or xor smin smax umin umax fadd fmul fmin fmax"),
+    *in_dialect("llvm.intr.vector.reduce", "add mul and or xor smin smax umin umax fadd fmul fmin fmax"),
 )

@@ -13,7 +13,7 @@ from polyregion.affine.tree.cache import per_function
 
 from ..model import model_of
 from ..model.assumptions import Assumption, as_assumptions
-from ..model.effects import Effect, effects
+from ..model.effects import Effect, effects, without_subsumed
 from ..model.model import Model
 from ..model.relations import iteration_domain
 from .conflicts import Conflicts
@@ -34,7 +34,7 @@ class Analysis:
 
     def __init__(self, model: Model, may_alias: bool = False) -> None:
         self.model = model
-        self.effects = effects(model, may_alias)
+        self.effects = without_subsumed(effects(model, may_alias))
         self._scopes = {effect.node: effect.scope for effect in self.effects}
         self._ranks = {node: model.schedule.rank(node) for node in self._scopes}
         nodes = sorted(self._scopes, key=lambda node: node.start)

@@ -7,7 +7,7 @@ Unknowns, and the variables of recovered loops, are projected out of the answer.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from operator import sub
 
 import islpy as isl
@@ -19,15 +19,19 @@ from ..model.schedule import IN, OUT, Repetition, first_differing_at, is_written
 from ..model.scopes import is_fixed_by
 from ..presburger import sets
 from ..presburger.terms import Atom
-from .coordinates import Coordinates, cell, coordinates_for, is_stable
+from .coordinates import EXACT, Coordinates, cell, coordinates_for, is_stable
 from .dependence import Conflict, Interval
 
 
 class Conflicts:
-    """Pairs whose subscripts differ by the same constants have the same conflicts, and share the work."""
+    """Pairs whose subscripts differ by the same constants have the same conflicts, and share the work.
 
-    def __init__(self, model: Model) -> None:
+    With `carriers`, only the conflicts that one of those carries are looked for.
+    """
+
+    def __init__(self, model: Model, carriers: Collection[Repetition] | None = None) -> None:
         self.model = model
+        self._carriers = carriers
         self._relations: dict[tuple[Effect, Coordinates], Relation] = {}
         self._found: dict[Hashable, list[Conflict]] = {}
         self._shapes: dict[Hashable, int] = {}
@@ -65,7 +69,13 @@ class Conflicts:
             with sets.budget():
                 return list(self._solve(source, sink, common))
         except sets.TooHard:
-            return list(_all_pairs(source, sink, common))
+            return list(_all_pairs(source, sink, common, self._positions(common)))
+
+    def _positions(self, common: Sequence[Repetition]) -> Sequence[int]:
+        """The levels at which two executions may first differ. The one past the end is for none."""
+        if self._carriers is None:
+            return range(len(common) + 1)
+        return [position for position, node in enumerate(common) if node in self._carriers]
 
     def _relation(self, effect: Effect, coordinates: Coordinates) -> Relation:
         key = effect, coordinates
@@ -75,11 +85,11 @@ class Conflicts:
 
     def _solve(self, source: Effect, sink: Effect, common: Sequence[Repetition]) -> Iterator[Conflict]:
         allocation = source.allocation if source.allocation is sink.allocation else None
-        are_comparable = allocation is not None and source.has_exact_subscripts and sink.has_exact_subscripts
+        are_comparable = allocation is not None and source.has_known_subscripts and sink.has_known_subscripts
         renewed = min(len(allocation.levels), len(common)) if allocation else 0
         both_happen = all(end.is_must_access and not end.scope.unknown_guards for end in (source, sink))
         meetings: dict[Coordinates, _Meeting] = {}
-        for position in range(len(common) + 1):
+        for position in self._positions(common):
             # Outside the levels at which a memref is defined, each execution has another one.
             is_another = position < renewed
             if is_another and is_stable(source):
@@ -90,7 +100,7 @@ class Conflicts:
             if coordinates not in meetings:
                 relations = self._relation(source, coordinates), self._relation(sink, coordinates)
                 meetings[coordinates] = _Meeting(*relations, common)
-            may_be_exact = both_happen and coordinates is not Coordinates.NONE
+            may_be_exact = both_happen and coordinates in EXACT
             if found := meetings[coordinates].at(position, may_be_exact):
                 yield found
 
@@ -110,6 +120,8 @@ def _shape_and_offsets(effect: Effect) -> tuple[Hashable, tuple[int, ...]]:
         return effect, ()
     buffer, allocation = touched.buffer, touched.buffer.allocation
     traits = effect.scope, allocation.shape, allocation.levels, effect.has_exact_subscripts, is_stable(effect)
+    if effect.overlapping_layout:
+        return effect, ()
     if not effect.is_must_access:
         return (traits, buffer.shape, buffer.place, buffer.is_flat, buffer.width), ()
     if not effect.has_exact_subscripts or touched.lanes or buffer.is_flat:
@@ -198,11 +210,13 @@ def distances(pairs: isl.Map, loops: int, equal: int = 0) -> tuple[Interval, ...
     return ((0, 0),) * equal + tuple(sets.span(deltas, k) for k in range(equal, loops))
 
 
-def _all_pairs(source: Effect, sink: Effect, common: Sequence[Repetition]) -> Iterator[Conflict]:
+def _all_pairs(
+    source: Effect, sink: Effect, common: Sequence[Repetition], positions: Sequence[int]
+) -> Iterator[Conflict]:
     """What stands in for an answer that isl could not give."""
     inputs = iteration_inputs(source.scope), iteration_inputs(sink.scope)
     loops = len(source.scope.written_inductions), len(sink.scope.written_inductions)
     everything = isl.Map.universe(isl.Space.alloc(isl.DEFAULT_CONTEXT, 0, *map(len, inputs)))
-    for position in range(len(common) + 1):
+    for position in positions:
         pairs = _truncated(first_differing_at(everything, common, position, inputs), *loops)
         yield _conflict(pairs, common, position, is_exact=False)

@@ -18,7 +18,12 @@ class Coordinates(Enum):
 
     SUBSCRIPTS = auto()  # A[i, j] -> [i, j]. Exact.
     LINEARIZED = auto()  # A[i, j] -> [8i + j] for a 4x8 A, needed after a reinterpret_cast.
+    ADDRESSES = auto()  # A[i, j] -> [2i + j] under strided<[2, 1]>, which overlaps itself.
     NONE = auto()  # Every pair conflicts: an over-approximation.
+
+
+#: Those in which a conflict is certain. An overlap may need sizes that no caller would pass.
+EXACT = (Coordinates.SUBSCRIPTS, Coordinates.LINEARIZED)
 
 
 class Cell(NamedTuple):
@@ -29,7 +34,9 @@ class Cell(NamedTuple):
 
 
 def coordinates_for(*effects: Effect) -> Coordinates:
-    """For effects with exact subscripts in one allocation."""
+    """For effects with known subscripts in one allocation."""
+    if effects[0].overlapping_layout:
+        return Coordinates.ADDRESSES
     if any(effect.touched and effect.touched.buffer.is_flat for effect in effects):
         return Coordinates.LINEARIZED
     return Coordinates.SUBSCRIPTS
@@ -43,6 +50,8 @@ def cell(effect: Effect, coordinates: Coordinates) -> Cell:
         has_known_lanes = effect.has_exact_subscripts and effect.is_must_access
         return Cell(touched.active if has_known_lanes else TRUE, ())
     touched, place = touched.placed()
+    if effect.overlapping_layout:
+        return Cell(touched.active, effect.overlapping_layout.locate(place))
     if coordinates is Coordinates.LINEARIZED and not touched.buffer.is_flat:
         return Cell(touched.active, [touched.buffer.address(touched.index)])
     return Cell(touched.active, place)

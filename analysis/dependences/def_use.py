@@ -17,7 +17,7 @@ from .analysis import Analysis
 
 
 def def_use_sources(analysis: Analysis) -> dict[Node, set[Node]]:
-    """For each op and access, the effects and allocations that its operands or its guards are made from."""
+    """For each op and access, the effects, allocations and loops that its operands or guards come from."""
     return _sources(analysis.model.function, analysis)
 
 
@@ -27,8 +27,9 @@ def _sources(function: Function, analysis: Analysis) -> dict[Node, set[Node]]:
     origins = {op for op in ops if op in analysis.names or isinstance(op, Alloc)}
     influence = _Influence(function, ops, origins)
     sources: dict[Node, set[Node]] = {op: set() for op in ops}
-    for origin in origins:
-        for reached in influence.reachable(defined_by(origin)):
+    starts = {op: op.results for op in ops if isinstance(op, LoopOp)}
+    for origin, values in (starts | {op: defined_by(op) for op in origins}).items():
+        for reached in influence.reachable(values):
             if isinstance(reached, Node) and reached is not origin:
                 sources[reached].add(origin)
     return sources | {access: sources[op] for op in ops for access in accesses_of(op)}

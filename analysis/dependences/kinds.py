@@ -10,6 +10,8 @@ from polyregion.affine.tree import Exit, ExitKind, LoopOp
 from polyregion.affine.tree.cache import per_function
 from polyregion.affine.tree.flow import carried_by, incoming
 
+from ..model.barriers import may_be_barrier
+from ..model.effects import has_unknown_effects
 from .analysis import Analysis, analysis_of
 from .dependence import Dependence, DependenceKind, Word
 from .reductions import Accumulations
@@ -64,7 +66,7 @@ def _kind(op: LoopOp, carried: list[Dependence], accumulations: Accumulations) -
     if blocking:
         shown = min(blocking, key=lambda d: (not d.exact, d.kind is not DependenceKind.FLOW))
         return LoopKind(Parallelism.SEQUENTIAL, shown, str(shown))
-    if reason := _early_exit(op):
+    if reason := _early_exit(op) or _barrier(op):
         return LoopKind(Parallelism.SEQUENTIAL, reason=reason)
     accumulators = []
     for value in carried_by(op):
@@ -96,9 +98,20 @@ def _early_exit(op: LoopOp) -> str | None:
     return None
 
 
+def _barrier(op: LoopOp) -> str | None:
+    """At a barrier of a parallel loop further out, what other threads do is ordered with its iterations."""
+    pending = [] if op.is_parallel else list(op.children())
+    for inner in pending:
+        if may_be_barrier(inner) and not has_unknown_effects(inner):
+            return f"it waits for other threads at line {inner.location.line}"
+        if not (inner.is_function or (isinstance(inner, LoopOp) and inner.is_parallel)):
+            pending += inner.children()
+    return None
+
+
 def order_reason(op: LoopOp) -> str | None:
     """Why its iterations must keep their order whatever they do to memory, if they must."""
-    if reason := _early_exit(op):
+    if reason := _early_exit(op) or _barrier(op):
         return reason
     sources = incoming(op.function)
     for value in carried_by(op):

@@ -67,7 +67,7 @@ def _subject(storage: Value | Global) -> Subject:
 
 def _own_subject(effect: Effect, storage: Storage) -> Subject:
     """Its allocation, if it has one."""
-    allocation = effect.allocation
+    allocation = effect.allocation or effect.named_after
     if allocation is None:
         return Subject(storage, str(storage))
     return _subject(allocation.declaration or allocation.value)

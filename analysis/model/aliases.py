@@ -35,7 +35,8 @@ from polyregion.affine.tree.types import MemRefType, OpaqueType, ScalarType, Vec
 class Memory(Enum):
     """Storage that has no value or declaration of its own."""
 
-    #: It comes from outside by no argument or global, as the result of an external call does.
+    #: It is no memref argument and no global: the result of an external call, what a pointer argument points
+    #: to, and any state that an unknown op keeps to itself.
     OUTSIDE = "outside"
     #: What all arguments and globals are part of, if they may alias.
     SHARED = "shared"
@@ -57,13 +58,13 @@ class Aliases:
         self._edges: dict[Hashable, list[Hashable]] = {}
         self._sourced: set[Value] = set()
         self._leaks: list[tuple[Value, Node]] = []
-        self._shared = [Memory.SHARED] if may_alias else []
+        self.shared = [Memory.SHARED] if may_alias else []
         self.globals = [found for found in globals_beside(function) if not found.is_constant]
         self._seeds: list[tuple[Storage, Hashable]] = [(Memory.OUTSIDE, _WORLD)]
         self._seeds += [(found, _WORLD) for found in self.globals]
         for argument in function.arguments:
             if isinstance(argument.type, MemRefType):
-                self._seed(argument, argument, *self._shared)
+                self._seed(argument, argument, *self.shared)
         ops = list(function.walk())
         for op in ops:
             self._connect(op, semantics(op))
@@ -73,8 +74,6 @@ class Aliases:
                 self._flow([_WORLD], [value])
         self._storages: dict[Hashable, list[Storage]] = {}
         self._propagate()
-        #: Whether the function uses any memory that comes from outside by no argument or global.
-        self.uses_outside = any(Memory.OUTSIDE in self.storages(value) for value in used)
         self.escapes: dict[Storage, list[Node]] = {}
         for value, op in self._leaks:
             for storage in self.storages(value):
@@ -127,7 +126,7 @@ class Aliases:
     def _connect_fresh(self, op: Node) -> None:
         for result in op.results:
             if isinstance(op, GetGlobal):
-                self._seed(result, op.target or f"@{op.symbol}", *self._shared)
+                self._seed(result, op.target or f"@{op.symbol}", *self.shared)
             else:
                 self._seed(result, result)
         if isinstance(op, Realloc):

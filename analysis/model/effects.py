@@ -6,20 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import islpy as isl
-
-from polyregion.affine import StridedLayout
-from polyregion.affine.tree import Call, Node, accesses_of
+from polyregion.affine.tree import Access, Call, Node, Value, accesses_of
 from polyregion.affine.tree.semantics import Effects, semantics
-from polyregion.affine.tree.types import MemRefType
+from polyregion.affine.tree.types import MemRefType, ScalarType
 
-from ..presburger import from_sympy, sets
 from .accesses import AccessFunction, whole
 from .aliases import Aliases, Memory, Storage, is_self_contained
 from .buffers import Allocation, Buffer
 from .model import Model
-from .relations import relation
-from .schedule import IN, OUT
+from .overlap import overlapping_layout
 from .scopes import Scope
 
 
@@ -35,30 +30,54 @@ class Effect:
     touched: AccessFunction | None = None
     #: Whether it is a modelled access. Other effects may or may not happen.
     is_must_access: bool = False
-    #: Whether the allocation's own layout puts different subscripts at one address.
-    self_aliasing: bool = False
+    is_atomic: bool = False
+    #: What a write that is not atomic puts in each element, if that is known.
+    stored: Value | None = None
+    #: Where the allocation's own layout puts different subscripts at one address, what gives that address.
+    overlapping_layout: Buffer | None = None
+    #: Whether it stands for all that an op with unknown effects may reach by itself.
+    is_unknown: bool = False
+    #: If so, the first memref that the op is given.
+    named_after: Allocation | None = None
 
     @cached_property
     def allocation(self) -> Allocation | None:
         return self.touched.buffer.allocation if self.touched else None
 
     @property
-    def has_exact_subscripts(self) -> bool:
-        """Whether its subscripts in the allocation tell which elements it may share with another."""
+    def has_known_subscripts(self) -> bool:
+        """Whether its subscripts in the allocation are known."""
         touched = self.touched
-        if touched is None or self.self_aliasing:
+        if touched is None:
             return False
         return not (touched.unknown_elements or touched.buffer.allocation.unverified_extent)
+
+    @property
+    def has_exact_subscripts(self) -> bool:
+        """Whether they also tell which elements it may share with another."""
+        return self.overlapping_layout is None and self.has_known_subscripts
 
 
 def effects(model: Model, may_alias: bool = False) -> list[Effect]:
     aliases = Aliases(model.function, may_alias)
     found = [effect for op in model.scopes for effect in _effects_of(model, op, aliases)]
-    allocations = {effect.allocation for effect in found}
-    self_aliasing = {each for each in allocations if each and _is_self_aliasing(model, each)}
+    allocations = dict.fromkeys(effect.allocation for effect in found)
+    layouts = {each: overlapping_layout(model, each) for each in allocations if each}
     for effect in found:
-        effect.self_aliasing = effect.allocation in self_aliasing
+        if effect.allocation:
+            effect.overlapping_layout = layouts[effect.allocation]
     return found
+
+
+def without_subsumed(found: Sequence[Effect]) -> list[Effect]:
+    """An op that may reach a memref by itself has no further dependences for being given that memref."""
+    reached = {effect.node: effect for effect in found if effect.is_unknown}
+
+    def is_subsumed(effect: Effect) -> bool:
+        general = reached.get(effect.node, effect)
+        return general is not effect and set(effect.storages).issubset(general.storages)
+
+    return [effect for effect in found if not is_subsumed(effect)]
 
 
 def has_unknown_effects(op: Node) -> bool:
@@ -73,23 +92,33 @@ def _effects_of(model: Model, op: Node, aliases: Aliases) -> Iterator[Effect]:
     if declared.effects is Effects.NONE:
         return
     if declared.effects is Effects.ACCESSES:
-        for access in accesses_of(op):
-            storages, touched = aliases.storages(access.memref), model.access_function(access)
-            yield Effect(
-                access, scope, access.is_read, access.is_write, storages, touched, is_must_access=True
-            )
+        yield from (_of_access(model, access, scope, aliases) for access in accesses_of(op))
         return
     writes = declared.effects is not Effects.READS
     for value in dict.fromkeys(declared.touched(op)):
         if storages := aliases.storages(value):
             elements = whole(model.buffer(value)) if isinstance(value.type, MemRefType) else None
             yield Effect(op, scope, True, writes, storages, elements)
-    if has_unknown_effects(op) and (reached := _reachable(model, op, aliases)):
-        yield Effect(op, scope, True, True, reached)
+    if has_unknown_effects(op):
+        given = (
+            model.buffer(value).allocation for value in op.operands if isinstance(value.type, MemRefType)
+        )
+        reached = _reachable(model, op, aliases)
+        yield Effect(op, scope, True, True, reached, is_unknown=True, named_after=next(given, None))
+
+
+def _of_access(model: Model, access: Access, scope: Scope, aliases: Aliases) -> Effect:
+    storages, touched = aliases.storages(access.memref), model.access_function(access)
+    effect = Effect(access, scope, access.is_read, access.is_write, storages, touched, is_must_access=True)
+    if access.atomic:
+        effect.is_atomic = True
+    elif access.stored and (not touched.lanes or isinstance(access.stored.type, ScalarType)):
+        effect.stored = access.stored
+    return effect
 
 
 def _reachable(model: Model, op: Node, aliases: Aliases) -> list[Storage]:
-    """The globals, memory from outside, and the storage that may have escaped by the time that `op` runs."""
+    """The globals, the storage that may have escaped by the time that `op` runs, and all that is outside."""
     schedule, levels = model.schedule, model.scopes[op].levels
 
     def may_precede(leak: Node) -> bool:
@@ -100,32 +129,4 @@ def _reachable(model: Model, op: Node, aliases: Aliases) -> list[Storage]:
         return bool(levels) and model.scopes[leak].levels[:1] == levels[:1]
 
     escaped = (storage for storage, leaks in aliases.escapes.items() if any(map(may_precede, leaks)))
-    reached: list[Storage] = [
-        storage for storage in dict.fromkeys((*aliases.globals, *escaped)) if storage is not Memory.OUTSIDE
-    ]
-    if not reached:
-        # A memref from outside meets the op on any other storage that there is, but here there is none.
-        return [Memory.OUTSIDE] if aliases.uses_outside else []
-    if semantics(op).effects is Effects.UNKNOWN:
-        # It is out of sight itself, so that two such ops are paired once and not on each buffer.
-        reached.append(Memory.OUTSIDE)
-    return reached
-
-
-def _is_self_aliasing(model: Model, allocation: Allocation) -> bool:
-    """A layout with dynamic parts is trusted not to overlap itself; a static one can be asked."""
-    layout = getattr(allocation.value.type, "layout", None)
-    if isinstance(layout, StridedLayout):
-        layout = layout.to_map()
-    if layout is None or layout.num_symbols or allocation.shape is None:
-        return False
-    if any(size.parts for size in allocation.shape):
-        return False
-    try:
-        with sets.budget():
-            every = whole(Buffer(allocation, allocation.shape))
-            address = from_sympy.compiled(layout)(every.index)
-            placed = relation(model, Scope(), every.active, [*every.index, *address]).known.range()
-            return not isl.Map.from_range(placed).move_dims(IN, 0, OUT, 0, layout.num_dims).is_injective()
-    except (sets.TooHard, ArithmeticError):
-        return True
+    return list(dict.fromkeys((*aliases.globals, *escaped, *aliases.shared, Memory.OUTSIDE)))

@@ -16,7 +16,7 @@ from ..dependences.def_use import def_use_sources
 from ..dependences.dependence import Dependence
 from ..displayed import Displayed
 from ..model.schedule import Axis, goes_backwards
-from .nests import band_obstacle, band_spanning, order_obstacle, perfect_nest
+from .nests import band_obstacle, band_spanning, order_obstacle, perfect_nest, unknown_obstacle
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,15 @@ class Legality(Displayed):
         return "legal" if self.is_legal else f"not legal: {self.reason}"
 
 
-def verdict(forbidding: Iterable[Dependence]) -> Legality:
-    """Legal if there is no such dependence. If there are several, it names an exact one."""
-    worst = min(forbidding, key=lambda dependence: not dependence.exact, default=None)
-    return Legality(False, worst, str(worst)) if worst else Legality(True)
+def verdict(forbidding: Iterable[Dependence], reordered: Iterable[Node] = ()) -> Legality:
+    """Legal if there is no such dependence, and all that the `reordered` ops do is known.
+
+    Of several dependences, it names an exact one.
+    """
+    if worst := min(forbidding, key=lambda dependence: not dependence.exact, default=None):
+        return Legality(False, worst, str(worst))
+    obstacle = unknown_obstacle(reordered)
+    return refusal(obstacle) if obstacle else Legality(True)
 
 
 def refusal(reason: str) -> Legality:
@@ -67,7 +72,7 @@ def can_interchange(
     if obstacle := band_obstacle(analysis, band):
         return refusal(obstacle)
     axes = _axes(analysis, (band[-1], *band[1:-1], band[0]))
-    return verdict(d for d in _carried_by(analysis, band) if _is_reversed(d, axes))
+    return verdict((d for d in _carried_by(analysis, band) if _is_reversed(d, axes)), band[0].op.walk())
 
 
 def can_tile(loops: Sequence[Loop], *, may_alias: bool = False, assume: str | Iterable[str] = ()) -> Legality:
@@ -77,14 +82,15 @@ def can_tile(loops: Sequence[Loop], *, may_alias: bool = False, assume: str | It
     if obstacle := band_obstacle(analysis, band):
         return refusal(obstacle)
     axes = _axes(analysis, band)
-    return verdict(d for d in _carried_by(analysis, band) if any(_is_reversed(d, [axis]) for axis in axes))
+    backwards = (d for d in _carried_by(analysis, band) if any(_is_reversed(d, [axis]) for axis in axes))
+    return verdict(backwards, band[0].op.walk())
 
 
 def can_reverse(loop: Loop, *, may_alias: bool = False, assume: str | Iterable[str] = ()) -> Legality:
     """May a loop run backwards? Yes is a proof. A reduction may not, since rounding would differ."""
     if obstacle := order_obstacle([loop]):
         return refusal(obstacle)
-    return verdict(_carried_by(analysis_of(loop.op.function, may_alias, assume), [loop]))
+    return verdict(_carried_by(analysis_of(loop.op.function, may_alias, assume), [loop]), loop.op.walk())
 
 
 def can_distribute(
@@ -112,7 +118,8 @@ def can_distribute(
     if not cuts or len(op.regions[0].blocks) > 1:
         return refusal("that would not part two whole statements")
     carried = _carried_by(analysis, band)
-    return verdict(d for d in carried if any(places[d.sink] < cut <= places[d.source] for cut in cuts))
+    backwards = (d for d in carried if any(places[d.sink] < cut <= places[d.source] for cut in cuts))
+    return verdict(backwards, op.walk())
 
 
 def _places_in(op: Node) -> dict[Node, int]:
@@ -196,8 +203,10 @@ def _fusion(analysis: Analysis, fused: list[tuple[Loop, Loop]], between: list[No
         return [d for d in local if d.source in start and d.sink in end]
 
     axes = [analysis.model.schedule.axis(a, b) for a, b in fused]
-    if forbidding := [d for d in leading(earlier, later) if _is_reversed(d, axes)]:
-        return verdict(forbidding)
+    reordered = (inner for op in (first.op, *between, second.op) for inner in (op, *op.walk()))
+    answer = verdict((d for d in leading(earlier, later) if _is_reversed(d, axes)), reordered)
+    if not answer:
+        return answer
     # What lies between the nests must move as a whole: either after both, or before both.
     if not (leading(middle, later) or used & middle):
         return Legality(True)

@@ -8,7 +8,9 @@ from polyregion.affine import Loop, Node
 
 from ..dependences.analysis import Analysis
 from ..dependences.kinds import order_reason
+from ..model.effects import has_unknown_effects
 from ..model.schedule import is_written_band
+from ..model.wording import describe
 
 
 def band_spanning(loops: Sequence[Loop]) -> tuple[Loop, ...]:
@@ -36,6 +38,14 @@ def order_obstacle(loops: Iterable[Loop]) -> str | None:
     for loop in loops:
         if reason := order_reason(loop.op):
             return f"loop {loop.iv}: {reason}"
+    return None
+
+
+def unknown_obstacle(ops: Iterable[Node]) -> str | None:
+    """An op with unknown effects may stop the program or wait for other threads, so nothing may pass it."""
+    for op in ops:
+        if has_unknown_effects(op):
+            return f"the effects of {describe(op)} are not known"
     return None
 
 

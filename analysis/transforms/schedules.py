@@ -15,7 +15,7 @@ from ..dependences.def_use import def_use_sources
 from ..dependences.dependence import Dependence
 from ..model.schedule import IN, OUT, is_written_band
 from .legality import Legality, refusal, verdict
-from .nests import order_obstacle
+from .nests import order_obstacle, unknown_obstacle
 
 ScheduleLike: TypeAlias = isl.Schedule | isl.UnionMap | isl.Map | str
 
@@ -42,6 +42,10 @@ def respects_dependences(
         for source in sorted(sources[sink] & analysis.names.keys(), key=analysis.model.schedule.rank):
             if proposal.breaks_use(source, sink):
                 return refusal(f"line {sink.location.line} uses what line {source.location.line} reads")
+    for node in analysis.names:
+        obstacle = unknown_obstacle([node])
+        if obstacle and any(proposal.swaps(node, other) for other in analysis.names):
+            return refusal(obstacle)
     for loop in function.loops:
         if obstacle := order_obstacle([loop]):
             inside = [node for node in analysis.names if loop in node.loops]
@@ -82,6 +86,10 @@ class _Proposal:
         """Whether `second` gets ahead of `first` within one iteration of so many outer loops."""
         in_order = self._old[first].lex_lt_map(self._old[second])
         return not (self._late(first, second, shared_loops) & in_order).is_empty()
+
+    def swaps(self, first: Node, second: Node) -> bool:
+        """Whether any two of their executions change places."""
+        return self.reorders(first, second, 0) or self.reorders(second, first, 0)
 
     def _late(self, first: Node, second: Node, shared_loops: int) -> isl.Map:
         """The pairs in one iteration of so many outer loops in which `first` is now the later."""

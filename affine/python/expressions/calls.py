@@ -122,7 +122,7 @@ def _call(cx: Context, node: ast.Call) -> Item:
         result = number_from(cx, call)
     return result or unknown(
         cx,
-        "python.call",
+        "python.library_call" if call.is_stateless else "python.call",
         exposed(cx, others + call.every),
         Kind.MAPPING if call.name in _MAPPINGS else Kind.ANY,
     )

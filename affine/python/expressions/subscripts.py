@@ -72,7 +72,7 @@ class Entry(NamedTuple):
         return unknown(cx, "python.getitem", self._operands(cx), Kind.TEXT if is_text else Kind.ANY)
 
     def write(self, cx: Context, item: Item) -> None:
-        unknown(cx, "python.setitem", self._operands(cx) + exposed(cx, [item]), Kind.OTHER)
+        unknown(cx, "python.setentry", self._operands(cx) + exposed(cx, [item]), Kind.OTHER)
 
     def _operands(self, cx: Context) -> tuple[Value, ...]:
         container = self.container

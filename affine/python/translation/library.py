@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
+from ..source.scopes import Definition
 from .context import Context
-from .values import Item
+from .values import Array, Item
+
+_STATELESS = re.compile(
+    r"numpy\.(?!random|save|load|set[_be]|from(file|regex|function|iter)|genfrom"
+    r"|memmap|apply_|ctypeslib|lib\.).*"
+    r"|c?math\..*|numba\.(u?int|float|complex|bool)\w*"
+    r"|builtins\.(abs|all|any|bool|chr|complex|dict|divmod|enumerate|float|hash|int|isinstance|len|list|max"
+    r"|min|ord|pow|range|reversed|round|set|slice|sorted|str|sum|tuple|type|zip)"
+)
 
 
 class Arguments(NamedTuple):
@@ -28,6 +38,19 @@ class Arguments(NamedTuple):
         """The name of the op for a call that only reads its arguments."""
         short = self.name.removeprefix("builtins.").removeprefix(".")
         return short if short.startswith("math.") else f"python.{short}"
+
+    @property
+    def is_stateless(self) -> bool:
+        """Whether it is known to touch nothing but the arrays that it is given."""
+        if any(isinstance(item, Definition) for item in self.every):
+            return False
+        if self.name.startswith("."):
+            receiver = self.positional[0]
+            has_fixed_shape = isinstance(receiver, Array) and not (
+                receiver.is_list or receiver.unverified_shape
+            )
+            return has_fixed_shape and self.name not in (".tofile", ".dump")
+        return _STATELESS.fullmatch(self.name) is not None
 
     @property
     def every(self) -> list[Item]:

@@ -8,7 +8,17 @@ from loop_bodies import ARGUMENTS, MODULE, T, carrying, load, loop, python_funct
 from support import function
 
 from polyregion.affine import Access
-from polyregion.analysis import condense, dependence_graph, loop_kind
+from polyregion.analysis import (
+    can_distribute,
+    can_fuse,
+    can_interchange,
+    can_reverse,
+    can_tile,
+    condense,
+    dependence_graph,
+    loop_kind,
+    respects_dependences,
+)
 from polyregion.analysis.model.builder import RULES
 from polyregion.analysis.presburger import sets
 
@@ -64,15 +74,81 @@ def edges(f, **options):
 @pytest.mark.parametrize(
     ("layout", "kind"),
     [
-        ("strided<[0]>", "sequential"),
-        ("affine_map<(i) -> (i floordiv 2)>", "sequential"),
-        ("strided<[2]>", "parallel"),
+        ("8x8xf32, strided<[0, 1]>", "sequential"),
+        ("8x8xf32, affine_map<(i, j) -> (i floordiv 2, j)>", "sequential"),
+        ("8x8xf32, strided<[16, 2]>", "parallel"),
+        ("?x?xf32, strided<[0, 1]>", "sequential"),
+        ("?x4xf32, strided<[2, 1], offset: ?>", "sequential"),
+        ("?x4xf32, strided<[4, 1], offset: ?>", "parallel"),
+        ("?x?xf32, strided<[0, ?]>", "sequential"),
+        ("?x?xf32, strided<[?, 1], offset: ?>", "parallel"),
+        ("?x?xf32, strided<[3, 1]>", "sequential"),
+        ("?x?xf32, strided<[4, 1]>", "parallel"),
+        ("?x?xf32, affine_map<(i, j)[s] -> (i floordiv 2 + s, j)>", "sequential"),
+        ("?x?xf32, affine_map<(i, j)[s] -> (i + s, j)>", "parallel"),
     ],
 )
 def test_a_layout_that_overlaps_itself_hides_no_dependence(layout, kind):
-    type = f"memref<8xf32, {layout}>"
-    f = loop(f"affine.store %x, %P[%i] : {type}", f"%P = memref.alloc() : {type}")
-    assert loop_kind(f.loops[0]).kind == kind
+    nest = f"affine.for %i = 0 to 4 {{ affine.for %j = 0 to 4 {{ affine.store %x, %P[%i, %j] : memref<{layout}> }} }}"
+    assert loop_kind(function(nest, f"%P: memref<{layout}>, %x: f32").loops[0]).kind == kind
+
+
+@pytest.mark.parametrize(
+    "op", ["acme.flush", "llvm.store %x, %p : f32, !llvm.ptr", "func.call @external() : () -> ()", "gpu.barrier"]
+)  # fmt: skip
+def test_nothing_passes_an_unknown_op_or_a_barrier(op):
+    def nests(first):
+        bodies = (f"{first}\n" + store("x", "A[%j]") + store("x", "B[%j]"), store("x", "C[%j]"))
+        text = "".join(
+            f"affine.for %i = 0 to 1 {{ affine.for %j = 0 to 8 {{ {body} }} }}\n" for body in bodies
+        )
+        f = function(text, f"{ARGUMENTS}, %p: !llvm.ptr", "func.func private @external()")
+        i, j, other, _ = f.loops
+        answers = (
+            can_reverse(j),
+            can_distribute(j),
+            can_interchange(i, j),
+            can_tile([i, j]),
+            can_fuse(i, other),
+        )
+        return [loop_kind(j).kind == "parallel", *map(bool, answers)]
+
+    assert all(nests("")) and not any(nests(op))
+
+
+def test_a_schedule_may_not_move_an_unknown_op():
+    f = loop("acme.flush\n" + store("x", "A[%i]"))
+    assert respects_dependences(f, "{ S0[i] -> [i, 0]; S1[i] -> [i, 1] }")
+    assert not respects_dependences(f, "{ S0[i] -> [0, i]; S1[i] -> [1, i] }")
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "affine.for %j = 0 to 8 { affine.store %s, %K[%j] : memref<8xindex> }",
+        "%t = arith.addi %s, %s : index affine.for %j = 0 to 8 { affine.store %t, %K[%j] : memref<8xindex> }",
+        f"scf.for %j = %c0 to %s step %c1 {{ memref.store %x, %A[%j] : {T} }}",
+    ],
+)
+def test_a_loop_that_uses_the_result_of_another_cannot_be_fused_with_it(use):
+    first = '%s = affine.parallel (%i) = (0) to (8) reduce ("addi") -> index { affine.yield %i : index }'
+    assert "uses a result of the first" in can_fuse(*function(f"{first}\n{use}", ARGUMENTS).loops).reason
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        f"%S = acme.scope -> {T} {{ acme.yield %A : {T}\n}}",
+        f"%S = scf.index_switch %c0 -> {T} default {{ scf.yield %A : {T} }}",
+        f"%S = scf.for %j = %c0 to %c1 step %c1 iter_args(%M = %B) -> {T} {{ scf.yield %A : {T} }}",
+        f'%S = affine.parallel (%j) = (0) to (1) reduce ("assign") -> {T} {{ affine.yield %A : {T} }}',
+        f"%S = scf.while (%M = %A) : ({T}) -> {T} {{ scf.condition(%b) %M : {T} }} do {{ ^bb0(%N: {T}): scf.yield %N : {T} }}",
+        f"%p = builtin.unrealized_conversion_cast %A : {T} to !llvm.ptr\n%S = builtin.unrealized_conversion_cast %p : !llvm.ptr to {T}",
+        f"%H = memref.alloca() : memref<{T}> memref.store %A, %H[] : memref<{T}> %S = memref.load %H[] : memref<{T}>",
+    ],
+)  # fmt: skip
+def test_a_memref_is_followed_through_regions_and_handles(make):
+    assert loop_kind(loop(load("v", "A[%i]") + store("v", "S[%i + 1]"), make).loops[-1]).kind == "sequential"
 
 
 def test_arguments_alias_only_on_request():
@@ -166,9 +242,10 @@ def test_a_subclass_of_access_is_an_access():
 
 
 def test_an_unknown_op_may_touch_what_an_earlier_one_was_given():
-    nest = f"affine.for %i = 0 to 8 {{ {load('v', 'A[%i]')} acme.flush\n}}"
-    assert loop_kind(function(f"acme.register %A : {T}\n{nest}", ARGUMENTS).loops[0]).kind == "sequential"
-    assert loop_kind(function(nest, ARGUMENTS).loops[0]).kind == "parallel"
+    def touched(before):
+        return {edge[2] for edge in edges(function(f"{before}\nacme.flush\n{load('v', 'A[0]')}", ARGUMENTS))}
+
+    assert "A" in touched(f"acme.register %A : {T}") and touched("") == set()
 
 
 def test_two_unknown_ops_are_paired_once_however_many_buffers_have_escaped():

@@ -1,100 +1,202 @@
-"""Dependences that are carried by a loop which the source claims to be parallel."""
+"""Conflicts that are carried by a loop which the source claims to be parallel."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum, auto
+from functools import cached_property
 from typing import NamedTuple
 
-import islpy as isl
-
-from polyregion.affine import Access, Function, Loop, Node
-from polyregion.affine.tree import Grid, LoopOp
+from polyregion.affine import Function, Node
+from polyregion.affine.tree import Grid, LoopOp, Unreduced
 
 from ..model import model_of
 from ..model.assumptions import Assumption
-from ..model.effects import Effect
+from ..model.barriers import may_be_barrier
+from ..model.effects import Effect, effects
 from ..model.model import Model
-from ..presburger import sets
-from ..presburger.sampling import Sampler
-from .analysis import Analysis, analysis_under
-from .dependence import Dependence, DependenceKind
+from ..model.schedule import Repetition
+from .collisions import Collision
+from .conflicts import Conflicts
+from .pairs import sharing_pairs
+from .same_values import store_same_value
+
+
+class Harm(IntEnum):
+    """From the least to the most."""
+
+    BENIGN = auto()  # The two store the same value.
+    POSSIBLE = auto()
+    CERTAIN = auto()
 
 
 class Race(NamedTuple):
-    """`write` is the end of `dependence` to blame. If that is exact, the rest shows it happen."""
+    """`write` is the end of `collision` to blame."""
 
-    loop: Loop
     write: Node
-    dependence: Dependence
-    parameters: dict[str, int]
-    source_iteration: list[int]
-    sink_iteration: list[int]
+    harm: Harm
+    collision: Collision
+    #: What may order the two ends, if anything does.
+    barrier: Node | None = None
+    #: All collisions of the same two ops in the same loop.
+    alike: Sequence[Collision] = ()
+    #: The other ops that it stands for.
+    covers: Sequence[Node] = ()
+
+    @property
+    def rival(self) -> Node:
+        source, sink = self.collision.source.node, self.collision.sink.node
+        return sink if self.write is source else source
+
+
+def is_claimed_parallel(op: Node) -> bool:
+    """Threads of a GPU are left out: barriers order them in ways that the model does not see."""
+    return isinstance(op, LoopOp) and op.is_parallel and not isinstance(op, Grid)
+
+
+def unreduced_values(model: Model) -> Iterator[tuple[LoopOp, Unreduced]]:
+    """The values that a parallel loop carries, though each of its threads has a copy of its own."""
+    for loop in model.inner_levels:
+        if isinstance(loop, LoopOp) and is_claimed_parallel(loop):
+            yield from ((loop, op) for op in loop.body.ops if isinstance(op, Unreduced))
 
 
 def find_races(
     function: Function, may_alias: bool = False, assumptions: Sequence[Assumption] = ()
 ) -> list[Race]:
-    """At most one for each write, exact if any is."""
-    if not any(map(_is_claimed_parallel, model_of(function, assumptions).inner_levels)):
+    """The worst race of each write. All ops whose elements are not known share one for each nest."""
+    model = model_of(function, assumptions)
+    if not any(map(is_claimed_parallel, model.inner_levels)):
         return []
-    analysis = analysis_under(function, may_alias, assumptions)
-    blamed: dict[Node, Dependence] = {}
-    for nest in _parallel_nests(analysis):
-        for dependence in filter(_is_race, analysis.find(nest)):
-            write = dependence.sink if dependence.kind is DependenceKind.ANTI else dependence.source
-            if write not in blamed or (dependence.exact and not blamed[write].exact):
-                blamed[write] = dependence
-    return [_with_collision(analysis.model, write, dependence) for write, dependence in blamed.items()]
-
-
-def _is_claimed_parallel(op: Node) -> bool:
-    """Threads of a GPU are left out: barriers order them in ways that the model does not see."""
-    return isinstance(op, LoopOp) and op.is_parallel and not isinstance(op, Grid)
-
-
-def _parallel_nests(analysis: Analysis) -> Iterable[list[Effect]]:
-    """The effects in each outermost parallel loop."""
+    bands = {
+        node
+        for node in model.schedule.root.walk()
+        if isinstance(node, Repetition) and is_claimed_parallel(node.level.op)
+    }
     nests: dict[Node, list[Effect]] = {}
-    for effect in analysis.effects:
-        around = (node.level.op for node in analysis.model.schedule.path(effect.node))
-        if outermost := next(filter(_is_claimed_parallel, around), None):
-            nests.setdefault(outermost, []).append(effect)
-    return nests.values()
+    for effect in effects(model, may_alias):
+        if outermost := next((node for node in model.schedule.path(effect.node) if node in bands), None):
+            nests.setdefault(outermost.level.op, []).append(effect)
+    conflicts = Conflicts(model, bands)
+    return [race for op, inside in nests.items() for race in _Nest(conflicts, op, inside).races()]
 
 
-def _is_race(dependence: Dependence) -> bool:
-    loop = dependence.loop
-    if loop is None or not _is_claimed_parallel(loop.op):
-        return False
-    return not all(isinstance(end, Access) and end.atomic for end in (dependence.source, dependence.sink))
+class _Nest:
+    """An outermost parallel loop, with the effects in it."""
+
+    def __init__(self, conflicts: Conflicts, op: Node, inside: list[Effect]) -> None:
+        self.model = conflicts.model
+        self.conflicts = conflicts
+        self.op = op
+        self.effects = inside
+
+    def races(self) -> list[Race]:
+        worst = self._of_accesses()
+        if race := self._of_unknown_elements():
+            # A write is benign only if nothing else may touch its element.
+            exposed = {node for each in self._with_unknown_elements(worst) for node in _ends(each)}
+            worst = {w: found for w, found in worst.items() if found.harm > Harm.BENIGN or w not in exposed}
+            worst.setdefault(race.write, race)
+        return list(worst.values())
+
+    def _collisions(self, pairs: Iterable[tuple[Effect, Effect]]) -> Iterator[Collision]:
+        for source, sink in pairs:
+            if not (source.is_atomic and sink.is_atomic):
+                for conflict in self.conflicts.between(source, sink):
+                    if conflict.is_carried:
+                        yield Collision(source.node.loops[conflict.depth - 1], source, sink, conflict)
+
+    def _of_accesses(self) -> dict[Node, Race]:
+        accesses = [effect for effect in self.effects if effect.is_must_access]
+        alike: dict[object, list[Collision]] = {}
+        worst: dict[Node, Race] = {}
+        harmed: set[Node] = set()
+        for collision in sorted(self._collisions(dict.fromkeys(_pairs(accesses))), key=_source_order):
+            group = alike.setdefault((collision.loop, frozenset(_ends(collision))), [])
+            group.append(collision)
+            writes = [w for w in _blamed(collision) if w not in worst or worst[w].harm is not Harm.CERTAIN]
+            if not writes and harmed.issuperset(_ends(collision)):
+                continue
+            harm, barrier = self._judge(collision)
+            if harm is not Harm.BENIGN:
+                harmed.update(_ends(collision))
+            for write in writes:
+                if write not in worst or harm > worst[write].harm:
+                    worst[write] = Race(write, harm, collision, barrier, group)
+        return {w: race for w, race in worst.items() if race.harm is not Harm.BENIGN or w not in harmed}
+
+    def _of_unknown_elements(self) -> Race | None:
+        """The first that is found, by preference on a memref that the op is given."""
+        opaque = list(dict.fromkeys(effect.node for effect in self.effects if not effect.is_must_access))
+        if not opaque:
+            return None
+        for among in ([effect for effect in self.effects if not effect.is_unknown], self.effects):
+            pairs = (pair for pair in _pairs(among) if not all(end.is_must_access for end in pair))
+            for collision in self._collisions(pairs):
+                write = min(_blamed(collision), key=lambda node: node not in opaque)
+                return Race(write, Harm.POSSIBLE, collision, covers=opaque)
+        return None
+
+    def _with_unknown_elements(self, races: dict[Node, Race]) -> Iterator[Collision]:
+        """The collisions of the benign writes with ops whose elements are not known."""
+        benign = {write for write, race in races.items() if race.harm is Harm.BENIGN}
+        if benign:
+            among = [effect for effect in self.effects if effect.node in benign or not effect.is_must_access]
+            yield from self._collisions(
+                (a, b) for a, b in _pairs(among) if a.is_must_access != b.is_must_access
+            )
+
+    def _judge(self, collision: Collision) -> tuple[Harm, Node | None]:
+        if store_same_value(self.model, collision, self._steady_loads):
+            return Harm.BENIGN, None
+        if not collision.conflict.exact or collision.loop.op.may_be_serial:
+            return Harm.POSSIBLE, None
+        if barrier := self._barrier_between(collision):
+            return Harm.POSSIBLE, barrier
+        return Harm.CERTAIN, None
+
+    @cached_property
+    def _steady_loads(self) -> set[Node]:
+        written = {storage for effect in self.effects if effect.writes for storage in effect.storages}
+        unsteady = {e.node for e in self.effects if not (e.is_must_access and written.isdisjoint(e.storages))}
+        return {effect.node for effect in self.effects} - unsteady
+
+    @cached_property
+    def _barriers(self) -> list[Node]:
+        return [op for op in self.op.walk() if op in self.model.scopes and may_be_barrier(op)]
+
+    def _barrier_between(self, collision: Collision) -> Node | None:
+        """To order two accesses, a thread must signal after one of them and another wait before one.
+
+        One barrier between them does both, and so does a pair of ops around them, as for a lock.
+        """
+        schedule, loop, ends = self.model.schedule, collision.loop, _ends(collision)
+        barriers = [op for op in self._barriers if loop in op.loops]
+
+        def may_precede(first: Node, second: Node) -> bool:
+            repeats = schedule.common(first, second)[-1].level.op is not loop.op
+            return repeats or schedule.rank(first) <= schedule.rank(second)
+
+        if not any(may_precede(op, end) for op in barriers for end in ends):
+            return None
+        return next((op for op in barriers for end in ends if may_precede(end, op)), None)
 
 
-def _with_collision(model: Model, write: Node, dependence: Dependence) -> Race:
-    assert dependence.loop is not None
-    race = Race(dependence.loop, write, dependence, {}, [], [])
-    if not dependence.exact:
-        return race
-    loops = (*dependence.source.loops, *dependence.sink.loops)
-    signs = {f"step'{k}": model.schedule.axis(loop, loop).sign for k, loop in enumerate(loops)}
-    points = _as_parameters(dependence._conflict.pairs, list(signs))
-    sampler = Sampler(model.converter, points)
-    try:
-        with sets.budget():
-            parameters = {
-                name: sampler.nearest(name) for name in model.variables if sets.involves(points, name)
-            }
-            steps = [sampler.first(name, sign) for name, sign in signs.items()]
-    except sets.TooHard:
-        return race
-    middle = len(dependence.source.loops)
-    return race._replace(
-        parameters=parameters, source_iteration=steps[:middle], sink_iteration=steps[middle:]
-    )
+def _pairs(among: Sequence[Effect]) -> Iterator[tuple[Effect, Effect]]:
+    return ((source, sink) for source, sink, _ in sharing_pairs(among, with_input=False))
 
 
-def _as_parameters(pairs: isl.Map, names: Sequence[str]) -> isl.Set:
-    """The same pairs, with a named variable for each dimension of the source and then of the sink."""
-    points = pairs.wrap().flatten()
-    for k, name in enumerate(names):
-        points = points.set_dim_name(sets.SET, k, name)
-    return points.move_dims(sets.PARAM, points.dim(sets.PARAM), sets.SET, 0, len(names)).params()
+def _ends(collision: Collision) -> tuple[Node, Node]:
+    return collision.source.node, collision.sink.node
+
+
+def _blamed(collision: Collision) -> Iterator[Node]:
+    """The earlier end if it writes, and the later one if it overwrites what the earlier one reads."""
+    if collision.source.writes:
+        yield collision.source.node
+    if collision.source.reads and collision.sink.writes:
+        yield collision.sink.node
+
+
+def _source_order(collision: Collision) -> tuple[int, int, int]:
+    return collision.source.node.start, collision.sink.node.start, collision.conflict.depth

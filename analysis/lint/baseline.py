@@ -17,7 +17,7 @@ from typing import TypeAlias, TypeVar
 from polyregion.affine.text.source import Source
 
 from .report import STDIN, FileReport, Finding
-from .rules import UNCHECKED, UsageError
+from .rules import GRAVER_RULES, UNCHECKED, UsageError
 
 VERSION = 1
 _FIELDS = ("path", "function", "rule", "text")
@@ -33,6 +33,11 @@ def _relative(baseline: Path, path: str) -> str:
 
 def _key(relative_path: str, finding: Finding) -> Key:
     return relative_path, finding.function or "", finding.rule, finding.identity
+
+
+def _graver_keys(key: Key) -> list[Key]:
+    path, function, rule, text = key
+    return [(path, function, graver, text) for graver in GRAVER_RULES.get(rule, ())]
 
 
 def read(path: Path) -> Counter[Key]:
@@ -58,16 +63,16 @@ def apply(path: Path, known: Counter[Key], report: FileReport) -> None:
     """Remove the known findings from a report. Of more copies than were known, the last ones stay."""
     relative = _relative(path, report.path)
 
+    def take(key: Key) -> bool:
+        if report.baselined[key] >= known[key]:
+            return False
+        report.baselined[key] += 1
+        report.counts["baselined"] += 1
+        return True
+
     def fresh(findings: list[F]) -> list[F]:
-        kept = []
-        for finding in findings:
-            key = _key(relative, finding)
-            if report.baselined[key] < known[key]:
-                report.baselined[key] += 1
-                report.counts["baselined"] += 1
-            else:
-                kept.append(finding)
-        return kept
+        kept = [finding for finding in findings if not take(_key(relative, finding))]
+        return [finding for finding in kept if not any(map(take, _graver_keys(_key(relative, finding))))]
 
     report.findings = fresh(report.findings)
     report.unchecked = fresh(report.unchecked)

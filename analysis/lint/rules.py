@@ -128,6 +128,8 @@ UNCHECKED = Rule(
 #: All that a report can hold, a comment can name, and `explain` can describe.
 TOPICS = RULES | {UNCHECKED.name: UNCHECKED}
 RACE_RULES = ("race", "possible-race", "benign-race")
+#: A comment or a baseline that accepts a finding also accepts a milder one of its kind in the same place.
+GRAVER_RULES = {"possible-race": ("race",), "benign-race": ("race", "possible-race")}
 
 
 def rule_names(texts: Iterable[str], known: Collection[str] = RULES) -> frozenset[str]:

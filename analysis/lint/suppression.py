@@ -15,7 +15,7 @@ from polyregion.affine.text.source import Source
 
 from .messages import header_end
 from .report import Finding, Place, Remark
-from .rules import RULES, TOPICS
+from .rules import GRAVER_RULES, RULES, TOPICS
 
 _LIST = re.compile(r"\s*\[([^\]]*)\]|\s*(?:$|--)")
 #: Stands for the rule of a comment that names none.
@@ -55,17 +55,18 @@ class Suppressions:
         function = ops[0].function
         if function.name is not None:  # The ops outside all functions have no header.
             ops += (function,)
-        for op in ops:
+        is_hidden = False
+        for op in dict.fromkeys(ops):
             header = self.source.text[op.start : header_end(op)].rstrip()
             lines = range(op.location.line, op.location.line + header.count("\n") + 1)
             if any(self.hides_line(rule, line) for line in lines):
-                return True
-        return False
+                is_hidden = True
+        return is_hidden
 
     def hides_line(self, rule: str, line: int) -> bool:
         """A comment that names no rule hides all findings, but not that something is unchecked."""
         for directive, named in self._by_line.get(line, ()):
-            if named == rule or (named == _ANY_RULE and rule in RULES):
+            if named in (rule, *GRAVER_RULES.get(rule, ())) or (named == _ANY_RULE and rule in RULES):
                 self._unused.pop((directive, named), None)
                 return True
         return False

@@ -116,7 +116,15 @@ def baselined(rules):
     for entry in BASELINE:
         if entry["rule"] in rules:
             counts[entry["path"], entry["rule"]] += entry["count"]
-    return counts
+    # The stores of @racy all write one value, which is a `benign-race`.
+    return counts - Counter([("kernels.mlir", "race")])
+
+
+def test_the_baseline_hides_a_race_that_has_turned_out_to_be_benign(cli, project):
+    arguments = "check", "kernels.mlir", "--verbose", "--select=benign-race"
+    assert "[benign-race]" not in cli(*arguments, cwd=project).out
+    (project / "baseline.json").write_text('{"version": 1, "findings": []}')
+    assert "kernels.mlir:10:5: note" in cli(*arguments, cwd=project).out
 
 
 def test_the_baseline_hides_a_finding_of_every_rule(cli, project):

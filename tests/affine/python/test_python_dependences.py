@@ -19,5 +19,5 @@ def test_loop_kinds():
 
 def test_races_leave_out_the_reductions_of_numba():
     races = [race for function in parse_python(TEXT) for race in find_races(function)]
-    assert all(race.dependence.exact for race in races)
+    assert all(race.collision.conflict.exact for race in races)
     assert {race.write.location.line for race in races} == {n for n in LINES if LINES[n].endswith("# race")}

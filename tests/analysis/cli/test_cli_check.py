@@ -154,7 +154,7 @@ def test_races(check, found):
 
     shifted = "%v = affine.load %A[%i + 1] : memref<5xindex> affine.store %v, %A[%i]"
     assert "iterations (%i = 0) and (%i = 1) touch the same element" in check(parallel(shifted)).out
-    assert found(parallel("memref.store %x, %A[%c0]", "scf.forall (%i) in (4)")) == [(3, "race")]
+    assert found(parallel("memref.store %i, %A[%c0]", "scf.forall (%i) in (4)")) == [(3, "race")]
     assert (
         found(parallel("affine.store %x, %A[%i]")) == found(parallel(shifted, "affine.for %i = 0 to 4")) == []
     )
@@ -258,7 +258,7 @@ def test_a_failed_write_keeps_the_old_baseline(check, tmp_path, monkeypatch):
 def test_python_kernels_and_notebooks(cli, tmp_path):
     code = [
         "from numba import njit, prange\n",
-        "@njit\n",
+        "@njit(parallel=True)\n",
         "def f(a):\n",
         "    for i in prange(1, len(a)):\n",
         "        a[i] = a[i - 2]\n",

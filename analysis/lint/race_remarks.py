@@ -1,0 +1,74 @@
+"""Races in words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from polyregion.affine.tree import LoopOp, Node
+
+from ..bounds.condition_text import ConditionText
+from ..dependences.collisions import example, needed_arguments
+from ..dependences.races import Harm, Race
+from ..model.model import Model
+from ..model.wording import describe
+from ..presburger import sets
+from .messages import assignments, header_span, parameter_text, subject
+from .remarks import Explanation, remark_at
+
+_MAY_BE_SERIAL = "the source does not show whether the loop runs in threads"
+
+
+def explain_unreduced(loop: LoopOp, marker: Node) -> Explanation:
+    value = marker.results[0]
+    verb = "may race" if loop.may_be_serial else "races"
+    message = f"assignment to {value} {verb} in parallel loop {loop.dimensions[0].iv}"
+    lines = [f"the loop carries {value} but does not only reduce it, so each thread has a copy of its own"]
+    if loop.may_be_serial:
+        lines.append(_MAY_BE_SERIAL)
+    return Explanation(remark_at(marker, message, header_span(marker), lines))
+
+
+def explain_race(model: Model, race: Race) -> Explanation:
+    op, other, collision = race.write, race.rival, race.collision
+    rival = "itself" if other is op else f"the {subject(other)} at line {other.location.line}"
+    verb = "races" if race.harm is Harm.CERTAIN else "may race"
+    message = f"{subject(op)} {verb} with {rival} in parallel loop {collision.loop.iv}"
+    lines = []
+    if race.harm is Harm.BENIGN:
+        message += ", but only to store the same value"
+    elif collision.conflict.exact:
+        message += _condition_text(model, race)
+    if collision.conflict.exact:
+        lines += _example_lines(model, race)
+    if race.barrier:
+        lines.append(f"{describe(race.barrier)} may be a barrier or a lock that orders them")
+    if collision.loop.op.may_be_serial:
+        lines.append(_MAY_BE_SERIAL)
+    if len(race.covers) > 1:
+        lines.append(f"this stands for all {len(race.covers)} ops in the loop whose elements are not known")
+    return Explanation(remark_at(op, message, header_span(op), lines))
+
+
+def _condition_text(model: Model, race: Race) -> str:
+    try:
+        with sets.budget(5):
+            cases = needed_arguments(model, race.alike)
+            return f", only if {ConditionText(model).any_of(cases)}" if cases else ""
+    except sets.TooHard:
+        return ""
+
+
+def _example_lines(model: Model, race: Race) -> list[str]:
+    found = example(model, race.collision)
+    if found is None:
+        return []
+    first = _iteration_text(race.collision.source.node, found.source_iteration)
+    second = _iteration_text(race.collision.sink.node, found.sink_iteration)
+    line = f"iterations ({first}) and ({second}) touch the same element"
+    if given := parameter_text(model.function, found.parameters, found.parameters):
+        line = f"with {given}, {line}"
+    return [line]
+
+
+def _iteration_text(op: Node, values: Sequence[int]) -> str:
+    return assignments((loop.iv for loop in op.loops), values)

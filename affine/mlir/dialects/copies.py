@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from ...text.scanner import quote
@@ -15,6 +16,7 @@ from .allocations import ranked
 from .indices import applied
 
 _DMAS = ("affine.dma_start", "affine.dma_wait", "memref.dma_start", "memref.dma_wait")
+_GPU_SPACES = {"global": 1, "workgroup": 2, "private": 3}
 
 
 def _new_copy(source: Value, target: Value) -> Transfer:
@@ -70,8 +72,15 @@ def _new_dma(name: str, places: Sequence[tuple[Value, ValueMap]], numbers: Seque
 
 def _is_slower(first: Value, second: Value) -> bool:
     """The stride of a DMA applies to the side in the slower memory, which is the lower memory space."""
-    own, other = (getattr(memref.type, "memory_space", None) or "" for memref in (first, second))
-    return (len(own), own) < (len(other), other)
+    return _memory_space(first) < _memory_space(second)
+
+
+def _memory_space(memref: Value) -> int:
+    """Its number, as in `1`, `1 : i32` or `#gpu.address_space<workgroup>`. Any other is 0."""
+    space = getattr(memref.type, "memory_space", None) or ""
+    if number := re.match(r"0x[0-9a-fA-F]+|\d+", space):
+        return int(number[0], 16 if "x" in number[0] else 10)
+    return next((number for name, number in _GPU_SPACES.items() if f"<{name}>" in space), 0)
 
 
 @custom(*_DMAS)

@@ -67,7 +67,7 @@ class Lanes(NamedTuple):
     """One axis of a vector or slice: lane k, below `length`, adds `k * step` to the subscript of `dimension`.
 
     `dimension` is None on a broadcast axis. A `scalable` length is multiplied by a number that the
-    hardware picks. Where `clipped`, lanes outside the memref are skipped instead of being errors.
+    hardware picks. Where `clipped`, lanes past the end are skipped instead of being errors.
     """
 
     dimension: int | None

@@ -174,7 +174,7 @@ def _active_lanes(
         else:
             for dimension, k in moving:
                 index[dimension] += lane[k] * lanes[k].step
-        if all(0 <= index[d] < sizes[d] for d, k in moving if lanes[k].clipped):
+        if all(index[d] < sizes[d] for d, k in moving if lanes[k].clipped):
             yield lane, tuple(index)
 
 

@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from polyregion.affine.tree import Access, Burst, Node, Transfer, Value
 
-from ...presburger.conditions import Condition, all_of, within
+from ...presburger.conditions import Condition, all_of, less
 from ...presburger.terms import Term, Variable, floordiv, mod
 from ..accesses import AccessFunction, from_the_end, lane, whole
 from ..buffers import Buffer, delinearize, linearize
@@ -56,7 +56,7 @@ def _wide(builder: ModelBuilder, access: Access, buffer: Buffer, masks: Sequence
         axes.append((lanes.dimension, variable))
         active.append(inside)
         if lanes.clipped:
-            active.append(within(index[lanes.dimension], shape[lanes.dimension]))
+            active.append(less(index[lanes.dimension], shape[lanes.dimension]))
     position = [variable.term for _, variable in sorted(axes, key=itemgetter(0))]
     active += [enabled(builder, access, mask, position) for mask in masks]
     return AccessFunction(buffer, tuple(index), tuple(variable for _, variable in axes), all_of(active))

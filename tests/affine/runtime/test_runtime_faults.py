@@ -103,7 +103,11 @@ CASES = {
         [(2, OUT, (4, 0), (4, 6)), (3, OUT, (4, 0), (4, 6))],
     ),
     "vector past the row": (f"vector.load %A[%c0, %c4] : {A}, vector<4xf32>", [(2, OUT, (0, 6), (4, 6))]),
-    "clipped on both sides": (f"vector.transfer_read %A[%c0, %minus1], %x : {A}, vector<8xf32>", []),
+    "clipped at the end": (f"vector.transfer_read %A[%c0, %c1], %x : {A}, vector<8xf32>", []),
+    "not clipped at the start": (
+        f"vector.transfer_read %A[%c0, %minus1], %x : {A}, vector<8xf32>",
+        [(2, OUT, (0, -1), (4, 6))],
+    ),
     "claimed in bounds": (
         f"vector.transfer_write %v, %A[%c0, %c3] {{in_bounds = [true]}} : vector<4xf32>, {A}",
         [(2, OUT, (0, 6), (4, 6))],

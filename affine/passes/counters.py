@@ -16,7 +16,7 @@ from ..tree import LoopOp, Node, Value
 from ..tree.flow import carried_by, inits_of
 from ..tree.rewriting import defined_by
 from ..tree.table import OpTable
-from .linear import LinearForm, constant_of, definition
+from .linear import LinearForm, bits_of, constant_of, definition, is_wide
 
 #: For each phi, the values that it may be, as `flow.incoming` gives them.
 Phis: TypeAlias = Mapping[Value, Sequence[Value]]
@@ -213,7 +213,9 @@ def _range_of(value: Value, phis: Phis, depth: int) -> Interval:
     if value in phis:
         return hull(_range_of(source, phis, depth - 1) for source in phis[value])
     if form := definition(value):
-        return _range_of_form(form, phis, depth - 1)
+        found, half = _range_of_form(form, phis, depth - 1), 1 << bits_of(value) - 1
+        can_wrap = not is_wide(value) or any(half <= abs(end) < inf for end in found)
+        return ANY if can_wrap else found
     rule = _RANGES.get(op)
     return rule(op, [_range_of(operand, phis, depth - 1) for operand in op.operands]) if rule else ANY
 

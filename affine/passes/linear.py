@@ -1,6 +1,6 @@
 """Integers as linear forms in other values, read off the ops that compute them.
 
-Only 32 and 64 bits count. Narrower sums wrap in ordinary programs, so they are not linear.
+A form holds modulo the value's width. Whoever takes it for the value must see that it does not overflow.
 """
 
 from __future__ import annotations
@@ -59,7 +59,7 @@ _RULES = OpTable[Callable[[Any], LinearForm | None]]()
 def definition(value: Value) -> LinearForm | None:
     """A value in terms of the operands of its op, if that is linear."""
     op = value.owner
-    if op is None or op.results != (value,) or not is_wide(value):
+    if op is None or op.results != (value,) or bits_of(value) <= 1:
         return None
     rule = _RULES.get(op)
     return rule(op) if rule else None
@@ -84,7 +84,8 @@ def _product(op: Node) -> LinearForm | None:
 @_RULES.register("arith.index_cast", "arith.extsi")
 def _widening(op: Node) -> LinearForm | None:
     (source,), (result,) = op.operands, op.results
-    return _weighted(op, 1) if is_wide(source) and bits_of(source) <= bits_of(result) else None
+    is_same_number = is_wide(source) and not str(source.type).startswith("u")
+    return _weighted(op, 1) if is_same_number and bits_of(source) <= bits_of(result) else None
 
 
 @_RULES.register(Apply)

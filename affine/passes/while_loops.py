@@ -190,10 +190,15 @@ def _inequality(flag: Value, expected: bool, ops: Sequence[Node]) -> tuple[Linea
     # A difference of unsigned numbers may wrap, so those are not taken apart.
     for inner in () if is_unsigned else reversed(ops):
         weight = form.weights.get(inner.results[0])
-        if weight and (defined := definition(inner.results[0])):
+        if weight and (defined := definition(inner.results[0])) and _is_modest(defined):
             own = LinearForm(0, {inner.results[0]: 1})
             form = LinearForm.sum(0, [(form, 1), (own, -weight), (defined, weight)])
     return form, is_unsigned
+
+
+def _is_modest(form: LinearForm) -> bool:
+    """Whether its own constants are too small to make it overflow."""
+    return all(abs(number) < 1 << 16 for number in (form.constant, *form.weights.values()))
 
 
 def _is_plain_unsigned(flag: Value, counter: Counter, step: int, stop: LinearForm) -> bool:

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 import islpy as isl
 
 from ..model.model import Model
+from ..model.overflow import Poison
 from ..model.scopes import Requirement, Scope
 from ..model.wording import reasons
 from ..presburger import sets
@@ -68,7 +69,7 @@ class BoundsSolver:
         violations = [self._violation(obligation) for obligation in obligations]
         breaks = _in_some_lane(violations)
         fails, defined = runs & breaks, converter.condition(required)
-        unverified = self._unverified(obligations, runs)
+        unverified = self._unverified(obligations, runs) or self._poison(leaves, runs)
         if (fails & defined).is_empty():
             reason = unverified or self._broken_requirement(requirements, fails)
             return unknown(reason) if reason else SAFE
@@ -104,10 +105,16 @@ class BoundsSolver:
                 return obligation.unverified
         return None
 
+    def _poison(self, leaves: Iterable[Atom], runs: isl.Set) -> str | None:
+        """Why a value that the op depends on can be meaningless when it runs."""
+        poisons = [leaf for leaf in leaves if isinstance(leaf, Poison)]
+        reached = [leaf for leaf in poisons if not (runs & self.converter.condition(leaf.when)).is_empty()]
+        return reasons(reached) or None
+
     def _broken_requirement(self, requirements: Sequence[Requirement], fails: isl.Set) -> str | None:
         """An op that fails only where the program is undefined is not safe, and nor is one that always is."""
         for requirement in requirements:
-            if not fails.is_empty() or self._is_unavoidable(requirement):
+            if not fails.is_empty() or (requirement.is_binding and self._is_unavoidable(requirement)):
                 return requirement.why
         return None
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from polyregion.affine import AffineMap, IntegerSet, ParseError
 from polyregion.affine.passes.lowering import Lowering
 from polyregion.affine.tree import Access, ExitKind, Global, Index, Node, Parameter, Value, parameters
+from polyregion.affine.tree.flow import incoming
 from polyregion.affine.tree.parameters import size_label
 from polyregion.affine.tree.semantics import RegionFlow
 from polyregion.affine.tree.table import OpTable
@@ -22,9 +23,11 @@ from ..presburger import from_sympy
 from ..presburger.conditions import Condition, all_of
 from ..presburger.terms import Bound, NonAffine, Role, Term, Unknown, Variable, is_undefined
 from .accesses import AccessFunction
+from .assertions import Assertion
 from .buffers import Allocation, Buffer
 from .domains import DomainConverter
 from .model import Model
+from .overflow import OrdinaryRanges, Poison, is_magnified, signed_range, unsigned_range
 from .scopes import Level, Scope
 from .wording import describe, origin
 
@@ -33,7 +36,8 @@ V = TypeVar("V")
 #: Past these, a value is unknown apart from its interval, which keeps long chains of ops linear.
 MAX_TERM_DEPTH = 48
 MAX_TERM_PARTS = 256
-MAX_MAGNITUDE = 1 << 200
+_MAX_BITS = 200
+MAX_MAGNITUDE = 1 << _MAX_BITS
 
 
 class EarlyExit(NamedTuple):
@@ -78,12 +82,18 @@ def width(value: Value) -> int | None:
     return value.type.bits if isinstance(value.type, ScalarType) and value.type.is_integer else None
 
 
+def is_unsigned(type: Type | None) -> bool:
+    """Whether its terms are unsigned numbers. Those of all other integer types are signed."""
+    return isinstance(type, ScalarType) and type.name.startswith("u")
+
+
 def integer_range(type: Type | None) -> tuple[Bound, Bound]:
-    """The values of a type. Those of 64 bits or more are taken to have no limit."""
-    if not (isinstance(type, ScalarType) and type.is_integer) or type.bits >= 64:
+    """The values of a type. The limits of `index` and `i64` are left to `heed_limits`."""
+    if not (isinstance(type, ScalarType) and type.is_integer):
         return -inf, inf
-    low = 0 if type.bits <= 1 or type.name.startswith("u") else -(1 << type.bits - 1)
-    return low, low + (1 << type.bits) - 1
+    if is_unsigned(type) or not type.bits:
+        return unsigned_range(type.bits)
+    return (-inf, inf) if type.bits == 64 or type.bits > _MAX_BITS else signed_range(type.bits)
 
 
 class ModelBuilder:
@@ -103,8 +113,10 @@ class ModelBuilder:
         self.assumed: list[Condition] = []
         self.asserted_preconditions: list[Condition] = []
         self.hidden_asserts: list[str] = []
+        self.assertions: list[Assertion] = []
         self.has_undefined_values = False
-        self.has_wrapping = False
+        self.ordinary = OrdinaryRanges()
+        self._widest_limit = 0
         self.globals: dict[Global, Buffer] = {}
         self.assumptions_to_validate: list[Claim] = []
         #: What to do when the walk enters a block or has passed an op.
@@ -135,7 +147,7 @@ class ModelBuilder:
             asserted_preconditions=all_of(self.asserted_preconditions),
             hidden_asserts=tuple(self.hidden_asserts),
             has_undefined_values=self.has_undefined_values,
-            converter=DomainConverter(self.has_wrapping, assumed),
+            converter=DomainConverter(self._widest_limit, assumed),
         )
 
     def _by_written(self, table: Mapping[K, V]) -> Mapping[K, V]:
@@ -158,8 +170,19 @@ class ModelBuilder:
             return Term(value)
         term = self.terms.get(value)
         if term is None:
-            term = self.terms[value] = self.unknown(value, origin(value)).term
+            term = self.terms[value] = self.unfollowed(value).term
         return term
+
+    def unfollowed(self, value: Value, low: Bound = -inf, high: Bound = inf) -> Unknown:
+        """A fresh unknown for a value that is loaded, or computed in a way that is not followed."""
+        atom = self.unknown(value, origin(value), low, high)
+        if width(value) and is_magnified(value, lambda: incoming(self.function)):
+            self.ordinary.computed.add(atom)
+        return atom
+
+    def heed_limits(self, bits: int) -> None:
+        """Note that a value may come near the end of this width, so that the limits of its inputs matter."""
+        self._widest_limit = max(self._widest_limit, bits)
 
     def unknown(self, value: Value, why: str, low: Bound = -inf, high: Bound = inf) -> Unknown:
         """A fresh unknown for `value`, within the range of its type."""
@@ -200,7 +223,8 @@ class ModelBuilder:
         low = term.low if abs(term.low) <= MAX_MAGNITUDE else -inf
         high = term.high if abs(term.high) <= MAX_MAGNITUDE else inf
         atom = Unknown(str(subject), "is computed in too many steps to follow", self.scope.levels, low, high)
-        atom.is_undefined = any(map(is_undefined, term.leaves))
+        atom.is_undefined = any(is_undefined(leaf) or isinstance(leaf, Poison) for leaf in term.leaves)
+        self.ordinary.computed.add(atom)
         return atom.term
 
     def apply(self, source: AffineMap | IntegerSet, operands: tuple[Value, ...], op: Node) -> Sequence[Term]:

@@ -5,13 +5,18 @@ from __future__ import annotations
 from math import inf
 
 from polyregion.affine.passes.counters import UNCHANGED, Counter, Interval, find_counters, hull
-from polyregion.affine.tree import Exit, ExitKind, LoopOp, Node, Value
+from polyregion.affine.passes.linear import LinearForm, constant_of, definition
+from polyregion.affine.tree import Exit, ExitKind, Function, LoopOp, Node, Value
+from polyregion.affine.tree.cache import per_function
 from polyregion.affine.tree.flow import carried_by, incoming
+from polyregion.affine.tree.table import OpTable
 
-from ..presburger.conditions import all_of, at_least
+from ..presburger.conditions import all_of, at_least, negation
 from ..presburger.terms import ZERO, Term, ceildiv, floordiv, maximum, minimum
 from .builder import ModelBuilder, width
+from .overflow import ORDINARY, lies_in, signed_range
 from .scopes import Induction
+from .widths import inside, poisoned, wrap
 from .wording import origin
 
 
@@ -26,10 +31,41 @@ def bind_monotone(builder: ModelBuilder, value: Value, init: Value, step: Interv
     """`value` is `init` after any number of changes by `step`."""
     if step == UNCHANGED:
         builder.forward(value, init)
-    elif width(value) and step.low >= 0:
+    elif not width(value) or (step.low < 0 < step.high) or _can_run_over(builder, value, init, step):
+        return
+    elif step.low >= 0:
         _bind_between(builder, value, builder.term(init), None, why)
-    elif width(value) and step.high <= 0:
+    else:
         _bind_between(builder, value, None, builder.term(init), why)
+
+
+def _can_run_over(builder: ModelBuilder, value: Value, init: Value, step: Interval) -> bool:
+    """Whether a counter can pass the end of its type in an ordinary number of steps, or is led there."""
+    bits = width(value) or 64
+    if bits not in ORDINARY:
+        return True
+    start, limits = builder.ordinary.of(builder.term(init), bits), signed_range(bits)
+    finite = hull([UNCHANGED, *(Interval(end, end) for end in step if abs(end) != inf)])
+    if not lies_in(start.plus(finite.times(ORDINARY[bits].high)), limits):
+        return True
+    last_tests = hull([UNCHANGED, *_constants_compared(builder.function).get(value, ())])
+    return not lies_in(last_tests.plus(finite), limits)
+
+
+_COMPARISONS = OpTable[bool]()
+_COMPARISONS.add(True, "arith.cmpi")
+
+
+@per_function
+def _constants_compared(function: Function) -> dict[Value, list[Interval]]:
+    """The constants that each value is compared with, directly or after a sum."""
+    found: dict[Value, list[Interval]] = {}
+    for op in filter(_COMPARISONS.get, function.walk()):
+        for value, other in (op.operands, op.operands[::-1]):
+            if (number := constant_of(other)) is not None:
+                for source in (definition(value) or LinearForm.of(value)).weights:
+                    found.setdefault(source, []).append(Interval(number, number))
+    return found
 
 
 def bind_monotone_result(builder: ModelBuilder, counter: Counter) -> None:
@@ -73,11 +109,28 @@ def _bind_after(builder: ModelBuilder, value: Value, init: Value, step: Interval
     if step == UNCHANGED:
         builder.forward(value, init)
     elif step.value is not None:
-        builder.assign(value, builder.term(init) + count * step.value)
-    elif width(value):
+        builder.assign(value, _advanced(builder, value, builder.term(init) + count * step.value))
+    elif bits := width(value):
         first = builder.term(init)
         low, high = (None if abs(end) == inf else first + count * end for end in step)
+        is_open = bits not in ORDINARY and None in (low, high)
+        if is_open or any(end and builder.ordinary.can_overflow(end, bits) for end in (low, high)):
+            return
         _bind_between(builder, value, low, high, origin(value))
+
+
+def _advanced(builder: ModelBuilder, value: Value, term: Term) -> Term:
+    """A counter in its width. Where its loop has sums that promise not to overflow, it may not either."""
+    bits = width(value) or 64
+    if not builder.ordinary.can_overflow(term, bits):
+        return term
+    ops = value.owner.walk() if value.owner else ()
+    if not any(
+        op.attributes.get("overflow") and op.results[0].type == value.type for op in ops if op.results
+    ):
+        return wrap(builder, term, bits)
+    overflows = negation(inside(term, signed_range(bits)))
+    return poisoned(builder, value, term, overflows, "can overflow, which nsw or nuw makes meaningless")
 
 
 def _bind_position(builder: ModelBuilder, value: Value, init: Value, low: Term, high: Term) -> None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from math import inf
 from typing import NamedTuple
 
 import islpy as isl
 
 from ..presburger import sets
-from ..presburger.conditions import Condition
-from ..presburger.terms import Atom
+from ..presburger.conditions import Condition, all_of, at_least, less
+from ..presburger.terms import Atom, Role, Unknown, Variable
 from ..presburger.to_isl import Converter, tidy
 from .scopes import Scope
 
@@ -24,10 +25,23 @@ class Domain(NamedTuple):
 class DomainConverter(Converter):
     """The one way from a model to isl."""
 
-    def __init__(self, has_wrapping: bool, assumed: Condition) -> None:
-        super().__init__(has_wrapping)
+    def __init__(self, widest_limit: int, assumed: Condition) -> None:
+        super().__init__(has_wrapping=widest_limit > 0)
+        self._has_64_bit_limits = widest_limit >= 64
         self._assumed = assumed
         self._domains: dict[Scope | None, Domain] = {None: Domain(sets.UNIVERSE, sets.UNIVERSE, frozenset())}
+
+    def _fact(self, leaf: Atom) -> Condition:
+        known = super()._fact(leaf)
+        is_input = isinstance(leaf, Unknown) or (isinstance(leaf, Variable) and leaf.role is Role.PARAMETER)
+        if not (self._has_64_bit_limits and is_input):
+            return known
+        limits = [known]
+        if leaf.low == -inf:
+            limits.append(at_least(leaf.term, -(1 << 63)))
+        if leaf.high == inf:
+            limits.append(less(leaf.term, 1 << 63))
+        return all_of(limits)
 
     def domain(self, scope: Scope) -> Domain:
         missing = []

@@ -74,6 +74,8 @@ class Requirement(NamedTuple):
     scope: Scope
     condition: Condition
     why: str
+    #: If not, the program may also go on as usual where it fails.
+    is_binding: bool = True
 
 
 class LocalAssumption(NamedTuple):

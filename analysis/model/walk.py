@@ -15,6 +15,7 @@ from polyregion.affine.tree.types import MemRefType
 
 from ..presburger.conditions import TRUE, Condition, all_of, any_of, negation
 from ..presburger.terms import Role
+from .assertions import after_assertions
 from .branches import ControlFlowGraph, enter_block
 from .builder import REGION_RULES, RULES, EarlyExit, ModelBuilder
 from .scopes import Scope
@@ -36,8 +37,9 @@ def walk_block(builder: ModelBuilder, block: Block, scope: Scope) -> list[EarlyE
         if type(op) in (Node, Call) or not (rule or op.regions):
             _note_effects(builder, op)
         if op.regions:
+            earlier = len(builder.assertions)
             early = REGION_RULES[semantics(op).regions](builder, op)
-            builder.scope = scope
+            scope = builder.scope = after_assertions(scope, builder.assertions[earlier:])
         if early:
             passes = negation(any_of(leave.condition for leave in early))
             builder.scope = scope.where(passes)

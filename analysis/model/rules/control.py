@@ -11,6 +11,7 @@ from polyregion.affine.tree.semantics import RegionFlow
 from polyregion.affine.tree.types import MemRefType
 
 from ...presburger.conditions import FALSE, TRUE, Condition, all_of, at_least, equal, negation, select, truth
+from ..assertions import Assertion
 from ..builder import Claim, EarlyExit, ModelBuilder, region_rule, rule, width
 from ..walk import walk_region
 from .regions import forward_handovers, region_runs, walk_regions
@@ -79,6 +80,7 @@ def _exit(builder: ModelBuilder, op: Exit) -> Sequence[EarlyExit]:
 @rule("cf.assert")
 def _assert(builder: ModelBuilder, op: Node) -> Sequence[EarlyExit]:
     condition, line = truth(builder.term(op.operands[0])), op.location.line
+    builder.assertions.append(Assertion(builder.scope, condition, line))
     if condition is FALSE and isinstance(op.operands[0].owner, Constant):
         # A deliberate stop assumes nothing, and must prove nothing about what follows it.
         builder.scope = builder.scope.guarded(f"control passes the assertion at line {line}")

@@ -1,6 +1,6 @@
-"""Integer arithmetic. A term is the signed value, except that `i1` is 0 or 1.
+"""Integer arithmetic. A term is the signed value, except that `i1` is 0 or 1 and a `ui` type is unsigned.
 
-Sums and products of `index`, `i64` and `i32` are taken not to overflow. All else wraps exactly.
+All of it wraps exactly, apart from the sums and products that `overflow` exempts.
 """
 
 from __future__ import annotations
@@ -12,9 +12,11 @@ from functools import partial
 from math import inf
 from typing import TypeAlias
 
-from polyregion.affine.tree import Apply, Constant, GridQuery, Linearize, Node
+from polyregion.affine.passes.counters import Interval
+from polyregion.affine.tree import Apply, Constant, GridQuery, Linearize, Node, Value
 
 from ...presburger.conditions import (
+    FALSE,
     Condition,
     all_of,
     any_of,
@@ -29,37 +31,13 @@ from ...presburger.conditions import (
 from ...presburger.from_sympy import Undefined, divide
 from ...presburger.terms import ONE, ZERO, Term, floordiv, maximum, minimum, mod
 from ..buffers import delinearize, linearize
-from ..builder import ModelBuilder, rule, width
-from ..wording import origin
+from ..builder import ModelBuilder, is_unsigned, rule, width
+from ..overflow import ORDINARY, lies_in, signed_range, unsigned_range
+from ..widths import fitted, inside, poisoned, sign_extended, signed, unsigned, wrap
 
 Binary: TypeAlias = Callable[[Term, Term], Term]
 _MAX_MASK_RUNS = 4
-
-
-def wrap(builder: ModelBuilder, term: Term, bits: int) -> Term:
-    """What is left of `term` in `bits` bits."""
-    half = 0 if bits == 1 else 1 << bits - 1
-    if -half <= term.low and term.high < (1 << bits) - half:
-        return term
-    builder.has_wrapping = True
-    return mod(term + half, 1 << bits) - half
-
-
-def unsigned(builder: ModelBuilder, term: Term, bits: int) -> Term:
-    """The same bits, read as an unsigned number."""
-    if term.low >= 0:
-        return term
-    builder.has_wrapping = True
-    return select(at_least(term, 0), term, maximum([term + (1 << bits), Term(1 << bits - 1)]))
-
-
-def signed(term: Term, bits: int) -> Term:
-    """The inverse of `unsigned`."""
-    return term if bits == 1 else select(less(term, 1 << bits - 1), term, term - (1 << bits))
-
-
-def _sign_extended(term: Term, bits: int) -> Term:
-    return -term if bits == 1 else term
+_NEAR_A_LIMIT = 1 << 30
 
 
 def _truncating_quotient(a: Term, b: Term) -> Term:
@@ -91,17 +69,23 @@ def _masked(a: Term, b: Term) -> Term | None:
     return term - kept if mask < 0 else kept
 
 
+def _bits_of(builder: ModelBuilder, value: Value) -> Term:
+    """Its signed value, whatever its type is called."""
+    term = builder.term(value)
+    return signed(term, width(value) or 64) if is_unsigned(value.type) else term
+
+
 def _evaluate(compute: Callable[..., Term | None], builder: ModelBuilder, op: Node) -> None:
     result = op.results[0]
     bits = width(result)
-    if bits is None or not all(width(value) or value.type is None for value in op.operands):
+    if not bits or not all(width(value) or value.type is None for value in op.operands):
         return
     try:
-        term = compute(builder, op, bits, *map(builder.term, op.operands))
+        term = compute(builder, op, bits, *[_bits_of(builder, value) for value in op.operands])
     except Undefined as error:
         term = builder.undefined(str(result), str(error))
     if term is not None:
-        builder.assign(result, term)
+        builder.assign(result, unsigned(builder, term, bits) if is_unsigned(result.type) else term)
 
 
 def _integer_rule(name: str, compute: Callable[..., Term | None], *arguments: object) -> None:
@@ -109,17 +93,35 @@ def _integer_rule(name: str, compute: Callable[..., Term | None], *arguments: ob
     rule(name)(partial(_evaluate, partial(compute, *arguments)))
 
 
-def _fitted(builder: ModelBuilder, term: Term, bits: int) -> Term:
-    is_exempt = bits >= 64 or (bits == 32 and term.parts)
-    return term if is_exempt else wrap(builder, term, bits)
-
-
 def _ring(combine: Binary, builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term) -> Term:
-    return _fitted(builder, combine(a, b), bits)
+    flags = op.attributes.get("overflow")
+    if not flags:
+        return fitted(builder, combine(a, b), bits)
+    exact, overflows = combine(sign_extended(a, bits), sign_extended(b, bits)), []
+    limits = Interval(-1, 0) if bits == 1 else signed_range(bits)
+    if "nsw" in flags and not lies_in(builder.ordinary.of(exact, bits), limits):
+        overflows.append(negation(inside(exact, limits)))
+    if "nuw" in flags:
+        overflows.append(_unsigned_overflow(combine, builder, bits, a, b))
+    term = exact if "nsw" in flags and bits > 1 else fitted(builder, exact, bits)
+    return poisoned(builder, op.results[0], term, any_of(overflows), _broken_promise(op))
+
+
+def _unsigned_overflow(combine: Binary, builder: ModelBuilder, bits: int, a: Term, b: Term) -> Condition:
+    limits = unsigned_range(bits)
+    if all(lies_in(builder.ordinary.of_count(term, bits), limits) for term in (a, b, combine(a, b))):
+        return FALSE
+    return negation(inside(combine(unsigned(builder, a, bits), unsigned(builder, b, bits)), limits))
+
+
+def _broken_promise(op: Node) -> str:
+    return f"can overflow, which its {' or '.join(sorted(op.attributes['overflow']))} makes meaningless"
 
 
 def _signed(combine: Binary, builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term) -> Term:
-    return _fitted(builder, combine(_sign_extended(a, bits), _sign_extended(b, bits)), bits)
+    result = combine(sign_extended(a, bits), sign_extended(b, bits))
+    # Only the least value divided by -1 can leave a wide type, and the program is undefined there.
+    return result if bits in ORDINARY else wrap(builder, result, bits)
 
 
 def _unsigned_division(
@@ -140,7 +142,7 @@ def _unsigned_maximum(builder: ModelBuilder, op: Node, bits: int, a: Term, b: Te
 
 
 def _shift(
-    shifted: Callable[[ModelBuilder, Term, int, int], Term],
+    shifted: Callable[[ModelBuilder, Node, int, Term, int], Term],
     builder: ModelBuilder,
     op: Node,
     bits: int,
@@ -151,19 +153,30 @@ def _shift(
         return None
     if not 0 <= b.value < bits:
         raise Undefined(f"shifts by {b.value}")
-    return shifted(builder, a, b.value, bits) if b.value else a
+    return shifted(builder, op, bits, a, b.value) if b.value else a
 
 
-def _left(builder: ModelBuilder, term: Term, amount: int, bits: int) -> Term:
-    return _fitted(builder, term * (1 << amount), bits)
+def _left(builder: ModelBuilder, op: Node, bits: int, term: Term, amount: int) -> Term:
+    """With `nsw` or `nuw`, it is how compilers write a product."""
+    if op.attributes.get("overflow"):
+        return _ring(operator.mul, builder, op, bits, term, Term(1 << amount))
+    return wrap(builder, term * (1 << amount), bits)
 
 
-def _right(builder: ModelBuilder, term: Term, amount: int, bits: int) -> Term:
-    return floordiv(term, 1 << amount)
+def _right(builder: ModelBuilder, op: Node, bits: int, term: Term, amount: int) -> Term:
+    return floordiv(_for_top_bits(builder, term, bits, amount), 1 << amount)
 
 
-def _right_unsigned(builder: ModelBuilder, term: Term, amount: int, bits: int) -> Term:
-    return floordiv(unsigned(builder, term, bits), 1 << amount)
+def _right_unsigned(builder: ModelBuilder, op: Node, bits: int, term: Term, amount: int) -> Term:
+    return floordiv(unsigned(builder, _for_top_bits(builder, term, bits, amount), bits), 1 << amount)
+
+
+def _for_top_bits(builder: ModelBuilder, term: Term, bits: int, amount: int) -> Term:
+    """A shift that keeps only the upper half, as a hash does, is meant for values that fill their type."""
+    if amount < bits // 2:
+        return term
+    builder.heed_limits(bits)
+    return term if term.atom and not term.depth else wrap(builder, term, bits)
 
 
 def _and(builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term) -> Term | None:
@@ -174,7 +187,7 @@ def _and(builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term) -> Term |
     limits = [term for term in (a, b) if term.low >= 0]
     if not limits:
         return None
-    result = builder.unknown(op.results[0], origin(op.results[0]), 0, min(term.high for term in limits))
+    result = builder.unfollowed(op.results[0], 0, min(term.high for term in limits))
     result.know(all_of(at_least(limit, result.term) for limit in limits))
     return result.term
 
@@ -188,7 +201,7 @@ def _or(is_exclusive: bool, builder: ModelBuilder, op: Node, bits: int, a: Term,
     if min(a.low, b.low) < 0 or max(a.high, b.high) == inf:
         return None
     high = (1 << max(a.high, b.high).bit_length()) - 1
-    return builder.unknown(op.results[0], origin(op.results[0]), 0, high).term
+    return builder.unfollowed(op.results[0], 0, high).term
 
 
 def _below(a: Term, b: Term) -> Condition:
@@ -209,15 +222,34 @@ def _compare(builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term) -> Te
     return as_term(strictly if predicate[2] == "t" else negation(strictly))
 
 
-def _cast(is_unsigned: bool, builder: ModelBuilder, op: Node, bits: int, a: Term) -> Term:
-    before = width(op.operands[0]) or 64
-    if bits <= before:
-        return wrap(builder, a, bits) if bits < before else a
-    return unsigned(builder, a, before) if is_unsigned else _sign_extended(a, before)
+def _cast(is_zero_filled: bool, builder: ModelBuilder, op: Node, bits: int, a: Term) -> Term:
+    (source,) = op.operands
+    before = width(source) or 64
+    if bits == before:
+        return a
+    if bits < before:
+        return _truncated(builder, op, bits, a)
+    if not is_zero_filled:
+        return sign_extended(a, before)
+    return builder.term(source) if is_unsigned(source.type) else unsigned(builder, a, before)
+
+
+def _truncated(builder: ModelBuilder, op: Node, bits: int, a: Term) -> Term:
+    flags = op.attributes.get("overflow")
+    if not flags:
+        return wrap(builder, a, bits)
+    limits = {"nsw": Interval(-1, 0) if bits == 1 else signed_range(bits), "nuw": unsigned_range(bits)}
+    loses_bits = negation(all_of(inside(a, limits[flag]) for flag in sorted(flags)))
+    return poisoned(builder, op.results[0], wrap(builder, a, bits), loses_bits, _broken_promise(op))
 
 
 def _absolute(builder: ModelBuilder, op: Node, bits: int, a: Term) -> Term:
-    return _fitted(builder, maximum([a, -a, ZERO]), bits)
+    """The least value has no opposite, and stays as it is."""
+    least, magnitude = signed_range(bits).low, maximum([a, -a, ZERO])
+    if bits == 1 or a.low > least:
+        return magnitude
+    builder.heed_limits(bits)
+    return select(equal(a, least), Term(least), magnitude)
 
 
 _integer_rule("arith.addi", _ring, operator.add)
@@ -253,6 +285,8 @@ _integer_rule("math.absi", _absolute)
 def _constant(builder: ModelBuilder, op: Constant) -> None:
     if isinstance(op.value, int):
         builder.assign(op.results[0], Term(op.value))
+        if abs(op.value) >= _NEAR_A_LIMIT:
+            builder.heed_limits(64 if abs(op.value) > 1 << 32 else 32)
 
 
 @rule(Apply)

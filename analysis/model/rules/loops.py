@@ -20,13 +20,14 @@ from ...presburger.conditions import (
     negation,
     truth,
 )
-from ...presburger.terms import Role, Term, Unknown, Variable
+from ...presburger.terms import Role, Term, Unknown, Variable, maximum, minimum, mod
 from ..builder import EarlyExit, ModelBuilder, region_rule, width
 from ..counters import bind_counted, bind_counted_result, bind_monotone, bind_monotone_result, counters_of
+from ..overflow import signed_range, unsigned_range
 from ..scopes import UNBOUNDED_ABOVE, UNBOUNDED_BELOW, Induction, Requirement, Scope, is_fixed_by
 from ..walk import walk_region
+from ..widths import signed, unsigned
 from ..wording import describe, origin
-from .integers import signed, unsigned
 from .regions import region_runs, under_unknown_guards, unknown_regions, walk_regions
 
 
@@ -67,6 +68,8 @@ def _induction(
 def _enter(builder: ModelBuilder, loop: Loop, outside: Scope) -> Scope:
     op, step = loop.op, loop.step
     lowers, uppers = builder.apply(*loop.lower, op), builder.apply(*loop.upper, op)
+    if step != 1 and (wrapping := _enter_wrapping(builder, loop, outside, lowers, uppers)):
+        return wrapping
     if not (isinstance(step, int) and step > 0) or loop.descending or op.is_unsigned:
         return _enter_any(builder, loop, outside, lowers, uppers)
     induction = _induction(builder, loop, outside, lowers, uppers, step)
@@ -95,6 +98,41 @@ def _enter_any(
     scope = Scope(outside, induction)
     if not is_regular:
         _step_irregularly(scope, induction, stride)
+    return scope
+
+
+def _enter_wrapping(
+    builder: ModelBuilder, loop: Loop, outside: Scope, lowers: Sequence[Term], uppers: Sequence[Term]
+) -> Scope | None:
+    """A loop whose last step can pass the end of its type. It then goes on with any values."""
+    op, bits, step = loop.op, width(loop.iv) or 64, builder.term(loop.step)
+    first, stop = maximum(lowers), minimum(uppers)
+    if op.is_unsigned and min(first.low, stop.low, step.low) < 0:
+        first, stop, step = (unsigned(builder, term, bits) for term in (first, stop, step))
+    # A loop that counts down is mirrored, so that all count up.
+    sign = -1 if loop.descending else 1
+    first, stop, step = first * sign, stop * sign, step * sign
+    limits = (unsigned_range(bits) if op.is_unsigned else signed_range(bits)).times(sign)
+    last = stop - 1 if step.parts or step.constant <= 0 else stop - 1 - mod(stop - 1 - first, step)
+    ordinary = builder.ordinary.of_count if op.is_unsigned else builder.ordinary.of
+    is_machine_loop = ordinary(stop, bits).high <= limits.high + 1
+    if step.high <= 0 or not is_machine_loop or ordinary(last + step, bits).high <= limits.high:
+        return None
+
+    builder.heed_limits(bits)
+    builder.hidden_asserts.append(f"{describe(op)} ends")
+    least, most = limits.times(sign)
+    induction = _induction(builder, loop, outside, [Term(least)], [Term(most + 1)], sign)
+    builder.terms[loop.iv] = signed(induction.term, bits) if op.is_unsigned else induction.term
+    scope, position = Scope(outside, induction), induction.term * sign
+    why = f"is not known, as its step can overflow {loop.iv.type}"
+    hit = truth(Unknown(f"whether {loop.iv} takes a value", why, scope.levels, 0, 1).term)
+    if step.parts:
+        is_regular = any_of((equal(position, first), all_of((at_least(position, first + step), hit))))
+    else:
+        is_regular = all_of((at_least(position, first), equal(mod(position - first, step), 0)))
+    has_wrapped = all_of((at_least(last + step, limits.high + 1), hit))
+    scope.conditions = (less(first, stop), less(position, stop), any_of((is_regular, has_wrapped)))
     return scope
 
 

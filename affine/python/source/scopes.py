@@ -18,6 +18,11 @@ FunctionSyntax: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
 _CUSTOMARY = {"np": "numpy", "numpy": "numpy", "nb": "numba", "numba": "numba", "math": "math"} | {
     name: f"numba.{name}" for name in ("njit", "jit", "guvectorize", "prange")
 }
+_CUSTOMARY |= {
+    name: f"numba.{name}"
+    for stem in ("int", "uint")
+    for name in (*(f"{stem}{width}" for width in (8, 16, 32, 64, "c", "p")), "float32", "float64", "boolean")
+}
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _WITHOUT_BLOCKS = frozenset((*_SCOPES, ast.Assign, ast.AugAssign, ast.Expr, ast.Assert, ast.Return))
 

@@ -11,11 +11,22 @@ from ..expressions.subscripts import home_of, locate, read_for_update, write
 from ..expressions.tuples import unpack
 from ..numpy.arrays import note_reshaping, note_resizing
 from ..source.scopes import imported
+from ..translation.branches import choose
 from ..translation.context import Context, translates
-from ..translation.conversions import cast, exposed, inspected, one_value, release, truth, unknown, whole
+from ..translation.conversions import (
+    cast,
+    exposed,
+    inspected,
+    one_value,
+    release,
+    truth,
+    unknown,
+    unknown_flag,
+    whole,
+)
 from ..translation.integer_types import IntegerType
 from ..translation.integers import value_map
-from ..translation.values import Array, Flag, Group, Item, Kind, Linear, Opaque, lookup
+from ..translation.values import Array, Certainty, Flag, Group, Item, Kind, Linear, Opaque, force, lookup
 
 #: The updates of a whole array that Numba turns into reductions.
 _REDUCTIONS: dict[type[ast.AST], str] = {ast.Add: "addf", ast.Sub: "addf", ast.Mult: "mulf", ast.Div: "mulf"}
@@ -44,10 +55,21 @@ def _as_declared(cx: Context, item: Item, declared: Type) -> Item:
     return unknown(cx, "python.float", inspected(cx, [item]), Kind.NUMBER)
 
 
+def _as_local(cx: Context, name: str, item: Item) -> Item:
+    """Numba compiles the body of a loop with threads again, and then without `locals=`."""
+    threads = max((frame.has_threads for frame in cx.frames), default=Certainty.NO)
+    if threads is Certainty.YES or not cx.is_compiled:
+        return item
+    narrowed = _as_declared(cx, item, cx.local_types[name])
+    if threads is Certainty.NO:
+        return narrowed
+    return choose(cx, unknown_flag(cx), lambda: item, lambda: narrowed)
+
+
 def bind(cx: Context, name: str, item: Item) -> None:
     """Give a variable a value, and the value the variable's name if it has none."""
     if name in cx.local_types:
-        item = _as_declared(cx, item, cx.local_types[name])
+        item = _as_local(cx, name, item)
     value = _own_value(item)
     if value is not None and value in cx.anonymous:
         cx.anonymous.remove(value)
@@ -99,7 +121,7 @@ def _annotated(cx: Context, node: ast.AnnAssign) -> None:
 def _walrus(cx: Context, node: ast.NamedExpr) -> Item:
     item = cx.evaluate(node.value)
     bind(cx, node.target.id, item)
-    return item
+    return force(cx.variables[node.target.id])
 
 
 @translates(ast.AugAssign)

@@ -46,7 +46,7 @@ class Walk(NamedTuple):
     item: Callable[[Sequence[Linear]], Item]
     is_parallel: bool = False
     naming: Naming = Naming.NOWHERE
-    #: The type of the variables if Numba makes a parfor of it.
+    #: The type of the variables if Numba runs it in threads.
     parfor_type: IntegerType = SMALL_UINT64
 
 

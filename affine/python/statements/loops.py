@@ -67,11 +67,11 @@ def _gets_threads(cx: Context, is_parfor: Certainty) -> Certainty:
     return min(cx.parallel_option, is_parfor, is_nested.opposite)
 
 
-def _retyped(found: Walk, is_parfor: Certainty) -> Walk:
-    """A parfor has a type of its own for its variables, even if it is an inner one and runs serially."""
-    if is_parfor is Certainty.YES:
+def _retyped(found: Walk, threads: Certainty) -> Walk:
+    """Numba compiles the body of a loop with threads again, with another type for its variables."""
+    if threads is Certainty.YES:
         return with_type(found, found.parfor_type)
-    if is_parfor is Certainty.MAYBE and not found.parfor_type.is_signed:
+    if threads is Certainty.MAYBE and not found.parfor_type.is_signed:
         return with_type(found, EITHER_SIGN)
     return found
 
@@ -90,10 +90,11 @@ def _repeat(
     repetition = Repetition(cx, op, body, assigned, target_names(target))
     is_parfor = _is_parfor(cx, found, loop.body if isinstance(loop, ast.For | ast.AsyncFor) else ())
     repetition.frame.is_parfor = is_parfor
-    found = _retyped(found, min(is_parfor, cx.parallel_option) if cx.is_compiled else Certainty.NO)
+    repetition.frame.has_threads = threads = _gets_threads(cx, is_parfor)
+    found = _retyped(found, threads) if cx.is_compiled else found
     if found.is_parallel and cx.parallel_option and any(span.step.fixed != 1 for span in found.spans):
         cx.omit(target, "this prange is not checked for races, as its step is not 1")
-    if is_parfor and (threads := _gets_threads(cx, is_parfor)):
+    if threads:
         op.is_parallel, op.may_be_serial = True, threads is Certainty.MAYBE
         cx.finishing.append(partial(mark_unreduced, op, loop, assigned, cx.scope))
 

@@ -97,6 +97,7 @@ class Frame:
     has_break = False
     #: Whether Numba makes a parfor of it, given the `parallel_option`. An inner one runs serially.
     is_parfor = Certainty.NO
+    has_threads = Certainty.NO
 
     def rebinds(self, name: str) -> bool:
         """Whether the loop binds a variable other than by `+=` and the like."""

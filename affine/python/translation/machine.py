@@ -6,7 +6,7 @@ A `Linear` is the number's 64 bits, read as signed. So sums and products are the
 
 from __future__ import annotations
 
-from ...tree import Function, Node, Value
+from ...tree import Function, LoopOp, Node, Value
 from ...tree.types import INDEX, ScalarType, Type
 from .emitter import SyntaxEmitter
 from .integer_types import EITHER_SIGN, SMALL_UINT64, UINT64, IntegerType
@@ -25,7 +25,9 @@ def _cast(cx: SyntaxEmitter, name: str, value: Value, type: Type) -> Value:
 def widened(cx: SyntaxEmitter, value: Value, type: IntegerType) -> Linear:
     """The number in a value of `type`, which may be narrower than an index."""
     if value.type != INDEX:
-        value = _cast(cx, "arith.index_cast" if type.is_signed else "arith.index_castui", value, INDEX)
+        name = None if value in cx.anonymous else value.name
+        op = Node("arith.index_cast" if type.is_signed else "arith.index_castui", (value,))
+        value = cx.once((op.name, value, INDEX), lambda: cx.result(op, INDEX, name))
     return Linear({value: 1}, 0, type)
 
 
@@ -43,7 +45,7 @@ def carrier(type: IntegerType) -> Type:
 def _is_counter(value: Value) -> bool:
     """Whether a loop carries it, or it is a step away from that. It then counts in its own width."""
     op = value.owner
-    return op is not None and (op.name == "arith.addi" or bool(op.regions and not op.is_function))
+    return isinstance(op, LoopOp) or (op is not None and op.name in ("python.while", "arith.addi"))
 
 
 def narrowed(cx: SyntaxEmitter, number: Linear, bits: int) -> Value:

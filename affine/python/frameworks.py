@@ -38,9 +38,9 @@ _MAKERS = {
 _MAKER = re.compile("|".join(f"(?P<_{k}>{pattern})" for k, pattern in enumerate(_MAKERS.values())))
 #: Makers that are no decorators, so that each call of one makes a kernel.
 _TAKES_TEXT = re.compile(r"\.([A-Z]\w*|\w+_kernel|pallas_call|jit_module)$")
-#: A file with none of these words has no such kernel, and need not be searched.
-_HINT = re.compile(
-    r"jit|[kK]ernel|func|numba|cupy|pycuda|pyopencl|pallas|nki|pykokkos|dace|exo|cython|transonic"
+#: How the names of the makers that are called end. Other statements need not be searched.
+_ENDINGS = (
+    "jit|jitable|jitclass|jit_module|vectorize|stencil|func|reduce|[kK]ernel|Module|Program|pallas_call"
 )
 _MAX_ALIASES = 8
 
@@ -64,22 +64,21 @@ def _as_written(node: ast.expr, scope: Scope) -> str:
     return scope.text.segment(node) if isinstance(node, ast.Attribute) else ""
 
 
-def unread_kernels(scope: Scope, is_read: Callable[[Definition], bool]) -> Iterator[Omission]:
-    """Those that are made in a scope, and in the scopes within it that are not themselves kernels."""
-    if scope.outer is None and not _HINT.search(scope.text.source.text):
-        return
-    pending = list(statements(scope.node.body))
-    for statement in pending:
-        if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            found = _decorated(statement, scope, is_read)
-            if found:
-                yield found
-            elif isinstance(statement, ast.ClassDef):
-                pending += statements(statement.body)
-            elif not is_read(Definition(statement, scope)) or not statement.decorator_list:
-                yield from unread_kernels(Scope(statement, scope.text, scope), is_read)
-        elif value := getattr(statement, "value", None):
-            yield from _made_by_calls(value, scope, is_read)
+def unread_kernels(module: Scope, is_read: Callable[[Definition], bool]) -> Iterator[Omission]:
+    """Those that are made anywhere in a module."""
+    aliases = [re.escape(name) for name in module.binders if _maker(ast.Name(name), module)]
+    hint = re.compile(rf"@|(?:{'|'.join([_ENDINGS, *aliases])})\s*\(")
+    pending = [(statement, module) for statement in statements(module.node.body)]
+    for statement, scope in pending:
+        has_hint = hint.search(module.text.source.text, *module.text.span(statement))
+        if not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            if has_hint and (value := getattr(statement, "value", None)):
+                yield from _made_by_calls(value, scope, is_read)
+        elif found := _decorated(statement, scope, is_read):
+            yield found
+        elif has_hint:
+            inner = scope if isinstance(statement, ast.ClassDef) else Scope(statement, scope.text, scope)
+            pending += [(part, inner) for part in statements(statement.body)]
 
 
 def _decorated(
@@ -94,7 +93,7 @@ def _decorated(
             framework == "Numba" and not isinstance(node, ast.ClassDef) and is_read(Definition(node, scope))
         )
         if framework and not is_covered:
-            message = f"{node.name} is a {framework} kernel (@{path}), which is not checked"
+            message = f"{node.name} is a {framework} kernel (@{path}), and is not checked"
             return Omission(*scope.text.span(decorator), message, node.name)
     return None
 

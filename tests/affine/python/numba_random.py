@@ -81,6 +81,7 @@ class Kernel:
         #: The variables that may be assigned here, each with the signs that it takes.
         self.variables = {}
         self.depth = self.loop_depth = self.fresh = self.bits = 0
+        self.body += ["    if len(d) != 2:", "        return"]
         self.block()
 
     @property
@@ -273,6 +274,31 @@ class Kernel:
         if function == "prange" and self.header.is_parallel:
             self.variables = {}
         self.emit(f"for {name} in {function}({', '.join(map(str, ends))}):")
+        self.repeat(Number(name, Sign.EITHER))
+        self.variables = outer
+
+    @statement(1)
+    def hashing_loop(self):
+        """Its sums and products overflow by the program's own constants."""
+        if self.loop_depth == MAX_LOOP_DEPTH:
+            return
+        name, hashed = self.name("i"), self.name("h")
+        factor = self.rng.choice(["2654435761", "0x9E3779B97F4A7C15", "(1 << 62)", "(2**31 - 1)"])
+        mixed = self.cast_of(f"{self.cast_of(name)} * {factor} + {self.rng.choice(['0', '1', factor])}")
+        self.emit(f"for {name} in range({self.rng.randint(2, 9)}):")
+        self.emit(f"    {hashed} = {mixed} >> {self.rng.choice([0, 7, 29, 61])}")
+        self.repeat(Number(hashed, promoted(mixed)))
+
+    @statement(1)
+    def other_loop(self):
+        if self.loop_depth == MAX_LOOP_DEPTH:
+            return
+        name, type, outer = self.name("i"), self.rng.choice(TYPES), self.variables
+        forms = [f"{name} in (np.{type}({self.number(1)}), np.{type}({self.number(0)}))", f"{name} in d"]
+        forms += [f"{name}, _ in enumerate(d, {self.count()})", f"_, {name} in zip(d, range({self.count()}))"]
+        forms += [f"{name}, _ in {indices}((len(a), 1))" for indices in ("np.ndindex", "nb.pndindex")]
+        self.emit(f"for {self.rng.choice(forms)}:")
+        self.variables = {} if self.header.is_parallel else outer
         self.repeat(Number(name, Sign.EITHER))
         self.variables = outer
 

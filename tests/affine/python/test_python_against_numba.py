@@ -51,7 +51,7 @@ def sample(rng, type, is_count=False):
 def random_arguments(rng, types):
     arguments = {name: sample(rng, types[name], name in COUNTS) for name in (*VALUES, *COUNTS)}
     size = rng.choice([130, 258]) if rng.random() < 0.05 else rng.randint(0, 6)
-    return arguments | {"a_dim0": size, "d": [sample(rng, types["d"]) for _ in range(2)]}
+    return arguments | {"a_dim0": size, "d_dim0": 2, "d": [sample(rng, types["d"]) for _ in range(2)]}
 
 
 def can_run(witness):
@@ -61,7 +61,7 @@ def can_run(witness):
 
 def contains(condition, parameters):
     for position, name in enumerate(condition.get_var_names(isl.dim_type.param)):
-        condition = condition.fix_val(isl.dim_type.param, position, isl.Val(str(parameters.get(name, 2))))
+        condition = condition.fix_val(isl.dim_type.param, position, isl.Val(str(parameters[name])))
     return not condition.is_empty()
 
 

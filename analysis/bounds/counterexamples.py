@@ -160,7 +160,7 @@ class Counterexamples:
             )
         dimension = _first_outside(witness.index, witness.shape, obligation.wrapping)
         detail = detail._replace(dimension=dimension)
-        if obligation.kind is Limit.COPY:
+        if obligation.kind in (Limit.COPY, Limit.LAYOUT):
             return detail._replace(other_shape=list(map(sampler.value, obligation.other_shape)))
         if dimension is None or obligation.is_flat or not self.is_certain:
             return detail

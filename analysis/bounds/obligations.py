@@ -24,8 +24,18 @@ from ..model.accesses import AccessFunction, whole
 from ..model.buffers import Buffer
 from ..model.model import Model
 from ..model.views import base_index
-from ..presburger.conditions import TRUE, Condition, NonNegative, Substitution, all_of, at_least, less, select
-from ..presburger.terms import ONE, ZERO, Atom, NonAffine, Term, Variable, product
+from ..presburger.conditions import (
+    TRUE,
+    Condition,
+    NonNegative,
+    Substitution,
+    all_of,
+    at_least,
+    less,
+    negation,
+    select,
+)
+from ..presburger.terms import ONE, ZERO, Atom, NonAffine, Term, Variable, floordiv, product
 from .outcomes import Limit
 
 _MAX_CORNER_LANES = 4
@@ -95,13 +105,27 @@ def in_allocation(memref: Value, touched: AccessFunction) -> Iterator[Obligation
             Limit.ALLOCATION, memref, buffer, lanes=touched.lanes, active=touched.active, unverified=why
         )
     elif not buffer.is_contained:
+        for claim in buffer.claims:
+            yield _unverified_unless(claim.holds, claim.doubt, memref, touched)
         touched, place = touched.placed()
         shape = buffer.allocation.shape or ()
         holds = _inside(place, [product(shape)] if buffer.is_flat else shape)
+        if buffer.packed_bits:
+            why = f"{memref} fits only if its elements of {buffer.packed_bits} bits are packed"
+            yield _unverified_unless(holds, why, memref, touched)
+            place = (buffer.origin + floordiv((place[0] - buffer.origin) * buffer.packed_bits, 8),)
+            holds = _inside(place, [product(shape)])
         found = Obligation(
             Limit.ALLOCATION, memref, buffer, holds, place, shape, touched.lanes, touched.active
         )
         yield replace(found, is_flat=buffer.is_flat)
+
+
+def _unverified_unless(holds: Condition, why: str, memref: Value, touched: AccessFunction) -> Obligation:
+    active = all_of((touched.active, negation(holds)))
+    return Obligation(
+        Limit.ALLOCATION, memref, touched.buffer, lanes=touched.lanes, active=active, unverified=why
+    )
 
 
 def _of_access(model: Model, access: Access) -> Iterator[Obligation]:
@@ -151,6 +175,10 @@ def whole_in_allocation(memref: Value, buffer: Buffer) -> Iterator[Obligation]:
 
 def _of_view(model: Model, op: View) -> Iterator[Obligation]:
     base, view = model.buffer(op.base), model.buffer(op.results[0])
+    if len(view.claims) > len(base.claims):
+        claim, shape = view.claims[-1], view.shape or ()
+        first = [ZERO] * len(shape)
+        yield Obligation(Limit.LAYOUT, op.base, base, claim.holds, first, shape, other_shape=claim.actual)
     if isinstance(op, ReinterpretCast | ByteView | Reshape):
         yield from whole_in_allocation(op.base, view)
     elif isinstance(op, Subview) and op.wraps:

@@ -54,6 +54,7 @@ class Limit(StrEnum):
     SHAPE = "shape"  # The shape of the memref that it names.
     ALLOCATION = "allocation"  # The allocation behind that memref.
     COPY = "copy"  # The shape of the other side.
+    LAYOUT = "layout"  # The strides and offset that a cast claims.
     CALL = "call"  # The callee's precondition.
 
 
@@ -78,6 +79,7 @@ class Detail(NamedTuple):
     #: The first dimension that is left, and the least and greatest subscript there, where known.
     dimension: int | None = None
     extent: tuple[int | None, int | None] | None = None
+    #: For a copy, the shape of the other side. For a cast, the offset and strides that its source has.
     other_shape: list[int] | None = None
     #: For a call, the callee's parameters, and the access that fails with them, with its own witness.
     arguments: dict[str, int] | None = None

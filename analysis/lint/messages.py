@@ -79,6 +79,9 @@ def _headline(op: Node, detail: Detail | None, does_fail: bool) -> str:
     if detail.kind is Limit.COPY:
         verb = "has" if does_fail else "can have"
         return f"{what} {verb} shapes that differ{where}"
+    if detail.kind is Limit.LAYOUT:
+        verb = "claims" if does_fail else "can claim"
+        return f"{what} {verb} strides or an offset that it lacks"
     allocation = detail.allocation
     if detail.kind is Limit.ALLOCATION and allocation and allocation.value is not detail.memref:
         where += f" of its allocation {allocation.label}"
@@ -98,6 +101,9 @@ def _execution(op: Node, witness: Witness, detail: Detail) -> str:
 def _failing_element(witness: Witness, detail: Detail) -> str:
     if detail.kind is Limit.COPY:
         return f"shape {witness.shape} here, and {detail.other_shape} on the other side"
+    if detail.kind is Limit.LAYOUT and detail.other_shape:
+        offset, *strides = detail.other_shape
+        return f"it has strides {strides} and offset {offset}"
     return f"index {witness.index}, shape {witness.shape}"
 
 

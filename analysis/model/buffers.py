@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from polyregion.affine.tree import Global, Node, Value
 
-from ..presburger.conditions import Substitution
+from ..presburger.conditions import Condition, Substitution
 from ..presburger.terms import ZERO, Role, Term, Variable, combination, floordiv, mod, product
 from .scopes import Level, Requirement
 
@@ -43,6 +44,15 @@ class Allocation:
         return self.declaration or self.value.owner
 
 
+class LayoutClaim(NamedTuple):
+    """The strides and offset in a cast's type are right where `holds`. Elsewhere its view means nothing."""
+
+    holds: Condition
+    #: The offset and then the strides that the source has.
+    actual: Sequence[Term]
+    doubt: str
+
+
 @dataclass(eq=False, slots=True)
 class Buffer:
     """What a memref value is: a `shape`, None if it is unranked, laid on an allocation.
@@ -63,6 +73,10 @@ class Buffer:
     requirements: tuple[Requirement, ...] = ()
     #: Whether it is a view that cannot leave its base, by the way it is made.
     is_inside_its_base: bool = False
+    #: Those of the casts that it was made through.
+    claims: tuple[LayoutClaim, ...] = ()
+    #: The bits of an element that takes a byte in `place`, but that a lowering may pack more tightly.
+    packed_bits: int | None = None
 
     def locate(self, index: Sequence[Term]) -> tuple[Term, ...]:
         """The place of one element."""

@@ -186,7 +186,7 @@ def _witness_cell(check: Check, scene: Scene) -> Sequence[int] | None:
     if check.outcome.example is None:
         return None
     witness, detail = check.outcome.example
-    if detail.kind is Limit.COPY or len(witness.index) != scene.frame.rank:
+    if detail.kind in (Limit.COPY, Limit.LAYOUT) or len(witness.index) != scene.frame.rank:
         return None
     left = detail.memref
     if detail.kind is Limit.ALLOCATION and detail.allocation:

@@ -79,6 +79,19 @@ def _pick(items: Sequence[int], positions: Sequence[int]) -> Point:
     return tuple(items[k] for k in positions)
 
 
+def _has_layout(source: Buffer, op: View, sizes: Point) -> bool:
+    """Whether a cast's strides and offset put each element where its source has it."""
+    type, before = op.type, op.base.memref_type
+    is_unchanged = before.shape is not None and before.layout == type.layout
+    if is_unchanged or not type.is_strided or geometry.count(sizes) == 0:
+        return True
+    strides, offset = type.strides_and_offset() if type.layout else (geometry.row_major(sizes), 0)
+    rows = zip(sizes, strides, source.strides, strict=True)
+    return offset in (None, source.offset) and all(
+        size == 1 or own in (None, real) for size, own, real in rows
+    )
+
+
 @_view(View)
 def _cast(machine: Machine, op: View, source: Buffer, env: Env) -> Buffer:
     shape = op.type.shape if op.results else None
@@ -90,6 +103,10 @@ def _cast(machine: Machine, op: View, source: Buffer, env: Env) -> Buffer:
         sizes = tuple(size or 0 for size in shape)
         return source.flat_view(source.element, source.base, source.offset, sizes, geometry.row_major(sizes))
     sizes = _as_typed(op, source.sizes)
+    if not _has_layout(source, op, sizes):
+        layout = f"strides {list(source.strides)} and offset {source.offset}"
+        message = f"{op.base} has {layout}, and not those of {op.type}"
+        machine.fault("out-of-bounds", message, op, env, op.base, ((0,) * len(sizes), sizes))
     if sizes == source.sizes:
         return source
     fits = _fits(machine, op, env, sizes)

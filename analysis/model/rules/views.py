@@ -7,10 +7,12 @@ from dataclasses import replace
 
 from polyregion.affine import tree
 from polyregion.affine.tree import View
+from polyregion.affine.tree.types import ScalarType
 
 from ...presburger.terms import ONE, ZERO, Term, combination, floordiv, product
 from ..buffers import Buffer, linearize, subscripts
 from ..builder import MAX_MAGNITUDE, MAX_TERM_DEPTH, ModelBuilder, rule
+from ..layouts import actual_layout, declared_layout, layout_claim
 from ..views import base_index
 from ..wording import describe
 from .memory import size_requirements
@@ -70,9 +72,11 @@ def _cast(builder: ModelBuilder, op: View) -> None:
         shape = tuple(
             old if size is None else Term(size) for old, size in zip(base.shape, sizes, strict=True)
         )
-        _define(
-            builder, op, replace(base, shape=shape, is_contained=base.is_contained and shape == base.shape)
-        )
+        view = replace(base, shape=shape, is_contained=base.is_contained and shape == base.shape)
+        if claim := layout_claim(builder, op, shape):
+            view.claims += (claim,)
+            view.is_contained = False
+        _define(builder, op, view)
 
 
 @rule(tree.Subview)
@@ -127,6 +131,7 @@ def _on_allocation(
     allocation = base.allocation
     if allocation.is_dense and width and shape is not None:
         flat = Buffer(allocation, tuple(shape), (address,), True, width, origin, False, base.requirements)
+        flat.claims, flat.packed_bits = base.claims, base.packed_bits
         _define(builder, op, flat)
         return
     why = (
@@ -160,6 +165,9 @@ def _byte_view(builder: ModelBuilder, op: tree.ByteView) -> None:
     _on_allocation(
         builder, op, shape, start + linearize(subscripts(len(shape)), shape) * (width or 0), start, width
     )
+    element, view = op.type.element, builder.buffers[op.results[0]]
+    if view.is_flat and isinstance(element, ScalarType) and element.bits < 8:
+        view.packed_bits = element.bits
 
 
 @rule(tree.Reshape)
@@ -174,16 +182,10 @@ def _reshape(builder: ModelBuilder, op: tree.Reshape) -> None:
 def _metadata(builder: ModelBuilder, op: tree.StridedMetadata) -> None:
     base, type, shape = builder.buffer(op.base), op.base.memref_type, _ranked_base(builder, op)
     _on_allocation(builder, op, (), base.origin, base.origin, base.width)
-    strides, offset = type.strides_and_offset() if type.is_strided else ([None] * len(shape), None)
-    computed: list[Term | None] = [None] * (1 + len(shape))
+    known = declared_layout(type, shape)
     if base.allocation.is_dense:
-        units = ([Term(int(j == k)) for j in range(len(shape))] for k in range(len(shape)))
-        distances = [_start(base) - base.origin, *(base.address(unit) - _start(base) for unit in units)]
-        computed = [floordiv(distance, base.width) for distance in distances]
-    known = [
-        term if static is None else Term(static)
-        for static, term in zip((offset, *strides), computed, strict=True)
-    ]
+        pairs = zip(known, actual_layout(base), strict=True)
+        known = [term if term and not term.parts else actual for term, actual in pairs]
     for result, term in zip(op.results[1:], [known[0], *shape, *known[1:]], strict=True):
         if term is not None:
             builder.assign(result, term)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..tree import Call, Function, GetGlobal, Global, Node
+from .runner import runner_semantics
 
 
 def link(ops: Iterable[Node], mentioned: set[str]) -> None:
@@ -28,6 +29,8 @@ def link(ops: Iterable[Node], mentioned: set[str]) -> None:
                 target = target and find(target, name)
             if isinstance(op, Call) and isinstance(target, Function):
                 op.callee = target
+                if not target.regions and target not in target.part.broken:
+                    op.declared = op.declared or runner_semantics(op.symbol)
             elif isinstance(op, GetGlobal) and isinstance(target, Global):
                 op.target = target
 

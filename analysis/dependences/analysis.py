@@ -13,7 +13,8 @@ from polyregion.affine.tree.cache import per_function
 
 from ..model import model_of
 from ..model.assumptions import Assumption, as_assumptions
-from ..model.effects import Effect, effects, without_subsumed
+from ..model.effect import Effect
+from ..model.effects import effects, without_subsumed
 from ..model.model import Model
 from ..model.relations import iteration_domain
 from .conflicts import Conflicts

@@ -12,7 +12,7 @@ from operator import sub
 
 import islpy as isl
 
-from ..model.effects import Effect
+from ..model.effect import Effect
 from ..model.model import Model
 from ..model.relations import Relation, iteration_inputs, relation, with_distinct_names
 from ..model.schedule import IN, OUT, Repetition, first_differing_at, is_written_band
@@ -120,7 +120,7 @@ def _shape_and_offsets(effect: Effect) -> tuple[Hashable, tuple[int, ...]]:
         return effect, ()
     buffer, allocation = touched.buffer, touched.buffer.allocation
     traits = effect.scope, allocation.shape, allocation.levels, effect.has_exact_subscripts, is_stable(effect)
-    if effect.overlapping_layout:
+    if effect.overlapping_layout or effect.is_summary:
         return effect, ()
     if not effect.is_must_access:
         return (traits, buffer.shape, buffer.place, buffer.is_flat, buffer.width), ()

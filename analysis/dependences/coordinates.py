@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from polyregion.affine.tree import Alloc, Realloc
-
-from ..model.effects import Effect
+from ..model.effect import Effect
 from ..presburger.conditions import TRUE, Condition
 from ..presburger.terms import Term
 
@@ -62,5 +60,4 @@ def is_stable(effect: Effect) -> bool:
     allocation = effect.allocation
     if allocation is None:
         return False
-    owner = allocation.value.owner
-    return not allocation.levels or (isinstance(owner, Alloc) and not isinstance(owner, Realloc))
+    return not allocation.levels or allocation.is_fresh

@@ -12,7 +12,7 @@ import islpy as isl
 
 from polyregion.affine import Node
 
-from ..model.effects import Effect
+from ..model.effect import Effect
 from ..model.relations import relation, with_distinct_names
 from ..model.schedule import IN, OUT, is_written_band
 from ..model.scopes import Induction
@@ -41,7 +41,7 @@ class Dataflow:
         self._traceable = set(filter(self._is_traceable, analysis.effects))
         self._last: dict[Effect, _LastWriters] = {}
         for read in analysis.effects:
-            if read.reads and read.is_must_access and read.has_exact_subscripts:
+            if read.reads and _is_one_access(read):
                 with suppress(sets.TooHard), sets.budget(5):
                     self._trace(read)
 
@@ -64,7 +64,7 @@ class Dataflow:
     def _is_traceable(self, effect: Effect) -> bool:
         """Whether its elements are known, and its loops as written tell its place in the original order."""
         has_order = all(map(is_written_band, self.analysis.model.schedule.path(effect.node)))
-        return has_order and effect.is_must_access and effect.has_exact_subscripts and is_stable(effect)
+        return has_order and _is_one_access(effect) and is_stable(effect)
 
     def _trace(self, read: Effect) -> None:
         storages = set(read.storages)
@@ -99,6 +99,10 @@ class Dataflow:
         found = relation(self.analysis.model, effect.scope, active, [*iteration, *place])
         is_exact = not (effect.scope.unknown_guards or found.depends_on_unknowns)
         return found.from_loops(self.analysis.names[effect.node]), is_exact
+
+
+def _is_one_access(effect: Effect) -> bool:
+    return effect.is_must_access and effect.has_exact_subscripts and not effect.is_summary
 
 
 def _private_to(effect: Effect) -> list[Induction]:

@@ -10,8 +10,7 @@ from polyregion.affine.tree import Exit, ExitKind, LoopOp
 from polyregion.affine.tree.cache import per_function
 from polyregion.affine.tree.flow import carried_by, incoming
 
-from ..model.barriers import may_be_barrier
-from ..model.effects import has_unknown_effects
+from ..model.callees import has_unknown_effects, may_be_barrier
 from .analysis import Analysis, analysis_of
 from .dependence import Dependence, DependenceKind, Word
 from .reductions import Accumulations

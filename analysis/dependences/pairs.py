@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 from polyregion.affine.tree import Global, Value
 
 from ..model.aliases import Memory, Storage
-from ..model.effects import Effect
+from ..model.effect import Effect
 
 
 class Subject(NamedTuple):

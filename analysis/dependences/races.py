@@ -7,13 +7,14 @@ from enum import IntEnum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from polyregion.affine import Function, Node
+from polyregion.affine import Access, Function, Node
 from polyregion.affine.tree import Grid, LoopOp, Unreduced
 
 from ..model import model_of
 from ..model.assumptions import Assumption
-from ..model.barriers import may_be_barrier
-from ..model.effects import Effect, effects
+from ..model.callees import may_be_barrier
+from ..model.effect import Effect
+from ..model.effects import effects
 from ..model.model import Model
 from ..model.schedule import Repetition
 from .collisions import Collision
@@ -158,8 +159,8 @@ class _Nest:
     @cached_property
     def _steady_loads(self) -> set[Node]:
         written = {storage for effect in self.effects if effect.writes for storage in effect.storages}
-        unsteady = {e.node for e in self.effects if not (e.is_must_access and written.isdisjoint(e.storages))}
-        return {effect.node for effect in self.effects} - unsteady
+        loads = (effect for effect in self.effects if isinstance(effect.node, Access))
+        return {effect.node for effect in loads if written.isdisjoint(effect.storages)}
 
     @cached_property
     def _barriers(self) -> list[Node]:

@@ -9,7 +9,7 @@ import islpy as isl
 from polyregion.affine.tree import Access, Constant, Node, Value
 from polyregion.affine.tree.semantics import is_pure
 
-from ..model.effects import Effect
+from ..model.effect import Effect
 from ..model.model import Model
 from ..model.relations import relation
 from ..model.schedule import IN
@@ -52,7 +52,8 @@ def _deciding_integers(
             continue
         if first is not second or op is None or first not in op.results:
             return None
-        if not (is_pure(op) or op in steady_loads):
+        # An op that its user has declared to touch no element may still give another result each time.
+        if not ((is_pure(op) and op.declared is None) or op in steady_loads):
             return None
         operands = op.operands
         if isinstance(op, Access) and op not in model.wide_accesses and _are_known(*model.subscripts[op]):

@@ -7,17 +7,19 @@ from __future__ import annotations
 
 import copyreg
 from collections.abc import Iterable
+from functools import partial
 
-from polyregion.affine import Function
 from polyregion.affine.passes.lowering import lower
 from polyregion.affine.text.limits import deep_recursion
+from polyregion.affine.tree import Call, Function
 from polyregion.affine.tree.cache import per_function
 
 from . import rules as rules  # Importing them registers them.
 from .assuming import install, validate
 from .assumptions import Assumption
-from .builder import ModelBuilder
+from .builder import RULES, ModelBuilder
 from .model import Model
+from .rules.calls import call_rule
 from .walk import walk_region
 
 __all__: list[str] = []
@@ -42,6 +44,9 @@ def _build(function: Function, assumptions: tuple[str, ...]) -> Model:
         validate(model, builder.assumptions_to_validate)
     return model
 
+
+# The model of a call is made from that of its callee.
+RULES.add(partial(call_rule, model_of), Call)
 
 # Terms are interned for each process, so a model is not copied but built again.
 copyreg.pickle(Model, lambda model: (_build, (model.function, model.assumptions)))

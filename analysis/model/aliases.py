@@ -11,8 +11,6 @@ from enum import Enum
 from typing import TypeAlias
 
 from polyregion.affine.tree import (
-    Access,
-    Call,
     Exit,
     Function,
     GetGlobal,
@@ -26,10 +24,13 @@ from polyregion.affine.tree import (
     globals_beside,
 )
 from polyregion.affine.tree.cache import per_function
+from polyregion.affine.tree.calls import body_of, returns_to
 from polyregion.affine.tree.flow import handovers
 from polyregion.affine.tree.rewriting import defined_by
 from polyregion.affine.tree.semantics import Control, Effects, RegionFlow, Results, Semantics, semantics
-from polyregion.affine.tree.types import MemRefType, OpaqueType, ScalarType, VectorType
+from polyregion.affine.tree.types import MemRefType
+
+from .callees import has_unknown_effects, may_hold_memory, summarized_callee
 
 
 class Memory(Enum):
@@ -99,10 +100,10 @@ class Aliases:
     def _connect(self, op: Node, declared: Semantics) -> None:
         if declared.effects is Effects.ACCESSES:
             self._leak(op, [access.stored for access in accesses_of(op) if access.stored])
-        elif isinstance(op, Call) and op.callee and is_self_contained(op.callee):
-            for result in filter(may_hold_memory, op.results):
-                self._seed(result, Memory.OUTSIDE, result)
-                self._flow(op.operands, [result])
+        elif callee := summarized_callee(op):
+            self._connect_call(op, callee)
+        elif body_of(op) and not has_unknown_effects(op):
+            self._connect_any_result(op)
         elif declared.results is Results.FRESH:
             self._connect_fresh(op)
         elif declared.results is Results.FORWARDED:
@@ -116,6 +117,36 @@ class Aliases:
             self._flow(op.operands, list(op.results))
         elif declared.results is Results.UNKNOWN:
             self._connect_unknown(op, declared)
+
+    def _connect_call(self, op: Node, callee: Function) -> None:
+        """What the callee lets escape does, and each result is what the callee returns."""
+        inside, passed = aliases_of(callee, False), dict(zip(callee.arguments, op.operands, strict=True))
+        for argument, operand in passed.items():
+            if argument in inside.escapes or not isinstance(argument.type, MemRefType):
+                self._leak(op, [operand])
+        returns = returns_to(op, callee)
+        if not returns:
+            self._connect_any_result(op)
+            return
+        made: dict[Storage, Value] = {}
+        for position, result in enumerate(op.results):
+            if may_hold_memory(result) and not isinstance(result.type, MemRefType):
+                self._flow(op.operands, [result])
+            for storage in (found for end in returns for found in inside.storages(end.operands[position])):
+                if storage is Memory.OUTSIDE:
+                    self._flow([_WORLD], [result])
+                elif not isinstance(storage, Value):
+                    self._seed(result, storage, *self.shared)
+                elif storage in passed:
+                    self._flow([passed[storage]], [result])
+                else:
+                    self._seed(result, made.setdefault(storage, result))
+        self._leak(op, [result for storage, result in made.items() if storage in inside.escapes])
+
+    def _connect_any_result(self, op: Node) -> None:
+        for result in filter(may_hold_memory, op.results):
+            self._seed(result, result)
+            self._flow([_WORLD, *op.operands], [result])
 
     def _derive(self, sources: Iterable[Value], targets: Iterable[Value]) -> None:
         """A number that is read off a memref, such as a stride, is no address."""
@@ -185,35 +216,6 @@ def _forwards_what_it_gets(op: Node) -> bool:
     return declared.results is Results.FORWARDED and declared.regions is not RegionFlow.UNKNOWN
 
 
-def may_hold_memory(value: Value) -> bool:
-    is_token = isinstance(value.type, OpaqueType) and value.type.text.endswith(".token")
-    return not (is_token or isinstance(value.type, ScalarType | VectorType))
-
-
 @per_function
-def is_self_contained(function: Function) -> bool:
-    """Whether it provably touches only its arguments and its own allocations, and keeps none of them."""
-    reached = [function]
-    for current in reached:
-        ops = list(current.walk())
-        if not current.regions or not all(map(_is_local, ops)):
-            return False
-        callees = dict.fromkeys(op.callee for op in ops if isinstance(op, Call) and op.callee)
-        reached += [callee for callee in callees if callee not in reached]
-    return True
-
-
-def _is_local(op: Node) -> bool:
-    if isinstance(op, Access):
-        moved = (*op.results, op.stored) if op.stored else op.results
-        return not any(map(may_hold_memory, moved))
-    if isinstance(op, Call):
-        return op.callee is not None
-    declared = semantics(op)
-    if (
-        declared.effects in (Effects.UNKNOWN, Effects.CALL)
-        or declared.captures
-        or declared.results is Results.ADDRESS
-    ):
-        return False
-    return not isinstance(op, GetGlobal)
+def aliases_of(function: Function, may_alias: bool) -> Aliases:
+    return Aliases(function, may_alias)

@@ -29,6 +29,8 @@ class Allocation:
     is_dense: bool
     unverified_extent: str | None = None
     declaration: Global | None = None
+    #: Whether each execution of its op makes new memory, which nothing else refers to yet.
+    is_fresh: bool = False
 
     @property
     def name(self) -> str:

@@ -16,7 +16,8 @@ from ..displayed import Displayed
 from ..model import model_of
 from ..model.assumptions import as_assumptions
 from ..model.buffers import Allocation
-from ..model.effects import Effect, effects
+from ..model.effect import Effect
+from ..model.effects import effects
 from ..presburger.counting import CountError
 from .region import MemRefRegion, region_of
 

@@ -8,7 +8,7 @@ from polyregion.affine import Loop, Node
 
 from ..dependences.analysis import Analysis
 from ..dependences.kinds import order_reason
-from ..model.effects import has_unknown_effects
+from ..model.callees import has_unknown_effects
 from ..model.schedule import is_written_band
 from ..model.wording import describe
 

@@ -1,11 +1,10 @@
-"""Allocations and their sizes, and what calls are given."""
+"""Allocations and their sizes."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from polyregion.affine.tree import Alloc, Call, GetGlobal, Node, Realloc, Value
-from polyregion.affine.tree.types import MemRefType
+from polyregion.affine.tree import Alloc, GetGlobal, Node, Realloc, Value
 
 from ...presburger.conditions import all_of, at_least, equal, select
 from ...presburger.terms import Term
@@ -28,6 +27,8 @@ def _alloc(builder: ModelBuilder, op: Alloc) -> None:
     allocation = builder.allocation(value, shape, is_dense=value.memref_type.layout is None)
     if isinstance(op, Realloc):
         builder.buffer(op.previous)
+    else:
+        allocation.is_fresh = True
     builder.buffers[value] = Buffer(allocation, shape, requirements=size_requirements(builder, value, shape))
 
 
@@ -69,13 +70,3 @@ def _rank(builder: ModelBuilder, op: Node) -> None:
     shape = builder.buffer(op.operands[0]).shape
     if shape is not None:
         builder.assign(op.results[0], Term(len(shape)))
-
-
-@rule(Call)
-def _call(builder: ModelBuilder, op: Call) -> None:
-    builder.checked.append(op)
-    for operand in op.operands:
-        if isinstance(operand.type, MemRefType):
-            builder.buffer(operand)
-        else:
-            builder.term(operand)

@@ -1,0 +1,81 @@
+"""The call graph: which calls can be followed into their callees, and what those return."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import inf
+
+from .cache import per_function
+from .control import Exit, ExitKind
+from .functions import Call, Function
+from .nodes import Node
+from .semantics import Control, semantics
+
+#: A call is followed only if no chain of calls from it is longer than this.
+MAX_CALL_DEPTH = 32
+
+
+def body_of(op: Node) -> Function | None:
+    """The callee of a call, if its body shows all that the call does."""
+    if not isinstance(op, Call) or op.declared is not None:
+        return None
+    callee = op.callee
+    if callee is None or not callee.regions or callee.omissions:
+        return None
+    return callee if len(callee.arguments) == len(op.operands) else None
+
+
+def followed_callee(op: Node) -> Function | None:
+    """The same, unless it leads to recursion or too deep. So whatever follows calls may itself recurse."""
+    callee = body_of(op)
+    return callee if callee and _height(callee) <= MAX_CALL_DEPTH else None
+
+
+def reached_from(function: Function) -> list[Function]:
+    """The function, and each one with a body that it calls through any depth of calls."""
+    reached, seen = [function], {function}
+    for current in reached:
+        reached += [callee for callee in _callees(current) if callee not in seen]
+        seen.update(_callees(current))
+    return reached
+
+
+def returns_to(op: Node, callee: Function) -> Sequence[Node]:
+    """The ops whose operands become the results of a call. There are none unless all of them are known."""
+    found = _returns(callee)
+    return found if all(len(each.operands) == len(op.results) for each in found) else ()
+
+
+@per_function
+def _returns(function: Function) -> list[Node]:
+    ops = list(function.walk())
+    # The operands of an `Exit` are only what its result is computed from.
+    if any(isinstance(op, Exit) and op.kind is ExitKind.RETURN for op in ops):
+        return []
+    return [op for op in ops if semantics(op).control is Control.RETURN]
+
+
+@per_function
+def _callees(function: Function) -> list[Function]:
+    return list(dict.fromkeys(filter(None, map(body_of, function.walk()))))
+
+
+def _height(function: Function) -> float:
+    """The number of functions in the longest chain of calls from it, which is infinite with recursion."""
+    heights = _known_heights(function.part)
+    pending, entered = [function], set()
+    while pending:
+        current = pending[-1]
+        if current in heights:
+            pending.pop()
+        elif current in entered:
+            heights[current] = 1 + max((heights.get(callee, inf) for callee in _callees(current)), default=0)
+        else:
+            entered.add(current)
+            pending += [callee for callee in _callees(current) if callee not in entered]
+    return heights[function]
+
+
+@per_function
+def _known_heights(part: Function) -> dict[Function, float]:
+    return {}

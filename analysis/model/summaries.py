@@ -1,0 +1,82 @@
+"""The regions that a function reads and writes, over its parameters, and what they are at a call.
+
+For `row(A, i)`, which stores `A[i, j]` for each `j < 8`, the region is `{ e0 = i and 0 <= e1 < 8 }`. A call
+puts its own terms in place of the parameters, and its own view in place of `A`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import islpy as isl
+
+from ..presburger import sets
+from ..presburger.conditions import InSet, Substitution, all_of, within
+from ..presburger.terms import Atom, NonAffine, Role, Term, Variable
+from .accesses import AccessFunction
+from .buffers import Buffer, delinearize
+from .model import Model
+from .scopes import Scope
+
+#: A region of more convex pieces is replaced by a hull, which keeps the work of each call small.
+MAX_PIECES = 32
+
+
+class Elements(NamedTuple):
+    """The subscripts of some elements of an allocation, for all values of the `symbols`.
+
+    Those are parameters, and products of parameters, which may turn out to be affine at a call.
+    """
+
+    points: isl.Set
+    symbols: frozenset[Atom]
+    is_exact: bool
+
+    def union(self, other: Elements) -> Elements:
+        points, is_exact = (self.points | other.points).coalesce(), self.is_exact and other.is_exact
+        if points.n_basic_set() > MAX_PIECES:
+            points, is_exact = isl.Set.from_basic_set(points.simple_hull()), False
+        return Elements(points, self.symbols | other.symbols, is_exact)
+
+
+def elements_of(model: Model, scope: Scope, touched: AccessFunction, is_certain: bool) -> Elements:
+    """All that the executions of an op touch. Subscripts that are not known are taken to be in bounds."""
+    shape, converter = touched.buffer.allocation.shape or (), model.converter
+    touched, index = touched.placed()
+    if touched.buffer.is_flat:
+        index = tuple(delinearize(index[0], shape))
+    points, assumed, leaves = converter.domain(scope)
+    leaves = leaves.union(touched.active.leaves, *(term.leaves for term in index))
+    hidden = [leaf for leaf in leaves if leaf.is_unknown and not _is_symbol(leaf)]
+    is_exact = is_certain and not (hidden or scope.unknown_guards) and assumed is sets.UNIVERSE
+    points = sets.both(points, converter.condition(touched.active), converter.facts(hidden))
+    names = _names(len(index))
+    for name, term in zip(names, index, strict=True):
+        points &= converter.equation(name, term)
+    if hidden:
+        inside = all_of(within(term, size) for term, size in zip(index, shape, strict=True))
+        points, leaves = points & converter.condition(inside), leaves | inside.leaves
+    symbols = frozenset(filter(_is_symbol, leaves))
+    return Elements(sets.only(points, {*names, *(leaf.name for leaf in symbols)}), symbols, is_exact)
+
+
+def at_call(elements: Elements, buffer: Buffer, arguments: Mapping[Atom, Term]) -> AccessFunction:
+    """The same elements of the caller's `buffer`, where the callee's parameters are these `arguments`."""
+    lanes = tuple(Variable(Role.LOCAL) for _ in buffer.shape or ())
+    index, substitution = tuple(lane.term for lane in lanes), Substitution(arguments)
+    coordinates = dict(zip(_names(len(index)), index, strict=True))
+    for symbol in sorted(elements.symbols, key=lambda symbol: symbol.serial):
+        if sets.involves(elements.points, symbol.name):
+            coordinates[symbol.name] = substitution.term(symbol.term)
+    points = sets.only(elements.points, coordinates)
+    return AccessFunction(buffer, index, lanes, InSet(points, coordinates))
+
+
+def _names(rank: int) -> Sequence[str]:
+    return [f"element'{k}" for k in range(rank)]
+
+
+def _is_symbol(leaf: Atom) -> bool:
+    variables = (inner for inner in leaf.leaves if not isinstance(inner, NonAffine))
+    return all(isinstance(inner, Variable) and inner.role is Role.PARAMETER for inner in variables)

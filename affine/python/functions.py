@@ -29,7 +29,9 @@ RULES = (atoms, calls, conditions, operators, assignments, loops, regions, simpl
 _MAX_PASSES = 24
 
 
-def translate(definition: Definition, linker: Linker, passed: Mapping[str, Type] | None = None) -> Kernel:
+def translate(
+    definition: Definition, linker: Linker, passed: Mapping[str, IntegerType] | None = None
+) -> Kernel:
     """The tree of a function, in which a `while` that counts is a loop like any `for`.
 
     `passed` has the types that a caller gives to some integers, or to the elements of some arrays.
@@ -39,13 +41,13 @@ def translate(definition: Definition, linker: Linker, passed: Mapping[str, Type]
     return kernel
 
 
-def _settled(definition: Definition, linker: Linker, passed: Mapping[str, Type]) -> Kernel:
+def _settled(definition: Definition, linker: Linker, passed: Mapping[str, IntegerType]) -> Kernel:
     """The tree from the first pass that learns nothing new about the function's types."""
     scope = Scope(definition.node, definition.scope.text, definition.scope)
     facts, declared = Facts(), declared_types(definition, scope)
     for name, type in passed.items():
         if declared[name].element == OBJECT or not has_signature(definition):
-            declared[name] = declared[name]._replace(element=type, is_passed=True)
+            declared[name] = declared[name]._replace(element=type.element, passed=type)
     for _ in range(_MAX_PASSES):
         kernel = _one_pass(Context(scope, definition.node, facts, linker), definition, declared)
         if facts.settle():
@@ -67,6 +69,7 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     cx.parameters = frozenset(declared)
     cx.volatile = cx.scope.volatile
     cx.parallel_option = parallel_option(definition)
+    cx.result_type = IntegerType.of(declared_result(definition))
     _declare_locals(cx, local_types(definition))
     cx.run(node.body)
     cx.catch_up()
@@ -93,8 +96,8 @@ def _premises(cx: Context) -> tuple[str, ...]:
 
 
 def _result_type(cx: Context, definition: Definition) -> IntegerType | None:
-    if declared := declared_result(definition):
-        return IntegerType.of(declared)
+    if declared_result(definition):
+        return cx.result_type
     types = [typed_integer(cx, item).type for item in cx.returned if isinstance(item, Linear)]
     return cx.common_type(*types) if types and len(types) == len(cx.returned) else None
 
@@ -111,7 +114,7 @@ def _argument(cx: Context, value: Value, declared: Declared) -> Item:
         return Opaque(value, Kind.MAPPING)
     if declared.form is not Form.UNKNOWN or cx.facts.rank(own):
         return taken_from_use(cx, _array(cx, value, declared))
-    if declared.is_passed:
+    if declared.passed:
         return _scalar(cx, value, declared)
     if own in cx.facts.integers:
         value.type = INDEX
@@ -121,6 +124,9 @@ def _argument(cx: Context, value: Value, declared: Declared) -> Item:
 
 
 def _scalar(cx: Context, value: Value, declared: Declared) -> Item:
+    if declared.passed:  # The caller has seen to its range.
+        value.type = INDEX
+        return Linear.of(value).typed(declared.passed)
     if declared.element == BOOL:
         value.type = BOOL
         return Flag(value)
@@ -129,9 +135,6 @@ def _scalar(cx: Context, value: Value, declared: Declared) -> Item:
         return Opaque(value, Kind.NUMBER)
     if type.may_be_huge:
         type = SMALL_UINT64  # Its parameter is the number itself, which has no upper limit, and not its bits.
-    if declared.is_passed:  # The caller has seen to its range.
-        value.type = INDEX
-        return Linear.of(value).typed(type)
     number = machine.declared(cx, value, INT if type.is_plain and cx.is_compiled else type)
     if type == SMALL_UINT64:
         require(cx, compare(cx, "sge", number, ZERO))

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from ..text.limits import building_trees
 from ..text.source import ParseError
 from ..tree import Access, Block, Function, GetGlobal, Global, Module, Node, Omission, Region, Value
-from ..tree.types import INDEX, Type
+from ..tree.types import INDEX
 from .frameworks import unread_kernels
 from .functions import translate
 from .numba.decorators import decorators
@@ -16,6 +16,7 @@ from .source.scopes import Definition, Scope
 from .source.text import Text, too_deep
 from .translation.context import Context, Kernel
 from .translation.facts import Facts
+from .translation.integer_types import IntegerType
 from .translation.values import Item
 
 EVERY = slice(None)
@@ -58,14 +59,14 @@ class Program:
         )
         return None if is_lazy else self.kernel(definition)
 
-    def specialized(self, definition: Definition, types: Mapping[str, Type]) -> Kernel | None:
+    def specialized(self, definition: Definition, types: Mapping[str, IntegerType]) -> Kernel | None:
         """A kernel as Numba compiles it for arguments of these types, which mostly makes no difference."""
         general, key = self.kernel(definition), (definition, *types.items())
         if general and key not in self._variants:
             self._variants[key] = None
             variant = translate(definition, self, types)
             is_same = _outline(variant.function) == _outline(general.function)
-            self._variants[key] = general._replace(result=variant.result) if is_same else variant
+            self._variants[key] = variant._replace(function=general.function) if is_same else variant
         return self._variants.get(key)
 
     def constant(self, node: ast.expr, scope: Scope) -> Item | None:

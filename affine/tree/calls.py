@@ -49,7 +49,7 @@ def returns_to(op: Node, callee: Function) -> Sequence[Node]:
 @per_function
 def _returns(function: Function) -> list[Node]:
     ops = list(function.walk())
-    # The operands of an `Exit` are only what its result is computed from.
+    # An `Exit` has an operand for each part of a tuple, and a function may also end without one.
     if any(isinstance(op, Exit) and op.kind is ExitKind.RETURN for op in ops):
         return []
     return [op for op in ops if semantics(op).control is Control.RETURN]

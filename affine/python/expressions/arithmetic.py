@@ -36,6 +36,10 @@ _SHIFTS: dict[Operator, str] = {ast.LShift: "arith.shli", ast.RShift: "arith.shr
 #: A linear form never wraps, so one with a larger coefficient becomes an op, which may.
 _MAX_COEFFICIENT = 1 << 24
 _MAX_CONSTANT = 1 << 48
+#: Likewise one of the results of these, which may be large whatever the arguments are.
+_FILL_ALL_BITS = frozenset(
+    f"arith.{name}" for name in ["addi", "subi", "muli", "shli", "shrsi", "shrui", "divui", "xori", "ori"]
+)
 _MAX_EXPONENT = 4
 _LITERAL_SYNTAX = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop)
 
@@ -88,7 +92,7 @@ def _without_overflow(cx: Context, kind: Operator, left: Linear, right: Linear) 
     """The result on two `int64`, where it is plain that it is the same as Python's."""
     is_constant = not (left.terms or right.terms)
     number = exact(cx, kind, left, right) if kind in _RING or is_constant else None
-    if number is None or not any(map(_is_large, (left, right, number))):
+    if number is None or not (_is_large(number) or (is_constant and (_is_large(left) or _is_large(right)))):
         return number
     return number if is_constant and _is_folded(cx.here) else None
 
@@ -129,7 +133,7 @@ def _in_64_bits(cx: Context, kind: Operator, left: Linear, right: Linear, type: 
         if left.terms or right.terms:
             return operation(cx, _UNSIGNED[kind], left, right)
         left, right = (Linear.of(side.constant % (1 << 64)) for side in (left, right))
-    if kind is ast.LShift and left.terms:
+    if kind in _SHIFTS and left.terms and (kind is ast.LShift or _is_large(left)):
         return operation(cx, _SHIFTS[kind], left, right)
     number = exact(cx, kind, left, right)
     if kind in _RING and number is not None and number.terms and _is_large(number):
@@ -140,7 +144,10 @@ def _in_64_bits(cx: Context, kind: Operator, left: Linear, right: Linear, type: 
 def _is_large(number: Linear) -> bool:
     if abs(number.constant) > _MAX_CONSTANT:
         return True
-    return any(abs(coefficient) > _MAX_COEFFICIENT for coefficient in number.terms.values())
+    return any(
+        abs(coefficient) > _MAX_COEFFICIENT or (value.owner and value.owner.name in _FILL_ALL_BITS)
+        for value, coefficient in number.terms.items()
+    )
 
 
 def _stays_small(kind: Operator, left: Linear, right: Linear) -> bool:

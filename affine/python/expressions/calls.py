@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 
 from ...tree import Call, Node, Value
-from ...tree.types import INDEX, MemRefType, Type
+from ...tree.types import INDEX, MemRefType
 from ..numpy.arrays import note_method, note_reshaping, note_resizing
 from ..numpy.creation import TAKE_DISPLAYS
 from ..source.scopes import Definition, Reference, parameters_of
@@ -26,10 +26,10 @@ from ..translation.conversions import (
     unknown,
     unknown_integer,
 )
-from ..translation.integer_types import SMALL_UINT64, UINT64, IntegerType
+from ..translation.integer_types import IntegerType
 from ..translation.integers import as_value
 from ..translation.library import LIBRARY, Arguments
-from ..translation.machine import declared, true_value
+from ..translation.machine import from_true_value, true_value
 from ..translation.values import (
     OBJECT,
     UNRANKED,
@@ -184,7 +184,8 @@ def _operand(cx: Context, callee: Kernel, argument: Value, item: Item | None) ->
             )
         return base.value
     if isinstance(expected, Linear) and not expected.type.is_plain and is_scalar(item):
-        return as_value(cx, true_value(cx, cast(cx, item, expected.type)))
+        number = cast(cx, item, expected.type)
+        return as_value(cx, true_value(cx, number) if expected.type.is_small else number)
     if isinstance(expected, Linear) or (argument.type == INDEX and isinstance(item, Linear | Flag)):
         return as_value(cx, integer(cx, item))
     if isinstance(expected, Flag):
@@ -197,18 +198,17 @@ def _operand(cx: Context, callee: Kernel, argument: Value, item: Item | None) ->
     return one_value(cx, item)
 
 
-def _unusual_types(callee: Kernel, bound: dict[str, Item | None]) -> dict[str, Type]:
+def _unusual_types(callee: Kernel, bound: dict[str, Item | None]) -> dict[str, IntegerType]:
     """The integers and arrays of them that are not of the type that the callee has taken them for."""
-    found: dict[str, Type] = {}
+    found: dict[str, IntegerType] = {}
     for argument in callee.function.arguments:
         item, expected = bound[argument.name], callee.arguments[argument.name]
         if isinstance(item, Linear) and argument.type == INDEX and not item.type.is_plain:
-            found[argument.name] = item.type.element
+            found[argument.name] = item.type
         elif isinstance(item, Array) and isinstance(expected, Array):
-            element = item.value.memref_type.element
-            type = IntegerType.of(element)
+            type = IntegerType.of(item.value.memref_type.element)
             if type and not type.is_plain and Origin(argument.name, expected.rank) in callee.facts.integers:
-                found[argument.name] = element
+                found[argument.name] = type
     return found
 
 
@@ -232,6 +232,6 @@ def _call_kernel(
     holds = any(isinstance(value.type, MemRefType) for value in op.operands)
     value = cx.result(op, UNRANKED if holds else OBJECT)
     if callee and callee.result and not callee.result.is_plain:
-        return declared(cx, value, UINT64 if callee.result == SMALL_UINT64 else callee.result)
+        return from_true_value(cx, value, callee.result)
     result = classify(cx, value, Kind.ANY, (Origin(cx.here),))
     return result if callee and callee.result else taken_from_use(cx, result)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ...tree.types import BOOL, INDEX, ScalarType, Type
 from ..source.scopes import Assigned, Scope
 from ..translation.facts import MAX_ARRAY_RANK
+from ..translation.integer_types import IntegerType
 from ..translation.values import OBJECT
 
 ELEMENT_TYPES: dict[str, Type] = {
@@ -56,8 +57,8 @@ class Declared(NamedTuple):
     shape: tuple[int | None, ...] | None = None
     #: The names that `guvectorize` gives its sizes.
     layout: tuple[str, ...] | None = None
-    #: Whether `element` is what a caller passes.
-    is_passed: bool = False
+    #: The type that a caller passes, if the function is compiled for that.
+    passed: IntegerType | None = None
 
 
 def unquoted(node: ast.expr, scope: Scope) -> ast.expr:

@@ -7,7 +7,7 @@ import ast
 from ...tree import ExitKind, Value
 from ..translation.branches import branch, leave_function, leave_loop, require
 from ..translation.context import Context, FrameKind, translates
-from ..translation.conversions import exposed, one_value, unknown
+from ..translation.conversions import cast, exposed, one_value, unknown
 from ..translation.integers import as_value
 from ..translation.machine import true_value
 from ..translation.values import Array, Flag, Group, Item, Kind, Linear, Opaque
@@ -52,6 +52,8 @@ def _return(cx: Context, node: ast.Return) -> None:
     if cx.innermost(FrameKind.FUNCTION):
         leave_function(cx, False, exposed(cx, [item]))
     else:
+        if cx.result_type and isinstance(item, Linear):
+            item = cast(cx, item, cx.result_type)
         cx.returned.append(item)
         leave_function(cx, False, tuple(_results(cx, item)))
 

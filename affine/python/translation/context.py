@@ -59,7 +59,7 @@ class Linker(Protocol):
 
     def callee(self, definition: Definition) -> Kernel | None: ...
 
-    def specialized(self, definition: Definition, types: Mapping[str, Type]) -> Kernel | None: ...
+    def specialized(self, definition: Definition, types: Mapping[str, IntegerType]) -> Kernel | None: ...
 
     def constant(self, node: ast.expr, scope: Scope) -> Item | None: ...
 
@@ -130,6 +130,8 @@ class Context(SyntaxEmitter):
         self.is_compiled = False
         #: The types that `locals=` gives to variables.
         self.local_types: Mapping[str, Type] = {}
+        #: The type that a signature casts its result to.
+        self.result_type: IntegerType | None = None
         #: What each `return` gives.
         self.returned: list[Item] = []
         #: What is taken for granted of a value, as a sentence with `{}` for its name.

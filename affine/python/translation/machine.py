@@ -101,6 +101,14 @@ def true_value(cx: SyntaxEmitter, number: Linear) -> Linear:
     return Linear.of(_zero_extended(cx, number)) if _may_be_huge(number) else number.untyped
 
 
+def from_true_value(cx: SyntaxEmitter, value: Value, type: IntegerType) -> Linear:
+    """As `declared`, for a value that is the number itself."""
+    if type.is_signed or type.bits < 64:
+        return declared(cx, value, type)
+    value.type = type.element
+    return Linear({_cast(cx, "arith.index_cast", value, INDEX): 1}, 0, UINT64)
+
+
 def as_subscript(cx: SyntaxEmitter, number: Linear, size: Linear) -> Linear:
     """A huge subscript does not count from the end. It lies past it, as no `size` is that large."""
     if not _may_be_huge(number):

@@ -105,5 +105,23 @@ def least_value(h: np.int8):
 
 
 @njit
+def sum_of_hashes():
+    for i in range(4):
+        h = (np.uint64(i) * np.uint64(0x9E3779B97F4A7C15)) >> 1
+        np.zeros(8)[min(h + 1 + h, 7)] = 0  # expect: out-of-bounds
+
+
+@njit
+def next_one(a, k):
+    if k >= 0 and k + 1 < len(a):
+        a[k + 1] = 0  # expect: safe
+
+
+@njit
+def huge_argument():
+    next_one(np.zeros(8), -np.uint64(100))  # expect: out-of-bounds
+
+
+@njit
 def folded_by_python(h):
     return np.zeros(16)[(h & ((1 << 64) - 1)) % 16]  # expect: safe

@@ -12,7 +12,17 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from polyregion.affine import AffineMap, IntegerSet, ParseError
 from polyregion.affine.passes.lowering import Lowering
-from polyregion.affine.tree import Access, ExitKind, Global, Index, Node, Parameter, Value, parameters
+from polyregion.affine.tree import (
+    Access,
+    ExitKind,
+    Global,
+    Index,
+    Node,
+    Parameter,
+    Transfer,
+    Value,
+    parameters,
+)
 from polyregion.affine.tree.flow import incoming
 from polyregion.affine.tree.parameters import size_label
 from polyregion.affine.tree.semantics import RegionFlow
@@ -20,12 +30,13 @@ from polyregion.affine.tree.table import OpTable
 from polyregion.affine.tree.types import MemRefType, ScalarType, Type
 
 from ..presburger import from_sympy
-from ..presburger.conditions import Condition, all_of
+from ..presburger.conditions import TRUE, Condition, all_of, select
 from ..presburger.terms import Bound, NonAffine, Role, Term, Unknown, Variable, is_undefined
 from .accesses import AccessFunction
 from .assertions import Assertion
 from .buffers import Allocation, Buffer
 from .domains import DomainConverter
+from .large_maps import has_large_constant, where_it_fits
 from .model import Model
 from .overflow import OrdinaryRanges, Poison, is_magnified, signed_range, unsigned_range
 from .scopes import Level, Scope
@@ -234,11 +245,27 @@ class ModelBuilder:
             return known
         try:
             terms = [self.terms.get(value) or self.term(value) for value in operands]
-            results = self._applied[key] = from_sympy.compiled(source)(terms)
+            results = from_sympy.compiled(source)(terms)
+            if terms and (self._widest_limit >= 64 or has_large_constant(source)):
+                return self._where_they_fit(source, terms, results, op)
+            self._applied[key] = results
             return results
         except ArithmeticError as error:
             why = str(error) if isinstance(error, from_sympy.Undefined) else "is too large to follow"
             return [self.undefined(f"an expression of {describe(op)}", why) for _ in source._expressions()]
+
+    def _where_they_fit(
+        self, source: AffineMap | IntegerSet, operands: Sequence[Term], results: Sequence[Term], op: Node
+    ) -> list[Term]:
+        self.heed_limits(64)
+        conditions = where_it_fits(self.ordinary, source, operands, isinstance(op, Access | Transfer))
+        found = list(results)
+        for k, fits in enumerate(conditions):
+            if fits is not TRUE:
+                lost = Unknown(f"an expression of {describe(op)}", "can overflow 64 bits", self.scope.levels)
+                self.ordinary.computed.add(lost)
+                found[k] = select(fits, results[k], lost.term)
+        return found
 
     def buffer(self, value: Value) -> Buffer:
         buffer = self.buffers.get(value)

@@ -14,9 +14,9 @@ from polyregion.affine.tree.table import OpTable
 from ..presburger.conditions import all_of, at_least, negation
 from ..presburger.terms import ZERO, Term, ceildiv, floordiv, maximum, minimum
 from .builder import ModelBuilder, width
-from .overflow import ORDINARY, lies_in, signed_range
+from .overflow import ORDINARY, inside, lies_in, signed_range
 from .scopes import Induction
-from .widths import inside, poisoned, wrap
+from .widths import poisoned, wrap
 from .wording import origin
 
 

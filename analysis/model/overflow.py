@@ -16,7 +16,7 @@ from polyregion.affine.tree import Constant, Value
 from polyregion.affine.tree.arithmetic import BINARY, CASTS, UNARY
 from polyregion.affine.tree.table import OpTable
 
-from ..presburger.conditions import Choice, Condition, NonNegative
+from ..presburger.conditions import Choice, Condition, NonNegative, all_of, at_least, less
 from ..presburger.terms import Atom, NonAffine, Role, Term, Unknown, Variable
 from .scopes import Induction
 
@@ -41,6 +41,10 @@ def unsigned_range(bits: int) -> Interval:
 
 def lies_in(values: Term | Interval, limits: Interval) -> bool:
     return bool(limits.low <= values.low and values.high <= limits.high)
+
+
+def inside(term: Term, limits: Interval) -> Condition:
+    return all_of((at_least(term, limits.low), less(term, limits.high + 1)))
 
 
 class Poison(Unknown):

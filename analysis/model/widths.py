@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from polyregion.affine.passes.counters import Interval
 from polyregion.affine.tree import Value
 
-from ..presburger.conditions import FALSE, Condition, all_of, at_least, less, negation, select
+from ..presburger.conditions import FALSE, Condition, at_least, less, select
 from ..presburger.terms import Term, maximum, mod
 from .builder import ModelBuilder, integer_range
 from .overflow import Poison, lies_in, signed_range, unsigned_range
@@ -30,7 +29,7 @@ def unsigned(builder: ModelBuilder, term: Term, bits: int) -> Term:
     """The same bits, read as an unsigned number."""
     if term.low >= 0:
         return term
-    builder.heed_limits(min(bits, 32))  # The greater of the two below stands in for a limit of 64 bits.
+    builder.heed_limits(bits)
     return select(at_least(term, 0), term, maximum([term + (1 << bits), Term(1 << bits - 1)]))
 
 
@@ -43,10 +42,6 @@ def signed(term: Term, bits: int) -> Term:
 
 def sign_extended(term: Term, bits: int) -> Term:
     return -term if bits == 1 else term
-
-
-def inside(term: Term, limits: Interval) -> Condition:
-    return all_of((at_least(term, limits.low), negation(at_least(term, limits.high + 1))))
 
 
 def poisoned(builder: ModelBuilder, value: Value, term: Term, when: Condition, why: str) -> Term:

@@ -32,8 +32,8 @@ from ...presburger.from_sympy import Undefined, divide
 from ...presburger.terms import ONE, ZERO, Term, floordiv, maximum, minimum, mod
 from ..buffers import delinearize, linearize
 from ..builder import ModelBuilder, is_unsigned, rule, width
-from ..overflow import ORDINARY, lies_in, signed_range, unsigned_range
-from ..widths import fitted, inside, poisoned, sign_extended, signed, unsigned, wrap
+from ..overflow import ORDINARY, inside, lies_in, signed_range, unsigned_range
+from ..widths import fitted, poisoned, sign_extended, signed, unsigned, wrap
 
 Binary: TypeAlias = Callable[[Term, Term], Term]
 _MAX_MASK_RUNS = 4

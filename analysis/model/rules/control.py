@@ -77,11 +77,18 @@ def _exit(builder: ModelBuilder, op: Exit) -> Sequence[EarlyExit]:
     return [EarlyExit(op.kind, op.target, TRUE)]
 
 
+def _is_among_branches(op: Node) -> bool:
+    return any(len(region.blocks) > 1 for around in op.ancestors() for region in around.regions)
+
+
 @rule("cf.assert")
 def _assert(builder: ModelBuilder, op: Node) -> Sequence[EarlyExit]:
     condition, line = truth(builder.term(op.operands[0])), op.location.line
     builder.assertions.append(Assertion(builder.scope, condition, line))
-    if condition is FALSE and isinstance(op.operands[0].owner, Constant):
+    is_deliberate = condition is FALSE and isinstance(op.operands[0].owner, Constant)
+    if op.parent is not builder.function and (is_deliberate or _is_among_branches(op)):
+        builder.hidden_asserts.append(f"the assertion at line {line} does not fail")
+    if is_deliberate:
         # A deliberate stop assumes nothing, and must prove nothing about what follows it.
         builder.scope = builder.scope.guarded(f"control passes the assertion at line {line}")
         return ()

@@ -217,7 +217,7 @@ def byte_view(p):
 
 @statement(2)
 def cast(p):
-    """It may claim a size, stride or offset that its source lacks. Only the accesses through it are judged."""
+    """It may claim a size, stride or offset that its source lacks. The accesses through it are judged."""
     base = p.memref(lambda memref: memref.rank == 1)
     erased = p.value(f"memref.cast {base.name} : {base.type} to {strided(1)}")
     size, step, offset = (p.rng.choice(("?", "?", *choices)) for choices in (("4",), ("1", "2"), ("0", "2")))

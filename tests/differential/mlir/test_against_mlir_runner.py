@@ -62,12 +62,22 @@ class Trial:
     def wrong_witnesses(self, tally):
         for number, run in self.witness_runs.items():
             probe, seen = self.program.probes[number], run.seen(number)
+            is_visible = probe.is_observed and not stays_in_its_memory(self.checks[number])
             if seen & (Seen.GUARD if probe.must_touch else FAILED):
                 tally["witnesses confirmed"] += 1
-            elif Seen.TOO_FAR_TO_RUN in seen or run.was_cut_short or not probe.is_observed:
+            elif Seen.TOO_FAR_TO_RUN in seen or run.was_cut_short or not is_visible:
                 tally["witnesses out of sight"] += 1
             else:
                 yield f"line {probe.line} does not fail with {self.checks[number].witness}"
+
+
+def stays_in_its_memory(check):
+    """Whether a witness only passes the end of a row of its allocation, where no guard can lie."""
+    witness = check.witness
+    if check.outcome.detail.kind != "allocation" or len(witness.shape) != 2:
+        return False
+    (row, column), (rows, columns) = witness.index, witness.shape
+    return 0 <= row * columns + column < rows * columns
 
 
 def is_promised_safe(check, values):

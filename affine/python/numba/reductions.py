@@ -7,6 +7,7 @@ it is `v += x`, `v = v * x`, `v = max(v, x)` and the like.
 from __future__ import annotations
 
 import ast
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -51,8 +52,11 @@ def _culprit(
         every = (node for node in ast.walk(loop) if isinstance(node, ast.Name) and node.id == name)
         return next(node for node in every if isinstance(node.ctx, ast.Store))
     updates: list[_Update] = []
+    # With a second assignment, a temporary might hold a value that is out of date.
+    temporaries = _temporaries(parts, scope) if len(binders) == 1 else {}
+    temporaries.pop(name, None)
     for statement in filter(None, binders):
-        found = _updates(name, statement, scope)
+        found = _updates(name, statement, scope, temporaries)
         if found is None:
             return statement
         updates += found
@@ -67,7 +71,30 @@ def _is_name(node: ast.AST, name: str) -> bool:
     return isinstance(node, ast.Name) and node.id == name
 
 
-def _updates(name: str, statement: ast.stmt, scope: Scope) -> list[_Update] | None:
+def _temporaries(body: Sequence[ast.AST], scope: Scope) -> dict[str, ast.expr]:
+    """The value of each variable that is assigned in the body, read once, and mentioned nowhere else."""
+    names = [node for node in ast.walk(scope.node) if isinstance(node, ast.Name)]
+    reads = Counter(node.id for node in names if isinstance(node.ctx, ast.Load))
+    writes = Counter(node.id for node in names if not isinstance(node.ctx, ast.Load))
+    found = {}
+    for node in (node for part in body for node in ast.walk(part)):
+        match node:
+            case ast.Assign(targets=[ast.Name(id=name)]) if reads[name] == writes[name] == 1:
+                found[name] = node.value
+    return found
+
+
+def _written_out(value: ast.expr, temporaries: Mapping[str, ast.expr]) -> ast.expr:
+    """`s + x` for `t`, after `t = s + x`."""
+    for _ in temporaries:
+        if isinstance(value, ast.Name):
+            value = temporaries.get(value.id, value)
+    return value
+
+
+def _updates(
+    name: str, statement: ast.stmt, scope: Scope, temporaries: Mapping[str, ast.expr]
+) -> list[_Update] | None:
     """How a statement combines the variable with something else, if that is all it does."""
     match statement:
         case ast.AugAssign() if type(statement.op) in _OPERATORS:
@@ -77,18 +104,23 @@ def _updates(name: str, statement: ast.stmt, scope: Scope) -> list[_Update] | No
             | ast.AnnAssign(target=target, value=ast.expr() as value)
         ):
             own = paired(name, target, value)
-            return _combinations(name, own, scope) if own else None
+            return _combinations(name, own, scope, temporaries) if own else None
     return None
 
 
-def _combinations(name: str, value: ast.expr, scope: Scope) -> list[_Update] | None:
+def _combinations(
+    name: str, value: ast.expr, scope: Scope, temporaries: Mapping[str, ast.expr]
+) -> list[_Update] | None:
     operator = ""
     operands: list[ast.expr] = []
+    value = _written_out(value, temporaries)
     match value:
         case ast.Name():
             operands = [value]
         case ast.IfExp():
-            then, otherwise = (_combinations(name, arm, scope) for arm in (value.body, value.orelse))
+            then, otherwise = (
+                _combinations(name, arm, scope, temporaries) for arm in (value.body, value.orelse)
+            )
             return then + otherwise if then and otherwise else None
         case ast.BinOp(op=ast.Add() | ast.Mult()):
             operator, operands = _OPERATORS[type(value.op)], [value.left, value.right]
@@ -96,5 +128,6 @@ def _combinations(name: str, value: ast.expr, scope: Scope) -> list[_Update] | N
             operator, operands = _OPERATORS[type(value.op)], [value.left]
         case ast.Call(args=[_, _]) if scope.path(value.func) in _FUNCTIONS:
             operator, operands = scope.path(value.func), value.args
+    operands = [_written_out(operand, temporaries) for operand in operands]
     own = [operand for operand in operands if _is_name(operand, name)]
     return [_Update(operator, own[0])] if own else None

@@ -59,7 +59,8 @@ def _second_operand(op: Node) -> Sequence[Value]:
 declare_dialects(ON_MEMREFS, "arith", "math", "index", "complex", "ub", "shape", "quant")
 declare_dialects(ON_OPERANDS, "linalg", "tensor", "memref", "bufferization", "tosa")
 declare_dialects(replace(ON_OPERANDS, reach=Reach.ARRAYS), "vector")
-declare_dialects(Semantics(reach=Reach.MEMREFS), "transform", "pdl", "pdl_interp", "irdl")
+# These describe or rewrite programs, and are no part of one.
+declare_dialects(ON_MEMREFS, "transform", "pdl", "pdl_interp", "irdl")
 declare_dialects(replace(ON_MEMREFS, captures=True), "python")
 declare(Semantics(effects=Effects.CALL, barrier=Barrier.NEVER, reach=Reach.MEMREFS), "python.call")
 declare(

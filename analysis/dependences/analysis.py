@@ -41,6 +41,7 @@ class Analysis:
         nodes = sorted(self._scopes, key=lambda node: node.start)
         self.names = {node: f"S{position}" for position, node in enumerate(nodes)}
         self.conflicts = Conflicts(model)
+        self._unions: dict[tuple[int, int], tuple[Conflict, ...]] = {}
 
     def domain(self, node: Node) -> isl.Set:
         """The iterations in which a node may run, under its name."""
@@ -78,13 +79,20 @@ class Analysis:
             for kind, conflict in self._by_kind(source, sink, conflicts, with_input, refine):
                 key = source.node, sink.node, subject.identity, kind, conflict.depth
                 if key in found:
-                    found[key]._conflict = found[key]._conflict.union(conflict)
+                    found[key]._conflict = self._union(found[key]._conflict, conflict)
                 else:
                     found[key] = Dependence(source.node, sink.node, subject.name, kind, conflict, self.names)
         number = {node: position for position, node in enumerate(self.names)}
         return sorted(
             found.values(), key=lambda d: (number[d.source], number[d.sink], d.depth, _KIND_ORDER[d.kind])
         )
+
+    def _union(self, first: Conflict, second: Conflict) -> Conflict:
+        """Many pairs share their conflicts, and so the unions too. The parts are kept, so that their ids are."""
+        key = id(first), id(second)
+        if key not in self._unions:
+            self._unions[key] = first.union(second), first, second
+        return self._unions[key][0]
 
     def _by_kind(
         self,

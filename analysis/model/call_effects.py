@@ -66,7 +66,9 @@ def summarize(model: Model, effects: Iterable[Effect]) -> Summary:
 def _add(summary: Summary, storage: Storage, effect: Effect) -> None:
     touched = _touched(summary.model, storage, effect)
     is_exact = touched.elements is not None and touched.elements.is_exact
-    use = Use(storage, effect.reads, effect.writes, effect.is_atomic, is_exact)
+    # An update of a whole array is atomic only among the threads of the callee's own loop, which reduces it.
+    is_atomic = effect.is_atomic and (effect.is_summary or not (effect.touched and effect.touched.lanes))
+    use = Use(storage, effect.reads, effect.writes, is_atomic, is_exact)
     summary.uses[use] = _merged(summary.uses[use], touched) if use in summary.uses else touched
 
 

@@ -254,6 +254,7 @@ def test_a_function_of_the_runners_name_that_has_a_body_is_followed():
         ("scale(a, i, b[i])", "parallel", []),
         ("scale(a, i // 2, b[i])", "sequential", ["certain"]),
         ("fill(a[i], b[i])", "parallel", []),
+        ("gather(b, 1.0)", "sequential", ["certain"]),
         ("b[i] = square(b[i])", "parallel", []),
         ("b[i] = np.maximum(b[i], 0.0)", "parallel", []),
         ("b[i] = np.random.rand()", "sequential", ["possible"]),
@@ -273,6 +274,10 @@ def scale(a, i, x):
 def fill(row, x):
     for j in range(len(row)):
         row[j] = x
+@njit(parallel=True)
+def gather(total, x):
+    for j in prange(len(total)):
+        total += 1.0
 @njit
 def square(x):
     return x * x if x > 0 else abs(x)

@@ -88,7 +88,7 @@ class Analysis:
         )
 
     def _union(self, first: Conflict, second: Conflict) -> Conflict:
-        """Many pairs share their conflicts, and so the unions too. The parts are kept, so that their ids are."""
+        """Many pairs share their conflicts, and so the unions too. The parts are kept to pin their ids."""
         key = id(first), id(second)
         if key not in self._unions:
             self._unions[key] = first.union(second), first, second

@@ -30,6 +30,10 @@ class Notation:
         """An affine expression that is given in MLIR's syntax."""
         return text
 
+    def ceildiv(self, dividend: str, divisor: str) -> str:
+        """A quotient that is rounded up. The operands need no further parentheses."""
+        return f"{dividend} ceildiv {divisor}"
+
     def op(self, name: str, is_loop: bool = False) -> str:
         """An op, as a sentence names it."""
         return name
@@ -73,6 +77,9 @@ class PythonNotation(Notation):
 
     def expression(self, text: str) -> str:
         return text.replace(" floordiv ", " // ").replace(" mod ", " % ")
+
+    def ceildiv(self, dividend: str, divisor: str) -> str:
+        return f"({dividend} + {divisor} - 1) // {divisor}"
 
     def op(self, name: str, is_loop: bool = False) -> str:
         if is_loop and name.startswith("python."):

@@ -11,12 +11,15 @@ from polyregion.affine.tree.types import MemRefType
 
 from ..model.model import Model
 from ..presburger import sets
-from ..presburger.conditions import InSet, negation
+from ..presburger.conditions import negation
+from ..presburger.nonlinear.projection import Projection
 from ..presburger.terms import Term
 from .checks import Check
 from .counterexamples import Counterexamples
+from .failing import Failing
 from .obligations import Obligation, whole_in_allocation
 from .outcomes import Limit, Outcome, Verdict, unknown
+from .parameter_space import ParameterSpace
 from .solver import BoundsSolver
 from .summaries import CallFailure, Summary
 
@@ -37,22 +40,37 @@ def check_call(solver: BoundsSolver, op: Call, summaries: Mapping[Function, Summ
     if arguments is None:
         return Check(op, unknown(f"the arguments do not fit those of {callee.label}"))
 
-    def against(failing: isl.Set, *unknown_guards: str) -> Outcome:
-        avoids = Obligation(Limit.CALL, None, None, negation(InSet(failing, arguments)))
-        return solver.outcome(model.scopes[op], [avoids], (), unknown_guards)
+    space = ParameterSpace(summary.model)
 
+    def against(failing: isl.Set, *unknown_guards: str) -> Outcome:
+        avoids = Obligation(Limit.CALL, None, None, negation(space.membership(failing, arguments)))
+        return solver.outcome(op, [avoids], (), unknown_guards)
+
+    def unproved() -> Projection:
+        if _overrunning_argument(solver, op):
+            return Projection(sets.EMPTY, sets.UNIVERSE)
+        return Projection(sets.EMPTY, against(summary.unproved).unproved)
+
+    not_proved = Failing(solver.space, model.scopes[op], unproved)
     outcome = against(summary.must)
     if outcome.verdict is Verdict.SAFE and not summary.may.is_empty():
         outcome = against(summary.may, f"{callee.label} gets as far as the access that fails")
-    if isinstance(outcome.evidence, Counterexamples):
+    if isinstance(outcome.evidence, Counterexamples) and isinstance(failing := outcome.failing, Failing):
         failure = CallFailure(op, outcome.evidence, summary)
         if not summary.has_examples and failure.example is None:
-            return Check(op, unknown(f"the arguments may break what {callee.label} takes for granted"))
-        return Check(op, outcome._replace(evidence=failure))
-    check = Check(op, outcome._replace(failing=None))
-    check.meets_precondition = outcome.verdict is Verdict.SAFE
-    if check.meets_precondition:
-        check.outcome = _overrunning_argument(solver, op) or _undecided(summary, against) or outcome
+            reason = f"the arguments may break what {callee.label} takes for granted"
+            return Check(op, Outcome(Verdict.UNKNOWN, reason, not_proved))
+        if not summary.is_exact:
+            least = failing.least if failure.is_certain else sets.EMPTY
+            wider = against(summary.must | summary.may)
+            failing = Failing(solver.space, failing.scope, lambda: Projection(least, wider.unproved))
+        failing.unproved = not_proved
+        return Check(op, outcome._replace(failing=failing, evidence=failure))
+    meets_precondition = outcome.verdict is Verdict.SAFE
+    if meets_precondition:
+        outcome = _overrunning_argument(solver, op) or _undecided(summary, against) or outcome
+    check = Check(op, outcome if outcome.verdict is Verdict.SAFE else outcome._replace(failing=not_proved))
+    check.meets_precondition = meets_precondition
     return check
 
 
@@ -61,25 +79,18 @@ def _overrunning_argument(solver: BoundsSolver, op: Call) -> Outcome | None:
     for value in op.operands:
         if isinstance(value.type, MemRefType):
             inside = list(whole_in_allocation(value, solver.model.buffer(value)))
-            if inside and solver.outcome(solver.model.scopes[op], inside).verdict is not Verdict.SAFE:
+            if inside and solver.outcome(op, inside).verdict is not Verdict.SAFE:
                 return unknown(f"{value} is a view that may leave its allocation")
     return None
 
 
 def _undecided(summary: Summary, against: Callable[[isl.Set], Outcome]) -> Outcome | None:
     """An unknown check makes the call unknown, unless these arguments prove that check safe after all."""
-    first, failing = None, sets.EMPTY
     for check in summary.unknown:
-        own = check.outcome.failing
-        found = check.outcome if own is None else against(own)
-        if found.verdict is Verdict.SAFE:
-            continue
-        if first is None:
-            first = unknown(f"{summary.model.function.label} has an unknown check at line {check.line}")
-        if found.failing is None:
-            return first
-        failing = (failing | found.failing).coalesce()
-    return first and first._replace(failing=failing)
+        points = check.outcome.unproved
+        if points is sets.UNIVERSE or against(points).verdict is not Verdict.SAFE:
+            return unknown(f"{summary.model.function.label} has an unknown check at line {check.line}")
+    return None
 
 
 def _arguments(model: Model, op: Call, summary: Summary) -> dict[str, Term] | None:

@@ -128,7 +128,7 @@ def _decide(solver: BoundsSolver, op: Node) -> Outcome:
     is_plain = not (requirements or scope.requirements or model.has_undefined_values)
     if is_plain and all(not need.unverified and intervals.is_proved(need.holds) for need in needed):
         return SAFE
-    return solver.outcome(scope, needed, requirements)
+    return solver.outcome(op, needed, requirements)
 
 
 def _requirements(model: Model, op: Node) -> list[Requirement]:

@@ -36,8 +36,19 @@ class Check(Displayed):
 
     @property
     def safe_when(self) -> isl.Set | None:
-        """If it can fail, exactly the parameter values for which it does not, given that sizes are >= 0."""
+        """If it can fail, parameter values for which it does not, given that sizes are >= 0."""
         return self.outcome.safe_when
+
+    @property
+    def safe_when_exact(self) -> bool:
+        """False if `safe_when` lacks some safe values, as where no isl set can say `n * m <= len(a)`."""
+        failing = self.outcome.failing
+        return not (failing and self.outcome.can_fail) or failing.safe_when_exact
+
+    @property
+    def safe_if(self) -> str | None:
+        """A condition on the arguments under which it runs and is safe. As an assumption, it proves that."""
+        return self.outcome.failing.safe_if if self.outcome.failing else None
 
     @property
     def witness(self) -> Witness | None:
@@ -93,6 +104,8 @@ class Check(Displayed):
             "memref": self.memref,
             "verdict": self.verdict.value,
             "safe_when": None if self.safe_when is None else str(self.safe_when),
+            "safe_when_exact": self.safe_when_exact,
+            "safe_if": self.safe_if,
             "witness": self.witness and self.witness.to_json(),
             "reason": self.reason,
         }

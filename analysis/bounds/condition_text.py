@@ -13,13 +13,18 @@ from polyregion.affine.algebra.maps import Constraint
 from polyregion.affine.algebra.simplify import simplify
 
 from ..model.model import Model
+from ..model.wording import label
+from ..presburger import to_conditions
 from ..presburger.covers import Case
 from ..presburger.from_isl import constraint_text, sides, to_sympy
+from ..presburger.terms import Division
+from ..presburger.text import TermText
 
 
 class _Comparison(NamedTuple):
-    """They sort by their variables, and then a lower limit before an upper one."""
+    """They sort with products first, then by their variables, and then a lower limit before an upper one."""
 
+    is_affine: bool
     variables: list[int]
     is_upper_limit: bool
     text: str
@@ -31,6 +36,7 @@ class ConditionText:
         self._order = {variable: position for position, variable in enumerate(self._names)}
         self._sizes = {sympy.Symbol(p.name) for p in model.parameters if p.dimension is not None}
         self._notation = model.function.notation
+        self._model = model
 
     def any_of(self, cases: Sequence[Case]) -> str:
         groups = [self._comparisons(case, negated=False) for case in cases]
@@ -50,6 +56,8 @@ class ConditionText:
 
     def _comparison(self, written: isl.Constraint, negated: bool) -> _Comparison:
         expr, is_equality = simplify(to_sympy(written.get_aff())), written.is_equality()
+        if not expr.free_symbols <= self._names.keys():
+            return self._polynomial_comparison(written, negated)
         if negated and is_equality and {expr, -expr} & self._sizes:
             # A size that is not 0 is at least 1.
             expr, is_equality = next(iter(expr.free_symbols)) - 1, False
@@ -62,4 +70,23 @@ class ConditionText:
         if is_inequation:
             text = text.replace("==", "!=")
         variables = sorted(self._order[variable] for variable in expr.free_symbols)
-        return _Comparison(variables, "<" in sides(constraint)[1], text)
+        return _Comparison(True, variables, "<" in sides(constraint)[1], text)
+
+    def _polynomial_comparison(self, written: isl.Constraint, negated: bool) -> _Comparison:
+        atoms = {**self._model.variables, **self._model.converter.products}
+        [side] = to_conditions.constraint(written, {name: atom.term for name, atom in atoms.items()}).terms
+        relation = ">="
+        if written.is_equality():
+            relation = "!=" if negated else "=="
+        elif negated:
+            side = -side - 1
+        if (
+            isinstance(remainder := (-side).atom, Division)
+            and remainder.operator == "mod"
+            and relation == ">="
+        ):
+            # The divisor's sign is stated beside it.
+            side, relation = -side, "=="
+        text = TermText(label, self._notation).comparison(side, relation)
+        variables = [k for k, atom in enumerate(self._model.variables.values()) if atom in side.leaves]
+        return _Comparison(False, variables, "<" in text, text)

@@ -17,57 +17,50 @@ from ..model.model import Model
 from ..model.scopes import Scope
 from ..model.wording import label
 from ..presburger import sets
-from ..presburger.conditions import InSet
+from ..presburger.conditions import TRUE, InSet, NonNegative
+from ..presburger.nonlinear.slices import Slice, Slicer
 from ..presburger.sampling import PROBE, Sampler
-from ..presburger.terms import Atom
+from ..presburger.terms import Atom, Unknown
+from .failing import EXPLAINING_BUDGET
 from .obligations import Obligation
 from .outcomes import AllocationSite, Detail, Example, Limit, Witness
-from .parameter_space import ParameterSpace
+from .questions import Question, Violation
 
-#: The verdict has been given by the time that it is explained, so explaining may cost more than deciding.
-EXPLAINING_BUDGET = 20
+#: How often a witness among products is traded for one in an earlier iteration of one loop.
+_MAX_REFINEMENTS = 16
 
 
-class Violation(NamedTuple):
-    """The iterations and lanes at which an obligation does not hold."""
+class _Part(NamedTuple):
+    """The executions among which an example is sought. With products of variables, that is one slice."""
 
-    obligation: Obligation
-    points: isl.Set
+    fails: isl.Set
+    violations: Sequence[Violation]
+    #: All that run with the parameter values of `fails`, if they are at hand.
+    runs: isl.Set | None
 
 
 @dataclass(eq=False)
 class Counterexamples:
     """The executions of one op that fail. It is the `Evidence` of that op's outcome."""
 
-    space: ParameterSpace
-    scope: Scope
-    violations: Sequence[Violation]
-    runs: isl.Set
+    question: Question
     fails: isl.Set
-    #: Where the program is not undefined for some other reason.
-    defined: isl.Set
-    #: The parameter values of `fails`.
-    failing: isl.Set
-    leaves: frozenset[Atom]
     is_certain: bool
-    unknown_guards: Sequence[str]
+    #: If `fails` is over products of variables, what finds its real points.
+    slicer: Slicer | None = None
 
     @property
     def model(self) -> Model:
-        return self.space.model
+        return self.question.space.model
+
+    @property
+    def scope(self) -> Scope:
+        return self.question.scope
 
     @property
     def covers_failing(self) -> bool:
-        """Whether there is sure to be an example for each point of `failing`."""
-        return self.defined is sets.UNIVERSE
-
-    @cached_property
-    def safe_when(self) -> isl.Set | None:
-        try:
-            with sets.budget(EXPLAINING_BUDGET):
-                return self.space.complement(self.failing)
-        except sets.TooHard:
-            return None
+        """Whether there is sure to be an example for all parameter values with which it fails."""
+        return self.question.required is TRUE and self.slicer is None
 
     @cached_property
     def example(self) -> Example | None:
@@ -79,19 +72,29 @@ class Counterexamples:
 
     def example_with(self, parameters: Mapping[str, int]) -> Example | None:
         """An example with these values, if there is one. Raises isl's errors."""
-        instances = self._instances
-        for name, value in parameters.items():
-            instances = sets.fixed(instances, name, value)
-        return None if instances.is_empty() else self._example(parameters)
+        return None if _fixed(self._instances, parameters).is_empty() else self._example(parameters)
 
     @cached_property
     def _instances(self) -> isl.Set:
-        defined = self.fails & self.defined
+        defined = self.fails & self.question.defined
         return self.fails if defined.is_empty() else defined
 
-    def _example(self, given: Mapping[str, int]) -> Example:
+    def _example(self, given: Mapping[str, int]) -> Example | None:
+        if self.slicer is None:
+            return self._first_of(
+                _Part(self._instances, self.question.violations, self.question.running), given
+            )
+        found = self.slicer.first(_fixed(self._instances, given))
+        if found is None:
+            return None
+        sampler = Sampler(self.model.converter, found.points)
+        parameters = {name: sampler.nearest(name) for name in self.model.variables if name not in given}
+        parameters.update(given)
+        return self._first_of(self._sliced(self.slicer, found, parameters), parameters)
+
+    def _first_of(self, part: _Part, given: Mapping[str, int]) -> Example:
         model = self.model
-        sampler = Sampler(model.converter, self._instances)
+        sampler = Sampler(model.converter, part.fails)
         for name, value in given.items():
             sampler.fix(name, value)
         parameters = {
@@ -99,75 +102,123 @@ class Counterexamples:
         }
         iteration = {level.name: sampler.first(level.name, level.sign) for level in self.scope.inductions}
         guessed = self._settle_unknowns(sampler)
-        obligation = self._first_broken(sampler)
+        obligation = _first_broken(part.violations, sampler)
         index, shape = list(map(sampler.value, obligation.index)), list(map(sampler.value, obligation.shape))
         if obligation.is_flat:
             index, shape = _unflattened(index[0], shape)
         witness = Witness(parameters, iteration, index, shape, self._assumes(obligation, guessed))
-        return Example(witness, self._detail(obligation, sampler, witness))
+        return Example(witness, self._detail(obligation, sampler, witness, part.runs))
+
+    def _sliced(self, slicer: Slicer, found: Slice, parameters: Mapping[str, int]) -> _Part:
+        runs = None
+        if slicer.pins_only_parameters:
+            runs = slicer.at(self.question.running, found.values)
+        else:
+            found = self._earliest(slicer, found, parameters)
+        violations = [
+            Violation(need, slicer.at(points, found.values)) for need, points in self.question.violations
+        ]
+        return _Part(found.points, violations, runs)
+
+    def _earliest(self, slicer: Slicer, found: Slice, parameters: Mapping[str, int]) -> Slice:
+        """A slice that pins a loop's variable may lack the first failure. Look for earlier ones."""
+        converter, points = self.model.converter, _fixed(self._instances, parameters)
+        found = found._replace(points=_fixed(found.points, parameters))
+        for level in self.scope.inductions:
+            for _ in range(_MAX_REFINEMENTS):
+                value = Sampler(converter, found.points).first(level.name, level.sign)
+                before = converter.condition(NonNegative([(-level.term + value) * level.sign - 1]))
+                earlier = slicer.first(points & before)
+                if earlier is None:
+                    break
+                found = earlier
+            first = {level.name: Sampler(converter, found.points).first(level.name, level.sign)}
+            points, found = _fixed(points, first), found._replace(points=_fixed(found.points, first))
+        return found
 
     def _settle_unknowns(self, sampler: Sampler) -> dict[Atom, int]:
-        """Give each unknown a value. Returns those that are only guesses."""
-        leaves = set(self.leaves)
-        for obligation, _ in self.violations:
+        """Guess a value for each unknown."""
+        leaves = set(self.question.leaves)
+        for obligation in self.question.obligations:
             leaves.update(
                 *(term.leaves for term in (*obligation.index, *obligation.shape, *obligation.other_shape))
             )
-        unknowns = sorted((leaf for leaf in leaves if leaf.is_unknown), key=lambda leaf: leaf.serial)
+        unknowns = sorted(
+            (leaf for leaf in leaves if isinstance(leaf, Unknown)), key=lambda leaf: leaf.serial
+        )
         sampler.points &= sampler.restrict(self.model.converter.facts(unknowns))
-        return {leaf: sampler.values[leaf.name] for leaf in unknowns if not sampler.settle(leaf)}
+        return {leaf: sampler.nearest(leaf.name) for leaf in unknowns}
 
     def _assumes(self, obligation: Obligation, guessed: Mapping[Atom, int]) -> list[str]:
         shown = {leaf for term in (*obligation.index, *obligation.shape) for leaf in term.leaves}
-        assumes = [] if self.is_certain else list(self.unknown_guards)
+        assumes = [] if self.is_certain else list(self.question.unknown_guards)
         for leaf, value in guessed.items():
             if leaf in shown or not self.is_certain:
                 assumes.append(f"{label(leaf)} is {value}")
         for scope in self.scope.chain():
             local = scope.local_assumption
-            if local and any(leaf.is_unknown for leaf in local.condition.leaves):
+            if local and any(isinstance(leaf, Unknown) for leaf in local.condition.leaves):
                 assumes.append(local.words)
         return assumes + [words for words in self.model.hidden_asserts if words not in assumes]
 
-    def _first_broken(self, sampler: Sampler) -> Obligation:
-        """Of the obligations that this instance breaks, that with the first lane. Its lanes get values."""
-        candidates = []
-        for obligation, points in self.violations:
-            lanes = Sampler(sampler.converter, sampler.restrict(points))
-            if not lanes.points.is_empty():
-                order = [lanes.first(lane.name) for lane in obligation.lanes]
-                candidates.append((order, obligation, lanes))
-        # Lanes of different memrefs do not compare, so the first memref that fails is the one to show.
-        same = [entry for entry in candidates if entry[1].memref is candidates[0][1].memref]
-        shared = min(len(order) for order, _, _ in same)
-        _, obligation, lanes = min(same, key=lambda entry: entry[0][:shared])
-        sampler.values.update(lanes.values)
-        return obligation
+    def _relevant(self) -> tuple[str, ...]:
+        """The parameters that the failure depends on, if only as factors."""
+        products = self.slicer.products if self.slicer else ()
+        factors = {
+            leaf for atom in products if sets.involves(self._instances, atom.name) for leaf in atom.leaves
+        }
+        variables = self.model.variables.items()
+        return tuple(
+            name for name, leaf in variables if leaf in factors or sets.involves(self._instances, name)
+        )
 
-    def _detail(self, obligation: Obligation, sampler: Sampler, witness: Witness) -> Detail:
+    def _detail(
+        self, obligation: Obligation, sampler: Sampler, witness: Witness, runs: isl.Set | None
+    ) -> Detail:
         site = None
         if obligation.buffer:
             allocation = obligation.buffer.allocation
             site = AllocationSite(allocation.value, allocation.label, allocation.op)
-        relevant = tuple(name for name in self.model.variables if sets.involves(self._instances, name))
+        relevant = self._relevant()
         labels = tuple(map(label, self.scope.inductions))
         detail = Detail(obligation.kind, obligation.memref, site, relevant, labels)
         if obligation.kind is Limit.CALL:
             test = obligation.holds.parts[0]
             assert isinstance(test, InSet)
-            return detail._replace(
-                arguments=dict(zip(test.names, map(sampler.value, test.terms), strict=True))
-            )
+            passed = zip(test.names, test.terms, strict=True)
+            return detail._replace(arguments={name: sampler.value(term) for name, term in passed})
         dimension = _first_outside(witness.index, witness.shape, obligation.wrapping)
         detail = detail._replace(dimension=dimension)
         if obligation.kind in (Limit.COPY, Limit.LAYOUT):
             return detail._replace(other_shape=list(map(sampler.value, obligation.other_shape)))
-        if dimension is None or obligation.is_flat or not self.is_certain:
+        if dimension is None or obligation.is_flat or not self.is_certain or runs is None:
             return detail
         converter = self.model.converter
-        reached = self.runs & converter.condition(obligation.active)
+        reached = runs & converter.condition(obligation.active)
         reached &= converter.equation(PROBE, obligation.index[dimension])
         return detail._replace(extent=sets.extent(sampler.restrict(reached, self.model.variables), PROBE))
+
+
+def _first_broken(violations: Sequence[Violation], sampler: Sampler) -> Obligation:
+    """Of the obligations that this instance breaks, that with the first lane. Its lanes get values."""
+    candidates = []
+    for obligation, points in violations:
+        lanes = Sampler(sampler.converter, sampler.restrict(points))
+        if not lanes.points.is_empty():
+            order = [lanes.first(lane.name) for lane in obligation.lanes]
+            candidates.append((order, obligation, lanes))
+    # Lanes of different memrefs do not compare, so the first memref that fails is the one to show.
+    same = [entry for entry in candidates if entry[1].memref is candidates[0][1].memref]
+    shared = min(len(order) for order, _, _ in same)
+    _, obligation, lanes = min(same, key=lambda entry: entry[0][:shared])
+    sampler.values.update(lanes.values)
+    return obligation
+
+
+def _fixed(points: isl.Set, values: Mapping[str, int]) -> isl.Set:
+    for name, value in values.items():
+        points = sets.fixed(points, name, value)
+    return points
 
 
 def _first_outside(index: Sequence[int], shape: Sequence[int], wrapping: Sequence[int] | None) -> int | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product as choices
 
 from polyregion.affine.tree import (
     Access,
@@ -28,17 +27,14 @@ from ..presburger.conditions import (
     TRUE,
     Condition,
     NonNegative,
-    Substitution,
     all_of,
     at_least,
     less,
     negation,
     select,
 )
-from ..presburger.terms import ONE, ZERO, Atom, NonAffine, Term, Variable, floordiv, product
+from ..presburger.terms import ONE, ZERO, Atom, Term, Variable, floordiv, product
 from .outcomes import Limit
-
-_MAX_CORNER_LANES = 4
 
 
 @dataclass(slots=True)
@@ -169,8 +165,7 @@ def _of_copy(model: Model, source: Value, target: Value) -> Iterator[Obligation]
 def whole_in_allocation(memref: Value, buffer: Buffer) -> Iterator[Obligation]:
     touched = whole(buffer)
     if buffer.shape is not None or buffer.allocation.unverified_extent:
-        for found in in_allocation(memref, touched):
-            yield from _at_corners(found, buffer.shape or ())
+        yield from in_allocation(memref, touched)
 
 
 def _of_view(model: Model, op: View) -> Iterator[Obligation]:
@@ -189,23 +184,4 @@ def _of_view(model: Model, op: View) -> Iterator[Obligation]:
         yield Obligation(Limit.SHAPE, op.base, base, unverified=view.allocation.unverified_extent)
     elif type(op) is not View or view.shape != base.shape:
         touched = whole(view)
-        found = _in_shape(op.base, base, touched, base_index(model, op, touched.index))
-        yield from _at_corners(found, view.shape or ())
-
-
-def _at_corners(obligation: Obligation, shape: Sequence[Term]) -> Iterator[Obligation]:
-    """A lane times a variable stride is not affine, but its extremes are at the first and last lane."""
-    atoms = [leaf for leaf in obligation.holds.leaves if isinstance(leaf, NonAffine)]
-    ends = {
-        lane: (ZERO, size - 1)
-        for lane, size in zip(obligation.lanes, shape, strict=False)
-        if any(lane in atom.leaves for atom in atoms)
-    }
-    is_linear = all(term.depth <= 1 for term in obligation.index) and all(a.operator == "*" for a in atoms)
-    if not (ends and is_linear and len(ends) <= _MAX_CORNER_LANES):
-        yield obligation
-        return
-    for corner in choices(*ends.values()):
-        substitution = Substitution(dict[Atom, Term](zip(ends, corner, strict=True)))
-        index = list(map(substitution.term, obligation.index))
-        yield replace(obligation, holds=substitution.condition(obligation.holds), index=index)
+        yield _in_shape(op.base, base, touched, base_index(model, op, touched.index))

@@ -10,6 +10,9 @@ import islpy as isl
 
 from polyregion.affine import Node, Value
 
+from ..presburger import sets
+from .failing import Failing, RecordedFailing
+
 if TYPE_CHECKING:
     from .checks import Check
 
@@ -92,7 +95,7 @@ class Example(NamedTuple):
 
 
 class Evidence(Protocol):
-    """Why an op can fail. `example` and `safe_when` are None only if isl runs out of budget on them."""
+    """Why an op can fail. `example` is None only if isl runs out of budget on it."""
 
     @property
     def is_certain(self) -> bool:
@@ -101,16 +104,12 @@ class Evidence(Protocol):
     @property
     def example(self) -> Example | None: ...
 
-    @property
-    def safe_when(self) -> isl.Set | None: ...
-
 
 class Recorded(NamedTuple):
     """Evidence that has been worked out, and needs no model any more."""
 
     is_certain: bool
     example: Example | None
-    safe_when: isl.Set | None
 
 
 class Outcome(NamedTuple):
@@ -119,7 +118,7 @@ class Outcome(NamedTuple):
     verdict: Verdict
     reason: str | None = None
     #: The parameter values with which it fails or, if it is unknown, outside which it provably does not.
-    failing: isl.Set | None = None
+    failing: Failing | RecordedFailing | None = None
     evidence: Evidence | None = None
 
     @property
@@ -134,7 +133,14 @@ class Outcome(NamedTuple):
 
     @property
     def safe_when(self) -> isl.Set | None:
-        return None if self.evidence is None else self.evidence.safe_when
+        return self.failing.safe_when if self.failing and self.can_fail else None
+
+    @property
+    def unproved(self) -> isl.Set:
+        """The parameter values outside which the op is proved safe."""
+        if isinstance(self.failing, Failing):
+            return (self.failing.unproved or self.failing).most
+        return sets.EMPTY if self.verdict is Verdict.SAFE else sets.UNIVERSE
 
     @property
     def example(self) -> Example | None:
@@ -149,7 +155,7 @@ class Outcome(NamedTuple):
         return self.example.detail if self.example else None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        evidence = Recorded(self.is_certain, self.example, self.safe_when) if self.can_fail else None
+        evidence = Recorded(self.is_certain, self.example) if self.can_fail else None
         return Outcome, (self.verdict, self.reason, self.failing, evidence)
 
 

@@ -12,8 +12,10 @@ from polyregion.affine.tree import Call, Value
 
 from ..model.model import Model
 from ..presburger import sets
+from ..presburger.covers import union
 from .checks import Check
-from .counterexamples import EXPLAINING_BUDGET, Counterexamples
+from .counterexamples import Counterexamples
+from .failing import EXPLAINING_BUDGET, Failing
 from .outcomes import Example, Recorded, Verdict
 
 
@@ -29,6 +31,8 @@ class Summary:
         self.unknown: list[Check] = []
         #: Whether there is sure to be a failing execution for each point of `must` and `may`.
         self.has_examples = True
+        #: Whether it is known exactly with which parameter values each failing check fails.
+        self.is_exact = True
         self._failing: list[tuple[Check, Counterexamples | CallFailure]] = []
         for trusted, check in zip(checks, bare, strict=True):
             if check.verdict is Verdict.UNKNOWN and trusted.verdict is not Verdict.UNKNOWN:
@@ -42,18 +46,25 @@ class Summary:
         verdict, _, failing, evidence = check.outcome
         if verdict is Verdict.UNKNOWN:
             self.unknown.append(check)
-        elif failing is not None:
+        elif isinstance(failing, Failing):
             assert isinstance(evidence, Counterexamples | CallFailure)
             self._failing.append((check, evidence))
+            self.is_exact &= failing.is_exact
             self.has_examples &= evidence.covers_failing
             if evidence.is_certain:
-                self.must = (self.must | failing).coalesce()
-            else:
-                self.may = (self.may | failing).coalesce()
+                self.must = (self.must | failing.least).coalesce()
+            if not (evidence.is_certain and failing.is_exact):
+                self.may = (self.may | failing.most).coalesce()
+
+    @cached_property
+    def unproved(self) -> isl.Set:
+        """The parameter values outside which all of its checks are proved safe."""
+        checks = [*self.unknown, *(check for check, _ in self._failing)]
+        return union([self.may, *(check.outcome.unproved for check in checks)]).coalesce()
 
     def first_failure(self, arguments: Mapping[str, int], is_certain: bool) -> tuple[Check, Example] | None:
         """The check that fails first with these parameters, and how. A call is not followed."""
-        found = []
+        found, arguments = [], {name: arguments[name] for name in self.model.variables}
         for check, evidence in self._failing:
             own = evidence.at_the_call if isinstance(evidence, CallFailure) else evidence
             if (own.is_certain or not is_certain) and (example := own.example_with(arguments)):
@@ -78,10 +89,6 @@ class CallFailure:
     def covers_failing(self) -> bool:
         return self.at_the_call.covers_failing and self.callee.has_examples
 
-    @property
-    def safe_when(self) -> isl.Set | None:
-        return self.at_the_call.safe_when
-
     @cached_property
     def example(self) -> Example | None:
         try:
@@ -105,7 +112,7 @@ class CallFailure:
             check, example = found
             failure = check.outcome.evidence
             assumes += example.witness.assumes
-        evidence = Recorded(check.outcome.is_certain, example, check.safe_when)
+        evidence = Recorded(check.outcome.is_certain, example)
         inner = Check(check.node, check.outcome._replace(evidence=evidence))
         witness = replace(
             outer.witness, index=example.witness.index, shape=example.witness.shape, assumes=assumes

@@ -9,13 +9,14 @@ import islpy as isl
 
 from polyregion.affine.tree import Access, Node, Subview
 
+from ..model.executions import has_products
 from ..model.model import Model
 from ..model.scopes import Scope
 from ..model.wording import label
 from ..presburger import sets
-from ..presburger.conditions import NonNegative
+from ..presburger.conditions import NonNegative, negation
 from ..presburger.sampling import Sampler
-from ..presburger.terms import Term
+from ..presburger.terms import Term, Unknown
 from .checks import Check
 from .intervals import is_nonnegative
 from .outcomes import Verdict
@@ -37,7 +38,7 @@ def find_wrap(model: Model, check: Check) -> Wrap | None:
     """A subscript that takes both signs in one execution. Unless the access is safe, it must always do so."""
     scope = model.scopes[check.node]
     for dimension, term in _subscripts(model, check.node):
-        if term.high < 0 or is_nonnegative(term) or any(leaf.is_unknown for leaf in term.leaves):
+        if term.high < 0 or is_nonnegative(term) or any(isinstance(leaf, Unknown) for leaf in term.leaves):
             continue
         try:
             with sets.budget():
@@ -58,8 +59,11 @@ def _wrapping_instances(model: Model, scope: Scope, term: Term, is_safe: bool) -
     """Where `term` is negative, with parameters for which it also is not."""
     converter = model.converter
     domain, assumed, leaves = converter.domain(scope)
-    if term.low == -inf and any(leaf.is_unknown and sets.involves(domain, leaf.name) for leaf in leaves):
+    unknowns = (leaf for leaf in leaves if isinstance(leaf, Unknown))
+    if term.low == -inf and any(sets.involves(domain, leaf.name) for leaf in unknowns):
         return None
+    if has_products(leaves | term.leaves | model.assumed.leaves):
+        return _among_products(ParameterSpace(model), scope, term, is_safe)
     runs = domain & assumed & ParameterSpace(model).context(leaves | term.leaves)
     below = runs & converter.condition(NonNegative([term]), False)
     above = runs & converter.condition(NonNegative([term]))
@@ -67,6 +71,20 @@ def _wrapping_instances(model: Model, scope: Scope, term: Term, is_safe: bool) -
     if (negative & reached).is_empty():
         return None
     return below & reached if is_safe or reached <= negative else None
+
+
+def _among_products(space: ParameterSpace, scope: Scope, term: Term, is_safe: bool) -> isl.Set | None:
+    """The same, but only one slice of it, so that every product has its real value."""
+    runs = space.executions(scope)
+    below, above = runs.where(NonNegative([-term - 1])), runs.where(NonNegative([term]))
+    if below.is_refuted or above.is_refuted or any(isinstance(leaf, Unknown) for leaf in below.leaves):
+        return None
+    if not is_safe:
+        negative = space.membership(below.projection(space.model.variables).least)
+        if not above.where(negation(negative)).is_refuted:
+            return None
+    found = below.where(space.membership(above.projection(space.model.variables).least)).sample
+    return found.points if found else None
 
 
 def _subscripts(model: Model, op: Node) -> list[tuple[int, Term]]:

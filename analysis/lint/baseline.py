@@ -70,9 +70,20 @@ def apply(path: Path, known: Counter[Key], report: FileReport) -> None:
         report.counts["baselined"] += 1
         return True
 
+    def take_earlier(finding: Finding) -> bool:
+        if finding.earlier_identities is None:
+            return False
+        *place, rule, _ = _key(relative, finding)
+        texts = finding.earlier_identities(lambda text: known[*place, "unknown", text] > 0)
+        if not texts:
+            report.counts["baselined"] += 1
+            return True
+        return any(take((*place, rule, text)) for text in texts)
+
     def fresh(findings: list[F]) -> list[F]:
         kept = [finding for finding in findings if not take(_key(relative, finding))]
-        return [finding for finding in kept if not any(map(take, _graver_keys(_key(relative, finding))))]
+        kept = [finding for finding in kept if not any(map(take, _graver_keys(_key(relative, finding))))]
+        return [finding for finding in kept if not take_earlier(finding)]
 
     report.findings = fresh(report.findings)
     report.unchecked = fresh(report.unchecked)

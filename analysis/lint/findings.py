@@ -12,6 +12,7 @@ from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from polyregion.affine.tree import Access, Function, Module, Node, Subview
+from polyregion.affine.tree.spans import header_span
 
 from ..bounds.callers import cleared_by_callers
 from ..bounds.checker import Checker
@@ -22,10 +23,11 @@ from ..bounds.wrapping import find_wrap
 from ..model.assumptions import Assumption, AssumptionError
 from ..model.unchecked import unchecked_in, unchecked_outside_functions
 from . import remarks
-from .messages import header_span, identity_text, subject
+from .conditions import Contract
+from .messages import identity_text, subject
 from .races import race_problems
 from .remarks import Explanation
-from .report import FileReport, Finding, function_entry, positioned
+from .report import EarlierIdentities, FileReport, Finding, function_entry, positioned
 from .rules import RULES, Severity
 from .suppression import Suppressions
 from .unchecked import unchecked_entries
@@ -77,6 +79,7 @@ class _Problem(NamedTuple):
     signature: Callable[[], Hashable]
     #: What a baseline knows it by, if that is not the op's text.
     identity: str | None = None
+    earlier_identities: EarlierIdentities | None = None
 
 
 class _Linter:
@@ -115,6 +118,7 @@ class _Linter:
 
     def explain(self) -> None:
         for finding in self.report.findings:
+            finding.earlier_identities = None
             if finding in self._problems and finding.severity in self.options.explained:
                 _explain(finding, self._problems[finding])
 
@@ -133,8 +137,9 @@ class _Linter:
         report.counts.update([check.outcome.verdict for check in checks])
         if self.options.listing:
             entries = [positioned(check.node, check.to_json()) for check in checks]
+            safe_if = Precondition(self.checker.model(function), checks).safe_if
             report.functions.append(
-                function_entry(function, checks=entries, premises=list(function.premises))
+                function_entry(function, checks=entries, safe_if=safe_if, premises=list(function.premises))
             )
 
     def _list_unchecked(self) -> None:
@@ -174,10 +179,11 @@ class _Linter:
 
     def _condition(self, function: Function, conditional: list[Check]) -> _Problem:
         """The conditional checks of a function make one finding."""
-        condition = Precondition(self.checker.model(function), conditional).text
-        detailed = conditional if self.options.verbose else []
-        explain = partial(remarks.explain_condition, function, condition, detailed)
-        return _Problem("conditional", function, explain, lambda: condition, identity=condition)
+        contract = Contract(self.checker.model(function), conditional)
+        explain = partial(contract.explain, self.options.verbose)
+        return _Problem(
+            "conditional", function, explain, _known(contract.text), contract.text, contract.earlier_texts
+        )
 
     def _wraps(self, checks: list[Check]) -> Iterator[_Problem]:
         if "wraps-around" not in self.options.rules:
@@ -210,6 +216,7 @@ class _Linter:
         op = problem.op
         identity = problem.identity or identity_text(op.source, header_span(op))
         finding = Finding(problem.rule, remarks.remark_at(op, ""), function.name, identity, origin=op.origin)
+        finding.earlier_identities = problem.earlier_identities
         if dump := function.part.dump:
             finding.dump = dump.partition(" ")[2]
         self._problems[finding] = problem

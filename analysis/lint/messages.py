@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeAlias
+from collections.abc import Iterable, Mapping
 
 from polyregion.affine.text.source import Source
 from polyregion.affine.tree import Access, Call, Function, Node, Subview, Transfer, Value, View, parameters
+from polyregion.affine.tree.spans import Span, header_span, subscript_spans
 
 from ..bounds.checks import Check
 from ..bounds.outcomes import Detail, Limit, Verdict, Witness
-
-Span: TypeAlias = tuple[int, int]
 
 #: How much of an op's text identifies a finding in a baseline.
 _IDENTITY_LENGTH = 1000
@@ -128,31 +126,10 @@ def _end(bound: int | None) -> str:
     return "" if bound is None else str(bound)
 
 
-def header_end(op: Node) -> int:
-    """Where the op's own text ends, before any region."""
-    end = op.end
-    if op.regions:
-        end = min(end, op.regions[0].start)
-    return max(end, op.start + 1)
-
-
-def header_span(op: Node) -> Span:
-    return op.start, header_end(op)
-
-
 def identity_text(source: Source, span: Span) -> str:
     """What a baseline knows a piece of source by."""
     start, end = span
     return " ".join(source.text[start : min(end, start + _IDENTITY_LENGTH)].split())
-
-
-def subscript_spans(op: Node, memref: Value | None) -> Sequence[Span]:
-    """Where each subscript of `memref` stands in an op's source, as far as that is known."""
-    if isinstance(op, Access) and op.subscript_spans:
-        return op.subscript_spans
-    if isinstance(op, Access | Transfer | Subview):
-        return op.notation.subscript_spans(str(memref), op.source.text, *header_span(op))
-    return ()
 
 
 def subscript_span(op: Node, memref: Value | None, dimension: int) -> Span:

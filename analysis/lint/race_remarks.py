@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from polyregion.affine.tree import LoopOp, Node
+from polyregion.affine.tree.spans import header_span
 
 from ..bounds.condition_text import ConditionText
 from ..dependences.collisions import example, needed_arguments
@@ -12,7 +13,7 @@ from ..dependences.races import Harm, Race
 from ..model.model import Model
 from ..model.wording import describe
 from ..presburger import sets
-from .messages import assignments, header_span, parameter_text, subject
+from .messages import assignments, parameter_text, subject
 from .remarks import Explanation, remark_at
 
 _MAY_BE_SERIAL = "the source does not show whether the loop runs in threads"

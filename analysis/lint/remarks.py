@@ -6,18 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from polyregion.affine.tree import Function, Node, View
+from polyregion.affine.tree.spans import Span, header_span
 
 from ..bounds.checks import Check
 from ..bounds.wrapping import Wrap
-from .messages import (
-    Span,
-    assignments,
-    culprit_span,
-    describe_failure,
-    header_span,
-    subject,
-    subscript_span,
-)
+from .messages import assignments, culprit_span, describe_failure, subject, subscript_span
 from .report import Place, Remark
 
 
@@ -65,18 +58,6 @@ def _failure_notes(check: Check) -> list[Remark]:
     if isinstance(allocation.op, Function):
         what = f"the argument {what}"
     return [remark_at(allocation.op, f"the allocation is {what}", header_span(allocation.op))]
-
-
-def explain_condition(function: Function, condition: str, detailed: Sequence[Check]) -> Explanation:
-    """A function's precondition, with the failure of each of the `detailed` checks."""
-    if condition == "false":
-        message = f"{function.label} leaves its bounds with any arguments, though no one access always does"
-    else:
-        message = f"{function.label} stays in bounds only if {condition}"
-    details: list[Remark] = []
-    for failure in map(explain_failure, detailed):
-        details += [failure.remark, *failure.notes]
-    return Explanation(remark_at(function, message), details=details)
 
 
 def explain_wrap(check: Check, wrap: Wrap) -> Explanation:

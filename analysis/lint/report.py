@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from polyregion.affine import Function, Location, Module, Node, ParseError
 from polyregion.affine.reading import is_notebook
@@ -94,6 +94,10 @@ class Remark:
 TOP = Place(1, 1, 1, 2)
 
 
+#: What a baseline may know a finding by, given which ops it has as `unknown`. Empty if it has them all.
+EarlierIdentities: TypeAlias = Callable[[Callable[[str], bool]], list[str]]
+
+
 @dataclass(eq=False)
 class Finding:
     """What a rule reports. `identity` stays the same when lines move; `details` are for `--verbose`."""
@@ -106,6 +110,8 @@ class Finding:
     details: list[Remark] = field(default_factory=list)
     origin: Location | None = None
     dump: str | None = None
+    #: Only until the report has been sifted.
+    earlier_identities: EarlierIdentities | None = None
 
     @property
     def severity(self) -> Severity:

@@ -12,8 +12,8 @@ from collections.abc import Collection, Iterator
 from polyregion.affine import Node
 from polyregion.affine.text.directives import Directive, directives, next_code
 from polyregion.affine.text.source import Source
+from polyregion.affine.tree.spans import header_end
 
-from .messages import header_end
 from .report import Finding, Place, Remark
 from .rules import GRAVER_RULES, RULES, TOPICS
 

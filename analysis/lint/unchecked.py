@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from polyregion.affine.tree.spans import Span, header_span
+
 from ..model.unchecked import Unchecked
-from .messages import Span, header_span, identity_text
+from .messages import identity_text
 from .report import Place, Remark, UncheckedEntry
 from .rules import UNCHECKED
 from .suppression import Suppressions

@@ -10,8 +10,11 @@ from polyregion.affine.tree import Block, Function, Node, Value
 from polyregion.affine.tree.cache import per_function
 
 from ..presburger import sets
+from ..presburger.conditions import Condition, all_of
+from ..presburger.nonlinear.prover import refutes
 from .assumptions import Assumption, AssumptionError
 from .builder import Claim, ModelBuilder
+from .executions import has_products
 from .model import Model
 from .walk import is_on_parameters
 
@@ -106,6 +109,7 @@ def validate(model: Model, claims: Sequence[Claim]) -> None:
     """An assumption that nothing can meet would prove everything, so it raises AssumptionError."""
     converter = model.converter
     context = converter.facts(model.variables.values())
+    met: list[Condition] = []
     for scope, condition, make_error in sorted(claims, key=lambda claim: claim.scope is not None):
         try:
             with sets.budget():
@@ -115,6 +119,11 @@ def validate(model: Model, claims: Sequence[Claim]) -> None:
                     before = before & runs & assumed & converter.facts(leaves)
                 after = before & converter.condition(condition)
                 is_contradiction = after.is_empty() and not before.is_empty()
+                earlier = [*met, *(scope.conditions_so_far if scope else ())]
+                if not is_contradiction and has_products(all_of((*earlier, condition)).leaves):
+                    is_contradiction = refutes(converter, [*earlier, condition]) and not refutes(
+                        converter, earlier
+                    )
         except sets.TooHard:
             continue
         if is_contradiction:
@@ -122,3 +131,4 @@ def validate(model: Model, claims: Sequence[Claim]) -> None:
             raise AssumptionError(f"contradictory assumption: {error.message}", error.location, error.excerpt)
         if scope is None:
             context = after
+            met.append(condition)

@@ -1,6 +1,7 @@
 """What users state: `polyregion: assume ...` comments, and the same text from a flag or from Python.
 
-An assumption compares affine expressions, and joins comparisons by `and`, `or` and `not`.
+An assumption compares integer expressions, which may multiply and divide variables, and
+joins comparisons by `and`, `or` and `not`.
 """
 
 from __future__ import annotations

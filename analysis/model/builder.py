@@ -212,9 +212,8 @@ class ModelBuilder:
         return self._vscale.term
 
     def assign(self, value: Value, term: Term) -> None:
-        for atom, _ in term.parts:
-            if isinstance(atom, NonAffine) and not atom.label:
-                atom.label = str(value)
+        if isinstance(atom := term.atom, NonAffine) and not atom.label:
+            atom.label = str(value)
         self.terms[value] = self.widen(value, term)
 
     def forward(self, target: Value, source: Value) -> None:

@@ -130,6 +130,16 @@ class Scope:
         return all_of(bounds + self.conditions)
 
     @property
+    def conditions_so_far(self) -> list[Condition]:
+        """All that holds in it, unknown guards aside, from the outermost scope on."""
+        found = []
+        for scope in reversed(list(self.chain())):
+            found.append(scope.own_condition())
+            if scope.local_assumption:
+                found.append(scope.local_assumption.condition)
+        return found
+
+    @property
     def parameter_names(self) -> Collection[str]:
         return [*self.chain()][-1]._parameter_names
 

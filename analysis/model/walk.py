@@ -14,7 +14,7 @@ from polyregion.affine.tree.semantics import semantics
 from polyregion.affine.tree.types import MemRefType
 
 from ..presburger.conditions import TRUE, Condition, all_of, any_of, negation
-from ..presburger.terms import Role
+from ..presburger.terms import is_parametric
 from .assertions import after_assertions
 from .branches import ControlFlowGraph, enter_block
 from .builder import REGION_RULES, RULES, EarlyExit, ModelBuilder
@@ -75,7 +75,7 @@ def _note_precondition(builder: ModelBuilder, exits: Sequence[EarlyExit], passes
 
 
 def is_on_parameters(condition: Condition) -> bool:
-    return all(getattr(leaf, "role", None) is Role.PARAMETER for leaf in condition.leaves)
+    return all(map(is_parametric, condition.leaves))
 
 
 def walk_region(builder: ModelBuilder, op: Node, region: Region, scope: Scope) -> list[EarlyExit]:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from polyregion.affine.tree import Access, Function, LoopOp, Node, Value
+from polyregion.affine.text.notation import Notation
+from polyregion.affine.tree import Access, Function, LoopOp, Node, Subview, Value
 from polyregion.affine.tree.semantics import RegionFlow, semantics
+from polyregion.affine.tree.spans import subscript_spans
 
 from ..presburger.terms import Atom, NonAffine, Term, Unknown, Variable
+from ..presburger.text import TermText
 from .scopes import Induction
 
 _MAX_REASONS = 3
@@ -44,32 +47,33 @@ def label(atom: Atom) -> str:
     if isinstance(atom, Induction):
         return str(atom.loop.iv)
     if isinstance(atom, NonAffine):
-        return atom.label or _operation(atom)
+        return atom.label or phrase(atom.term, Notation())
     if isinstance(atom, Variable | Unknown):
         return atom.label or "a lane"
     return "..."
 
 
-def _operation(atom: NonAffine) -> str:
-    return f" {atom.operator} ".join(map(_operand, atom.operands))
+def phrase(term: Term, notation: Notation) -> str:
+    """A term as the source would have it, such as `(n - 1) * stride + m`."""
+    return TermText(label, notation).sum(term)
 
 
-def _operand(term: Term) -> str:
-    if term.atom:
-        return label(term.atom)
-    parts = [label(atom) + (f" * {weight}" if weight != 1 else "") for atom, weight in term.parts]
-    if term.constant or not parts:
-        parts.append(str(term.constant))
-    return f"({' + '.join(parts)})"
+def subscript_text(op: Node) -> str:
+    """The subscripts of an op as they are written, such as `a[i * m + j]`. Failing that, the op."""
+    if not (isinstance(op, Access | Subview) and (spans := subscript_spans(op, op.operands[0]))):
+        return describe(op)
+    subscripts = ", ".join(" ".join(op.source.text[start:end].split()) for start, end in spans)
+    return f"{op.operands[0]}[{subscripts}]"
 
 
 def reason(atom: Atom) -> str:
     """Why an unknown leaf is unknown, as a sentence."""
     if isinstance(atom, NonAffine):
+        operation = phrase(atom.term, Notation())
         return (
-            f"{atom.label} depends on {_operation(atom)}, which is not affine"
+            f"{atom.label} is {operation}, which is not affine"
             if atom.label
-            else f"{_operation(atom)} is not affine"
+            else f"{operation} is not affine"
         )
     assert isinstance(atom, Unknown)
     return f"{atom.label} {atom.why}"

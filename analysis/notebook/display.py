@@ -13,13 +13,11 @@ from polyregion.affine.text.highlight import MAX_LINES, escape, faint, highlight
 
 from ..bounds.checks import Check, Checks
 from ..bounds.outcomes import Verdict
-from ..bounds.preconditions import Precondition
 from ..dependences.dependence import Dependence, distance_text
 from ..dependences.graph import DependenceGraph
 from ..lint.formats.text import counted
 from ..lint.messages import culprit_span, describe_failure, subject
 from ..lint.rules import Severity
-from ..model import model_of
 from ..model.unchecked import Unchecked
 from ..regions.footprint import Footprints
 from ..regions.region import MemRefRegion
@@ -171,8 +169,11 @@ def _evidence(check: Check) -> Iterator[str]:
         lines = [check.reason or ""]
     else:
         headline, lines = describe_failure(check)
-    if check.verdict is Verdict.CONDITIONAL:
-        lines.append(f"safe only if {Precondition(model_of(op.function), [check])}")
+    failing = check.outcome.failing
+    if failing and check.verdict is Verdict.CONDITIONAL and (needed := failing.only_if):
+        lines.append(f"safe only if {needed}")
+    elif check.safe_if:
+        lines.append(f"safe if {check.safe_if}")
     start, end = culprit_span(check)
     _, line, column = op.source.location(start)
     if line == check.line and column < _MAX_WIDTH:

@@ -22,7 +22,7 @@ from polyregion.affine.tree import View
 
 from ..bounds.checks import Check
 from ..presburger import sets
-from ..regions.region import MemRefRegion
+from ..regions.region import MemRefRegion, region_at
 from . import canvas
 from .raster import Axis, plane, rasterize, span
 from .scenes import CellKind, Scene, access_scene, check_scene, overlay, region_scene, view_scene
@@ -161,7 +161,7 @@ def _sheet(
         return plane(sets.only(fix(cells, values), ()), axes, cuts)
 
     layers: dict[tuple[CellKind, bool], isl.Set] = {}
-    for kind, cells, is_exact in scene.layers:
+    for kind, cells, is_exact, *_ in (layer.at(values) for layer in scene.layers):
         cells = flat(cells, slices)
         layers[kind, is_exact] = layers.get((kind, is_exact), cells) | cells
     for reads, writes in ((True, True), (True, False), (False, True), (False, False)):
@@ -170,7 +170,7 @@ def _sheet(
             layers[CellKind.BOTH, reads and writes] = (
                 layers.get((CellKind.BOTH, reads and writes), both) | both
             )
-    shape = flat(scene.frame.shape_set, {})
+    shape = flat(region_at(scene.frame, values).shape_set, {})
     everything = reduce(isl.Set.union, layers.values(), shape)
     declared = getattr(scene.frame.memref.type, "shape", None) or ()
     sizes, window, is_cropped = [], [], False

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 import islpy as isl
 
 from polyregion.affine import Access, Function, Node, Value
 from polyregion.affine.tree import Transfer, View
+from polyregion.affine.tree.spans import subscript_spans
 
 from ..bounds.checks import Check
 from ..bounds.outcomes import Limit
-from ..lint.messages import subscript_spans
 from ..model import model_of
 from ..model.accesses import AccessFunction, whole
 from ..model.buffers import Allocation
@@ -22,7 +23,7 @@ from ..model.model import Model
 from ..presburger import sets
 from ..presburger.conditions import all_of, negation, within
 from ..presburger.terms import product
-from ..regions.region import MemRefRegion, region_of
+from ..regions.region import Fixing, MemRefRegion, region_at, region_of
 from .values import iterations, spellings
 
 #: A longer subscript does not fit beside an axis.
@@ -42,6 +43,14 @@ class Layer(NamedTuple):
     kind: CellKind
     cells: isl.Set
     is_exact: bool
+    #: The regions that it is made from, and how. With some variables fixed, they may be more exact.
+    regions: Sequence[MemRefRegion]
+    make: Callable[..., Layer]
+
+    def at(self, values: Mapping[str, int]) -> Layer:
+        if not any(region._anew for region in self.regions):
+            return self
+        return self.make(*(region_at(region, values) for region in self.regions))
 
 
 @dataclass
@@ -73,7 +82,12 @@ class Scene:
     def parameters(self) -> list[str]:
         """Those that the picture depends on."""
         drawn = (self.frame.shape_set, *(layer.cells for layer in self.layers))
-        return [name for name in self.frame._model.variables if any(sets.involves(s, name) for s in drawn)]
+        factors = {name for layer in self.layers for region in layer.regions for name in region._factors}
+        return [
+            name
+            for name in self.frame._model.variables
+            if name in factors or any(sets.involves(points, name) for points in drawn)
+        ]
 
 
 def describe(node: Node) -> str:
@@ -90,18 +104,22 @@ def describe(node: Node) -> str:
 
 
 def _layer(kind: CellKind, region: MemRefRegion) -> Layer:
-    return Layer(kind, region.set, region.is_exact)
+    return Layer(kind, region.set, region.is_exact, [region], partial(_layer, kind))
 
 
 def _beyond_shape(region: MemRefRegion) -> Layer:
-    return Layer(CellKind.OUTSIDE, region.set - region.shape_set, region.is_exact)
+    return Layer(CellKind.OUTSIDE, region.set - region.shape_set, region.is_exact, [region], _beyond_shape)
 
 
 def _cells(
     model: Model, op: Node, touched: AccessFunction, memref: Value | Allocation, depth: int
 ) -> MemRefRegion:
     """The region of any access function, in the iterations of `op`."""
-    return region_of(model, model.scopes[op], touched, memref, depth, is_write=False, clip=False)
+
+    def at(values: Mapping[str, int]) -> MemRefRegion:
+        return region_of(model, model.scopes[op], touched, memref, depth, False, False, Fixing(values, at))
+
+    return at({})
 
 
 def region_scene(region: MemRefRegion) -> Scene:
@@ -225,11 +243,12 @@ def _outside(region: MemRefRegion, op: Node, touched: AccessFunction, memref: Va
         bounds += zip(place, sizes, strict=True)
     in_bounds = all_of(within(subscript, size) for subscript, size in bounds)
     fails = replace(touched, active=all_of((touched.active, negation(in_bounds))))
-    failing = _cells(region._model, op, fails, memref, len(region.symbols))
-    beyond = _beyond_shape(region)
-    if not failing.is_exact:
-        return beyond
-    return beyond._replace(cells=failing.set | beyond.cells)
+    return _failing_or_beyond(_cells(region._model, op, fails, memref, len(region.symbols)), region)
+
+
+def _failing_or_beyond(failing: MemRefRegion, region: MemRefRegion) -> Layer:
+    beyond = _beyond_shape(region)._replace(regions=[failing, region], make=_failing_or_beyond)
+    return beyond._replace(cells=failing.set | beyond.cells) if failing.is_exact else beyond
 
 
 def _subscripts(access: Access) -> list[str]:

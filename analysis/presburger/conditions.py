@@ -78,6 +78,9 @@ class InSet(Condition):
         self.points = points
         self.names = tuple(coordinates)
 
+    def rebuilt(self, terms: list[Term], parts: list[Condition]) -> Condition:
+        return InSet(self.points, dict(zip(self.names, terms, strict=True)))
+
 
 TRUE = All()
 FALSE = Not((), (TRUE,))

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import islpy as isl
 
 from . import sets
-from .terms import Atom, NonAffine, Term
+from .terms import NonAffine, Term
 from .to_isl import Converter
 
 #: A variable that stands for the value of a term.
@@ -50,14 +50,9 @@ class Sampler:
     def value(self, term: Term) -> int:
         if not term.parts:
             return term.constant
+        for leaf in term.leaves:
+            if isinstance(leaf, NonAffine) and leaf.name not in self.values:
+                # A quotient by 0 has no value, and any will do.
+                computed = leaf.rebuilt([Term(self.value(operand)) for operand in leaf.operands])
+                self.values[leaf.name] = computed.value or 0
         return sets.nearest_to_zero(self.restrict(self.converter.equation(PROBE, term)), PROBE)
-
-    def settle(self, leaf: Atom) -> bool:
-        """Give an unknown a value, and say whether that is the one which it really has there."""
-        if isinstance(leaf, NonAffine) and all(inner.name in self.values for inner in leaf.leaves - {leaf}):
-            real = leaf.compute(*map(self.value, leaf.operands))
-            if not sets.fixed(self.points, leaf.name, real).is_empty():
-                self.fix(leaf.name, real)
-                return True
-        self.nearest(leaf.name)
-        return False

@@ -1,15 +1,17 @@
 """Integer values in the model: a constant plus multiples of atoms, each with an interval that holds it.
 
-An atom is a variable or a non-linear operation on terms. Equal operations are one object, so a value
-that is used many times is stored once, and equal terms are equal as Python objects. Every rewrite here
-is exact for values within their intervals.
+An atom is a variable or a non-linear operation on terms. Products are multiplied out, so a term is a
+polynomial in normal form: `(i + 1) * n` is `i * n + n`. Equal operations are one object, so a value that
+is used many times is stored once, and equal terms are equal as Python objects. Every rewrite here is
+exact for values within their intervals.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from enum import Enum
-from itertools import count
+from functools import reduce
+from itertools import count, groupby
 from math import gcd, inf
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
@@ -19,7 +21,12 @@ if TYPE_CHECKING:
 
 #: An integer, or plus or minus `inf`.
 Bound: TypeAlias = Any
+Interval: TypeAlias = tuple[Bound, Bound]
 A = TypeVar("A", bound="Atom")
+
+#: Past these, a product is not multiplied out.
+_MAX_SUMMANDS = 128
+_MAX_DEGREE = 8
 
 _serials = count()
 _interned: WeakValueDictionary[tuple[object, ...], Any] = WeakValueDictionary()
@@ -75,7 +82,7 @@ class Term:
             return combination(0, ((self, other),))
         if not self.parts or not other.parts:
             return other * self.constant if other.parts else self * other.constant
-        return intern(NonAffine, "*", *sorted((self, other), key=_age)).term
+        return _multiplied(self, other)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Term) and self.constant == other.constant and self.parts == other.parts
@@ -113,7 +120,7 @@ class Atom:
 
     depth = 0
     operands: tuple[Term, ...] = ()
-    #: Whether the model does not know its value, so that isl sees it as a variable of its own.
+    #: Whether isl cannot know its value, and so sees it as a variable of its own.
     is_unknown = False
     _leaves: frozenset[Atom] | None = None
 
@@ -211,38 +218,49 @@ def is_undefined(atom: Atom) -> bool:
 
 
 class NonAffine(Atom):
-    """A product of two variable terms, or a `floordiv` or `mod` by one. Equal operands give equal values."""
+    """An operation that isl does not have. The model knows its value, and isl sees a variable."""
 
     is_unknown = True
     #: The value that it first was, for messages.
     label = ""
 
-    def __init__(self, operator: str, left: Term, right: Term) -> None:
-        low, high = -inf, inf
-        if operator == "*":
-            corners = [a and b and a * b for a in (left.low, left.high) for b in (right.low, right.high)]
-            low, high = max(min(corners), 0 if left == right else -inf), max(corners)
-        elif right.low > 0:
-            low, high = (0, right.high - 1) if operator == "mod" else (min(left.low, 0), max(left.high, 0))
-        super().__init__(low, high, left, right)
-        self.operator = operator
-
-    def compute(self, left: int, right: int) -> int:
-        """Its value for these operands. A division by 0 has none, so any will do."""
-        if self.operator == "*":
-            return left * right
-        if right == 0:
-            return 0
-        return left % right if self.operator == "mod" else left // right
-
-    def rebuilt(self, operands: list[Term]) -> Term:
-        left, right = operands
-        if self.operator == "*":
-            return left * right
-        return (floordiv if self.operator == "floordiv" else mod)(left, right)
-
     def _find_leaves(self) -> frozenset[Atom]:
         return super()._find_leaves() | {self}
+
+
+def is_parametric(atom: Atom) -> bool:
+    """Whether the parameters alone give its value."""
+    variables = (leaf for leaf in atom.leaves if not isinstance(leaf, NonAffine))
+    return all(isinstance(leaf, Variable) and leaf.role is Role.PARAMETER for leaf in variables)
+
+
+class Monomial(NonAffine):
+    """The product of its operands. Each is an atom, unless multiplying out would have made too much."""
+
+    def __init__(self, *factors: Term) -> None:
+        interval: Interval = (1, 1)
+        for factor, repeats in groupby(factors):
+            interval = interval_product(interval, _power(factor, len(list(repeats))))
+        super().__init__(*interval, *factors)
+
+    def rebuilt(self, operands: list[Term]) -> Term:
+        return product(operands)
+
+
+class Division(NonAffine):
+    """A `floordiv` or `mod` by a term that is not a constant. By 0, it may have any value."""
+
+    def __init__(self, operator: str, dividend: Term, divisor: Term) -> None:
+        low, high = -inf, inf
+        if divisor.low > 0 and operator == "mod":
+            low, high = 0, divisor.high - 1
+        elif divisor.low > 0:
+            low, high = min(dividend.low, 0), max(dividend.high, 0)
+        super().__init__(low, high, dividend, divisor)
+        self.operator = operator
+
+    def rebuilt(self, operands: list[Term]) -> Term:
+        return mod(*operands) if self.operator == "mod" else floordiv(*operands)
 
 
 class Quotient(Atom):
@@ -294,7 +312,7 @@ def _split(dividend: Term, divisor: int) -> tuple[Term, Term]:
 def floordiv(dividend: Term, divisor: Term | int) -> Term:
     if isinstance(divisor, Term):
         if not divisor.value:
-            return intern(NonAffine, "floordiv", dividend, divisor).term
+            return intern(Division, "floordiv", dividend, divisor).term
         divisor = divisor.constant
     if divisor < 0:
         return floordiv(-dividend, -divisor)
@@ -321,7 +339,7 @@ def mod(dividend: Term, divisor: Term | int) -> Term:
     """`dividend - divisor * (dividend floordiv divisor)`."""
     if isinstance(divisor, Term):
         if not divisor.value:
-            return intern(NonAffine, "mod", dividend, divisor).term
+            return intern(Division, "mod", dividend, divisor).term
         divisor = divisor.constant
     if divisor < 0:
         return -mod(-dividend, -divisor)
@@ -353,8 +371,44 @@ def maximum(terms: Iterable[Term]) -> Term:
 
 
 def product(terms: Iterable[Term]) -> Term:
-    """The product, with the constant factors outside, so that `2 * n * m` is twice `n * m`."""
-    factor, rest = 1, ONE
-    for term in terms:
-        factor, rest = (factor, rest * term) if term.parts else (factor * term.constant, rest)
-    return rest * factor
+    return reduce(Term.__mul__, terms, ONE)
+
+
+def interval_product(left: Interval, right: Interval) -> Interval:
+    # 0 times an infinity is 0 here, since no value is infinite.
+    corners = [a * b if a and b else 0 for a in left for b in right]
+    return min(corners), max(corners)
+
+
+def _power(base: Term, exponent: int) -> Interval:
+    ends = base.low**exponent, base.high**exponent
+    if exponent % 2 == 0 and base.low < 0 < base.high:
+        return 0, max(ends)
+    return min(ends), max(ends)
+
+
+def _summands(term: Term) -> list[tuple[tuple[Term, ...], int]]:
+    """The factors and the weight of each."""
+    summands = [(_factors(atom), weight) for atom, weight in term.parts]
+    return [*summands, ((), term.constant)] if term.constant else summands
+
+
+def _factors(atom: Atom) -> tuple[Term, ...]:
+    return atom.operands if isinstance(atom, Monomial) else (atom.term,)
+
+
+def _monomial(factors: tuple[Term, ...]) -> Term:
+    if len(factors) > 1:
+        return intern(Monomial, *sorted(factors, key=_age)).term
+    return factors[0] if factors else ONE
+
+
+def _multiplied(left: Term, right: Term) -> Term:
+    first, second = _summands(left), _summands(right)
+    degree = sum(max(len(factors) for factors, _ in side) for side in (first, second))
+    if len(first) * len(second) > _MAX_SUMMANDS or degree > _MAX_DEGREE:
+        return _monomial((left, right))
+    total = combination(0, ((_monomial(a + b), v * w) for a, v in first for b, w in second))
+    # The summands' intervals forget that `n * m - m` has the sign of `(n - 1) * m`.
+    low, high = interval_product((left.low, left.high), (right.low, right.high))
+    return _term(total.constant, total.parts, max(low, total.low), min(high, total.high))

@@ -9,6 +9,7 @@ import islpy as isl
 
 from . import sets
 from .conditions import (
+    TRUE,
     All,
     Choice,
     Condition,
@@ -25,7 +26,7 @@ from .conditions import (
     negation,
     within,
 )
-from .terms import Atom, Minimum, NonAffine, Quotient, Remainder, Role, Term, Unknown, Variable
+from .terms import Atom, Division, Minimum, Quotient, Remainder, Role, Term, Unknown, Variable
 
 _MAX_PIECES = 256
 _WIDE = 2**31 - 1
@@ -40,6 +41,8 @@ class Converter:
         self._atoms: dict[Atom, isl.PwAff] = {}
         self._conditions: dict[tuple[Condition, bool], isl.Set] = {}
         self._facts: dict[Atom, Condition] = {}
+        #: The products and quotients of variables that its sets are over, by name.
+        self.products: dict[str, Atom] = {}
 
     def term(self, term: Term, minus: str | None = None) -> isl.PwAff:
         """Its value, less the variable `minus` if one is named."""
@@ -50,6 +53,8 @@ class Converter:
         for (atom, weight), leaf in parts:
             if not leaf:
                 result = _limited(result.add(self._atom(atom).scale_val(sets.val(weight))))
+            elif atom.operands:
+                self.products[atom.name] = atom
         return result
 
     def _atom(self, atom: Atom) -> isl.PwAff:
@@ -108,14 +113,19 @@ class Converter:
         """What is known of these parameters and unknowns, whatever the program does."""
         result = sets.UNIVERSE
         for leaf in sorted(leaves, key=lambda leaf: leaf.serial):
-            if leaf.is_unknown or (isinstance(leaf, Variable) and leaf.role is Role.PARAMETER):
-                if leaf not in self._facts:
-                    self._facts[leaf] = self._fact(leaf)
-                result = sets.both(result, self.condition(self._facts[leaf]))
+            if (fact := self.fact(leaf)) is not TRUE:
+                result = sets.both(result, self.condition(fact))
         return result
 
+    def fact(self, leaf: Atom) -> Condition:
+        if leaf not in self._facts:
+            self._facts[leaf] = self._fact(leaf)
+        return self._facts[leaf]
+
     def _fact(self, leaf: Atom) -> Condition:
-        if isinstance(leaf, NonAffine):
+        if isinstance(leaf, Variable) and leaf.role is not Role.PARAMETER:
+            return TRUE
+        if isinstance(leaf, Division):
             return all_of((in_range(leaf), _division_fact(leaf)))
         # Where nothing wraps, the limits of i32 decide nothing and would only clutter the answers.
         is_wide = not self._has_wrapping and (leaf.low, leaf.high) == (-_WIDE - 1, _WIDE)
@@ -123,11 +133,9 @@ class Converter:
         return all_of([*known, leaf.fact] if isinstance(leaf, Unknown) and leaf.fact else known)
 
 
-def _division_fact(atom: NonAffine) -> Condition:
+def _division_fact(atom: Division) -> Condition:
     """For a positive divisor, a remainder lies below it and a quotient between 0 and the dividend."""
     (dividend, divisor), result = atom.operands, atom.term
-    if atom.operator == "*":
-        return all_of(())
     between = all_of((at_least(result, 0), at_least(dividend, result)))
     if atom.operator == "mod":
         known = all_of((within(result, divisor), any_of((less(dividend, 0), between))))

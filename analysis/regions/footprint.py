@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 import sympy
 
@@ -18,8 +18,9 @@ from ..model.assumptions import as_assumptions
 from ..model.buffers import Allocation
 from ..model.effect import Effect
 from ..model.effects import effects
+from ..model.model import Model
 from ..presburger.counting import CountError
-from .region import MemRefRegion, region_of
+from .region import Fixing, MemRefRegion, region_at, region_of
 
 
 class Footprints(dict[str, MemRefRegion], Displayed):
@@ -32,8 +33,7 @@ class Footprints(dict[str, MemRefRegion], Displayed):
             width = region.memref.memref_type.element_byte_size
             if width is None:
                 raise CountError(f"the size of an element of {name} is not known")
-            own = {*region.symbol_names, *region._model.variables}
-            total += width * region.count(**{key: value for key, value in values.items() if key in own})
+            total += width * region_at(region, values).count()
         return total
 
     def bounding_byte_size(self) -> int | None:
@@ -64,19 +64,35 @@ def footprint(
     if depth < 0:
         raise ValueError(f"loop_depth is {depth}, which is negative")
     model = model_of(function, as_assumptions(assume, [function]))
-    groups: dict[Allocation, list[Effect]] = {}
-    for effect in effects(model):
+    groups: dict[Allocation, dict[int, Effect]] = {}
+    for position, effect in enumerate(effects(model)):
         if effect.allocation and (target is function or target in effect.node.loops):
-            groups.setdefault(effect.allocation, []).append(effect)
+            groups.setdefault(effect.allocation, {})[position] = effect
     found = Footprints()
     for allocation, group in groups.items():
-        columns = zip(*(effect.scope.written_inductions[:depth] for effect in group), strict=False)
+        columns = zip(*(effect.scope.written_inductions[:depth] for effect in group.values()), strict=False)
         common = sum(len(set(column)) == 1 for column in columns)
-        regions = []
-        for effect in group:
-            assert effect.touched is not None
-            region = region_of(model, effect.scope, effect.touched, allocation, common, effect.writes, clip)
-            regions.append(region if effect.is_must_access else replace(region, is_exact=False))
+        regions = [
+            _of_effect(model, position, common, clip, {}, effect) for position, effect in group.items()
+        ]
         name = allocation.name if allocation.name not in found else plain_name(allocation.name, found)
         found[name] = reduce(MemRefRegion.union, regions)
     return found
+
+
+def _of_effect(
+    model: Model,
+    position: int,
+    depth: int,
+    clip: bool,
+    values: Mapping[str, int],
+    effect: Effect | None = None,
+) -> MemRefRegion:
+    """An effect is named by its position, which a copy of the model keeps."""
+    effect = effect or effects(model)[position]
+    assert effect.touched is not None and effect.allocation is not None
+    fixing = Fixing(values, partial(_of_effect, model, position, depth, clip))
+    region = region_of(
+        model, effect.scope, effect.touched, effect.allocation, depth, effect.writes, clip, fixing
+    )
+    return region if effect.is_must_access else replace(region, is_exact=False)

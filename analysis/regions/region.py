@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import prod
+from typing import NamedTuple, TypeAlias
 
 import islpy as isl
 import sympy
@@ -23,6 +25,10 @@ from ..model.scopes import Scope
 from ..presburger import boxes, sets
 from ..presburger.conditions import all_of, within
 from ..presburger.counting import count_points
+from ..presburger.terms import NonAffine
+from .images import image
+
+Anew: TypeAlias = Callable[[Mapping[str, int]], "MemRefRegion"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +49,10 @@ class MemRefRegion(Displayed):
     #: The memref's own elements, in the same space. Where a size is unknown, it has no upper bound.
     shape_set: isl.Set
     _model: Model = field(compare=False)
+    #: If products of variables keep it from being exact, what computes it anew with some variables fixed.
+    _anew: Anew | None = field(default=None, compare=False)
+    #: The names of the variables in those products.
+    _factors: frozenset[str] = field(default=frozenset(), compare=False)
 
     @classmethod
     def compute(
@@ -64,9 +74,7 @@ class MemRefRegion(Displayed):
         if not 0 <= loop_depth <= len(access.loops):
             raise ValueError(f"loop_depth is {loop_depth}, but {len(access.loops)} loops enclose {access!r}")
         model = model_of(access.function, as_assumptions(assume, [access.function]))
-        touched, scope = model.access_function(access), model.scopes[access.op]
-        memref = touched.buffer.allocation if in_allocation else access.memref
-        return region_of(model, scope, touched, memref, loop_depth, access.is_write, clip)
+        return _of_access(model, access, loop_depth, clip, in_allocation, {})
 
     @property
     def rank(self) -> int:
@@ -79,11 +87,19 @@ class MemRefRegion(Displayed):
         return self.set.is_empty()
 
     def at(self, **values: int) -> MemRefRegion:
-        """The region with some symbols or parameters fixed, by their isl names. As exact as this one."""
+        """The region with some symbols or parameters fixed, by their isl names.
+
+        It is as exact as this one, or more so: `a[i * m + j]` has an exact region once m is fixed.
+        """
         if stray := values.keys() - {*self.symbol_names, *self._model.variables}:
             raise ValueError(
                 f"{min(stray)} is not among {', '.join((*self.symbol_names, *self._model.variables))}"
             )
+        if self._anew and values:
+            return self._anew(values)
+        return self._fixed(values)
+
+    def _fixed(self, values: Mapping[str, int]) -> MemRefRegion:
         points, shape = self.set, self.shape_set
         for name, value in values.items():
             points, shape = (sets.at(each, name, value) for each in (points, shape))
@@ -124,31 +140,33 @@ class MemRefRegion(Displayed):
 
     def union(self, other: MemRefRegion) -> MemRefRegion:
         """The elements of either. It is exact if both are."""
-        return self._joined(other)._with(self.set | other.set)
+        return self._joined(other, MemRefRegion.union)._with(self.set | other.set)
 
     def intersection(self, other: MemRefRegion) -> MemRefRegion:
         """The elements of both. It is exact if both are."""
-        return self._joined(other)._with(self.set & other.set)
+        return self._joined(other, MemRefRegion.intersection)._with(self.set & other.set)
 
     def bounding_union(self, other: MemRefRegion) -> MemRefRegion:
         """The smallest box around both. It is exact only if the union is that box."""
-        union = self.union(other)
+        union = self._joined(other, MemRefRegion.bounding_union)._with(self.set | other.set)
         box = boxes.bounding_box(union.set)
         return replace(union, is_exact=union.is_exact and box <= union.set)._with(box)
 
     def contains(self, other: MemRefRegion) -> bool:
         """Whether `set` holds the other's for all symbols and parameters. It is exact if both are."""
-        self._joined(other)
+        self._joined(other, MemRefRegion.union)
         return bool(other.set <= self.set)
 
-    def _joined(self, other: MemRefRegion) -> MemRefRegion:
+    def _joined(self, other: MemRefRegion, join: _Join) -> MemRefRegion:
         short, long = sorted((self, other), key=lambda region: len(region.symbols))
         if self.memref is not other.memref:
             raise ValueError(f"the regions are of {self.memref} and {other.memref}; try in_allocation=True")
         if long.symbols[: len(short.symbols)] != short.symbols:
             raise ValueError("the regions hold different loops fixed; use a smaller loop_depth")
+        anew = partial(_joined_at, join, self, other) if self._anew or other._anew else None
+        is_write, is_exact = self.is_write or other.is_write, self.is_exact and other.is_exact
         return replace(
-            long, is_write=self.is_write or other.is_write, is_exact=self.is_exact and other.is_exact
+            long, is_write=is_write, is_exact=is_exact, _anew=anew, _factors=self._factors | other._factors
         )
 
     def _with(self, points: isl.Set) -> MemRefRegion:
@@ -163,6 +181,40 @@ class MemRefRegion(Displayed):
         return f"<region of {self.memref} ({kind}): {self.set}>"
 
 
+_Join: TypeAlias = Callable[[MemRefRegion, MemRefRegion], MemRefRegion]
+
+
+def _joined_at(
+    join: _Join, first: MemRefRegion, second: MemRefRegion, values: Mapping[str, int]
+) -> MemRefRegion:
+    return join(region_at(first, values), region_at(second, values))
+
+
+def region_at(region: MemRefRegion, values: Mapping[str, int]) -> MemRefRegion:
+    """With those of the variables fixed that it has."""
+    own = {*region.symbol_names, *region._model.variables}
+    return region.at(**{name: value for name, value in values.items() if name in own})
+
+
+def _of_access(
+    model: Model, access: Access, depth: int, clip: bool, in_allocation: bool, values: Mapping[str, int]
+) -> MemRefRegion:
+    touched, scope = model.access_function(access), model.scopes[access.op]
+    memref = touched.buffer.allocation if in_allocation else access.memref
+    anew = partial(_of_access, model, access, depth, clip, in_allocation)
+    return region_of(model, scope, touched, memref, depth, access.is_write, clip, Fixing(values, anew))
+
+
+class Fixing(NamedTuple):
+    """The symbols and parameters to fix in a region, and what computes that region for any values."""
+
+    values: Mapping[str, int]
+    anew: Anew
+
+    def further(self, values: Mapping[str, int]) -> MemRefRegion:
+        return self.anew({**values, **self.values})
+
+
 def region_of(
     model: Model,
     scope: Scope,
@@ -171,6 +223,7 @@ def region_of(
     depth: int,
     is_write: bool,
     clip: bool,
+    fixing: Fixing,
 ) -> MemRefRegion:
     """The region of any access function, in its own memref or in its allocation."""
     shape = touched.buffer.shape or ()
@@ -185,41 +238,31 @@ def region_of(
         memref = memref.value
     inductions = scope.written_inductions[:depth]
     names = tuple(level.name for level in inductions)
-    free = [*names, *model.variables]
+    free, values = [*names, *model.variables], fixing.values
     everything = inside = isl.Set.universe(isl.Space.set_alloc(isl.DEFAULT_CONTEXT, 0, len(shape)))
     try:
         with sets.budget():
             box = whole(replace(touched.buffer, shape=shape))
-            inside = _image(model, Scope(), box, free)[0].drop_unused_params()
+            inside = image(model, Scope(), box, free, values)[0].drop_unused_params()
             if clip:
                 in_shape = [within(*pair) for pair in zip(touched.index, shape, strict=True)]
                 touched = replace(touched, active=all_of((touched.active, *in_shape)))
-            points, is_exact = _image(model, scope, touched, free)
+            points, is_exact = image(model, scope, touched, free, values)
             if touched.unknown_elements and not clip:
-                runs, _ = _image(model, scope, AccessFunction(touched.buffer, ()), free)
+                runs, _ = image(model, scope, AccessFunction(touched.buffer, ()), free, values)
                 points = everything.intersect_params(runs.params())
             is_exact = (is_exact and is_verified) or points.is_empty()
     except sets.TooHard:
         points, is_exact = inside if clip else everything, False
     symbols = tuple(level.loop.iv for level in inductions)
-    return MemRefRegion(memref, is_write, symbols, names, (), points, is_exact, inside, model)._with(points)
-
-
-def _image(model: Model, scope: Scope, touched: AccessFunction, free: Sequence[str]) -> tuple[isl.Set, bool]:
-    """The subscripts of all active lanes in `scope`, over the variables `free`, and whether that is exact."""
-    converter, cells = model.converter, [f"cell'{k}" for k in range(len(touched.index))]
-    points, assumed, leaves = converter.domain(scope)
-    points &= converter.condition(touched.active)
-    for cell, term in zip(cells, touched.index, strict=True):
-        points &= converter.equation(cell, term)
-    leaves = leaves.union(touched.active.leaves, *(term.leaves for term in touched.index))
-    unknowns = [leaf for leaf in leaves if leaf.is_unknown]
-    is_exact = not scope.unknown_guards and not any(sets.involves(points, leaf.name) for leaf in unknowns)
-    points &= assumed & converter.facts(unknowns) & converter.assumed()
-    present = [name for name in free if name in sets.names_of(points)]
-    spread = sets.as_points(points, cells, present)
-    return spread.reset_space(_unnamed(spread)), is_exact
-
-
-def _unnamed(points: isl.Set) -> isl.Space:
-    return points.get_space().params().set_from_params().add_dims(sets.SET, points.dim(sets.SET))
+    terms = (*touched.index, *shape)
+    leaves = all_of((touched.active, model.assumed, *scope.conditions_so_far)).leaves
+    products = [
+        leaf for leaf in leaves.union(*(term.leaves for term in terms)) if isinstance(leaf, NonAffine)
+    ]
+    factors = frozenset(leaf.name for product in products for leaf in product.leaves).intersection(free)
+    anew = fixing.further if products else None
+    region = MemRefRegion(
+        memref, is_write, symbols, names, (), points, is_exact, inside, model, anew, factors
+    )
+    return region._fixed(values)

@@ -167,7 +167,7 @@ def _arange(cx: Context, call: Arguments) -> Item | None:
     end = rounded(cx, stop, Rounding.UP if step.fixed > 0 else Rounding.DOWN)
     if end is None:
         end = unknown_integer(cx, "python.int", inspected(cx, [stop]), "the rounded end of np.arange")
-    return arrays.allocate(cx, [trip_count(cx, start.untyped, true_value(cx, end), step.fixed)], element)
+    return arrays.allocate(cx, [trip_count(cx, start.untyped, true_value(cx, end), step)], element)
 
 
 @models(numpy="linspace")

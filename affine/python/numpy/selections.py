@@ -83,7 +83,7 @@ def _clipped(cx: Context, piece: Slice, step: int, size: Linear) -> tuple[Linear
     if piece.start is None and piece.stop is None and abs(step) == 1:
         return first, size
     start = first if piece.start is None else clip(piece.start)
-    return start, trip_count(cx, start, last if piece.stop is None else clip(piece.stop), step)
+    return start, trip_count(cx, start, last if piece.stop is None else clip(piece.stop), Linear.of(step))
 
 
 def _obstacle(base: Array, subscripts: list[Subscript], count: int) -> str | None:

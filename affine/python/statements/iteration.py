@@ -17,7 +17,16 @@ from ..translation.branches import require
 from ..translation.context import Context
 from ..translation.conversions import array, exposed, integer, typed_integer, unknown, unknown_integer
 from ..translation.integer_types import INT, SMALL_UINT64, IntegerType, of_range
-from ..translation.integers import all_of, any_of, compare, is_size, maximum, minimum, select, trip_count
+from ..translation.integers import (
+    all_of,
+    compare,
+    is_size,
+    maximum,
+    minimum,
+    multiply,
+    select,
+    trip_count,
+)
 from ..translation.machine import convert, is_nonnegative, true_value
 from ..translation.values import ONE, ZERO, Array, Group, Item, Kind, Linear, Opaque
 
@@ -143,31 +152,19 @@ def _by_position(counted: Counted) -> Walk:
 
 
 def _range(cx: Context, span: Span) -> Walk:
-    start, stop, step = span
+    step = span.step
     if not step.fixed:
         require(cx, compare(cx, "ne", step, ZERO))
     if step.fixed or (step.terms and is_size(step)):
         return Walk([span], lambda k: k[0], naming=Naming.WHOLE)
-    # The sign of the step is not known: any number of values between the ends, if there is room for one.
-    rises, falls = compare(cx, "sgt", step, ZERO), compare(cx, "slt", step, ZERO)
-    up, down = all_of(cx, rises, compare(cx, "slt", start, stop)), compare(cx, "sgt", start, stop)
-    runs = any_of(cx, up, all_of(cx, falls, down))
-    count = select(
-        cx,
-        runs,
-        maximum(cx, unknown_integer(cx, "python.range", label="the number of steps"), ONE),
-        ZERO,
-    )
-    node = cx.here
+    # A loop's step has a known sign, so this one counts its steps.
+    return _by_position(_stepped(cx, span, lambda k: k[0]))
 
-    def item(position: Linear) -> Linear:
-        with cx.at(node):
-            some = unknown_integer(cx, "python.range", step.terms, "the value after a variable step")
-        rising = maximum(cx, start, minimum(cx, some, stop - 1))
-        falling = minimum(cx, start, maximum(cx, some, stop + 1))
-        return select(cx, compare(cx, "eq", position, ZERO), start, select(cx, rises, rising, falling))
 
-    return _by_position(Counted(count, item))
+def _stepped(cx: Context, span: Span, item: Callable[[Sequence[Linear]], Item]) -> Counted:
+    """The values `start + k * step`."""
+    start, stop, step = span
+    return Counted(trip_count(cx, start, stop, step), lambda k: item([start + multiply(cx, k, step)]))
 
 
 def _indices(cx: Context, node: ast.Call, target: ast.expr | None) -> Walk:
@@ -202,7 +199,7 @@ def _reversed(cx: Context, inner: Walk) -> Walk:
     if abs(step.fixed) == 1:
         last = stop - step
     else:
-        last = start + (trip_count(cx, start, stop, step.fixed) - 1) * step.fixed
+        last = start + (trip_count(cx, start, stop, step) - 1) * step.fixed
     return inner._replace(spans=[Span(last, start - step, step * -1)], is_parallel=False)
 
 
@@ -211,10 +208,8 @@ def _counted(cx: Context, node: ast.expr) -> Counted:
 
 
 def _positions(cx: Context, found: Walk) -> Counted:
-    (start, stop, step), *others = found.spans
-    if not others and step.fixed:
-        count = trip_count(cx, start, stop, step.fixed)
-        return Counted(count, lambda k: found.item([start + k * step.constant]))
+    if len(found.spans) == 1:
+        return _stepped(cx, found.spans[0], found.item)
 
     def somewhere(span: Span) -> Linear:
         return maximum(cx, span.start, minimum(cx, unknown_integer(cx, "python.next"), span.stop - 1))

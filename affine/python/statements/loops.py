@@ -173,8 +173,7 @@ def _comprehension(cx: Context, node: Comprehension) -> Item:
         return unknown(cx, "python.dict", (), Kind.MAPPING)
     if found and len(node.generators) == len(found.spans) == 1 and not node.generators[0].ifs:
         start, stop, step = found.spans[0]
-        if step.fixed:
-            return allocate(cx, [trip_count(cx, start, stop, step.fixed)], is_list=True)
+        return allocate(cx, [trip_count(cx, start, stop, step)], is_list=True)
     return unknown(cx, "python.list")
 
 

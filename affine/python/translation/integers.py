@@ -159,10 +159,12 @@ def _extreme(cx: SyntaxEmitter, numbers: list[Linear], of_two: str, of_many: str
     return Linear.of(cx.once((of_many, *numbers), lambda: cx.apply(value_map(numbers), of_many)))
 
 
-def trip_count(cx: SyntaxEmitter, start: Linear, stop: Linear, step: int) -> Linear:
+def trip_count(cx: SyntaxEmitter, start: Linear, stop: Linear, step: Linear) -> Linear:
     """`len(range(start, stop, step))`."""
-    distance = stop - start if step > 0 else start - stop
-    return maximum(cx, divide(cx, "//", distance + (abs(step) - 1), Linear.of(abs(step))), ZERO)
+    if not step.fixed:
+        return maximum(cx, divide(cx, "//", start - stop, step) * -1, ZERO)
+    distance, stride = stop - start if step.fixed > 0 else start - stop, abs(step.fixed)
+    return maximum(cx, divide(cx, "//", distance + (stride - 1), Linear.of(stride)), ZERO)
 
 
 def compare(cx: SyntaxEmitter, predicate: str, left: Linear, right: Linear) -> Flag:

@@ -11,6 +11,7 @@ from polyregion.affine.tree.semantics import RegionFlow
 from polyregion.affine.tree.types import MemRefType
 
 from ...presburger.conditions import FALSE, TRUE, Condition, all_of, at_least, equal, negation, select, truth
+from ...presburger.terms import is_parametric
 from ..assertions import Assertion
 from ..builder import Claim, EarlyExit, ModelBuilder, region_rule, rule, width
 from ..walk import walk_region
@@ -96,7 +97,7 @@ def _assert(builder: ModelBuilder, op: Node) -> Sequence[EarlyExit]:
     if is_outermost and not builder.scope.levels:
         error = partial(op.source.error, op.start)
         builder.assumptions_to_validate.append(Claim(builder.scope, condition, error))
-    if any(leaf.is_unknown for leaf in condition.leaves):
+    if any(leaf.is_unknown and not is_parametric(leaf) for leaf in condition.leaves):
         words = f"the assertion at line {line} holds"
         builder.scope = builder.scope.assuming(condition, words)
         if not is_outermost:

@@ -10,6 +10,7 @@ from polyregion.affine.tree.semantics import Control, RegionFlow, semantics
 
 from ...presburger.conditions import (
     FALSE,
+    Condition,
     Substitution,
     all_of,
     any_of,
@@ -127,17 +128,14 @@ def _enter_wrapping(
     scope, position = Scope(outside, induction), induction.term * sign
     why = f"is not known, as its step can overflow {loop.iv.type}"
     hit = truth(Unknown(f"whether {loop.iv} takes a value", why, scope.levels, 0, 1).term)
-    if step.parts:
-        is_regular = any_of((equal(position, first), all_of((at_least(position, first + step), hit))))
-    else:
-        is_regular = all_of((at_least(position, first), equal(mod(position - first, step), 0)))
+    is_regular = all_of((at_least(position, first), _is_on_step(position - first, step)))
     has_wrapped = all_of((at_least(last + step, limits.high + 1), hit))
     scope.conditions = (less(first, stop), less(position, stop), any_of((is_regular, has_wrapped)))
     return scope
 
 
 def _step_irregularly(scope: Scope, induction: Induction, stride: Term) -> None:
-    """A step that is not a positive constant: only the first iteration is certain to run."""
+    """A step that is not a positive constant. Unless it is positive, the variable may have any value."""
     assert scope.parent is not None
     loop = induction.loop
     if stride.low <= 0:
@@ -146,9 +144,12 @@ def _step_irregularly(scope: Scope, induction: Induction, stride: Term) -> None:
     if stride.high <= 0:
         scope.unknown_guard = f"{describe(loop.op)}, whose step is not positive, runs"
         return
-    hit = Unknown(f"whether {loop.iv} takes a value", f"depends on its step {loop.step}", scope.levels, 0, 1)
     advance = (induction.term - induction.first) * induction.sign
-    scope.conditions = (any_of((equal(advance, 0), all_of((at_least(advance, stride), truth(hit.term))))),)
+    scope.conditions = (_is_on_step(advance, stride),)
+
+
+def _is_on_step(advance: Term, stride: Term) -> Condition:
+    return any_of((less(stride, 1), equal(mod(advance, stride), 0)))
 
 
 def _bind_carried(builder: ModelBuilder, op: LoopOp, inside: Scope) -> None:
@@ -180,7 +181,9 @@ def _stop(builder: ModelBuilder, op: LoopOp, scope: Scope, exits: list[EarlyExit
 
     exact = [leave for leave in exits if is_exact(leave)]
     stops = any_of(leave.condition for leave in exact)
-    if stops is not FALSE:
+    if stops is not FALSE and not scope.conditions and induction not in stops.leaves:
+        scope.conditions = (any_of((equal(induction.term, induction.first), negation(stops))),)
+    elif stops is not FALSE:
         earlier = Variable(Role.LOCAL, induction.low, induction.high)
         stopped = Substitution({induction: earlier.term}).condition(all_of((domain, stops)))
         precedes = less((earlier.term - induction.term) * induction.sign, 0)

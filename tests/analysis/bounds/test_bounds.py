@@ -57,7 +57,7 @@ def masked(mask, start):
         (f'{K} %b = arith.cmpi ult, %k, %c8 : index cf.assert %b, "" memref.load %A[%k] : {A}', "safe"),
         (f"{K} scf.for %i = %c0 to %k step %c1 {{ {LOAD} }}", "unknown"),
         (f"scf.for %i = %c0 to %c8 step %n {{ {LOAD} }}", "safe"),
-        (f"scf.for %i = %c0 to %c9 step %n {{ {LOAD} }}", "unknown"),
+        (f"scf.for %i = %c0 to %c9 step %n {{ {LOAD} }}", "conditional"),
         (f"scf.for %i = %cm1 to %c8 step %n {{ {LOAD} }}", "out-of-bounds"),
         (f"scf.for %i = %c0 to %c0 step %c0 {{ {LOAD} }}", "unknown"),
         (f"scf.for %i = %c8 to %c0 step %cm1 {{ {LOAD} }}", "unknown"),

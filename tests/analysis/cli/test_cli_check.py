@@ -54,6 +54,8 @@ def test_json_lists_every_check(cli):
         "memref": "sums",
         "verdict": "conditional",
         "safe_when": "[n, sums_dim0] -> {  : sums_dim0 >= n }",
+        "safe_when_exact": True,
+        "safe_if": "%n <= dim(%sums, 0)",
         "witness": {
             "parameters": {"n": 1, "sums_dim0": 0},
             "iteration": {"y": 0, "x": 0},

@@ -4,6 +4,7 @@ import pytest
 from support import ROOT
 
 from polyregion.analysis.bounds.counterexamples import Counterexamples
+from polyregion.analysis.bounds.failing import Failing
 from polyregion.analysis.cli import shards
 
 CONDITIONAL = "func.func @f(%A: memref<?xf32>) {\naffine.load %A[3] : memref<?xf32>\nreturn\n}\n"
@@ -15,12 +16,12 @@ def computed(cli, tmp_path, monkeypatch):
     """Runs the lint, and gives the kinds of evidence that it read."""
     read = set()
 
-    def spy(name):
-        compute = getattr(Counterexamples, name).func
-        monkeypatch.setattr(Counterexamples, name, property(lambda self: read.add(name) or compute(self)))
+    def spy(owner, name):
+        compute = getattr(owner, name).func
+        monkeypatch.setattr(owner, name, property(lambda self: read.add(name) or compute(self)))
 
-    spy("example")
-    spy("safe_when")
+    spy(Counterexamples, "example")
+    spy(Failing, "safe_when")
 
     def run(text, *flags):
         read.clear()

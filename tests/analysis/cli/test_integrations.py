@@ -26,7 +26,7 @@ def test_assert_in_bounds():
         (overflow(), "first at %i = 4"),
         (ROOT / "examples/blur.mlir", "only if"),
         (shifted, "load of a is out of bounds"),
-        (overflow().replace("[%i]", "[%i * symbol(%n)]"), "not affine"),
+        (overflow().replace("[%i]", "[%i * symbol(%n)]"), "only if %n == 0"),
         (parse(""), "no function"),
     ):
         with pytest.raises(AssertionError, match=message):

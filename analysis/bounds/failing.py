@@ -1,0 +1,109 @@
+"""The parameter values with which one op fails, and the conditions that keep it from that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import islpy as isl
+
+from ..model.scopes import Scope
+from ..presburger import sets
+from ..presburger.covers import Case, cover
+from ..presburger.nonlinear.projection import Projection
+from .necessary import NecessaryCondition
+from .parameter_space import ParameterSpace
+from .sufficient import sufficient_clauses, sufficient_text
+
+#: The verdict has been given by the time that it is explained, so explaining may cost more than deciding.
+EXPLAINING_BUDGET = 20
+
+
+class Failing:
+    """An op in `scope` fails with each point of `least`, and with none outside `most`.
+
+    They differ only where products of variables make them hard to find. Nothing is found until it is read.
+    """
+
+    def __init__(self, space: ParameterSpace, scope: Scope, find: isl.Set | Callable[[], Projection]) -> None:
+        self.space = space
+        self.scope = scope
+        self._find = find
+        #: Where the op is not proved safe, if that is more than where it fails.
+        self.unproved: Failing | None = None
+
+    @cached_property
+    def _projection(self) -> Projection:
+        if isinstance(self._find, isl.Set):
+            return Projection(self._find, self._find)
+        try:
+            with sets.budget(EXPLAINING_BUDGET):
+                least, most = found = self._find()
+                if found.is_exact or self.space.is_subset(most, least):
+                    return Projection(least, least)
+                return found
+        except sets.TooHard:
+            return Projection(sets.EMPTY, sets.UNIVERSE)
+
+    @property
+    def least(self) -> isl.Set:
+        return self._projection.least
+
+    @property
+    def most(self) -> isl.Set:
+        return self._projection.most
+
+    @property
+    def is_exact(self) -> bool:
+        return self._projection.is_exact
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        """`most` in few words. Raises TooHard."""
+        with sets.budget(EXPLAINING_BUDGET):
+            return cover(self.most, self.space.context_of(self.most))
+
+    @cached_property
+    def safe_when(self) -> isl.Set | None:
+        try:
+            with sets.budget(EXPLAINING_BUDGET):
+                return self.space.complement(self.most)
+        except sets.TooHard:
+            return None
+
+    @property
+    def safe_when_exact(self) -> bool:
+        return self.safe_when is not None and self.is_exact and not self.space.has_products(self.most)
+
+    @cached_property
+    def clauses(self) -> list[Case] | None:
+        """Cases to avoid, so that the op runs and is safe. None if there is no such way."""
+        if self.unproved:
+            return self.unproved.clauses
+        try:
+            with sets.budget(EXPLAINING_BUDGET):
+                return sufficient_clauses(self.space, self.scope, self.cases)
+        except sets.TooHard:
+            return None
+
+    @cached_property
+    def safe_if(self) -> str | None:
+        return sufficient_text(self.space, [(self.scope, self.clauses)])
+
+    @property
+    def only_if(self) -> str | None:
+        """What it needs in order not to fail, if that is known exactly."""
+        return NecessaryCondition(self.space.model, [self.least]).text if self.is_exact else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RecordedFailing, (self.safe_when, self.safe_when_exact, self.safe_if, self.only_if)
+
+
+class RecordedFailing(NamedTuple):
+    """What has been worked out from a `Failing`, and needs no model any more."""
+
+    safe_when: isl.Set | None
+    safe_when_exact: bool
+    safe_if: str | None
+    only_if: str | None

@@ -1,0 +1,140 @@
+"""One op's obligations where it runs: as isl sets, and as conditions for what isl cannot decide."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import islpy as isl
+
+from polyregion.affine.tree import Node
+
+from ..model.domains import Domain
+from ..model.executions import Executions, has_products
+from ..model.overflow import Poison
+from ..model.scopes import Scope
+from ..model.wording import reasons
+from ..presburger import sets
+from ..presburger.conditions import TRUE, Condition, all_of, any_of, negation
+from ..presburger.terms import Atom, Unknown
+from .failing import Failing
+from .obligations import Obligation
+from .parameter_space import ParameterSpace
+
+
+class Violation(NamedTuple):
+    """The iterations and lanes at which an obligation does not hold."""
+
+    obligation: Obligation
+    points: isl.Set
+
+
+@dataclass(eq=False)
+class Question:
+    """Does `op` meet its `obligations`? Outside `required` the program is undefined for another reason."""
+
+    space: ParameterSpace
+    op: Node
+    obligations: Sequence[Obligation]
+    required: Condition
+    unknown_guards: Sequence[str]
+
+    @property
+    def scope(self) -> Scope:
+        return self.space.model.scopes[self.op]
+
+    @property
+    def _domain(self) -> Domain:
+        return self.space.model.converter.domain(self.scope)
+
+    @cached_property
+    def leaves(self) -> frozenset[Atom]:
+        return self._domain.leaves.union(self.required.leaves, *(need.leaves for need in self.obligations))
+
+    @property
+    def unknowns(self) -> list[Atom]:
+        return [leaf for leaf in self.leaves if isinstance(leaf, Unknown)]
+
+    @cached_property
+    def known(self) -> isl.Set:
+        """All that holds whether the op runs or not."""
+        return self.space.context(self.leaves) & self._domain.assumed
+
+    @cached_property
+    def running(self) -> isl.Set:
+        return self._domain.runs & self.known
+
+    @property
+    def defined(self) -> isl.Set:
+        return self.space.model.converter.condition(self.required)
+
+    @cached_property
+    def violations(self) -> list[Violation]:
+        convert, found = self.space.model.converter.condition, []
+        for need in self.obligations:
+            points = sets.EMPTY if need.holds is TRUE else convert(need.active) & convert(need.holds, False)
+            found.append(Violation(need, points))
+        return found
+
+    @cached_property
+    def breaking(self) -> isl.Set:
+        """Where some obligation does not hold in some lane."""
+        breaks = sets.EMPTY
+        for obligation, points in self.violations:
+            breaks |= sets.without(points, (lane.name for lane in obligation.lanes))
+        return breaks
+
+    @cached_property
+    def unverified(self) -> str | None:
+        """Why some obligation that applies cannot be stated, or a value in it can be meaningless."""
+        for need in self.obligations:
+            if need.unverified and self._can_run(need.active):
+                return need.unverified
+        poisons = [leaf for leaf in self.leaves if isinstance(leaf, Poison)]
+        return reasons(leaf for leaf in poisons if self._can_run(leaf.when)) or None
+
+    def _can_run(self, condition: Condition) -> bool:
+        if (self.running & self.space.model.converter.condition(condition)).is_empty():
+            return False
+        return not (has_products(self.leaves | condition.leaves) and self.runs.where(condition).is_refuted)
+
+    def doubt(self) -> str:
+        """The unknowns that have a say. Those in the subscripts are blamed before those in the guards."""
+        unknowns = self.unknowns
+        if not unknowns:
+            return reasons((), self.unknown_guards)
+        deciding, guarding = (
+            {inner for leaf in self.leaves if sets.involves(points, leaf.name) for inner in _factors(leaf)}
+            for points in (self.breaking, self._domain.runs)
+        )
+        return reasons(deciding.intersection(unknowns)) or reasons(
+            guarding.intersection(unknowns), self.unknown_guards
+        )
+
+    @cached_property
+    def runs(self) -> Executions:
+        return self.space.executions(self.scope)
+
+    @cached_property
+    def breaks(self) -> Condition:
+        return any_of(all_of((need.active, negation(need.holds))) for need in self.obligations)
+
+    @cached_property
+    def fails(self) -> Executions:
+        return self.runs.where(self.breaks)
+
+    @cached_property
+    def fails_where_defined(self) -> Executions:
+        return self.fails if self.required is TRUE else self.runs.where(self.required, self.breaks)
+
+    def unproved(self) -> Failing:
+        """The parameter values with which it may fail or be undefined."""
+        bad = self.runs.where(any_of((self.breaks, negation(self.required))))
+        return Failing(self.space, self.scope, lambda: bad.projection(self.space.model.variables))
+
+
+def _factors(leaf: Atom) -> frozenset[Atom]:
+    """The leaves that give it its value. An unknown's other leaves only bound it."""
+    return frozenset((leaf,)) if isinstance(leaf, Unknown) else leaf.leaves

@@ -1,0 +1,73 @@
+"""The one finding that a function's conditional checks make: what its arguments have to meet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from polyregion.affine.tree.spans import header_span
+
+from ..bounds.checks import Check
+from ..bounds.necessary import NecessaryCondition
+from ..bounds.preconditions import failing_of
+from ..bounds.sufficient import sufficient_text
+from ..model.model import Model
+from .messages import describe_failure, identity_text, subject
+from .remarks import Explanation, explain_failure, remark_at
+
+
+class Contract:
+    def __init__(self, model: Model, conditional: Sequence[Check]) -> None:
+        self._model = model
+        self._checks = conditional
+        self._failing = failing_of(conditional)
+
+    @cached_property
+    def _is_exact(self) -> bool:
+        return all(failing.is_exact for failing in self._failing)
+
+    @cached_property
+    def _safe_if(self) -> str | None:
+        needs = [(failing.scope, failing.clauses) for failing in self._failing]
+        return sufficient_text(self._failing[0].space, needs)
+
+    @cached_property
+    def text(self) -> str:
+        """The condition that is needed or, if that is not known exactly, one that is enough or the ops."""
+        if self._is_exact:
+            return NecessaryCondition(self._model, (failing.least for failing in self._failing)).text
+        return self._safe_if or "; ".join(map(_identity, self._checks))
+
+    def earlier_texts(self, was_unknown: Callable[[str], bool]) -> list[str]:
+        """How a baseline may have it, if it was written when some of the checks were undecided."""
+        decided = [check for check in self._checks if not was_unknown(_identity(check))]
+        if not decided:
+            return []
+        failing = [failing.least for failing in failing_of(decided)]
+        return [NecessaryCondition(self._model, failing, trusts).text for trusts in (True, False)]
+
+    def explain(self, is_detailed: bool) -> Explanation:
+        """If `is_detailed`, with the failure of each check."""
+        function, lines = self._model.function, []
+        if self._is_exact and self.text == "false":
+            message = "leaves its bounds with any arguments, though no one access always does"
+        elif self._is_exact:
+            message = f"stays in bounds only if {self.text}"
+        elif self._safe_if:
+            message = f"can leave its bounds, and is safe if {self._safe_if}"
+        else:
+            check = next(check for check in self._checks if not _is_exact(check))
+            message = f"can leave its bounds in the {subject(check.node)} at line {check.line}"
+            lines = describe_failure(check)[1]
+        details = []
+        for failure in map(explain_failure, self._checks if is_detailed else ()):
+            details += [failure.remark, *failure.notes]
+        return Explanation(remark_at(function, f"{function.label} {message}", None, lines), details=details)
+
+
+def _identity(check: Check) -> str:
+    return identity_text(check.node.source, header_span(check.node))
+
+
+def _is_exact(check: Check) -> bool:
+    return all(failing.is_exact for failing in failing_of([check]))

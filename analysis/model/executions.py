@@ -1,0 +1,69 @@
+"""Sets of executions of a scope, for questions whose answers may turn on products of variables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import islpy as isl
+
+from ..presburger import sets
+from ..presburger.conditions import Condition
+from ..presburger.nonlinear.projection import Projection, project
+from ..presburger.nonlinear.prover import refutes
+from ..presburger.nonlinear.slices import Slice, Slicer
+from ..presburger.terms import Atom, NonAffine
+from .domains import DomainConverter
+from .scopes import Scope
+
+
+@dataclass(frozen=True, eq=False)
+class Executions:
+    """The parameter values, iterations and unknown values at which all `conditions` hold.
+
+    The first condition is what the user assumes of the parameters.
+    """
+
+    converter: DomainConverter
+    conditions: tuple[Condition, ...]
+
+    @classmethod
+    def of(cls, converter: DomainConverter, scope: Scope, assumed: Condition) -> Executions:
+        return cls(converter, (assumed, *scope.conditions_so_far))
+
+    def where(self, *conditions: Condition) -> Executions:
+        return Executions(self.converter, self.conditions + conditions)
+
+    @cached_property
+    def leaves(self) -> frozenset[Atom]:
+        return frozenset().union(*(condition.leaves for condition in self.conditions))
+
+    @cached_property
+    def relaxed(self) -> isl.Set:
+        """All of them and more, since each product is a variable of its own here."""
+        converter = self.converter
+        return sets.both(converter.facts(self.leaves), *map(converter.condition, self.conditions))
+
+    @cached_property
+    def is_refuted(self) -> bool:
+        """Whether there is proved to be none."""
+        return refutes(self.converter, self.conditions)
+
+    @cached_property
+    def slicer(self) -> Slicer:
+        return Slicer(self.converter, self.leaves)
+
+    @cached_property
+    def sample(self) -> Slice | None:
+        """Some real ones, if any is found."""
+        return self.slicer.first(self.relaxed)
+
+    def projection(self, parameters: Iterable[str]) -> Projection:
+        found = project(self.converter, self.conditions[0], self.conditions[1:])
+        return found or Projection(sets.EMPTY, sets.only(self.relaxed, list(parameters)).coalesce())
+
+
+def has_products(leaves: Iterable[Atom]) -> bool:
+    """Whether there is a product or a quotient of variables among them."""
+    return any(isinstance(leaf, NonAffine) for leaf in leaves)

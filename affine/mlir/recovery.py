@@ -21,6 +21,8 @@ _LANDMARK = re.compile(
 _NAME = re.compile(rf"[^\n@{{]*({SYMBOL})|.*?sym_name = ({STRING})", re.S)
 _ALIAS_NAME = re.compile(r"[#!][\w$.\-]")
 _TAB_SIZE = 4
+#: Indentation by hand may be off by this much.
+_SLACK = 1
 
 
 class RecoveringParser(Parser):
@@ -93,11 +95,11 @@ class RecoveringParser(Parser):
         return None
 
     def _extent(self, start: int) -> tuple[int | None, int]:
-        """The last brace that lines up with the function at `start`, and where the next thing starts."""
+        """The first brace that lines up with the function at `start`, and where the next thing starts."""
         indent, closing = self._indent(start), None
         for line in _LANDMARK.finditer(self.text, self._line_end(start), self.end):
             depth = _width(line[1])
-            if depth < indent or (depth == indent and not line[2]):
+            if depth < indent - _SLACK or (depth <= indent + _SLACK and not line[2]):
                 return closing, line.start()
             if depth == indent and closing is None:
                 closing = line.start(2)

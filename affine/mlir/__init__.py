@@ -23,15 +23,26 @@ _SPLIT = re.compile(
 )
 
 
-def read_mlir(source: Source, skipped: Mapping[int, int] | None = None) -> Module:
-    """Read each `// -----` part on its own. A function or part that cannot be read gives one of `errors`."""
+def read_mlir(source: Source, skipped: Mapping[int, int] | None = None, repeats: bool = True) -> Module:
+    """Read each `// -----` part on its own. A function or part that cannot be read gives one of `errors`.
+
+    Without `repeats`, a dump is passed over if an earlier one has the very same text.
+    """
     parser, parts, errors = Parser(source, _read_unknown, skipped), [], list[ParseError]()
+    dumped, num_repeats = set[str](), 0
     with building_trees():
         for start, end, dump in _split(source.text):
+            if dump and not repeats:
+                text = source.text[start:end].strip()
+                if text in dumped:
+                    num_repeats += 1
+                    continue
+                dumped.add(text)
             if part := _read_part(parser, start, end, errors):
                 part.dump = dump
                 parts.append(part)
     module = Module(source, parts, errors)
+    module.num_repeats = num_repeats
     if errors and not module.functions and (error := other_language(source)):
         return Module(source, [], [error])
     return module

@@ -183,6 +183,8 @@ class Parser(OperandReader):
     def _expected_operation(self, region_start: int | None = None) -> ParseError:
         if self.skip() >= self.end and region_start is not None:
             return self.error("this '{' is never closed", region_start)
+        if self.pos < self.end and not (char := self.text[self.pos]).isprintable():
+            return self.error(f"expected an operation, not the non-printable character U+{ord(char):04X}")
         return self.error("expected an operation")
 
     def _block_header(self, label: str, offset: int) -> Block:

@@ -9,6 +9,7 @@ from typing import TypeVar, overload
 from ..text.limits import building_trees
 from ..text.source import ParseError, Source
 from ..tree import Function, Module
+from ..user_ops import Declarations, apply_declarations
 from .program import EVERY, Program, read_tree
 from .source.ipython import parse_cell
 from .source.live import definition_of
@@ -27,18 +28,24 @@ def kernel(function: F) -> F:
 
 
 @overload
-def parse_python(text_or_function: str, *, all_functions: bool = False) -> Module: ...
+def parse_python(
+    text_or_function: str, *, all_functions: bool = False, ops: Declarations | None = None
+) -> Module: ...
 @overload
-def parse_python(text_or_function: Callable[..., object], *, all_functions: bool = False) -> Function: ...
+def parse_python(
+    text_or_function: Callable[..., object], *, all_functions: bool = False, ops: Declarations | None = None
+) -> Function: ...
 
 
-def parse_python(text_or_function: object, *, all_functions: bool = False) -> Module | Function:
+def parse_python(
+    text_or_function: object, *, all_functions: bool = False, ops: Declarations | None = None
+) -> Module | Function:
     """The kernels in source text as a module, or one function object or Numba dispatcher as a function.
 
     Kernels are the functions under `njit`, `jit`, `guvectorize` or `kernel`, or with `all_functions`
     every one. The tree is exact where the code is affine, and marks the rest as unknown. A function
     object sees the present values of its globals and closure. Raises ParseError at a syntax error, and
-    ValueError for a function whose source cannot be found.
+    ValueError for a function whose source cannot be found. `ops` is as in `parse`.
     """
     if isinstance(text_or_function, str):
         module = read_python(Source(text_or_function, language="python"), all_functions)
@@ -46,7 +53,7 @@ def parse_python(text_or_function: object, *, all_functions: bool = False) -> Mo
         with building_trees():
             definition = definition_of(text_or_function)
             module = Program(all_functions).module(definition.scope.text, [definition])
-    if module.errors:
+    if apply_declarations(module, ops).errors:
         raise module.errors[0]
     return module if isinstance(text_or_function, str) else module.functions[0]
 

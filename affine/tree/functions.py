@@ -154,6 +154,9 @@ class Omission(NamedTuple):
 class Module:
     """One input. `errors` lists what could not be read, and `omissions` what was not; the rest is here."""
 
+    #: How many dumps of passes were left out, because they only repeat an earlier one.
+    num_repeats = 0
+
     def __init__(
         self,
         source: Source,

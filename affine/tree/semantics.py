@@ -163,7 +163,7 @@ def is_pure(op: Node) -> bool:
         declared.effects is Effects.NONE
         and declared.control is Control.NEXT
         and declared.barrier is Barrier.NEVER
-        and declared.results is not Results.FRESH
+        and declared.results not in (Results.FRESH, Results.UNKNOWN)
         and not op.regions
         and bool(op.results)
     )

@@ -18,7 +18,7 @@ from .checks import Check
 from .counterexamples import Counterexamples
 from .failing import Failing
 from .obligations import Obligation, whole_in_allocation
-from .outcomes import Limit, Outcome, Verdict, unknown
+from .outcomes import SAFE, Limit, Outcome, Verdict, unknown
 from .parameter_space import ParameterSpace
 from .solver import BoundsSolver
 from .summaries import CallFailure, Summary
@@ -26,6 +26,14 @@ from .summaries import CallFailure, Summary
 
 def check_call(solver: BoundsSolver, op: Call, summaries: Mapping[Function, Summary]) -> Check:
     """`summaries` has one for each function that is finished, so a callee without one is recursive."""
+    check = _check_against_callee(solver, op, summaries)
+    if op.declared is None or check.verdict is not Verdict.UNKNOWN:
+        return check
+    # It is declared to stay inside what it is given, and nothing shows that it does not.
+    return Check(op, _overrunning_argument(solver, op) or SAFE)
+
+
+def _check_against_callee(solver: BoundsSolver, op: Call, summaries: Mapping[Function, Summary]) -> Check:
     callee, model = op.callee, solver.model
     if callee is None:
         return Check(op, unknown(op.notation.unresolved(op.symbol)))

@@ -5,12 +5,13 @@ from __future__ import annotations
 import difflib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from polyregion.affine import user_ops
 from polyregion.affine.text.source import Source
 
 from ..lint.rules import SEVERITIES, UsageError, rule_names
@@ -25,8 +26,9 @@ _KEYS: dict[str, type] = {
     "all-functions": bool,
     "may-alias": bool,
     "strict": bool,
+    "ops": dict,
 }
-_KINDS = {list: "a list of strings", str: "a string", bool: "true or false"}
+_KINDS = {list: "a list of strings", str: "a string", bool: "true or false", dict: "a table"}
 
 
 @dataclass
@@ -35,6 +37,11 @@ class Config:
 
     root: Path = field(default_factory=Path.cwd)
     values: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def ops(self) -> dict[str, str]:
+        """What the user's own ops and functions do."""
+        return dict(self.values.get("ops", {}))
 
     def excludes(self, path: str) -> bool:
         relative = Path(os.path.relpath(path, self.root)).as_posix()
@@ -87,7 +94,23 @@ def _read(path: Path) -> Config | None:
             _validate(key, value)
         except UsageError as error:
             raise UsageError(f"{path}:{_line_of(key, text)}: {error}") from None
+    if "ops" in values:
+        values["ops"] = dict(_flattened(values["ops"]))
+    for name, kind in values.get("ops", {}).items():
+        try:
+            user_ops.validate(name, kind)
+        except ValueError as error:
+            raise UsageError(f"{path}:{_line_of(name, text)}: {error}") from None
     return Config(path.absolute().parent, values)
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Without quotes, TOML takes `my.load = "load"` for a table in a table."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
 
 
 def _line_of(key: str, text: str) -> int:

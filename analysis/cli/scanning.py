@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from polyregion.affine import Function, Module, ParseError
-from polyregion.affine.reading import read
+from polyregion.affine.reading import Reading, read
 from polyregion.affine.text.source import Source
 
 from ..lint.report import TOP, FileReport, Remark
@@ -41,15 +41,15 @@ def _guarded(path: str, work: Task) -> FileReport | None:
     return FileReport(display_name(path), [problem])
 
 
-def _whole(source: Source, analyse: Analyse, all_functions: bool) -> FileReport:
-    module = read(source, all_functions)
+def _whole(source: Source, analyse: Analyse, how: Reading) -> FileReport:
+    module = read(source, how)
     return analyse(module, module.functions)
 
 
 def _shard(
-    source: Source, analyse: Analyse, all_functions: bool, shard: shards.Shard | shards.PythonShard
+    source: Source, analyse: Analyse, how: Reading, shard: shards.Shard | shards.PythonShard
 ) -> FileReport | None:
-    share = shard.read(source, all_functions)
+    share = shard.read(source, how)
     return analyse(*share) if share else None
 
 
@@ -86,18 +86,18 @@ def _share_a_baseline_entry(shares: Sequence[FileReport | None]) -> bool:
     return len(set(used)) < len(used)
 
 
-def _plan(path: str, analyse: Analyse, all_functions: bool, jobs: int) -> _Plan:
+def _plan(path: str, analyse: Analyse, how: Reading, jobs: int) -> _Plan:
     is_large = jobs > 1 and _size(path) >= shards.MIN_BYTES
     if path != "-" and not is_large:
-        return _Plan(path, partial(_guarded, path, lambda: _whole(load(path), analyse, all_functions)))
+        return _Plan(path, partial(_guarded, path, lambda: _whole(load(path), analyse, how)))
     # Standard input can be read only once, and a file must be read to be split: do it before forking.
     sources: list[Source] = []
     failure = _guarded(path, lambda: sources.append(load(path)))
     if failure:
         return _Plan(path, lambda: failure)
     (source,) = sources
-    whole = partial(_whole, source, analyse, all_functions)
-    parts = [partial(_shard, source, analyse, all_functions, shard) for shard in shards.split(source, jobs)]
+    whole = partial(_whole, source, analyse, how)
+    parts = [partial(_shard, source, analyse, how, shard) for shard in shards.split(source, jobs)]
     return _Plan(path, partial(_guarded, path, whole), [partial(_guarded, path, part) for part in parts])
 
 
@@ -122,17 +122,17 @@ def _results(plans: Sequence[_Plan], jobs: int) -> Iterator[FileReport | None]:
 
     paths = [plan.path for plan in plans for _ in plan.tasks]
 
-    def died(position: int, how: str) -> FileReport:
-        problem = Remark(TOP, f"the worker that checked this died, with {how}")
+    def died(position: int, cause: str) -> FileReport:
+        problem = Remark(TOP, f"the worker that checked this died, with {cause}")
         return FileReport(display_name(paths[position]), [problem])
 
     return run_all(tasks, jobs, died)
 
 
-def scan(paths: Sequence[str], analyse: Analyse, all_functions: bool, jobs: int) -> Iterator[FileReport]:
+def scan(paths: Sequence[str], analyse: Analyse, how: Reading, jobs: int) -> Iterator[FileReport]:
     """`analyse` reports on some functions of a module. A `jobs` of 0 is one for each core."""
     jobs = jobs or _cores()
-    plans = [_plan(path, analyse, all_functions, jobs) for path in paths]
+    plans = [_plan(path, analyse, how, jobs) for path in paths]
     results = _results(plans, jobs)
     progress = Progress(sum(len(plan.tasks) for plan in plans))
     for plan in plans:

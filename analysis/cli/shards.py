@@ -14,9 +14,10 @@ from typing import NamedTuple, TypeAlias
 
 from polyregion.affine import Function, Module
 from polyregion.affine.mlir import read_mlir
-from polyregion.affine.reading import is_notebook, is_python
+from polyregion.affine.reading import Reading, is_notebook, is_python
 from polyregion.affine.text.scanner import STRING, SUFFIX
 from polyregion.affine.text.source import Source
+from polyregion.affine.user_ops import apply_declarations
 
 Share: TypeAlias = tuple[Module, list[Function]]
 
@@ -47,9 +48,9 @@ class Shard(NamedTuple):
     skipped: dict[int, int]
     is_first: bool
 
-    def read(self, source: Source, all_functions: bool) -> Share | None:
+    def read(self, source: Source, how: Reading) -> Share | None:
         """None if the guess was wrong."""
-        module = read_mlir(source, self.skipped)
+        module = apply_declarations(read_mlir(source, self.skipped), how.ops)
         ends = {function.start: function.end for function in module.functions if not function.nested}
         if module.errors or any(ends.get(span.start) != span.end for span in self.own):
             return None
@@ -64,11 +65,11 @@ class PythonShard(NamedTuple):
 
     kernels: slice
 
-    def read(self, source: Source, all_functions: bool) -> Share | None:
+    def read(self, source: Source, how: Reading) -> Share | None:
         """None if there are errors, omissions or arrays of the module, which shards cannot share."""
         from polyregion.affine.python import read_python
 
-        module = read_python(source, all_functions, self.kernels)
+        module = apply_declarations(read_python(source, how.all_functions, self.kernels), how.ops)
         is_whole = not (module.errors or module.omissions)
         is_separable = is_whole and all(op.is_function for op in module.parts[0].children())
         return (module, module.functions) if is_separable else None

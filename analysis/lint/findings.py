@@ -24,7 +24,8 @@ from ..model.assumptions import Assumption, AssumptionError
 from ..model.unchecked import unchecked_in, unchecked_outside_functions
 from . import remarks
 from .conditions import Contract
-from .messages import identity_text, subject
+from .dumps import Dumps, first_of_each
+from .messages import identity_text
 from .races import race_problems
 from .remarks import Explanation
 from .report import EarlierIdentities, FileReport, Finding, function_entry, positioned
@@ -75,8 +76,9 @@ class _Problem(NamedTuple):
     rule: str
     op: Node
     explain: Callable[[], Explanation]
-    #: Gives what passes leave alone, by which the same problem is known in the next dump.
-    signature: Callable[[], Hashable]
+    #: By these two it is known in the next dump: the checks that fail, and what else passes leave alone.
+    checks: Sequence[Check] = ()
+    signature: Hashable = None
     #: What a baseline knows it by, if that is not the op's text.
     identity: str | None = None
     earlier_identities: EarlierIdentities | None = None
@@ -91,9 +93,7 @@ class _Linter:
         self.suppressions = Suppressions(module.source)
         self.report = FileReport.on(module)
         self._problems: dict[Finding, _Problem] = {}
-        self._has_dumps = any(part.dump for part in module.parts)
-        #: For dumps of passes: the problems of the latest version of each function.
-        self._previous: dict[str | None, set[Hashable]] = {}
+        self._dumps = Dumps() if any(part.dump for part in module.parts) else None
 
     def identify(self) -> None:
         report = self.report
@@ -106,8 +106,8 @@ class _Linter:
                 *self._bounds_problems(function, checks, function in cleared),
                 *self._races(function),
             ]
-            if self._has_dumps:
-                problems = self._new_in_dump(function, problems)
+            if self._dumps:
+                problems = self._dumps.new_problems(self.checker.model(function), checks, problems)
             for problem in problems:
                 self._add_finding(function, problem)
         self._list_unchecked()
@@ -145,6 +145,8 @@ class _Linter:
     def _list_unchecked(self) -> None:
         found = unchecked_in(self.functions, self.checker.assumptions)
         found += unchecked_outside_functions(self.module)
+        if self._dumps:
+            found = first_of_each(found)
         self.report.unchecked = unchecked_entries(found, self.suppressions)
         self.report.counts["ignored"] += len(found) - len(self.report.unchecked)
 
@@ -171,9 +173,9 @@ class _Linter:
             elif verdict is Verdict.CONDITIONAL:
                 conditional.append(check)
             elif verdict is Verdict.UNKNOWN:
-                yield _Problem(rule, op, partial(remarks.explain_unknown, check), partial(subject, op))
+                yield _Problem(rule, op, partial(remarks.explain_unknown, check), [check])
             else:
-                yield _Problem(rule, op, partial(remarks.explain_failure, check), partial(_failure, check))
+                yield _Problem(rule, op, partial(remarks.explain_failure, check), [check])
         if conditional:
             yield self._condition(function, conditional)
 
@@ -182,7 +184,13 @@ class _Linter:
         contract = Contract(self.checker.model(function), conditional)
         explain = partial(contract.explain, self.options.verbose)
         return _Problem(
-            "conditional", function, explain, _known(contract.text), contract.text, contract.earlier_texts
+            "conditional",
+            function,
+            explain,
+            conditional,
+            contract.text,
+            contract.text,
+            contract.earlier_texts,
         )
 
     def _wraps(self, checks: list[Check]) -> Iterator[_Problem]:
@@ -195,22 +203,13 @@ class _Linter:
             wrap = find_wrap(self.checker.model(op.function), check)
             if wrap and self._is_wanted("wraps-around", op):
                 explain = partial(remarks.explain_wrap, check, wrap)
-                yield _Problem("wraps-around", op, explain, _known(wrap.dimension))
+                yield _Problem("wraps-around", op, explain, signature=wrap.dimension)
 
     def _races(self, function: Function) -> Iterator[_Problem]:
         model, options = self.checker.model(function), self.options
         for race in race_problems(model, options.rules, options.may_alias, self.checker.assumptions):
             if self._is_wanted(race.rule, race.op, *race.related):
-                yield _Problem(race.rule, race.op, race.explain, _known(race.signature))
-
-    def _new_in_dump(self, function: Function, problems: list[_Problem]) -> list[_Problem]:
-        """Those that the version of the function in the dump before did not have already."""
-        keys = [(problem.rule, problem.signature()) for problem in problems]
-        known = self._previous.get(function.name, set())
-        self._previous[function.name] = set(keys)
-        if not function.part.dump:
-            return problems
-        return [problem for problem, key in zip(problems, keys, strict=True) if key not in known]
+                yield _Problem(race.rule, race.op, race.explain, signature=race.signature)
 
     def _add_finding(self, function: Function, problem: _Problem) -> None:
         op = problem.op
@@ -219,6 +218,7 @@ class _Linter:
         finding.earlier_identities = problem.earlier_identities
         if dump := function.part.dump:
             finding.dump = dump.partition(" ")[2]
+            finding.may_be_in_input = self._dumps is not None and function in self._dumps.first_versions
         self._problems[finding] = problem
         self.report.findings.append(finding)
 
@@ -233,25 +233,14 @@ class _Linter:
         return [found for found in self.suppressions.findings(rules, read) if found.rule in rules]
 
 
-def _known(signature: Hashable) -> Callable[[], Hashable]:
-    return lambda: signature
-
-
-def _failure(check: Check) -> Hashable:
-    """The element at which a check fails, and whether it is a write."""
-    op, witness = check.node, check.witness
-    is_write = op.is_write if isinstance(op, Access) else None
-    if witness is None:
-        return is_write, subject(op)
-    return is_write, *witness.index, *witness.shape
-
-
 def _explain(finding: Finding, problem: _Problem) -> None:
     remark, notes, details = problem.explain()
     op = problem.op
     function = op if isinstance(op, Function) else op.function
     if dump := function.part.dump:
         remark.message += f", first seen {dump[0].lower()}{dump[1:]}"
+    if finding.may_be_in_input:
+        remark.message += "; no earlier dump shows this code, so it may have been in the input"
     if origin := finding.origin:
         column = f":{origin.column}" if origin.column else ""
         remark.lines.append(f"from {origin.path}:{origin.line}{column}")

@@ -112,6 +112,8 @@ class Finding:
     dump: str | None = None
     #: Only until the report has been sifted.
     earlier_identities: EarlierIdentities | None = None
+    #: Whether no earlier dump shows its function.
+    may_be_in_input: bool = False
 
     @property
     def severity(self) -> Severity:
@@ -139,6 +141,7 @@ class Finding:
             entry["origin"] = self.origin._asdict()
         if self.dump:
             entry["pass"] = self.dump
+            entry["may_be_in_input"] = self.may_be_in_input
         return entry
 
 
@@ -172,7 +175,8 @@ class FileReport:
     @classmethod
     def on(cls, module: Module) -> FileReport:
         """One that has the module's errors, and nothing else yet."""
-        return cls(module.source.path, [Remark.of_error(error, module.source) for error in module.errors])
+        errors = [Remark.of_error(error, module.source) for error in module.errors]
+        return cls(module.source.path, errors, counts=Counter(repeats=module.num_repeats))
 
     def note_function(self, function: Function, assumptions: Sequence[Assumption]) -> None:
         self.counts["functions"] += 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from polyregion import affine
 from polyregion.affine import Function, Module
@@ -25,15 +25,17 @@ def assert_in_bounds(
     allow_conditional: bool = False,
     allow_unknown: bool = False,
     strict: bool = False,
+    ops: Mapping[str, str] | None = None,
 ) -> None:
     """Raise AssertionError, with the lint's report, unless every check is proved safe. That is exact.
 
     `target` is a module, a function, a path, MLIR text, or a Python kernel. As in the lint, `ignore`
     comments count, and a private function is judged by its calls. A target with no function fails.
     What is unchecked gives an `UncheckedWarning`, or with `strict` fails too.
+    `ops` is that of `parse`, for a target that is yet to be read.
     """
     __tracebackhide__ = True
-    loaded = _load(target)
+    loaded = _load(target, ops)
     if isinstance(loaded, Module):
         module, functions = loaded, loaded.functions
     else:
@@ -57,11 +59,15 @@ def assert_in_bounds(
         warnings.warn(message.rstrip(), UncheckedWarning, stacklevel=2)
 
 
-def _load(target: Module | Function | str | os.PathLike[str] | Callable[..., object]) -> Module | Function:
+def _load(
+    target: Module | Function | str | os.PathLike[str] | Callable[..., object], ops: Mapping[str, str] | None
+) -> Module | Function:
     if isinstance(target, Module | Function):
+        if ops:
+            raise ValueError("this target has been read already; give `ops` to the function that reads it")
         return target
     if isinstance(target, str) and "{" in target and not os.path.exists(target):
-        return affine.parse(target)
+        return affine.parse(target, ops=ops)
     if isinstance(target, str | os.PathLike):
-        return affine.parse_file(target)
-    return affine.parse_python(target)
+        return affine.parse_file(target, ops=ops)
+    return affine.parse_python(target, ops=ops)

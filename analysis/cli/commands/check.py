@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from polyregion.affine import Function, Module
-from polyregion.affine.reading import is_python
+from polyregion.affine.reading import Reading, is_python
 
 from ...lint import baseline
 from ...lint.findings import Options, Sift, lint
@@ -29,7 +29,7 @@ from ..config import Config, find_config
 from ..files import SUFFIXES, discover
 from ..scanning import scan
 from ..version import version
-from .common import add_analysis_arguments, require_used
+from .common import add_analysis_arguments, add_config_argument, require_used
 
 
 class Format(StrEnum):
@@ -50,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_analysis_arguments(parser, with_aliasing=True)
     add("--baseline", type=Path, metavar="FILE", help="do not report the findings that this file lists")
     add("--write-baseline", type=Path, metavar="FILE", help="record the present findings in this file")
-    add("--config", metavar="FILE", help="the pyproject.toml to use, instead of the nearest one")
+    add_config_argument(parser)
     add("--force-exclude", action="store_true", help="apply excludes to paths on the command line too")
     add("--color", choices=("auto", "always", "never"), default="auto")
     add("-v", "--verbose", action="store_true", help="also list what is unknown or unchecked, and why")
@@ -98,7 +98,8 @@ def _reports(
         return lint(module, options, functions, sift)
 
     idle = set()
-    for report in scan(files, analyse, options.all_functions, arguments.jobs):
+    how = Reading(options.all_functions, config.ops, repeats=False)
+    for report in scan(files, analyse, how, arguments.jobs):
         if is_python(report.path) and not (report.counts["functions"] or report.errors):
             idle.add(report.path)
         yield report

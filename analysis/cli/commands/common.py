@@ -8,12 +8,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from polyregion.affine import Function, Module
+from polyregion.affine.reading import Reading
 
 from ...lint.formats.frame import render_json
 from ...lint.formats.text import render_errors
 from ...lint.report import FileReport, function_entry
 from ...lint.rules import UsageError
 from ...model.assumptions import Assumption, AssumptionError
+from ..config import find_config
 from ..scanning import scan
 
 
@@ -32,12 +34,19 @@ def add_analysis_arguments(parser: argparse.ArgumentParser, with_aliasing: bool)
         add("--may-alias", action="store_true", help="let memref arguments overlap each other and globals")
 
 
+def add_config_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--config", metavar="FILE", help="the pyproject.toml to use, instead of the nearest one"
+    )
+
+
 def add_file_arguments(parser: argparse.ArgumentParser, *formats: str) -> None:
     parser.add_argument(
         "file", metavar="FILE", help="an MLIR or Python file, or - for MLIR on standard input"
     )
     parser.add_argument("--format", choices=("text", "json", *formats), default="text")
     parser.add_argument("--function", metavar="NAME", help="only the function of this name")
+    add_config_argument(parser)
 
 
 def for_each_function(
@@ -46,6 +55,7 @@ def for_each_function(
     """Print what `describe` gives for each function, which is text or else the fields of its JSON entry."""
     assumptions = [Assumption(text) for text in arguments.assume]
     wanted = arguments.function and arguments.function.removeprefix("@")
+    how = Reading(arguments.all_functions, find_config([arguments.file], arguments.config).ops)
 
     def analyse(module: Module, functions: Sequence[Function]) -> FileReport:
         report = FileReport.on(module)
@@ -61,7 +71,7 @@ def for_each_function(
             function.cache.clear()
         return report
 
-    (report,) = scan([arguments.file], analyse, arguments.all_functions, arguments.jobs)
+    (report,) = scan([arguments.file], analyse, how, arguments.jobs)
     sys.stderr.write(render_errors(report))
     if wanted and not (report.counts["functions"] or report.errors):
         raise UsageError(f"{arguments.file} has no function {arguments.function}")

@@ -11,9 +11,12 @@ from polyregion.affine import Function, Module
 from polyregion.affine.mlir import read_mlir
 from polyregion.affine.reading import is_python
 from polyregion.affine.text.source import printable
+from polyregion.affine.user_ops import apply_declarations
 
 from ...lint.messages import parameter_text
+from ..config import find_config
 from ..files import load
+from .common import add_config_argument
 
 if TYPE_CHECKING:
     from polyregion.affine.runtime import Fault
@@ -35,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     what.add_argument(
         "--replay", type=_count, metavar="LINE", help="instead, run the witness of the check on this line"
     )
+    add_config_argument(parser)
     parser.add_argument("--trace", action="store_true", help="list every access on standard error")
     parser.add_argument(
         "--keep-going", action="store_true", help="go on past faults, and report each op once"
@@ -65,7 +69,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from polyregion.affine.runtime import LimitError, RunError  # NumPy stays out of the other commands.
 
     try:
-        module = _read(arguments.file)
+        module = _read(arguments.file, arguments.config)
         return _run(module, arguments) if arguments.replay is None else _replay(module, arguments)
     except _UsageError as error:
         _complain(printable(f"{arguments.file}: error: {error}"))
@@ -81,10 +85,10 @@ def _complain(message: object) -> None:
     print(message, file=sys.stderr)
 
 
-def _read(path: str) -> Module:
+def _read(path: str, config: str | None) -> Module:
     if is_python(path):
         raise _UsageError("only MLIR can be run; Python runs itself")
-    module = read_mlir(load(path))
+    module = apply_declarations(read_mlir(load(path)), find_config([path], config).ops)
     if module.errors:
         raise module.errors[0]
     return module

@@ -66,7 +66,9 @@ def num_checks(counts: Counter[str]) -> int:
 def unchecked_lines(counts: Counter[str]) -> list[str]:
     """A sentence for each kind of thing that was not looked at, and one if that is everything."""
     lines = []
-    if not num_checks(counts):
+    if not num_checks(counts) and counts["errors"]:
+        lines.append("nothing was checked")
+    elif not num_checks(counts):
         lacking = "access, view or call that is modelled" if counts["functions"] else "function or kernel"
         lines.append(f"nothing was checked: there is no {lacking}")
     for kind, noun, words in _UNCHECKED:
@@ -89,6 +91,7 @@ def summary(counts: Counter[str], is_verbose: bool) -> str:
         ("possible-race", "possible race", "in parallel loops"),
         ("benign-race", "benign race", "in parallel loops, between writes of one value"),
         ("cleared", "failing check", "in private functions that no call lets fail"),
+        ("repeats", "dump", "only repeated an earlier one"),
         ("ignored", "finding", "hidden by comments"),
         ("baselined", "finding", "hidden by the baseline"),
         ("errors", "error", "in the input; what could not be read was not checked"),

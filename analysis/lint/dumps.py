@@ -1,0 +1,230 @@
+"""Dumps of passes: which problems of a function are new, though passes rewrite the ops that have them.
+
+Nothing ties an op to its successors, so a fault is known by what passes leave alone: the argument or
+global that it is on, and whether it reads or writes. A failure is new if no earlier one accounts for it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, TypeVar
+
+import islpy as isl
+
+from polyregion.affine import Location
+from polyregion.affine.tree import Access, Function, Node, Value
+
+from ..bounds.checks import Check
+from ..bounds.outcomes import Verdict
+from ..model.model import Model
+from ..model.unchecked import Unchecked
+from ..presburger import sets
+
+
+class Problem(Protocol):
+    @property
+    def rule(self) -> str: ...
+    @property
+    def op(self) -> Node: ...
+    @property
+    def checks(self) -> Sequence[Check]:
+        """Those that fail, for a rule about bounds."""
+
+    @property
+    def signature(self) -> Hashable:
+        """What passes leave alone of it, besides its rule and its memory."""
+
+
+P = TypeVar("P", bound=Problem)
+#: The position of an argument or the name of a global. Passes make and merge all other memory.
+Root = int | str | None
+
+
+class Element(NamedTuple):
+    """Where an access leaves its `shape`: at `subscript`, of all in `extent`, in `dimension`."""
+
+    shape: tuple[int, ...]
+    dimension: int
+    subscript: int
+    extent: tuple[int | None, int | None]
+
+    def includes(self, other: Element) -> bool:
+        """Whether `other` may be some of the same iterations, as after unrolling or peeling."""
+        low, high = self.extent
+        is_within = (low is None or low <= other.subscript) and (high is None or other.subscript <= high)
+        return (self.shape, self.dimension) == (other.shape, other.dimension) and is_within
+
+
+class Fault(NamedTuple):
+    """A failing check. Only that of an access `is_write` or not, and has an `element`."""
+
+    root: Root
+    is_write: bool | None
+    element: Element | None
+    origin: Location | None
+
+    def may_become(self, later: Fault) -> bool:
+        """Whether rewriting its op can give `later`."""
+        return _agree(self.root, later.root) and _agree(self.is_write, later.is_write)
+
+    def is_still(self, later: Fault) -> bool:
+        """Whether `later` is the same fault, or comes of it while its op is still there."""
+        if self.origin and self.origin == later.origin:
+            return True
+        if self.root != later.root or not _agree(self.is_write, later.is_write):
+            return False
+        if self.element is None or later.element is None:
+            return True  # A view that is too large makes the accesses through it fail.
+        return self.element.includes(later.element)
+
+
+def _agree(one: object, other: object) -> bool:
+    return one is None or other is None or one == other
+
+
+@dataclass
+class History:
+    """What has been reported of one function."""
+
+    #: The failures in the latest dump, and earlier ones that may only have gone out of sight.
+    faults: list[Fault] = field(default_factory=list)
+    #: The sets of parameter values that its conditions have asked for.
+    conditions: list[isl.Set] = field(default_factory=list)
+    seen: set[Hashable] = field(default_factory=set)
+
+
+class Dumps:
+    """Takes the functions of a file in order. One that is in no dump starts afresh."""
+
+    def __init__(self) -> None:
+        #: By a function's name, and then by that of its module, since a dump may or may not show that.
+        self._histories: dict[str | None, dict[str | None, History]] = {}
+        #: The versions whose problems may have been there before any pass ran.
+        self.first_versions: set[Function] = set()
+        self._part: Function | None = None
+        self._has_seen_all = False
+        #: Faults that left a function in this dump. A function that is new in it may have been outlined.
+        self._moved: list[Fault] = []
+
+    def new_problems(self, model: Model, checks: Sequence[Check], problems: Sequence[P]) -> list[P]:
+        function = model.function
+        history = self._history(function)
+        failing = [
+            check for problem in problems if problem.rule == "out-of-bounds" for check in problem.checks
+        ]
+        faults = {check: _fault(model, check) for check in failing}
+        earlier = history.faults
+        gone = [old for old in earlier if not any(map(old.is_still, faults.values()))]
+
+        def is_accounted_for(check: Check) -> bool:
+            fault = faults.get(check) or _fault(model, check)
+            return any(old.is_still(fault) for old in earlier) or any(old.may_become(fault) for old in gone)
+
+        fresh = [problem for problem in problems if _is_new(history, model, problem, is_accounted_for)]
+        history.seen.update(_key(model, problem) for problem in problems)
+        history.faults = list(faults.values())
+        if model.unchecked or any(
+            check.verdict in (Verdict.UNKNOWN, Verdict.CONDITIONAL) for check in checks
+        ):
+            history.faults += [old for old in gone if not any(map(old.may_become, faults.values()))]
+        self._moved += gone
+        return fresh
+
+    def _history(self, function: Function) -> History:
+        if function.part is not self._part:
+            self._has_seen_all |= self._part is not None and _shows_all(self._part)
+            self._part, self._moved = function.part, []
+        by_module, module = self._histories.setdefault(function.name, {}), _module_name(function)
+        if not function.part.dump:
+            by_module[module] = History()
+        if module in by_module:
+            return by_module[module]
+        namesakes = [history for name, history in by_module.items() if _agree(name, module)]
+        if namesakes:
+            return namesakes[0]
+        if not self._has_seen_all:
+            self.first_versions.add(function)
+        by_module[module] = History([fault._replace(root=None, element=None) for fault in self._moved])
+        return by_module[module]
+
+
+def _is_new(
+    history: History, model: Model, problem: Problem, is_accounted_for: Callable[[Check], bool]
+) -> bool:
+    checks = [check for check in problem.checks if not is_accounted_for(check)]
+    if problem.checks and not checks:
+        return False
+    if problem.rule == "out-of-bounds":
+        return True
+    if _key(model, problem) in history.seen:
+        return False
+    return problem.rule != "conditional" or _asks_for_more(history, model, checks)
+
+
+def _asks_for_more(history: History, model: Model, checks: Sequence[Check]) -> bool:
+    """Whether some arguments that met all earlier conditions fail now. It notes the conditions, if so."""
+    needed = [check.safe_when for check in checks]
+    known = [condition for condition in needed if condition is not None]
+    try:
+        with sets.budget(5):
+            allowed = model.converter.facts(model.variables.values())
+            for condition in history.conditions:
+                allowed &= condition
+            if len(known) == len(needed) and all(allowed <= condition for condition in known):
+                return False
+    except sets.TooHard:
+        pass
+    history.conditions += known
+    return True
+
+
+def _key(model: Model, problem: Problem) -> Hashable:
+    op = problem.op
+    return problem.rule, _root(model, op.operands[0]) if op.operands else None, problem.signature
+
+
+def _fault(model: Model, check: Check) -> Fault:
+    op, example = check.node, check.outcome.example
+    root = _root(model, check.memref_value)
+    if not isinstance(op, Access):
+        return Fault(root, None, None, op.origin)
+    if example is None or example.detail.dimension is None:
+        return Fault(root, op.is_write, None, op.origin)
+    witness, detail = example
+    dimension = example.detail.dimension
+    element = Element(
+        tuple(witness.shape), dimension, witness.index[dimension], detail.extent or (None, None)
+    )
+    return Fault(root, op.is_write, element, op.origin)
+
+
+def _root(model: Model, value: Value | None) -> Root:
+    if value in model.buffers and value is not None:
+        allocation = model.buffers[value].allocation
+        if allocation.declaration:
+            return allocation.name
+        value = allocation.value
+    arguments = model.function.arguments
+    return arguments.index(value) if value in arguments else None
+
+
+def _module_name(function: Function) -> str | None:
+    name = function.parent.attributes.get("sym_name") if function.parent else None
+    return name if isinstance(name, str) else None
+
+
+def _shows_all(part: Function) -> bool:
+    """Whether it has a whole module, and not just the function that a pass ran on."""
+    return any(op.regions and not op.is_function for op in part.children())
+
+
+def first_of_each(entries: Iterable[Unchecked]) -> list[Unchecked]:
+    """What is unchecked, without the ops of a kind that an earlier dump had in the same function."""
+    first_parts: dict[Hashable, Function] = {}
+    kept = []
+    for entry in sorted(entries, key=lambda entry: entry.start):
+        part = entry.node.function.part if entry.node else None
+        if not part or first_parts.setdefault((entry.function, entry.message), part) is part or not part.dump:
+            kept.append(entry)
+    return kept

@@ -1,0 +1,155 @@
+"""In the dumps of mlir-opt's passes, one fault is one finding."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from polyregion.affine.mlir.parser import Parser
+
+STENCIL = """
+func.func @f(%A: memref<8x16xf32>, %B: memref<8x16xf32>) {
+  affine.for %i = 0 to 8 {
+    affine.for %j = 0 to 16 {
+      %v = affine.load %A[%i, %j + 2] : memref<8x16xf32>
+      affine.store %v, %B[%i, %j] : memref<8x16xf32>
+    }
+  }
+  return
+}
+"""
+THROUGH_A_VIEW = """
+func.func @f(%A: memref<8x16xf32>, %x: f32) {
+  %T = memref.subview %A[6, 0] [2, 16] [1, 1] : memref<8x16xf32> to memref<2x16xf32, strided<[16, 1], offset: 96>>
+  affine.for %i = 0 to 3 {
+    affine.for %j = 0 to 16 {
+      memref.store %x, %T[%i, %j] : memref<2x16xf32, strided<[16, 1], offset: 96>>
+    }
+  }
+  return
+}
+"""
+PARALLEL = """
+func.func @f(%A: memref<16xf32>, %x: f32) {
+  affine.parallel (%i) = (0) to (17) {
+    affine.store %x, %A[%i] : memref<16xf32>
+  }
+  return
+}
+"""
+RACING = PARALLEL.replace("%A[%i]", "%A[%i floordiv 2]").replace(
+    "affine.store %x", "%v = affine.load %A[0] : memref<16xf32>\n affine.store %v"
+)
+DYNAMIC = """
+func.func @f(%A: memref<?xf32>, %n: index, %x: f32) {
+  affine.for %i = 0 to %n {
+    affine.store %x, %A[%i] : memref<?xf32>
+  }
+  return
+}
+"""
+TIDY = "--canonicalize --cse"
+PIPELINES = {
+    "tiles": "--pass-pipeline=builtin.module(func.func(affine-loop-tile{tile-size=4},affine-loop-unroll),"
+    "canonicalize,cse,lower-affine,convert-scf-to-cf)",
+    "unrolled": "--pass-pipeline=builtin.module(cse,func.func(affine-loop-unroll{unroll-factor=-1}),"
+    "canonicalize,cse,lower-affine)",
+    "flat": f"--cse --lower-affine --fold-memref-alias-ops --flatten-memref --expand-strided-metadata {TIDY}",
+    "vectors": f"--cse --affine-super-vectorize=virtual-vector-size=4 --lower-affine --convert-vector-to-scf {TIDY}",
+    "kernels": "--cse --lower-affine --gpu-map-parallel-loops --convert-parallel-loops-to-gpu --lower-affine "
+    f"--gpu-launch-sink-index-computations --gpu-kernel-outlining {TIDY}",
+}
+
+
+def dumped(text, flags):
+    program = shutil.which("mlir-opt-22")
+    if program is None:
+        pytest.skip("mlir-opt-22 is not installed")
+    command = [program, *flags.split(), "--mlir-print-ir-after-all", "--mlir-disable-threading"]
+    done = subprocess.run(command, input=text, capture_output=True, text=True, check=True)
+    return done.stderr + done.stdout
+
+
+def by_hand(*versions):
+    return "".join(
+        f"// -----// IR Dump After P{k} (p{k}) //----- //{text}" for k, text in enumerate(versions)
+    )
+
+
+@pytest.fixture
+def findings(cli):
+    def run(text):
+        [file] = json.loads(cli("check", "-", "--format", "json", stdin=text).out)["files"]
+        assert not file["errors"]
+        return [found for found in file["findings"] if found["severity"] != "note"]
+
+    return run
+
+
+@pytest.mark.parametrize("flags", PIPELINES.values(), ids=PIPELINES)
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        (STENCIL, "out-of-bounds"),
+        (THROUGH_A_VIEW, "out-of-bounds"),
+        (PARALLEL, "out-of-bounds"),
+        (RACING, "race"),
+        (DYNAMIC, "conditional"),
+    ],
+    ids=["stencil", "view", "parallel", "racing", "dynamic"],
+)
+def test_one_fault_is_one_finding(findings, text, rule, flags):
+    [found] = findings(dumped(text, flags))
+    assert (found["rule"], found["may_be_in_input"]) == (rule, True)
+    assert found["message"].endswith("it may have been in the input")
+
+
+def test_a_later_fault_is_blamed_on_its_pass_alone(findings):
+    right = STENCIL.replace("%j + 2", "%j")
+    [found] = findings(by_hand(right, STENCIL) + dumped(STENCIL, PIPELINES["tiles"]))
+    assert (found["pass"], found["may_be_in_input"]) == ("P1 (p1)", False)
+    assert "input" not in found["message"]
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        STENCIL.replace("%B[%i, %j]", "%B[%i + 1, %j]"),
+        STENCIL.replace("%B[%i, %j]", "%A[%i, %j + 2]"),
+        STENCIL.replace("affine.store", "affine.load %A[%i - 1, %j] : memref<8x16xf32>\n affine.store"),
+        STENCIL.replace("%j + 2", "%j").replace("%B[%i, %j]", "%B[%i + 1, %j]"),
+        STENCIL.replace("@f", "@g") + STENCIL,
+    ],
+    ids=["other memref", "a write", "other element", "instead", "other function"],
+)
+def test_a_second_fault_is_a_second_finding(findings, second):
+    assert [found["pass"] for found in findings(by_hand(STENCIL, second))] == ["P0 (p0)", "P1 (p1)"]
+
+
+def test_a_condition_is_reported_again_only_if_it_asks_for_more(findings):
+    versions = [DYNAMIC.replace("%A[%i]", f"%A[%i {shift}]") for shift in ("", "floordiv 2", "+ 1", "- 1")]
+    assert [(found["rule"], found["pass"]) for found in findings(by_hand(*versions))] == [
+        ("conditional", "P0 (p0)"),
+        ("conditional", "P2 (p2)"),
+        ("out-of-bounds", "P3 (p3)"),
+    ]
+
+
+def test_each_function_has_a_first_dump(findings):
+    found = findings(dumped(STENCIL + STENCIL.replace("@f", "@g"), PIPELINES["tiles"]))
+    assert [each["may_be_in_input"] for each in found] == [True, True]
+
+
+def test_what_is_unchecked_is_listed_once(cli):
+    text = DYNAMIC.replace("return", "my.op %A : memref<?xf32>\n return")
+    result = cli("check", "-", "--strict", stdin=by_hand(text, text.replace("%i", "%k")))
+    assert (result.status, result.out.count("[unchecked]")) == (1, 1)
+
+
+def test_passes_that_change_nothing_are_not_even_read(cli, monkeypatch):
+    text, read, original = dumped(STENCIL, "--cse " * 200 + "-o /dev/null"), [], Parser.part
+    monkeypatch.setattr(Parser, "part", lambda *arguments: read.append(1) or original(*arguments))
+    out = cli("check", "-", stdin=text).out
+    assert len(read) == 2 and out.count("error:") == 1
+    assert "199 dumps only repeated an earlier one" in out

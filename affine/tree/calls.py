@@ -7,9 +7,11 @@ from math import inf
 
 from .cache import per_function
 from .control import Exit, ExitKind
+from .flow import always_exits
 from .functions import Call, Function
 from .nodes import Node
 from .semantics import Control, semantics
+from .types import ScalarType
 
 #: A call is followed only if no chain of calls from it is longer than this.
 MAX_CALL_DEPTH = 32
@@ -49,10 +51,12 @@ def returns_to(op: Node, callee: Function) -> Sequence[Node]:
 @per_function
 def _returns(function: Function) -> list[Node]:
     ops = list(function.walk())
+    exits = [op for op in ops if isinstance(op, Exit) and op.kind is ExitKind.RETURN]
+    if not exits:
+        return [op for op in ops if semantics(op).control is Control.RETURN]
     # An `Exit` has an operand for each part of a tuple, and a function may also end without one.
-    if any(isinstance(op, Exit) and op.kind is ExitKind.RETURN for op in ops):
-        return []
-    return [op for op in ops if semantics(op).control is Control.RETURN]
+    are_numbers = all(isinstance(value.type, ScalarType) for op in exits for value in op.operands)
+    return [*exits] if are_numbers and always_exits(function.body) else []
 
 
 @per_function

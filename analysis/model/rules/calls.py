@@ -9,13 +9,14 @@ from polyregion.affine.tree import Call, ExitKind, Function, Node, Value
 from polyregion.affine.tree.calls import followed_callee, returns_to
 from polyregion.affine.tree.types import MemRefType
 
-from ...presburger.conditions import TRUE, Condition, Substitution, all_of, negation, select, truth
+from ...presburger.conditions import TRUE, Condition, Substitution, all_of, any_of, negation, select, truth
 from ...presburger.terms import Atom, Role, Term, Unknown, Variable
 from ..arguments import passed_terms
 from ..assumptions import AssumptionError
 from ..buffers import Buffer
 from ..builder import EarlyExit, ModelBuilder, rule, width
 from ..model import Model
+from ..walk import is_on_parameters
 from ..wording import describe
 from .memory import size_requirements
 
@@ -71,13 +72,23 @@ class _Results:
                 self._define_memref(result, values)
             elif width(result) and all(value in self.callee.terms for value in values):
                 self._define_integer(result, [self.callee.terms[value] for value in values])
-        holds = self._substitute.condition(self.callee.asserted_preconditions)
+        holds = self._substitute.condition(self._may_return())
         if holds is TRUE:
             return ()
         if any(leaf.is_unknown for leaf in holds.leaves):
             self.builder.scope = self.builder.scope.where(holds)
             return ()
         return [EarlyExit(ExitKind.RAISE, None, negation(holds), is_assertion=True)]
+
+    def _may_return(self) -> Condition:
+        """What the callee's parameters must meet for it to get past its assertions."""
+        if self.callee.asserted_preconditions is TRUE:
+            return TRUE
+        paths = []
+        for end in self.returns:
+            steps = (scope.own_condition() for scope in self.callee.scopes[end].chain() if not scope.levels)
+            paths.append(all_of(filter(is_on_parameters, steps)))
+        return any_of(paths)
 
     def _define_integer(self, result: Value, terms: Sequence[Term]) -> None:
         bits = width(result) or 64

@@ -235,11 +235,47 @@ TAIL = "memref<?xf32, strided<[1], offset: ?>>"
         (call("before", "%n", "index", "index") + f"memref.load %A[%R] : {T}", "safe"),
         (call("either", "%b", "i1", "index") + f"memref.load %A[%R] : {T}", "safe"),
         ("%big = arith.constant 65536 : i32\n" + call("square", "%big", "i32", "i32") + f"%k = arith.index_cast %R : i32 to index memref.load %A[%k] : {T}", "unknown"),
+        (f"%U = memref.cast %A : {T} to memref<*xf32>\n" + call("printMemrefF32", "%U", "memref<*xf32>"), "safe"),
         (f"%V = memref.reinterpret_cast %A to offset: [0], sizes: [9], strides: [1] : {T} to memref<9xf32> %U = memref.cast %V : memref<9xf32> to memref<*xf32>\n" + call("printMemrefF32", "%U", "memref<*xf32>"), "unknown"),
     ],
 )  # fmt: skip
 def test_the_verdict_after_a_call(body, verdict):
     assert verdicts(body, f"{ARGUMENTS}, %n: index", SIZED)[-1] == verdict
+
+
+@pytest.mark.parametrize(
+    ("decorator", "body"),
+    [
+        ("njit", "return min(max(i, 0), n - 1)"),
+        ("njit", "return i + 1"),
+        ("njit", "return (i + n) % 4"),
+        ("njit", "if i < 0: return -i\n    if i >= n: return 2 * n - i\n    return i"),
+        ("njit", "assert i < n\n    return i"),
+        ("njit", "if i > 10: return i\n    assert i < n\n    return i"),
+        ("njit('int64(int32, int64)')", "return i"),
+    ],
+)
+def test_an_integer_that_a_kernel_returns(decorator, body):
+    text = f"""import numpy as np
+from numba import njit
+@{decorator}
+def g(i: int, n: int):
+    {body}
+@njit
+def f(i: int):
+    a = np.zeros(6)
+    return a[g(i, 6)]
+"""
+    pytest.importorskip("numba")
+    exec(text, names := {})
+    (check,) = (check for check in check_bounds(parse_python(text)["f"]) if check.node.name != "func.call")
+    assert check.verdict != "unknown"
+    for i in range(-20, 20):
+        try:
+            fits = -6 <= names["g"](i, 6) < 6
+        except AssertionError:
+            continue
+        assert fits == (check.verdict == "safe" or not at(check.safe_when, {"i": i}).is_empty())
 
 
 def test_a_function_of_the_runners_name_that_has_a_body_is_followed():

@@ -6,14 +6,13 @@ from collections.abc import Callable, Mapping
 
 import islpy as isl
 
-from polyregion.affine.tree import Call, Function, Value
+from polyregion.affine.tree import Call, Function
 from polyregion.affine.tree.types import MemRefType
 
-from ..model.model import Model
+from ..model.arguments import passed_terms
 from ..presburger import sets
 from ..presburger.conditions import negation
 from ..presburger.nonlinear.projection import Projection
-from ..presburger.terms import Term
 from .checks import Check
 from .counterexamples import Counterexamples
 from .failing import Failing
@@ -44,7 +43,7 @@ def _check_against_callee(solver: BoundsSolver, op: Call, summaries: Mapping[Fun
     summary = summaries.get(callee)
     if summary is None:
         return Check(op, unknown(f"the call of {callee.label} is recursive, or {callee.label} has errors"))
-    arguments = _arguments(model, op, summary)
+    arguments = passed_terms(model, op, summary.model)
     if arguments is None:
         return Check(op, unknown(f"the arguments do not fit those of {callee.label}"))
 
@@ -99,31 +98,3 @@ def _undecided(summary: Summary, against: Callable[[isl.Set], Outcome]) -> Outco
         if points is sets.UNIVERSE or against(points).verdict is not Verdict.SAFE:
             return unknown(f"{summary.model.function.label} has an unknown check at line {check.line}")
     return None
-
-
-def _arguments(model: Model, op: Call, summary: Summary) -> dict[str, Term] | None:
-    """The caller's term for each of the callee's parameters."""
-    formal = summary.model.function.arguments
-    if len(formal) != len(op.operands):
-        return None
-    actual = dict(zip(formal, op.operands, strict=True))
-    if not all(_fits(model, passed, declared) for declared, passed in actual.items()):
-        return None
-    terms = {}
-    for parameter in summary.model.parameters:
-        passed = actual[parameter.argument]
-        if parameter.dimension is None:
-            terms[parameter.name] = model.term(passed)
-        else:
-            terms[parameter.name] = (model.buffer(passed).shape or ())[parameter.dimension]
-    return terms
-
-
-def _fits(model: Model, passed: Value, declared: Value) -> bool:
-    """Whether a value has the rank and the static sizes that the callee expects."""
-    if not isinstance(declared.type, MemRefType) or declared.type.shape is None:
-        return True
-    shape = model.buffer(passed).shape if isinstance(passed.type, MemRefType) else None
-    if shape is None or len(shape) != declared.type.rank:
-        return False
-    return all(size in (None, term.value) for size, term in zip(declared.type.shape, shape, strict=True))

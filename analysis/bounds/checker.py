@@ -15,6 +15,7 @@ from ..presburger import sets
 from . import intervals
 from .calls import check_call
 from .checks import Check, Checks
+from .handed_views import doubt_handed_views
 from .obligations import obligations
 from .outcomes import SAFE, Outcome, unknown
 from .solver import BoundsSolver
@@ -101,6 +102,7 @@ class Checker:
                 if key not in shared:
                     shared[key] = _decide(solver, op)
                 checks.append(Check(op, shared[key]))
+        doubt_handed_views(model, checks)
         checks.sort(key=_source_order)
         return checks
 

@@ -14,13 +14,14 @@ from typing import NamedTuple
 import islpy as isl
 
 from ..model.model import Model
+from ..model.overflow import ORDINARY, lies_in, signed_range
 from ..model.scopes import Scope
 from ..model.wording import label
 from ..presburger import sets
-from ..presburger.conditions import TRUE, InSet, NonNegative
+from ..presburger.conditions import TRUE, InSet, NonNegative, Substitution
 from ..presburger.nonlinear.slices import Slice, Slicer
 from ..presburger.sampling import PROBE, Sampler
-from ..presburger.terms import Atom, Unknown
+from ..presburger.terms import Atom, Term, Unknown
 from .failing import EXPLAINING_BUDGET
 from .obligations import Obligation
 from .outcomes import AllocationSite, Detail, Example, Limit, Witness
@@ -106,7 +107,10 @@ class Counterexamples:
         index, shape = list(map(sampler.value, obligation.index)), list(map(sampler.value, obligation.shape))
         if obligation.is_flat:
             index, shape = _unflattened(index[0], shape)
-        witness = Witness(parameters, iteration, index, shape, self._assumes(obligation, guessed))
+        assumes = self._assumes(obligation, guessed)
+        if self._overflows_a_sum(sampler):
+            assumes.append("no sum or product wraps, though these values are extreme")
+        witness = Witness(parameters, iteration, index, shape, assumes)
         return Example(witness, self._detail(obligation, sampler, witness, part.runs))
 
     def _sliced(self, slicer: Slicer, found: Slice, parameters: Mapping[str, int]) -> _Part:
@@ -160,6 +164,21 @@ class Counterexamples:
             if local and any(isinstance(leaf, Unknown) for leaf in local.condition.leaves):
                 assumes.append(local.words)
         return assumes + [words for words in self.model.hidden_asserts if words not in assumes]
+
+    def _overflows_a_sum(self, sampler: Sampler) -> bool:
+        """Whether the execution breaks the premise on overflow, so that the machine may do something else."""
+        values = sampler.values
+        if all(abs(value) <= ORDINARY[32].high for value in values.values()):
+            return False
+        for term, bits in dict.fromkeys(self.model.exempt_sums):
+            leaves = [leaf for leaf in term.leaves if not leaf.operands]
+            if all(leaf.name in values for leaf in leaves):
+                fixed = Substitution({leaf: Term(values[leaf.name]) for leaf in leaves}).term(term)
+                if not any(leaf.is_unknown for leaf in fixed.leaves):
+                    fixed = Term(sampler.value(fixed))
+                if not lies_in(fixed, signed_range(bits)):
+                    return True
+        return False
 
     def _relevant(self) -> tuple[str, ...]:
         """The parameters that the failure depends on, if only as factors."""

@@ -157,6 +157,7 @@ class ModelBuilder:
             assumed=assumed,
             asserted_preconditions=all_of(self.asserted_preconditions),
             hidden_asserts=tuple(self.hidden_asserts),
+            exempt_sums=self.ordinary.exempt,
             has_undefined_values=self.has_undefined_values,
             converter=DomainConverter(self._widest_limit, assumed),
         )

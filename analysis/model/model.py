@@ -47,6 +47,8 @@ class Model:
     asserted_preconditions: Condition
     #: In words, assertions that may stop the function at times that the model does not know.
     hidden_asserts: Sequence[str]
+    #: The sums and products that are taken not to overflow, with their widths.
+    exempt_sums: Sequence[tuple[Term, int]]
     has_undefined_values: bool
     converter: DomainConverter
 

@@ -59,6 +59,8 @@ class OrdinaryRanges:
     def __init__(self) -> None:
         #: Unknowns that are no inputs, such as hashes, and so may be anything that their type holds.
         self.computed: set[Atom] = set()
+        #: The sums that only extreme inputs make overflow, with their widths.
+        self.exempt: list[tuple[Term, int]] = []
         self._ranges: dict[Interval, dict[Atom, Interval]] = {}
 
     def of(self, term: Term, bits: int) -> Interval:
@@ -75,7 +77,12 @@ class OrdinaryRanges:
 
     def can_overflow(self, term: Term, bits: int) -> bool:
         limits = signed_range(bits)
-        return not (lies_in(term, limits) or lies_in(self.of(term, bits), limits))
+        if lies_in(term, limits):
+            return False
+        if not lies_in(self.of(term, bits), limits):
+            return True
+        self.exempt.append((term, bits))
+        return False
 
     def _term(self, term: Term, inputs: Interval) -> Interval:
         known = self._ranges.get(inputs)

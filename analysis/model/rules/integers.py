@@ -99,7 +99,7 @@ def _ring(combine: Binary, builder: ModelBuilder, op: Node, bits: int, a: Term, 
         return fitted(builder, combine(a, b), bits)
     exact, overflows = combine(sign_extended(a, bits), sign_extended(b, bits)), []
     limits = Interval(-1, 0) if bits == 1 else signed_range(bits)
-    if "nsw" in flags and not lies_in(builder.ordinary.of(exact, bits), limits):
+    if "nsw" in flags and (bits == 1 or builder.ordinary.can_overflow(exact, bits)):
         overflows.append(negation(inside(exact, limits)))
     if "nuw" in flags:
         overflows.append(_unsigned_overflow(combine, builder, bits, a, b))

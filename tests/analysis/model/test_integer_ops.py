@@ -9,7 +9,7 @@ from support import elements, function, seeds, verdicts
 
 from polyregion.affine.runtime import run
 from polyregion.affine.tree.arithmetic import INTEGER_PREDICATES
-from polyregion.analysis import MemRefRegion
+from polyregion.analysis import MemRefRegion, check_bounds
 
 BY_CONSTANT = [
     "muli",
@@ -116,3 +116,15 @@ def test_subscripts_made_from_loaded_values(ops, size, verdict):
     loads = "%k = memref.load %K[] : memref<index> %b = memref.load %B[] : memref<i8>"
     arguments = f"%K: memref<index>, %B: memref<i8>, %A: memref<{size}xf32>"
     assert verdicts(f"{loads}\n{ops}\nmemref.load %A[%at] : memref<{size}xf32>", arguments)[-1] == verdict
+
+
+def test_a_witness_that_breaks_the_premise_says_so():
+    body = """%large = arith.constant 5000000000000000000 : index
+    %huge = arith.cmpi sgt, %n, %large : index
+    %twice = arith.addi %n, %n : index
+    %positive = arith.cmpi sgt, %twice, %c0 : index
+    scf.if %huge {
+      scf.if %positive { memref.load %A[%c4] : memref<4xf32> }
+    }"""
+    last = check_bounds(function(body, "%A: memref<4xf32>, %n: index"))[-1]
+    assert any("wraps" in words for words in last.witness.assumes)

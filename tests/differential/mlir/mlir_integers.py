@@ -120,7 +120,8 @@ def linearize(p):
         )
     else:
         p.emit(f"{name}:2 = affine.delinearize_index {p.integer('index')} into {basis} : index, index")
-        name += f"#{p.rng.randint(0, 1)}"
+        # MLIR cannot read such a name twice in one subscript.
+        name = p.value(f"arith.addi {name}#{p.rng.randint(0, 1)}, {p.constant(0)} : index")
     p.offer(name, "index")
 
 

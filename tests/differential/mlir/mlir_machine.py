@@ -16,7 +16,11 @@ LOWERING = (
     *("--mlir-very-unsafe-disable-verifier-on-parsing", "--verify-each=false"),
     *("--scf-forall-to-for", "--convert-vector-to-scf", "--expand-strided-metadata"),
     *("--affine-expand-index-ops", "--lower-affine", "--convert-scf-to-cf", "--arith-expand"),
-    *("--convert-vector-to-llvm", "--convert-to-llvm", "--reconcile-unrealized-casts"),
+    *(
+        "--convert-vector-to-llvm=force-32bit-vector-indices=0",
+        "--convert-to-llvm",
+        "--reconcile-unrealized-casts",
+    ),
 )
 
 

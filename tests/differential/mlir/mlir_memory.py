@@ -30,7 +30,7 @@ def subscript(p, memref, k):
 def touch(p, memref, indices, text, *, result=None, is_scalar=True):
     """Emit an access. The run leaves it out only if it would land beyond the guard zones."""
     is_line = memref.is_whole and memref.rank == 1
-    probe = p.probe(must_touch=is_line, is_observed=is_scalar or is_line)
+    probe = p.probe(must_touch=is_line, is_observed=(is_scalar or is_line) and not memref.may_be_longer)
     flag = p.run_value(f"arith.constant {str(is_scalar).lower()}")
     types = ", ".join(["i64", strided(memref.rank), *["index"] * memref.rank, "i1"])
     arguments = ", ".join([probe, p.erased(memref), *indices, flag])
@@ -223,7 +223,8 @@ def cast(p):
     size, step, offset = (p.rng.choice(("?", "?", *choices)) for choices in (("4",), ("1", "2"), ("0", "2")))
     type = f"memref<{size}xi32, strided<[{step}], offset: {offset}>>"
     name = p.value(f"memref.cast {erased} : {strided(1)} to {type}")
-    p.memrefs.append(Memref(name, type, (None if size == "?" else 4,), is_packed=step == "1"))
+    shape = (None if size == "?" else 4,)
+    p.memrefs.append(Memref(name, type, shape, is_packed=step == "1", may_be_longer=True))
 
 
 @statement(2)
@@ -253,6 +254,7 @@ def alias(p):
     first = p.memref()
     second = p.rng.choice([memref for memref in p.memrefs if memref.rank == first.rank])
     view, holds = any_strides(p, first.rank), condition(p)
+    view = view._replace(may_be_longer=first.may_be_longer or second.may_be_longer)
     type, lower, upper, one = view.type, p.constant(0), p.small(0, 2), p.constant(1)
     a, b = (p.value(f"memref.cast {each.name} : {each.type} to {type}") for each in (first, second))
     yields = f"{{\nscf.yield {a} : {type}\n}}"

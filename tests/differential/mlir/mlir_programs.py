@@ -34,6 +34,8 @@ class Memref(NamedTuple):
     is_whole: bool = False
     #: Whether its last stride is 1 by its type, as vector ops need.
     is_packed: bool = False
+    #: Whether a cast may have given it a smaller size than the one that it has at run time.
+    may_be_longer: bool = False
 
     @classmethod
     def dense(cls, name, shape, is_whole=True):

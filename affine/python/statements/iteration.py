@@ -16,7 +16,7 @@ from ..numpy.selections import row
 from ..translation.branches import require
 from ..translation.context import Context
 from ..translation.conversions import array, exposed, integer, typed_integer, unknown, unknown_integer
-from ..translation.integer_types import INT, SMALL_UINT64, IntegerType, of_range
+from ..translation.integer_types import EITHER_SIGN, INT, SMALL_UINT64, IntegerType, of_range
 from ..translation.integers import (
     all_of,
     compare,
@@ -28,7 +28,7 @@ from ..translation.integers import (
     trip_count,
 )
 from ..translation.machine import convert, is_nonnegative, true_value
-from ..translation.values import ONE, ZERO, Array, Group, Item, Kind, Linear, Opaque
+from ..translation.values import ONE, ZERO, Array, Certainty, Group, Item, Kind, Linear, Opaque
 
 
 class Span(NamedTuple):
@@ -55,8 +55,8 @@ class Walk(NamedTuple):
     item: Callable[[Sequence[Linear]], Item]
     is_parallel: bool = False
     naming: Naming = Naming.NOWHERE
-    #: The type of the variables if Numba runs it in threads.
-    parfor_type: IntegerType = SMALL_UINT64
+    #: The arguments of a `prange`, as they were given.
+    ends: Sequence[Linear] = ()
 
 
 class Counted(NamedTuple):
@@ -98,10 +98,9 @@ def _special(cx: Context, name: str, node: ast.Call, target: ast.expr | None) ->
         return None
     parts = target.elts if isinstance(target, ast.Tuple) else []
     if name in ("builtins.range", "numba.prange") and len(arguments) <= 3 and not keywords:
-        found = _typed_range(cx, [typed_integer(cx, cx.evaluate(argument)) for argument in arguments])
-        if name == "builtins.range":
-            return found
-        return found._replace(is_parallel=True, parfor_type=SMALL_UINT64 if len(arguments) == 1 else INT)
+        ends = [typed_integer(cx, cx.evaluate(argument)) for argument in arguments]
+        found = _typed_range(cx, ends)
+        return found if name == "builtins.range" else found._replace(is_parallel=True, ends=ends)
     if name == "builtins.enumerate" and keywords.keys() <= {"start"} and len(arguments) + len(keywords) <= 2:
         inner = _counted(cx, arguments[0])
         start = sum((integer(cx, cx.evaluate(n)) for n in (*arguments[1:], *keywords.values())), ZERO)
@@ -133,10 +132,28 @@ def _typed_range(cx: Context, ends: list[Linear]) -> Walk:
         type = SMALL_UINT64
     ends = [end.untyped for end in ends]
     found = _range(cx, Span(ZERO, *ends) if len(ends) == 1 else Span(*ends))
-    return found if type.is_plain else with_type(found, type)
+    return found if type.is_plain else _with_type(found, type)
 
 
-def with_type(found: Walk, type: IntegerType) -> Walk:
+def in_threads(cx: Context, found: Walk, threads: Certainty) -> Walk:
+    """What a parallel loop runs over where it gets threads, as Numba then compiles its body again.
+
+    Its variables are unsigned unless it has a start, and its ends are read as signed in their own width.
+    """
+    has_start = len(found.ends) > 1
+    if threads is Certainty.MAYBE:
+        is_signed = has_start and of_range([end.type for end in found.ends]).is_signed
+        return found if is_signed else _with_type(found, EITHER_SIGN)
+    if found.ends:
+        ends = [
+            convert(cx, end, IntegerType(end.type.bits, True)) if end.type.bits < 64 else end
+            for end in found.ends[:2]
+        ]
+        found = found._replace(spans=[Span(*(end.untyped for end in [ZERO, *ends][-2:]))])
+    return _with_type(found, INT if has_start else SMALL_UINT64)
+
+
+def _with_type(found: Walk, type: IntegerType) -> Walk:
     """A walk over integers or tuples of them, with another type for those."""
 
     def typed(item: Item) -> Item:

@@ -16,12 +16,11 @@ from ..source.scopes import binders, target_names, walrus_names
 from ..translation.branches import branch
 from ..translation.context import Context, Frame, FrameKind, translates
 from ..translation.conversions import exposed, unknown, unknown_flag
-from ..translation.integer_types import EITHER_SIGN
 from ..translation.integers import as_index, trip_count, value_map
 from ..translation.values import Certainty, Item, Kind, Linear
 from .assignments import assign
 from .carried import Binders, Repetition
-from .iteration import Naming, Span, Walk, walk, with_type
+from .iteration import Naming, Span, Walk, in_threads, walk
 from .regions import deferred, uncertain
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -67,15 +66,6 @@ def _gets_threads(cx: Context, is_parfor: Certainty) -> Certainty:
     return min(cx.parallel_option, is_parfor, is_nested.opposite)
 
 
-def _retyped(found: Walk, threads: Certainty) -> Walk:
-    """Numba compiles the body of a loop with threads again, with another type for its variables."""
-    if threads is Certainty.YES:
-        return with_type(found, found.parfor_type)
-    if threads is Certainty.MAYBE and not found.parfor_type.is_signed:
-        return with_type(found, EITHER_SIGN)
-    return found
-
-
 def _repeat(
     cx: Context,
     found: Walk,
@@ -85,13 +75,14 @@ def _repeat(
     assigned: Binders,
     run: Callable[[], None],
 ) -> Repetition:
+    is_parfor = _is_parfor(cx, found, loop.body if isinstance(loop, ast.For | ast.AsyncFor) else ())
+    threads = _gets_threads(cx, is_parfor)
+    if threads and cx.is_compiled:
+        found = in_threads(cx, found, threads)
     op = _loop_op(cx, found.spans, _names(found, target), found.is_parallel)
     body.arguments += [loop.iv for loop in op.dimensions]
     repetition = Repetition(cx, op, body, assigned, target_names(target))
-    is_parfor = _is_parfor(cx, found, loop.body if isinstance(loop, ast.For | ast.AsyncFor) else ())
-    repetition.frame.is_parfor = is_parfor
-    repetition.frame.has_threads = threads = _gets_threads(cx, is_parfor)
-    found = _retyped(found, threads) if cx.is_compiled else found
+    repetition.frame.is_parfor, repetition.frame.has_threads = is_parfor, threads
     if found.is_parallel and cx.parallel_option and any(span.step.fixed != 1 for span in found.spans):
         cx.omit(target, "this prange is not checked for races, as its step is not 1")
     if threads:

@@ -117,6 +117,8 @@ class Trial:
             )
         except RunError:
             return True
+        if any(fault.kind == "assertion" for fault in done.faults):
+            return True  # It does not run a callee whose signature is given a `uint64` of 2**63 or more.
         return np.array_equal(array, expected) and bool(done.faults) == bool(guards)
 
 
@@ -132,7 +134,7 @@ def compare(judge, first_seed, count, is_parallel):
         failures += [f"{trial.text}{what}\n" for what in islice(trial.disagreements(runs), 1)]
         tally.update(str(check.verdict) for check in trial.checks.values())
         tally.update(kernels=1, runs=len(runs), witnesses=len(trial.witnessed))
-    print(dict(tally))
+    print(dict(tally), *failures, sep="\n")
     assert not failures, "\n".join(failures)
     return tally
 

@@ -99,6 +99,13 @@ def only_the_loop_with_threads_is_unsigned(a):
         print(a[-i])  # expect: safe
 
 
+@njit(parallel=True)
+def start_is_sign_extended():
+    table = np.zeros(140)
+    for i in prange(np.uint8(128), 130):
+        print(table[i], table[i - 20])  # expect: out-of-bounds
+
+
 @njit
 def least_value(h: np.int8):
     return np.zeros(128)[abs(h)], np.zeros(127)[min(abs(h), 126)]  # expect: conditional

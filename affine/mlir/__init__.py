@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import zip_longest
 
 from ..text.limits import building_trees
 from ..text.source import ParseError, Source
@@ -21,6 +22,8 @@ __all__: list[str] = []
 _SPLIT = re.compile(
     r"//[ ]?(?:-----[ \t]*$|(?:-----//|\*\*\*) IR Dump (.*?)[ \t]*(?://-----.*|\*\*\*.*)?$|-----//.*$)", re.M
 )
+#: What a pass reports lands among the dumps, with a copy of the op that it is about.
+_DIAGNOSTIC = re.compile(r'^(?!\s)(?:(?!//)[^\n"%])+?:\d+(?::\d+)?: (error|warning|remark|note): (.*)', re.M)
 
 
 def read_mlir(source: Source, skipped: Mapping[int, int] | None = None, repeats: bool = True) -> Module:
@@ -31,7 +34,10 @@ def read_mlir(source: Source, skipped: Mapping[int, int] | None = None, repeats:
     parser, parts, errors = Parser(source, _read_unknown, skipped), [], list[ParseError]()
     dumped, num_repeats = set[str](), 0
     with building_trees():
-        for start, end, dump in _split(source.text):
+        spans = list(_split(source.text))
+        for (start, end, dump), after in zip_longest(spans, spans[1:]):
+            if after and after[2]:
+                end = _before_diagnostics(source, start, end, errors)
             if dump and not repeats:
                 text = source.text[start:end].strip()
                 if text in dumped:
@@ -46,6 +52,18 @@ def read_mlir(source: Source, skipped: Mapping[int, int] | None = None, repeats:
     if errors and not module.functions and (error := other_language(source)):
         return Module(source, [], [error])
     return module
+
+
+def _before_diagnostics(source: Source, start: int, end: int, errors: list[ParseError]) -> int:
+    """Where the IR of a dump ends. That a pass failed is an error, since the later ones are missing."""
+    text = source.text
+    if all(text.find(f": {word}: ", start, end) < 0 for word in ("error", "warning", "remark")):
+        return end
+    found = list(_DIAGNOSTIC.finditer(text, start, end))
+    for diagnostic in found:
+        if diagnostic[1] == "error":
+            errors.append(source.error(diagnostic.start(), f"a pass failed: {diagnostic[2]}"))
+    return found[0].start() if found else end
 
 
 def _read_part(parser: Parser, start: int, end: int, errors: list[ParseError]) -> Function | None:

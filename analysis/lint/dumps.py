@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol, TypeVar
 import islpy as isl
 
 from polyregion.affine import Location
-from polyregion.affine.tree import Access, Function, Node, Value
+from polyregion.affine.tree import Access, Constant, Function, Node, Subview, Value, View
 
 from ..bounds.checks import Check
 from ..bounds.outcomes import Verdict
@@ -164,19 +164,66 @@ def _is_new(
 
 def _asks_for_more(history: History, model: Model, checks: Sequence[Check]) -> bool:
     """Whether some arguments that met all earlier conditions fail now. It notes the conditions, if so."""
-    needed = [check.safe_when for check in checks]
-    known = [condition for condition in needed if condition is not None]
     try:
         with sets.budget(5):
             allowed = model.converter.facts(model.variables.values())
             for condition in history.conditions:
                 allowed &= condition
-            if len(known) == len(needed) and all(allowed <= condition for condition in known):
+            if not any(_fails_within(check, allowed) for check in checks):
                 return False
     except sets.TooHard:
         pass
-    history.conditions += known
+    history.conditions += [check.safe_when for check in checks if check.safe_when is not None]
     return True
+
+
+def _fails_within(check: Check, allowed: isl.Set) -> bool:
+    """Where no set is exact, as after a pass has multiplied sizes, the witness stands for all failures."""
+    if check.safe_when is not None and check.safe_when_exact:
+        return not allowed <= check.safe_when
+    if check.witness is None:
+        return True
+    values = check.witness.parameters
+    fixed = " and ".join(f"{name} = {value}" for name, value in values.items())
+    return not allowed.is_disjoint(isl.Set(f"[{', '.join(values)}] -> {{ : {fixed} }}"))
+
+
+def by_cause(problems: Sequence[P]) -> list[list[P]]:
+    """Views that fail by one size have one cause, and so has whatever fails through them."""
+    groups: list[list[P]] = []
+    group_of: dict[Value, list[P]] = {}
+    for problem in problems:
+        op, is_failure = problem.op, problem.rule == "out-of-bounds"
+        size = _size_at_fault(problem.checks[0]) if is_failure else []
+        causes = [*size, *_views_under(op)] if is_failure else []
+        group = next((group_of[cause] for cause in causes if cause in group_of), [])
+        if not group:
+            groups.append(group)
+        group.append(problem)
+        if is_failure and isinstance(op, View):
+            group_of.update(dict.fromkeys((*size, op.results[0]), group))
+    return groups
+
+
+def _size_at_fault(check: Check) -> list[Value]:
+    """The size of a view in the dimension that it leaves, if that is computed."""
+    op, detail = check.node, check.outcome.detail
+    if not isinstance(op, Subview) or detail is None or detail.dimension is None:
+        return []
+    sizes = op.sizes[detail.dimension : detail.dimension + 1]
+    return [size for size in sizes if isinstance(size, Value) and not isinstance(size.owner, Constant)]
+
+
+def _views_under(op: Node) -> list[Value]:
+    """The views that it takes, and those that they are views of."""
+    found = dict.fromkeys(value for value in op.operands if isinstance(value.owner, View))
+    pending = list(found)
+    while pending:
+        view = pending.pop().owner
+        if isinstance(view, View) and view.base not in found:
+            found[view.base] = None
+            pending.append(view.base)
+    return list(found)
 
 
 def _key(model: Model, problem: Problem) -> Hashable:

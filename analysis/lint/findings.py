@@ -24,7 +24,7 @@ from ..model.assumptions import Assumption, AssumptionError
 from ..model.unchecked import unchecked_in, unchecked_outside_functions
 from . import remarks
 from .conditions import Contract
-from .dumps import Dumps, first_of_each
+from .dumps import Dumps, by_cause, first_of_each
 from .messages import identity_text
 from .races import race_problems
 from .remarks import Explanation
@@ -108,6 +108,8 @@ class _Linter:
             ]
             if self._dumps:
                 problems = self._dumps.new_problems(self.checker.model(function), checks, problems)
+                if function.part.dump:
+                    problems = [_as_one(*group) for group in by_cause(problems)]
             for problem in problems:
                 self._add_finding(function, problem)
         self._list_unchecked()
@@ -231,6 +233,16 @@ class _Linter:
             read += map(range, starts, ends)
         rules = self.options.rules
         return [found for found in self.suppressions.findings(rules, read) if found.rule in rules]
+
+
+def _as_one(first: _Problem, *others: _Problem) -> _Problem:
+    """Problems of one cause. The others become notes on the first."""
+
+    def explain() -> Explanation:
+        own = first.explain()
+        return own._replace(notes=[*own.notes, *(other.explain().remark for other in others)])
+
+    return first._replace(explain=explain)
 
 
 def _explain(finding: Finding, problem: _Problem) -> None:

@@ -153,3 +153,55 @@ def test_passes_that_change_nothing_are_not_even_read(cli, monkeypatch):
     out = cli("check", "-", stdin=text).out
     assert len(read) == 2 and out.count("error:") == 1
     assert "199 dumps only repeated an earlier one" in out
+
+
+TILES = """
+func.func @f(%A: memref<10xf32>, %B: memref<10xf32>, %C: memref<10xf32>) {
+  affine.for %i = 0 to 10 step 4 {
+    %n = affine.min affine_map<(i) -> (4, 11 - i)>(%i)
+    %a = memref.subview %A[%i] [%n] [1] : memref<10xf32> to memref<?xf32, strided<[1], offset: ?>>
+    %b = memref.subview %B[%i] [%n] [1] : memref<10xf32> to memref<?xf32, strided<[1], offset: ?>>
+    memref.copy %a, %b : memref<?xf32, strided<[1], offset: ?>> to memref<?xf32, strided<[1], offset: ?>>
+    affine.load %C[%i + 2] : memref<10xf32>
+  }
+  return
+}
+"""
+
+
+def test_views_of_one_wrong_size_are_one_finding(findings):
+    tile, load = findings(by_hand(TILES))
+    assert (tile["line"], load["line"]) == (5, 8)
+    assert {6, 7} <= {note["line"] for note in tile["notes"]}
+    assert len(findings(TILES)) == 4
+
+
+def test_a_condition_that_a_pass_multiplies_out_is_the_same(findings):
+    text = """
+func.func @f(%n: index, %x: f32) {
+  %c0 = arith.constant 0 : index
+  %A = memref.alloc(%n, %n) : memref<?x?xf32>
+  affine.for %i = 0 to 4 {
+    affine.for %j = 0 to %n {
+      memref.store %x, %A[%i, %j] : memref<?x?xf32>
+    }
+  }
+  return
+}
+"""
+    flat = text.replace("(%n, %n)", "(%size)").replace("?x?", "?").replace("[%i, %j]", "[%k]")
+    flat = flat.replace("%c0 = arith.constant 0", "%size = arith.muli %n, %n")
+    flat = flat.replace(
+        "memref.store", "%r = arith.muli %i, %n : index\n%k = arith.addi %r, %j : index\nmemref.store"
+    )
+    assert [[found["rule"] for found in findings(each)] for each in (flat, by_hand(text, flat))] == [
+        [found["rule"] for found in findings(text)]
+    ] * 2
+
+
+@pytest.mark.parametrize(("word", "status"), [("warning", 1), ("error", 2)])
+def test_what_passes_report_is_not_read_as_code(cli, word, status):
+    said = f"k.mlir:5:7: {word}: odd\n  %v = affine.load %A[%i]\n  ^\nk.mlir:5:7: note: see this:\n%0 = my.op %1\n"
+    result = cli("check", "-", stdin=said + by_hand(STENCIL + said, STENCIL))
+    assert (result.status, result.out.count("[out-of-bounds]")) == (status, 1)
+    assert ("a pass failed: odd" in result.out, "expected" in result.out) == (word == "error", False)

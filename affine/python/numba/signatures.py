@@ -48,6 +48,15 @@ def _layouts(decorator: Decorator) -> list[tuple[str, ...]]:
     return [tuple(re.findall(r"\w+", group)) for group in re.findall(r"\(([^)]*)\)", layout)]
 
 
+def _with_signatures(definition: Definition) -> list[Decorator]:
+    """Its decorators, or else what a running program shows of the call that compiled it."""
+    written = list(filter(None, decorators(definition)))
+    text = (definition.options or {}).get("signatures")
+    if isinstance(text, str) and not written:
+        return [Decorator("njit", [ast.Constant(text)], definition.scope)]
+    return written
+
+
 def declared_types(definition: Definition, inner: Scope) -> dict[str, Declared]:
     """The declared type of each parameter. A Numba signature, which is enforced, overrides annotations.
 
@@ -59,7 +68,7 @@ def declared_types(definition: Definition, inner: Scope) -> dict[str, Declared]:
         found[arguments.vararg.arg] = Declared(Form.LIST)
     if arguments.kwarg:
         found[arguments.kwarg.arg] = Declared(Form.MAPPING)
-    for decorator in filter(None, decorators(definition)):
+    for decorator in _with_signatures(definition):
         _apply_signatures(decorator, found)
         if decorator.name == "guvectorize":
             _apply_layouts(_layouts(decorator), found)
@@ -69,7 +78,7 @@ def declared_types(definition: Definition, inner: Scope) -> dict[str, Declared]:
 
 def has_signature(definition: Definition) -> bool:
     """Whether Numba casts the arguments, instead of compiling the function for their types."""
-    return any(decorator and decorator.arguments for decorator in decorators(definition))
+    return any(decorator.arguments for decorator in _with_signatures(definition))
 
 
 def declared_result(definition: Definition) -> Type | None:

@@ -78,6 +78,11 @@ def _first_line(node: FunctionSyntax) -> int:
     return min(part.lineno for part in (node, *node.decorator_list) if isinstance(part, ast.expr | ast.stmt))
 
 
+def _fixed(dispatcher: object) -> str | None:
+    """Its signatures as text, if it was given some and so compiles for no others."""
+    return None if getattr(dispatcher, "_can_compile", True) else repr(getattr(dispatcher, "signatures", []))
+
+
 def definition_of(value: object) -> Definition:
     """The `def` of a function or of what Numba made of it. Raises TypeError or ValueError."""
     inner = getattr(getattr(value, "gufunc_builder", value), "py_func", value)
@@ -92,6 +97,6 @@ def definition_of(value: object) -> Definition:
         if found.node.name == code.co_name and _first_line(found.node) == code.co_firstlineno:
             scope, options = LiveScope(inner, found.scope), getattr(value, "targetoptions", None)
             if options is not None:
-                options = {**options, "locals": getattr(value, "locals", None)}
+                options = {**options, "locals": getattr(value, "locals", None), "signatures": _fixed(value)}
             return Definition(found.node, scope, is_compiled=inner is not value, options=options)
     raise ValueError(f"{code.co_filename} has no `def {code.co_name}` at line {code.co_firstlineno}")

@@ -27,7 +27,7 @@ from ..translation.integers import (
     select,
     trip_count,
 )
-from ..translation.machine import convert, is_nonnegative, true_value
+from ..translation.machine import convert, is_nonnegative, read_as_signed, true_value
 from ..translation.values import ONE, ZERO, Array, Certainty, Group, Item, Kind, Linear, Opaque
 
 
@@ -145,11 +145,8 @@ def in_threads(cx: Context, found: Walk, threads: Certainty) -> Walk:
         is_signed = has_start and of_range([end.type for end in found.ends]).is_signed
         return found if is_signed else _with_type(found, EITHER_SIGN)
     if found.ends:
-        ends = [
-            convert(cx, end, IntegerType(end.type.bits, True)) if end.type.bits < 64 else end
-            for end in found.ends[:2]
-        ]
-        found = found._replace(spans=[Span(*(end.untyped for end in [ZERO, *ends][-2:]))])
+        ends = [ZERO, *(read_as_signed(cx, end) for end in found.ends[:2])]
+        found = found._replace(spans=[Span(*ends[-2:])])
     return _with_type(found, INT if has_start else SMALL_UINT64)
 
 

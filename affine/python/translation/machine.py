@@ -78,6 +78,16 @@ def convert(cx: SyntaxEmitter, number: Linear, type: IntegerType) -> Linear:
     return number.typed(type)
 
 
+def read_as_signed(cx: SyntaxEmitter, number: Linear) -> Linear:
+    """The same bits in the same width."""
+    bits = number.type.bits
+    if number.type.is_signed or bits == 64:
+        return number.untyped
+    return select(
+        cx, compare(cx, "slt", number, Linear.of(1 << bits - 1)), number.untyped, number - (1 << bits)
+    )
+
+
 def _is_wide_argument(value: Value) -> bool:
     """An argument has no greatest value, so only a cast that is spelled out turns a huge one negative."""
     return isinstance(value.owner, Function) and value.type == INDEX

@@ -165,6 +165,19 @@ def test_numba_dispatchers():
     assert verdicts(parse_python(pairs)) == ["safe"]
 
 
+def test_a_dispatcher_has_the_types_that_it_was_compiled_with():
+    numba = pytest.importorskip("numba")
+
+    def behind(a, i, j):
+        k = i - j
+        if 0 <= i < len(a) and 0 <= j < len(a):
+            a[k] = 0
+
+    assert verdicts(parse_python(numba.njit(behind))) == ["safe"]
+    assert verdicts(parse_python(numba.njit("void(f8[:], u4, u4)")(behind))) == ["conditional"]
+    assert verdicts(parse_python(numba.njit(locals={"k": numba.uint8})(behind))) == ["conditional"]
+
+
 def test_functions_without_source():
     namespace = {}
     exec("def f(a): pass", namespace)

@@ -6,7 +6,10 @@ import subprocess
 
 import pytest
 
+from polyregion.affine.mlir import read_mlir
 from polyregion.affine.mlir.parser import Parser
+from polyregion.affine.text.source import Source
+from polyregion.analysis.lint.findings import Options, lint
 
 STENCIL = """
 func.func @f(%A: memref<8x16xf32>, %B: memref<8x16xf32>) {
@@ -205,3 +208,10 @@ def test_what_passes_report_is_not_read_as_code(cli, word, status):
     result = cli("check", "-", stdin=said + by_hand(STENCIL + said, STENCIL))
     assert (result.status, result.out.count("[out-of-bounds]")) == (status, 1)
     assert ("a pass failed: odd" in result.out, "expected" in result.out) == (word == "error", False)
+
+
+def test_passing_over_repeats_changes_no_finding():
+    source = Source(by_hand(*[DYNAMIC.replace("@f", "@g"), STENCIL] * 3))
+    fast, whole = (lint(read_mlir(source, repeats=repeats), Options()) for repeats in (False, True))
+    assert [found.to_json() for found in fast.findings] == [found.to_json() for found in whole.findings]
+    assert (fast.counts["functions"], whole.counts["functions"]) == (2, 6)

@@ -107,7 +107,7 @@ def in_allocation(memref: Value, touched: AccessFunction) -> Iterator[Obligation
         shape = buffer.allocation.shape or ()
         holds = _inside(place, [product(shape)] if buffer.is_flat else shape)
         if buffer.packed_bits:
-            why = f"{memref} fits only if its elements of {buffer.packed_bits} bits are packed"
+            why = f"elements of {buffer.packed_bits} bits fit in {buffer.allocation.label} only if packed"
             yield _unverified_unless(holds, why, memref, touched)
             place = (buffer.origin + floordiv((place[0] - buffer.origin) * buffer.packed_bits, 8),)
             holds = _inside(place, [product(shape)])

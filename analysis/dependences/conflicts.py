@@ -207,7 +207,18 @@ def distances(pairs: isl.Map, loops: int, equal: int = 0) -> tuple[Interval, ...
     if equal == loops:
         return ((0, 0),) * loops
     deltas = _truncated(pairs, loops, loops).deltas()
-    return ((0, 0),) * equal + tuple(sets.span(deltas, k) for k in range(equal, loops))
+    return ((0, 0),) * equal + tuple(_open_ended(*sets.span(deltas, k)) for k in range(equal, loops))
+
+
+def _open_ended(low: int | None, high: int | None) -> Interval:
+    """A range that ends only where 64 bits do is one without an end: no memory has 2^48 elements."""
+    if low == high:
+        return low, high
+    if low is not None and low <= -(1 << 48):
+        low = None
+    if high is not None and high >= 1 << 48:
+        high = None
+    return low, high
 
 
 def _all_pairs(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from math import inf
 from typing import NamedTuple
 
@@ -42,6 +43,11 @@ class DomainConverter(Converter):
         if leaf.high == inf:
             limits.append(less(leaf.term, 1 << 63))
         return all_of(limits)
+
+    def open_facts(self, leaves: Iterable[Atom]) -> isl.Set:
+        """`facts` without the limits of 64 bits, for sets that a user reads and measures."""
+        known, ordered = super()._fact, sorted(leaves, key=lambda leaf: leaf.serial)
+        return sets.both(sets.UNIVERSE, *(self.condition(known(leaf)) for leaf in ordered))
 
     def domain(self, scope: Scope) -> Domain:
         missing = []

@@ -32,7 +32,7 @@ def image(
         points &= converter.equation(cell, term)
     leaves = leaves.union(touched.active.leaves, *(term.leaves for term in touched.index))
     unknowns = [leaf for leaf in leaves if leaf.is_unknown and sets.involves(points, leaf.name)]
-    points &= assumed & converter.facts(leaf for leaf in leaves if leaf.is_unknown) & converter.assumed()
+    points &= assumed & converter.open_facts(leaf for leaf in leaves if leaf.is_unknown) & converter.assumed()
     if has_products(unknowns):
         for name, value in values.items():
             points &= sets.linear(-value, {name: 1}).zero_set()

@@ -9,7 +9,7 @@ from support import elements, function, seeds, verdicts
 
 from polyregion.affine.runtime import run
 from polyregion.affine.tree.arithmetic import INTEGER_PREDICATES
-from polyregion.analysis import MemRefRegion, check_bounds
+from polyregion.analysis import MemRefRegion, check_bounds, dependence_graph
 
 BY_CONSTANT = [
     "muli",
@@ -128,3 +128,15 @@ def test_a_witness_that_breaks_the_premise_says_so():
     }"""
     last = check_bounds(function(body, "%A: memref<4xf32>, %n: index"))[-1]
     assert any("wraps" in words for words in last.witness.assumes)
+
+
+def test_the_limits_of_64_bits_bound_no_distance_and_no_region():
+    body = """%k = memref.load %K[] : memref<index>
+    scf.for %i = %c0 to %n step %c1 {
+      %wrapped = arith.shli %i, %c1 : index
+      memref.store %wrapped, %A[%k] : memref<?xindex>
+    }"""
+    f = function(body, "%K: memref<index>, %A: memref<?xindex>, %n: index")
+    found = [dependence for *_, dependence in dependence_graph(f).edges(data="dependence")]
+    assert [each.distance for each in found if each and each.kind == "output"] == [((1, None),)]
+    assert MemRefRegion.compute(f.accesses[1], 0).bounding_shape() == (None,)

@@ -160,3 +160,13 @@ def region_that_runs_once(p):
 def assertion(p):
     holds = p.value("arith.constant false") if p.depth and p.chance(0.1) else condition(p)
     p.emit(f'cf.assert {holds}, "stop"', f"func.call @require({holds}) : (i1) -> ()")
+
+
+@statement(1)
+def alloca_scope(p):
+    """MLIR lowers it only if its region stays one block and its result is no `index`."""
+    type, result = p.rng.choice(("i8", "i32", "i64")), p.fresh()
+    p.emit(f"{result} = memref.alloca_scope -> ({type}) {{")
+    inner = binary(p, "addi", p.integer(type), p.operand(type), type)
+    p.emit(f"memref.alloca_scope.return {inner} : {type}\n}}")
+    p.offer(result, type)

@@ -8,10 +8,11 @@ DIVISIONS = ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "cei
 
 
 def condition(p):
-    type = p.type()
-    return p.value(
-        f"arith.cmpi {p.rng.choice(INTEGER_PREDICATES)}, {p.integer(type)}, {p.operand(type)} : {type}"
-    )
+    type, predicate = p.type(), p.rng.choice(INTEGER_PREDICATES)
+    operands = f"{p.integer(type)}, {p.operand(type)}"
+    if type == "index" and p.chance(0.3):
+        return p.value(f"index.cmp {predicate}({operands})")
+    return p.value(f"arith.cmpi {predicate}, {operands} : {type}")
 
 
 def binary(p, op, a, b, type, flags=""):
@@ -129,3 +130,19 @@ def linearize(p):
 def dimension(p):
     memref = p.memref()
     p.offer(p.dim(memref, p.rng.randrange(memref.rank)), "index")
+
+
+@statement(1)
+def truncation_with_a_promise(p):
+    type, flags = p.rng.choice(("i5", "i8", "i32")), p.rng.choice(("nsw", "nuw", "nsw, nuw"))
+    p.offer(p.value(f"arith.trunci {p.integer('i64')} overflow<{flags}> : i64 to {type}"), type)
+
+
+@statement(2)
+def metadata(p):
+    memref, name = p.memref(), p.fresh()
+    count = 1 + 2 * memref.rank
+    results = ", ".join(["memref<i32>", *["index"] * count])
+    p.emit(f"{name}:{count + 1} = memref.extract_strided_metadata {memref.name} : {memref.type} -> {results}")
+    rank = p.value(f"memref.rank {memref.name} : {memref.type}")
+    p.offer(binary(p, "subi", f"{name}#{p.rng.randint(1, count)}", rank, "index"), "index")

@@ -14,7 +14,7 @@ MAX_LENGTH = 200
 #: Any integer may be an operand of an affine op here. The lowering does not mind, but the verifier would.
 LOWERING = (
     *("--mlir-very-unsafe-disable-verifier-on-parsing", "--verify-each=false"),
-    *("--scf-forall-to-for", "--convert-vector-to-scf", "--expand-strided-metadata"),
+    *("--lower-vector-mask", "--scf-forall-to-for", "--convert-vector-to-scf", "--expand-strided-metadata"),
     *("--affine-expand-index-ops", "--lower-affine", "--convert-scf-to-cf", "--arith-expand"),
     *(
         "--convert-vector-to-llvm=force-32bit-vector-indices=0",

@@ -4,6 +4,7 @@ from mlir_integers import binary, condition, expression
 from mlir_programs import MAX_BUFFERS, Memref, statement, strided
 
 CALLEES = f"""
+memref.global @table : memref<6xi32> = uninitialized
 func.func @poke(%M: {strided(1)}, %i: index) {{
   %one = arith.constant 1 : i32
   memref.store %one, %M[%i] : {strided(1)}
@@ -108,7 +109,9 @@ def mask(p, lanes):
     type, choice = f"vector<{lanes}xi1>", p.rng.random()
     if choice < 0.6:
         return p.value(f"vector.create_mask {p.integer('index')} : {type}")
-    if choice < 0.8:
+    if choice < 0.7:
+        return p.value(f"vector.broadcast {condition(p)} : i1 to {type}")
+    if choice < 0.85:
         return p.value(f"vector.constant_mask [{p.rng.randint(0, lanes)}] : {type}")
     bits = ", ".join(p.rng.choice(("true", "false")) for _ in range(lanes))
     return p.value(f"arith.constant dense<[{bits}]> : {type}")
@@ -124,6 +127,7 @@ def vector_access(p):
     data, padding, bits = p.value(f"arith.constant dense<1> : {type}"), p.constant(0, "i32"), mask(p, lanes)
     masked, claim = p.rng.choice(("", f", {bits}")), p.rng.choice(("", "", " {in_bounds = [true]}"))
     types = f"{memref.type}, {flags}, {type}"
+    transfer = f"vector.transfer_write {data}, {place}{claim} : {type}, {memref.type}"
     reads = (
         f"vector.load {place} : {memref.type}, {type}",
         f"affine.vector_load {place} : {memref.type}, {type}",
@@ -135,6 +139,7 @@ def vector_access(p):
         f"vector.store {data}, {place} : {memref.type}, {type}",
         f"affine.vector_store {data}, {place} : {memref.type}, {type}",
         f"vector.maskedstore {place}, {bits}, {data} : {types}",
+        f"vector.mask {bits} {{ {transfer} }} : {flags}",
         f"vector.compressstore {place}, {bits}, {data} : {types}",
         *[f"vector.transfer_write {data}, {place}{masked}{claim} : {type}, {memref.type}"] * 2,
     )
@@ -155,6 +160,36 @@ def allocation(p):
     )
     p.lay_out(memref, sizes)
     p.memrefs.append(memref)
+
+
+@statement(1)
+def global_or_reallocation(p):
+    if p.buffers == MAX_BUFFERS:
+        return
+    if p.chance(0.5):
+        memref, sizes = Memref.dense(p.fresh(), (6,)), []
+        text = f"memref.get_global @table : {memref.type}"
+    else:
+        memref, sizes = Memref.dense(p.fresh(), (None,)), [p.size()]
+        text = f"memref.realloc %A({sizes[0]}) : {memref.type} to {memref.type}"
+    p.emit(f"{memref.name} = {text}", "")
+    p.lay_out(memref, sizes)
+    p.memrefs.append(memref)
+
+
+@statement(1)
+def copy(p):
+    """Shapes that differ touch a guard only where the source is the longer."""
+    if p.is_full:
+        return
+    lines = [memref for memref in p.memrefs if memref.is_whole and memref.rank == 1]
+    type = "memref<?xi32>"
+    source, target = (
+        p.value(f"memref.cast {m.name} : {m.type} to {type}") for m in p.rng.choices(lines, k=2)
+    )
+    probe = p.probe(must_touch=True, is_observed=False)
+    p.emit(f"memref.copy {source}, {target} : {type} to {type}")
+    p.emit_run(f"func.call @sweep({probe}) : (i64) -> ()")
 
 
 def define_view(p, view, text, *, is_judged, is_observed):
@@ -246,6 +281,20 @@ def reshape(p):
         view, erased = any_strides(p, 2), p.value(f"memref.cast {base.name} : {base.type} to {strided(2)}")
         text = f"memref.transpose {erased} (i, j) -> (j, i) : {strided(2)} to {view.type}"
         define_view(p, view, text, is_judged=True, is_observed=True)
+
+
+@statement(1)
+def reshape_by_a_memref(p):
+    base, sizes = p.memref(lambda memref: memref.is_whole), p.value("memref.alloca() : memref<2xindex>")
+    view = Memref.dense(p.fresh(), (p.rng.randint(1, 3), p.rng.randint(1, 4)), False)
+    text = f"memref.reshape {base.name}({sizes}) : ({base.type}, memref<2xindex>) -> {view.type}"
+    define_view(p, view, text, is_judged=True, is_observed=True)
+
+
+@statement(1)
+def alignment(p):
+    base = p.memref()
+    p.memrefs.append(base._replace(name=p.value(f"memref.assume_alignment {base.name}, 4 : {base.type}")))
 
 
 @statement(2)

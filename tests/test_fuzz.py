@@ -7,7 +7,7 @@ import re
 import pytest
 from support import CASES, ROOT, seeds
 
-from polyregion.affine.reading import read
+from polyregion.affine.reading import Reading, read
 from polyregion.affine.text.source import Source
 
 SAMPLES = sorted(
@@ -80,7 +80,7 @@ def test_no_mutation_crashes(cli, tmp_path, watchdog, seed):
         path = tmp_path / f"input{sample.suffix}"
         text = mutated(rng, sample.read_text())
         # Most mutations do not parse, so to reach the analyses three in four are drawn until one does.
-        while round % 4 and read(Source(text, path.name)).errors:
+        while round % 4 and read(Source(text, path.name), Reading()).errors:
             text = mutated(rng, sample.read_text())
         path.write_text(text)
         for command in (

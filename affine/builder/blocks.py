@@ -64,7 +64,7 @@ class Blocks(Emitter):
         self.check(self.position, op.operands)
         return super().emit(op)
 
-    def result(self, op: Node, type: Type, name: str | None = None) -> Value:
+    def result(self, op: Node, type: Type | None, name: str | None = None) -> Value:
         value = super().result(op, type, name)
         role = Role.SYMBOL if len(self.open) == 1 else Role.DATA
         self._definitions[value] = Definition(self.open[-1], role)

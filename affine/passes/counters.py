@@ -16,7 +16,7 @@ from ..tree import LoopOp, Node, Value
 from ..tree.flow import carried_by, inits_of
 from ..tree.rewriting import defined_by
 from ..tree.table import OpTable
-from .linear import LinearForm, bits_of, constant_of, definition, is_wide
+from .linear import LinearForm, bits_of, constant_of, definition, is_undefined, is_wide
 
 #: For each phi, the values that it may be, as `flow.incoming` gives them.
 Phis: TypeAlias = Mapping[Value, Sequence[Value]]
@@ -142,7 +142,7 @@ def change(base: Value, values: Sequence[Value], phis: Phis, inside: Container[V
         if form := definition(value):
             forms[value] = form
             return form.weights
-        return phis.get(value, ())
+        return [source for source in phis.get(value, ()) if not is_undefined(source)]
 
     order = _slice(values, inputs)
     sources = {value: list(inputs(value)) for value in order}
@@ -158,7 +158,7 @@ def change(base: Value, values: Sequence[Value], phis: Phis, inside: Container[V
         if others or form.weights[moving] != 1:
             return ANY
         rest = LinearForm.sum(0, [(form, 1), (LinearForm.of(moving), -1)])
-        return offsets[moving].plus(_range_of_form(rest, phis, _RANGE_DEPTH)) if moving in offsets else None
+        return offsets[moving].plus(range_of_form(rest, phis)) if moving in offsets else None
 
     _settle([value for value in order if value not in offsets], offsets, offset)
     return hull(offsets.get(value, ANY) for value in values) if values else UNCHANGED
@@ -213,14 +213,14 @@ def _range_of(value: Value, phis: Phis, depth: int) -> Interval:
     if value in phis:
         return hull(_range_of(source, phis, depth - 1) for source in phis[value])
     if form := definition(value):
-        found, half = _range_of_form(form, phis, depth - 1), 1 << bits_of(value) - 1
+        found, half = range_of_form(form, phis, depth - 1), 1 << bits_of(value) - 1
         can_wrap = not is_wide(value) or any(half <= abs(end) < inf for end in found)
         return ANY if can_wrap else found
     rule = _RANGES.get(op)
     return rule(op, [_range_of(operand, phis, depth - 1) for operand in op.operands]) if rule else ANY
 
 
-def _range_of_form(form: LinearForm, phis: Phis, depth: int) -> Interval:
+def range_of_form(form: LinearForm, phis: Phis, depth: int = _RANGE_DEPTH) -> Interval:
     total = Interval(form.constant, form.constant)
     for value, weight in form.weights.items():
         total = total.plus(_range_of(value, phis, depth).times(weight))

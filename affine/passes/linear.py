@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from ..algebra.expressions import dim
 from ..algebra.maps import AffineMap
-from ..tree import Apply, Constant, Node, Value, ValueMap
+from ..tree import Apply, Constant, Forward, Node, Value, ValueMap
+from ..tree.nodes import Undefined
 from ..tree.table import OpTable
 from ..tree.types import ScalarType
 
@@ -35,14 +36,34 @@ class LinearForm(NamedTuple):
                 total[value] = total.get(value, 0) + factor * weight
         return cls(constant, {value: weight for value, weight in total.items() if weight})
 
+    def plus(self, other: LinearForm | int, factor: int = 1) -> LinearForm:
+        """`self + factor * other`."""
+        added = LinearForm(other, {}) if isinstance(other, int) else other
+        return LinearForm.sum(0, [(self, 1), (added, factor)])
+
+    def replacing(self, value: Value, form: LinearForm) -> LinearForm:
+        weight = self.weights.get(value, 0)
+        return self.plus(LinearForm(0, {value: 1}), -weight).plus(form, weight)
+
     def as_map(self) -> ValueMap:
         result = self.constant + sum(weight * dim(k) for k, weight in enumerate(self.weights.values()))
         return ValueMap(AffineMap(len(self.weights), 0, (result,)), tuple(self.weights))
 
 
 def constant_of(value: Value) -> int | None:
-    op = value.owner
+    op = original(value).owner
     return op.value if isinstance(op, Constant) and isinstance(op.value, int) else None
+
+
+def original(value: Value) -> Value:
+    """The value that it is another name for, or itself."""
+    while type(op := value.owner) is Forward:
+        value = op.operands[op.results.index(value)]
+    return value
+
+
+def is_undefined(value: Value) -> bool:
+    return isinstance(value.owner, Undefined)
 
 
 def bits_of(value: Value) -> int:
@@ -59,7 +80,11 @@ _RULES = OpTable[Callable[[Any], LinearForm | None]]()
 def definition(value: Value) -> LinearForm | None:
     """A value in terms of the operands of its op, if that is linear."""
     op = value.owner
-    if op is None or op.results != (value,) or bits_of(value) <= 1:
+    if op is None or bits_of(value) <= 1:
+        return None
+    if type(op) is Forward:
+        return LinearForm.of(original(value))
+    if op.results != (value,):
         return None
     rule = _RULES.get(op)
     return rule(op) if rule else None

@@ -6,7 +6,7 @@ i = 0; while i < n and keep(i): body(i); i += 2
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ..algebra.expressions import CeilDiv, dim
 from ..algebra.maps import AffineMap
@@ -18,6 +18,7 @@ from ..tree import (
     Forward,
     Function,
     If,
+    Index,
     LoopOp,
     Node,
     Range,
@@ -25,124 +26,208 @@ from ..tree import (
     Value,
     ValueMap,
 )
-from ..tree.emitter import locate
+from ..tree.emitter import Body, Emitter, locate
 from ..tree.flow import yielded
-from ..tree.nodes import Counterparts
-from ..tree.rewriting import clone, replace_op
-from .linear import LinearForm
-from .while_loops import CountedWhile, breaks_of, is_while, match_counted
+from ..tree.nodes import Counterparts, Undefined
+from ..tree.rewriting import clone, holders, replace_op, replace_uses, users
+from ..tree.types import INDEX
+from .linear import LinearForm, definition, is_wide, original
+from .while_loops import CountedWhile, is_while, match_counted, may_be_skipped, needed_for
+
+#: The op that picks the value furthest in a direction.
+_FURTHEST = {1: "affine.max", -1: "affine.min"}
 
 
-def has_counted_while(function: Function) -> bool:
-    return any(match_counted(op) for op in _whiles(function))
+def is_counted_while(op: Node) -> bool:
+    return type(op) is Node and is_while(op) and match_counted(op) is not None
 
 
-def recover_loops(function: Function) -> dict[Node, Node]:
-    """Change `function` in place. Returns the `while` that each new loop stands for."""
-    recovered: dict[Node, Node] = {}
-    for op in _whiles(function):
+def recover_loops(function: Function) -> Counterparts:
+    """Change `function` in place. Returns what now stands for each such `while`, and for its blocks."""
+    moved: Counterparts = {}
+    whiles = [op for op in holders(function) if type(op) is Node and is_while(op)]
+    used = _used_values(function) if whiles else set()
+    for op in whiles:
         if counted := match_counted(op):
-            recovered[_rewrite(counted)] = op
-    return recovered
+            moved |= _Rewrite(counted, used).run()
+    return moved
 
 
-def _whiles(function: Function) -> list[Node]:
-    """It runs on every function, so it only looks at ops that have regions."""
-    holders: list[Node] = [function]
-    for holder in holders:
-        for region in holder.regions:
-            for block in region.blocks:
-                holders += [op for op in block.ops if op.regions and not op.is_function]
-    return [op for op in holders if type(op) is Node and is_while(op)]
+def _used_values(function: Function) -> set[Value]:
+    """Giving a value another name is no use of it."""
+    uses = users(function).items()
+    return {original(value) for value, found in uses if any(type(op) is not Forward for op, _ in found)}
 
 
-def _rewrite(counted: CountedWhile) -> LoopOp:
-    op, header, counter = counted.op, counted.header, counted.counter
-    carried, inits = list(op.regions[0].entry.arguments), op.operands
-    may_break = counted.has_other_tests or bool(breaks_of(op, header))
-    prologue, stop = _hoisted_stop(counted)
-    finals, epilogue = _finals(counted, carried)
-    body = _body(counted, carried)
+class _Rewrite:
+    """`before` and `after` get the ops that go around the new loop."""
 
-    # Where nothing else ends the loop, the counter is its induction variable and need not be carried.
-    is_carried = may_break or counted.is_unsigned
-    iv = Value(counter.carried.name, counter.carried.type) if is_carried else counter.carried
-    kept = [k for k, value in enumerate(carried) if value is not iv]
-    start = LinearForm.of(counter.init)
-    span = Range(iv, start.as_map(), stop.as_map(), counted.step, descending=counted.step < 0)
-    loop = locate(LoopOp(op.name, [span], tuple(inits[k] for k in kept)), op)
-    loop.is_unsigned = counted.is_unsigned
-    loop.define(*(finals[k] for k in kept))
-    block = Block([iv, *(carried[k] for k in kept)], body)
-    loop.adopt(Region([block], op.regions[0].start, op.regions[-1].end))
+    def __init__(self, counted: CountedWhile, used: Collection[Value]) -> None:
+        self.counted, self.op, self.header = counted, counted.op, counted.header
+        self.counter = counted.counter.carried
+        self.before, self.after = Emitter(self.op), Emitter(self.op)
+        self.moved: Counterparts = {}
+        self.stop, self.step = self._hoisted(counted.stop), counted.step
+        self.inits = {counter.carried: counter.init for counter in counted.counters}
+        self.finals = {value: Value(value.name, value.type) for value in self.inits}
+        #: The old loop's results, each with its value at the test that fails.
+        self.results = dict(zip(self.op.results, self.header.results, strict=True))
+        if not counted.may_break and (self.header.does_work or not self._has_closed_form()):
+            # Here a result may have to be carried, which would make the loop sequential.
+            self.results = {result: value for result, value in self.results.items() if result in used}
+        elif list(self.header.results) == list(self.inits):
+            self.finals, self.results = dict(zip(self.inits, self.op.results, strict=True)), {}
+        #: What holds, after the new loop, each value of the header as it is at the test that fails.
+        self.at_end: Counterparts = dict(self.finals)
 
-    exits = [inner for inner in loop.walk() if isinstance(inner, Exit) and inner.target is op]
-    for leave in exits:
-        leave.target = loop
-    for end in [*exits, block.ops[-1]] if yielded(block) else exits:
-        end.operands = tuple(end.operands[k] for k in kept)
-    if not is_carried:
-        epilogue.insert(0, _final_value(counted, stop, finals[carried.index(iv)]))
-    replace_op(op, [*prologue, loop, *epilogue])
-    return loop
+    def run(self) -> Counterparts:
+        counted, op = self.counted, self.op
+        body = self._body()
+        # Where nothing else ends the loop, the counter is its induction variable and need not be carried.
+        iv = Value(self.counter.name, self.counter.type) if self._carries_counter() else self.counter
+        kept = [k for k, value in enumerate(self.inits) if value is not iv]
+        carried = [value for value in self.inits if value is not iv]
+        loop = locate(LoopOp(op.name, [self._range(iv)], tuple(self.inits[value] for value in carried)), op)
+        loop.is_unsigned = counted.is_unsigned
+        loop.define(*(self.finals[value] for value in carried))
+        block = Block([iv, *carried], body)
+        loop.adopt(Region([block], op.regions[0].start, op.regions[-1].end))
 
+        exits = [inner for inner in loop.walk() if isinstance(inner, Exit) and inner.target is op]
+        for leave in exits:
+            leave.target = loop
+        for end in [*exits, block.ops[-1]] if yielded(block) else exits:
+            end.operands = tuple(end.operands[k] for k in kept)
+        if self.step.weights and iv is not self.counter:
+            replace_uses(loop, {self.counter: iv})
+        self._define_results(iv)
+        replace_op(op, [*self.before.take(), loop, *self.after.take()])
+        return {**self.moved, op: loop, op.regions[0].entry: block}
 
-def _hoisted_stop(counted: CountedWhile) -> tuple[list[Node], LinearForm]:
-    """Ops for before the loop, and the bound in terms of values that are defined there."""
-    outside: Counterparts = {
-        value: source for value, source in counted.invariants.items() if isinstance(source, Value)
-    }
-    needed = _needed(counted.header.ops, list(counted.stop.weights))
-    prologue = [clone(inner, outside) for inner in needed]
-    parts = [(LinearForm.of(outside.get(value, value)), w) for value, w in counted.stop.weights.items()]
-    return prologue, LinearForm.sum(counted.stop.constant, parts)
+    def _hoisted(self, form: LinearForm) -> LinearForm:
+        """The same in terms of values that are defined before the loop."""
+        sources = self.counted.invariants.items()
+        outside: Counterparts = {value: source for value, source in sources if isinstance(source, Value)}
+        self.before.point.ops += [
+            clone(inner, outside) for inner in needed_for(self.header.ops, form.weights)
+        ]
+        parts = [(LinearForm.of(outside.get(value, value)), weight) for value, weight in form.weights.items()]
+        return LinearForm.sum(form.constant, parts)
 
+    def _carries_counter(self) -> bool:
+        if self.counted.may_break:
+            return True
+        return not self._has_closed_form() and self._is_needed_at_end(self.counter)
 
-def _needed(ops: Sequence[Node], values: Sequence[Value]) -> list[Node]:
-    """Those of `ops` that these values are computed by, in order."""
-    wanted, found = set(values), []
-    for op in reversed(ops):
-        if not wanted.isdisjoint(op.results):
-            found.append(op)
-            wanted.update(op.operands)
-    return found[::-1]
+    def _has_closed_form(self) -> bool:
+        return is_wide(self.counter) and not (self.counted.is_unsigned or self.step.weights)
 
+    def _is_needed_at_end(self, value: Value) -> bool:
+        ops = needed_for(self.header.ops, self.results.values())
+        return value in self.results.values() or any(value in op.operands for op in ops)
 
-def _finals(counted: CountedWhile, carried: list[Value]) -> tuple[Sequence[Value], list[Node]]:
-    """What each carried value is after the loop, and the ops that make the old results from those."""
-    op, header = counted.op, counted.header
-    if list(header.results) == carried:
-        return op.results, []
-    finals = [Value(value.name, value.type) for value in carried]
-    after: Counterparts = dict(zip(carried, finals, strict=True))
-    epilogue = [clone(inner, after) for inner in _needed(header.ops, header.results)]
-    results = [after.get(value, value) for value in header.results]
-    return finals, [*epilogue, locate(Forward(results, op.results), op)]
+    def _range(self, iv: Value) -> Range:
+        sign, start, stop = self.counted.sign, LinearForm.of(self.counted.counter.init), self.stop
+        if self.header.does_work:
+            ends = _map_of([start.plus(sign), stop.plus(self.step)])
+            stop = LinearForm.of(self.before.result(Apply(_FURTHEST[sign], ends), iv.type or INDEX))
+        step: Index = next(iter(self.step.weights), self.step.constant)
+        if self.step.weights and sign < 0:
+            step = self.before.result(Apply("affine.apply", self.step.as_map()), iv.type or INDEX)
+        return Range(iv, start.as_map(), stop.as_map(), step, descending=sign < 0)
 
+    def _body(self) -> list[Node]:
+        """The old body, without the comparison that the loop now makes."""
+        header, rest = self.header, self._rest()
+        if self.counted.may_break and (self.counted.has_other_tests or header.does_work):
+            return [*header.ops, self._break_unless_it_goes_on(), *rest]
+        if not header.does_work:
+            return [*header.ops, *rest]
+        *work, end = rest
+        return [*header.ops, *self._after_a_test_that_may_fail(work, end.operands)]
 
-def _body(counted: CountedWhile, carried: list[Value]) -> list[Node]:
-    """The old body, without the comparison that the loop now makes."""
-    op, header = counted.op, counted.header
-    ops = list(header.ops)
-    if len(op.regions) == 1:
-        rest = op.regions[0].entry.ops[len(ops) + 1 :]
-        return [*ops, header.test, *rest] if counted.has_other_tests else [*ops, *rest]
-    if counted.has_other_tests:
+    def _rest(self) -> list[Node]:
+        """What follows the test."""
+        header, regions = self.header, self.op.regions
+        if len(regions) == 1:
+            return regions[0].entry.ops[len(header.ops) + 1 :]
+        second = regions[1].entry
+        self.moved[second] = entry = locate(Forward(header.results, second.arguments), header.test)
+        return [entry, *second.ops]
+
+    def _break_unless_it_goes_on(self) -> Node:
+        header = self.header
+        leave = Region([Block((), [locate(Exit(ExitKind.BREAK, self.op, tuple(self.inits)), header.test)])])
         test = locate(If("scf.if", [header.flag]), header.test)
-        leave = locate(Exit(ExitKind.BREAK, op, tuple(carried)), header.test)
-        test.adopt(Region([Block()]), Region([Block((), [leave])]))
-        ops.append(test)
-    second = op.regions[1].entry
-    return [*ops, locate(Forward(header.results, second.arguments), header.test), *second.ops]
+        test.adopt(*self._in_order(Region([Block()]), leave))
+        return test
+
+    def _in_order(self, goes_on: Region, ends: Region) -> tuple[Region, Region]:
+        return (goes_on, ends) if self.header.expected else (ends, goes_on)
+
+    def _after_a_test_that_may_fail(self, work: list[Node], nexts: Sequence[Value]) -> list[Node]:
+        """The end of a body whose last iteration is the one in which the test fails."""
+        emitter, following = Emitter(self.header.test), dict(zip(self.inits, nexts, strict=True))
+        if all(type(op) is Forward or (op.results and definition(op.results[0])) for op in work):
+            emitter.point.ops += work
+            self.at_end = {
+                original(following[k]): self.finals[k] for k in self.inits if k is not self.counter
+            }
+        else:
+            test, goes_on, ends = emitter.emit(If("scf.if", [self.header.flag])), Body(), Body()
+            goes_on.ops, goes_on.yielded, ends.yielded = [*work], [*nexts], [*self.inits]
+            test.adopt(*self._in_order(goes_on.region_of(test), ends.region_of(test)))
+            test.define(*(Value(value.name, value.type) for value in self.inits))
+            following = dict(zip(self.inits, test.results, strict=True))
+        # Counters take their last step too, so that they stay exact, and it is undone afterwards.
+        for counter in self.counted.counters:
+            value, step = counter.carried, counter.step.value
+            if step and value is not self.counter:
+                size = self.before.constant(step, value.type or INDEX)
+                following[value] = emitter.binary("arith.addi", value, size, value.name)
+                self.at_end[value] = self.after.binary("arith.subi", self.finals[value], size, value.name)
+        following |= self._carry_out()
+        emitter.emit(Node("scf.yield", tuple(following.values())))
+        return emitter.take()
+
+    def _carry_out(self) -> dict[Value, Value]:
+        """Carry the results that cannot be computed after the loop. Returns what to yield for each."""
+        lost = {*self.inits, *(value for op in self.header.ops for value in op.results)} - self.at_end.keys()
+        if self._has_closed_form():
+            lost.discard(self.counter)
+        for op in filter(may_be_skipped, self.header.ops):
+            if lost.isdisjoint(op.operands):
+                lost.difference_update(op.results)
+        added = {}
+        for value in dict.fromkeys(value for value in self.results.values() if value in lost):
+            slot = Value(value.name, value.type)
+            self.inits[slot] = self.before.result(Undefined(), value.type)
+            self.finals[slot] = self.at_end[value] = Value(value.name, value.type)
+            added[slot] = value
+        return added
+
+    def _define_results(self, iv: Value) -> None:
+        after, at_end = self.after, self.at_end
+        if iv is self.counter and self._has_closed_form():
+            at_end[iv] = self.finals[iv]
+            after.emit(self._final_value()).define(at_end[iv])
+        ops = needed_for(self.header.ops, self.results.values(), known=at_end)
+        after.point.ops += [clone(op, at_end) for op in ops]
+        if self.results:
+            after.emit(
+                Forward([at_end.get(value, value) for value in self.results.values()], [*self.results])
+            )
+
+    def _final_value(self) -> Node:
+        """`start + step * trips`, which is `start` if the loop never runs."""
+        sign, step, init = self.counted.sign, self.step.constant, self.counted.counter.init
+        start, applied = dim(len(self.stop.weights)), self.stop.as_map()
+        last = start + step * CeilDiv(sign * (applied.map.results[0] - start), abs(step))
+        choices = ValueMap(AffineMap(len(self.stop.weights) + 1, 0, (start, last)), (*applied.operands, init))
+        return Apply(_FURTHEST[sign], choices)
 
 
-def _final_value(counted: CountedWhile, stop: LinearForm, result: Value) -> Node:
-    """`start + step * trips`, which is `start` if the loop never runs."""
-    start, step, applied = dim(len(stop.weights)), counted.step, stop.as_map()
-    sign = 1 if step > 0 else -1
-    last = start + step * CeilDiv(sign * (applied.map.results[0] - start), abs(step))
-    choices = AffineMap(len(stop.weights) + 1, 0, (start, last))
-    name = "affine.max" if step > 0 else "affine.min"
-    final = locate(Apply(name, ValueMap(choices, (*applied.operands, counted.counter.init))), counted.op)
-    final.define(result)
-    return final
+def _map_of(forms: Sequence[LinearForm]) -> ValueMap:
+    dims = {value: dim(k) for k, value in enumerate(dict.fromkeys(v for form in forms for v in form.weights))}
+    results = (form.constant + sum(w * dims[value] for value, w in form.weights.items()) for form in forms)
+    return ValueMap(AffineMap(len(dims), 0, tuple(results)), tuple(dims))

@@ -1,19 +1,23 @@
-"""Recognises a `while` that counts: its test starts by comparing an induction variable with a fixed bound."""
+"""Recognises a `while` that counts: its test compares an induction variable with a fixed bound."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from math import inf
 from typing import NamedTuple
 
-from ..tree import Exit, ExitKind, If, Node, Subview, Value, View
-from ..tree.flow import find_incoming
+from ..tree import Exit, ExitKind, Forward, If, Node, Subview, Value, View
+from ..tree.flow import find_incoming, yielded
 from ..tree.rewriting import defined_by
 from ..tree.semantics import Control, RegionFlow, is_pure, semantics
-from .counters import UNCHANGED, Counter, find_counters
+from .counters import UNCHANGED, Counter, Phis, find_counters, range_of_form
 from .linear import LinearForm, bits_of, constant_of, definition, is_wide
 
 #: `a predicate b` as `sign * (a - b) + constant >= 0`.
 _INEQUALITIES = {"lt": (-1, -1), "le": (-1, 0), "gt": (1, -1), "ge": (1, 0)}
+#: What an `scf.for` may have become. As for that, a step that is not a constant is taken to be positive.
+_LOWERED_LOOPS = ("scf.while", "cf.loop")
+_MAX_OPS_IN_A_STEP = 16
 
 
 class Header(NamedTuple):
@@ -27,20 +31,40 @@ class Header(NamedTuple):
     #: The loop's results if it ends here.
     results: Sequence[Value]
 
+    @property
+    def does_work(self) -> bool:
+        """Whether its last run, in which the test fails, is an iteration too, as in a `do ... while`."""
+        return not all(map(may_be_skipped, self.ops))
+
+
+class Comparison(NamedTuple):
+    """It holds where `form >= 0`. If it `is_inequation`, it also does where `form < -1`."""
+
+    form: LinearForm
+    operands: Sequence[Value]
+    is_unsigned: bool
+    is_inequation: bool
+
 
 class CountedWhile(NamedTuple):
-    """`counter` runs in `step`s up or down to `stop`, which it does not reach."""
+    """The test holds while `counter` runs in `step`s to `stop`: up if `sign` is 1, and down if it is -1."""
 
     op: Node
     header: Header
     counter: Counter
-    step: int
+    sign: int
+    step: LinearForm
     stop: LinearForm
     is_unsigned: bool
     #: Whether the header's test asks for more than that.
     has_other_tests: bool
     #: What each value of the header that never changes is made from: a value before the loop, or an op.
     invariants: Mapping[Value, Value | Node]
+    counters: Sequence[Counter]
+
+    @property
+    def may_break(self) -> bool:
+        return self.has_other_tests or bool(breaks_of(self.op, self.header))
 
 
 def is_while(op: Node) -> bool:
@@ -50,37 +74,81 @@ def is_while(op: Node) -> bool:
 def match_counted(op: Node) -> CountedWhile | None:
     """How a `while` counts, if it does."""
     header = _header(op)
-    if header is None:
+    if header is None or len(header.results) != len(op.results):
         return None
     phis = find_incoming(op)
     counters = {counter.carried: counter for counter in find_counters(op, phis)}
-    if not counters or not _results_are_recoverable(op, header, list(counters)):
-        return None
     inside = {value for inner in (op, *op.walk()) for value in defined_by(inner)}
     # A body that always leaves gives its counters no second value, so any step describes them.
     repeats = any(len(phis[carried]) > 1 for carried in counters)
     invariants = _invariants(header, counters if repeats else {}, inside)
     tests = list(_conjuncts(header.flag, header.expected, header.ops))
-    for flag, expected in tests:
-        compared = _inequality(flag, expected, header.ops)
-        if compared is None:
-            continue
-        form, is_unsigned = compared
+    for compared in (found for test in tests for found in _comparisons(*test, header.ops)):
+        form = compared.form
         moving = [value for value in form.weights if value in inside and value not in invariants]
         counter = counters.get(moving[0]) if len(moving) == 1 else None
-        if counter is None or not is_wide(counter.carried):
+        if counter is None or abs(form.weights[counter.carried]) != 1:
             continue
-        weight = form.weights[counter.carried]
-        step = counter.step.value if repeats else -weight
-        if not step or weight != (-1 if step > 0 else 1):
+        sign = -form.weights[counter.carried]
+        step = _step(op, counter, sign, phis, inside, invariants) if repeats else LinearForm(sign, {})
+        if step is None:
             continue
-        # With `weight * counter + rest >= 0`, the first value that fails is `-weight * (rest + 1)`.
-        stop = LinearForm.sum(-weight, [(form, -weight), (LinearForm.of(counter.carried), 1)])
-        if is_unsigned and not _is_plain_unsigned(flag, counter, step, stop):
-            continue
-        if not _may_wrap(counter, step, stop, is_unsigned):
-            return CountedWhile(op, header, counter, step, stop, is_unsigned, len(tests) > 1, invariants)
+        # With `rest - sign * counter >= 0`, the first value that fails is `sign * (rest + 1)`.
+        stop = LinearForm.of(counter.carried).plus(form.plus(1), sign)
+        facts = compared.is_unsigned, len(tests) > 1, invariants, list(counters.values())
+        counted = CountedWhile(op, header, counter, sign, step, stop, *facts)
+        if _ends_at_its_stop(counted, compared, phis) and _results_are_recoverable(counted):
+            return counted
     return None
+
+
+def _step(
+    op: Node,
+    counter: Counter,
+    sign: int,
+    phis: Phis,
+    inside: Container[Value],
+    invariants: Mapping[Value, Value | Node],
+) -> LinearForm | None:
+    """What each iteration adds, if that is the same in all and goes in the direction of `sign`."""
+    if (constant := counter.step.value) is not None:
+        is_step = 0 < sign * constant < 1 << bits_of(counter.carried) - 1
+        return LinearForm(constant, {}) if is_step else None
+    least, most = counter.step.times(sign)
+    if op.name not in _LOWERED_LOOPS or -inf < least < 0 or most <= 0 or len(phis[counter.carried]) != 2:
+        return None
+    step = LinearForm.of(phis[counter.carried][1]).plus(LinearForm.of(counter.carried), -1)
+    for _ in range(_MAX_OPS_IN_A_STEP):
+        value = next(
+            (value for value in step.weights if value in inside and value is not counter.carried), None
+        )
+        if value is None:
+            break
+        source = invariants.get(value)
+        sources = [source] if isinstance(source, Value) else phis.get(value, ())
+        form = LinearForm.of(sources[0]) if len(sources) == 1 else definition(value)
+        if form is None:
+            return None
+        step = step.replacing(value, form)
+    is_one_value = list(step.weights.values()) == [sign] and not step.constant
+    return step if is_one_value and not any(value in inside for value in step.weights) else None
+
+
+def _ends_at_its_stop(counted: CountedWhile, compared: Comparison, phis: Phis) -> bool:
+    """Whether a loop over the range means the same as the test, however the counter's type wraps."""
+    counter, sign, step, stop = counted.counter, counted.sign, counted.step, counted.stop
+    stride = 1 if step.weights else abs(step.constant)
+    if compared.is_inequation:
+        distance = range_of_form(stop.plus(LinearForm.of(counter.init), -1), phis).times(sign)
+        lands = stride == 1 or (distance.value is not None and distance.value % stride == 0)
+        if step.weights or distance.low < 0 or not lands:
+            return False
+    if counted.is_unsigned or not is_wide(counter.carried):
+        # Only `counter < bound` as it stands is what such an `scf.for` does.
+        bounds = [LinearForm.of(value) for value in compared.operands if value is not counter.carried]
+        if sign < 0 or bounds != [stop] or counted.header.does_work:
+            return False
+    return not _may_wrap(counter, sign * stride, stop, counted.is_unsigned)
 
 
 def _may_wrap(counter: Counter, step: int, stop: LinearForm, is_unsigned: bool) -> bool:
@@ -101,31 +169,29 @@ def _header(op: Node) -> Header | None:
     if not op.regions or any(len(region.blocks) > 1 for region in op.regions):
         return None
     ops = op.regions[0].entry.ops
-    count = next((k for k, inner in enumerate(ops) if not _may_be_skipped(inner)), None)
-    if count is None:
-        return None
-    test = ops[count]
     if semantics(op).regions is RegionFlow.WHILE:
-        is_condition = semantics(test).control is Control.CONDITION and test is ops[-1]
-        if not (is_condition and test.operands and len(op.regions) == 2):
+        if not (ops and semantics(ops[-1]).control is Control.CONDITION and len(op.regions) == 2):
             return None
-        passed = test.operands[1:]
-        if not len(passed) == len(op.results) == len(op.regions[1].entry.arguments):
+        passed = ops[-1].operands[1:]
+        if not ops[-1].operands or len(passed) != len(op.regions[1].entry.arguments):
             return None
-        return Header(ops[:count], test, test.operands[0], True, passed)
-    if not isinstance(test, If) or test.condition is not None or test.results:
-        return None
-    match list(test.children()):
-        case [Exit(kind=ExitKind.BREAK) as leave] if leave.target is op and test.regions[0].entry.ops:
-            return Header(ops[:count], test, test.operands[0], False, leave.operands)
+        return Header(ops[:-1], ops[-1], ops[-1].operands[0], True, passed)
+    for count, test in enumerate(ops):
+        if isinstance(test, If) and test.condition is None and not test.results:
+            match list(test.children()):
+                case [Exit(kind=ExitKind.BREAK) as leave] if leave.target is op:
+                    expected = not test.regions[0].entry.ops
+                    return Header(ops[:count], test, test.operands[0], expected, leave.operands)
+        if any(isinstance(inner, Exit) and inner.target is op for inner in (test, *test.walk())):
+            return None
     return None
 
 
-def _may_be_skipped(op: Node) -> bool:
-    """A counted loop leaves out the last run of the header, so nothing in that may have a check to fail."""
+def may_be_skipped(op: Node) -> bool:
+    """Whether it may run once more or once less, as it has no effect and no check to fail."""
     if isinstance(op, View):
         return isinstance(op, Subview) and op.wraps and not op.dropped
-    return is_pure(op)
+    return is_pure(op) or type(op) is Forward
 
 
 def breaks_of(op: Node, header: Header) -> list[Exit]:
@@ -134,11 +200,30 @@ def breaks_of(op: Node, header: Header) -> list[Exit]:
     return [leave for leave in exits if leave.kind is ExitKind.BREAK and leave.parent is not header.test]
 
 
-def _results_are_recoverable(op: Node, header: Header, carried: list[Value]) -> bool:
-    """A `break` gives the carried values, so beside one the header must give the same."""
-    if len(header.results) != len(op.results):
-        return False
-    return list(header.results) == carried or not breaks_of(op, header)
+def _results_are_recoverable(counted: CountedWhile) -> bool:
+    """A `break` gives the carried values, so beside one the results must follow from those."""
+    op, header = counted.op, counted.header
+    carried = [counter.carried for counter in counted.counters]
+    if breaks_of(op, header):
+        return list(header.results) == carried
+    if counted.has_other_tests:
+        return all(map(may_be_skipped, needed_for(header.ops, header.results)))
+    if not header.does_work:
+        return True
+    is_skipped = any(
+        isinstance(e, Exit) and e.kind is ExitKind.CONTINUE and e.target is op for e in op.walk()
+    )
+    return not is_skipped and len(yielded(op.regions[-1].entry)) == len(carried)
+
+
+def needed_for(ops: Sequence[Node], values: Iterable[Value], known: Container[Value] = ()) -> list[Node]:
+    """Those of `ops` that compute these values from the `known` ones, in order."""
+    wanted, found = set(values), []
+    for op in reversed(ops):
+        if any(result in wanted and result not in known for result in op.results):
+            found.append(op)
+            wanted.update(op.operands)
+    return found[::-1]
 
 
 def _invariants(
@@ -148,7 +233,7 @@ def _invariants(
     for counter in counters.values():
         if counter.step == UNCHANGED:
             found[counter.carried] = counter.init
-    for op in header.ops:
+    for op in filter(may_be_skipped, header.ops):
         if all(operand in found or operand not in inside for operand in op.operands):
             found.update(dict.fromkeys(op.results, op))
     return found
@@ -173,36 +258,30 @@ def _conjuncts(flag: Value, expected: bool, ops: Sequence[Node]) -> Iterator[tup
             yield entry
 
 
-def _inequality(flag: Value, expected: bool, ops: Sequence[Node]) -> tuple[LinearForm, bool] | None:
-    """The form that is not negative exactly where `flag` is `expected`, and whether it is unsigned."""
+def _comparisons(flag: Value, expected: bool, ops: Sequence[Node]) -> Iterator[Comparison]:
+    """What it says for `flag` to be `expected`. `a != b` may be meant as `a < b` or as `a > b`."""
     op = flag.owner
     if op is None or op not in ops or op.name != "arith.cmpi":
-        return None
+        return
     predicate = op.attributes["predicate"]
-    if predicate[1:] not in _INEQUALITIES:
-        return None
-    sign, constant = _INEQUALITIES[predicate[1:]]
-    if not expected:
-        sign, constant = -sign, -constant - 1
-    is_unsigned = predicate[0] == "u"
+    is_unsigned, is_inequation = predicate[0] == "u", predicate == ("ne" if expected else "eq")
     left, right = map(LinearForm.of, op.operands)
-    form = LinearForm.sum(constant, [(left, sign), (right, -sign)])
-    # A difference of unsigned numbers may wrap, so those are not taken apart.
-    for inner in () if is_unsigned else reversed(ops):
-        weight = form.weights.get(inner.results[0])
-        if weight and (defined := definition(inner.results[0])) and _is_modest(defined):
-            own = LinearForm(0, {inner.results[0]: 1})
-            form = LinearForm.sum(0, [(form, 1), (own, -weight), (defined, weight)])
-    return form, is_unsigned
+    difference = left.plus(right, -1)
+    # A difference of unsigned or narrow numbers may wrap, so those are not taken apart.
+    if not is_unsigned and all(map(is_wide, op.operands)):
+        for value in (value for inner in reversed(ops) for value in inner.results):
+            if value in difference.weights and (defined := definition(value)) and _is_modest(defined):
+                difference = difference.replacing(value, defined)
+    sides = [_INEQUALITIES["lt"], _INEQUALITIES["gt"]] if is_inequation else []
+    if predicate[1:] in _INEQUALITIES:
+        sign, constant = _INEQUALITIES[predicate[1:]]
+        sides = [(sign, constant) if expected else (-sign, -constant - 1)]
+    for sign, constant in sides:
+        yield Comparison(
+            LinearForm.sum(constant, [(difference, sign)]), op.operands, is_unsigned, is_inequation
+        )
 
 
 def _is_modest(form: LinearForm) -> bool:
     """Whether its own constants are too small to make it overflow."""
     return all(abs(number) < 1 << 16 for number in (form.constant, *form.weights.values()))
-
-
-def _is_plain_unsigned(flag: Value, counter: Counter, step: int, stop: LinearForm) -> bool:
-    """Whether the test is `counter < bound` as it stands, which is what an unsigned loop does."""
-    assert flag.owner is not None
-    bounds = [operand for operand in flag.owner.operands if operand is not counter.carried]
-    return step > 0 and [LinearForm.of(bound) for bound in bounds] == [stop]

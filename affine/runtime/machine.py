@@ -199,8 +199,8 @@ class Machine:
     def region(self, owner: Node, region: Region) -> Body:
         """The function that runs a region, whose arguments are set, and returns what it yields."""
         if len(region.blocks) == 1 and _branch_of(region.entry) is None:
-            return self._block(owner, region.entry)
-        blocks = {block: self._block(owner, block) for block in region.blocks}
+            return self.block(owner, region.entry)
+        blocks = {block: self.block(owner, block) for block in region.blocks}
 
         def follow(env: Env) -> Sequence[Any]:
             block = region.entry
@@ -213,7 +213,7 @@ class Machine:
 
         return follow
 
-    def _block(self, owner: Node, block: Block) -> Body:
+    def block(self, owner: Node, block: Block) -> Body:
         ops, cost = block.ops, len(block.ops) + 1
         yielded = ops[-1].operands if ops and ops[-1].name in _YIELDS else ()
         if ops and (ops[-1].name in _YIELDS or ops[-1].name in _BRANCHES):

@@ -6,7 +6,7 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..tree import Call, Function, LoopOp, Node, Region, Value, parameters
+from ..tree import Block, Call, Function, LoopOp, Node, Value, parameters
 from ..tree.types import MemRefType, ScalarType
 from .codegen import Env
 from .interpreter import MAX_STEPS, execute
@@ -59,11 +59,11 @@ class _Replay(Machine):
         wanted = [self.target[loop.iv] for loop in op.dimensions]
         return [range(i, i + 1) if i in span else range(i, i) for i, span in zip(wanted, ranges, strict=True)]
 
-    def region(self, owner: Node, region: Region) -> Body:
-        body = super().region(owner, region)
+    def block(self, owner: Node, block: Block) -> Body:
+        body = super().block(owner, block)
         if self.target is None or isinstance(owner, LoopOp):
             return body
-        counters = {value: self.target[value] for value in region.entry.arguments if value in self.target}
+        counters = {value: self.target[value] for value in block.arguments if value in self.target}
         if not counters:
             return body
 
@@ -115,23 +115,17 @@ class _Replay(Machine):
 def _target(check: Any) -> dict[Value, int]:
     """The witness's iteration, by the induction variable or the counter of each loop around the op.
 
-    A `while` is in the iteration only if it counts, and the label there then names what it carries.
+    Any other loop is in the iteration only if it counts, and its label then names the argument of a block.
     """
     node, values = check.node, check.witness.iteration.values()
     if len(values) == len(node.loops):
         return {loop.iv: value for loop, value in zip(node.loops, values, strict=True)}
-    pending = list(zip(check.outcome.detail.iteration_labels, values, strict=True))
-    target = {}
-    for op in node.ancestors():
-        if isinstance(op, LoopOp):
-            for loop in reversed(op.dimensions):
-                _, target[loop.iv] = pending.pop()
-        elif pending:
-            label, _ = pending[-1]
-            carried = {str(value): value for value in op.regions[0].entry.arguments}
-            if label in carried:
-                _, target[carried[label]] = pending.pop()
-    return target
+    by_label = dict(zip(check.outcome.detail.iteration_labels, values, strict=True))
+    blocks = (block for op in (node.function, *node.ancestors()) for r in op.regions for block in r.blocks)
+    counters = [
+        value for block in blocks for value in block.arguments if value not in node.function.arguments
+    ]
+    return {value: by_label[str(value)] for value in counters if str(value) in by_label}
 
 
 def replay(check: Any, *, max_steps: int = MAX_STEPS) -> Fault:

@@ -36,7 +36,7 @@ class Notation:
 
     def op(self, name: str, is_loop: bool = False) -> str:
         """An op, as a sentence names it."""
-        return name
+        return "the loop" if name == "cf.loop" else name
 
     def mnemonic(self, name: str) -> str:
         """An op's name without its dialect."""

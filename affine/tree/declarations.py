@@ -9,7 +9,7 @@ from .arithmetic import BINARY, CASTS, UNARY, in_dialect
 from .control import Exit, Grid, GridQuery, If, LoopOp, Unreduced
 from .functions import Call, Function
 from .memory import Access, Alloc, GetGlobal, Global, Realloc, Transfer
-from .nodes import Forward, Node
+from .nodes import Forward, Node, Undefined
 from .scalars import Apply, Constant, Linearize
 from .semantics import (
     Barrier,
@@ -85,7 +85,7 @@ declare(
 # Arithmetic.
 declare(PURE, *UNARY, *BINARY, *CASTS, Apply, Linearize, Unreduced)
 declare(NUMERIC, Constant, GridQuery, "arith.cmpi", "arith.cmpf", "vector.vscale")
-declare(NUMERIC, "vector.create_mask", "vector.constant_mask")
+declare(NUMERIC, Undefined, "vector.create_mask", "vector.constant_mask")
 declare(replace(STRUCTURE, forwards=_choices), "arith.select")
 declare(replace(STRUCTURE, forwards=_pairs), Forward)
 for _name in ("addi", "addf", "muli", "mulf", "andi", "ori", "xori"):
@@ -113,7 +113,7 @@ declare(replace(STRUCTURE, regions=RegionFlow.COUNTED), LoopOp)
 declare(replace(STRUCTURE, regions=RegionFlow.COUNTED, threads=Threads.OTHER), Grid)
 declare(replace(STRUCTURE, regions=RegionFlow.ONE_OF), If, "scf.index_switch")
 declare(replace(STRUCTURE, regions=RegionFlow.WHILE), "scf.while")
-declare(replace(STRUCTURE, regions=RegionFlow.UNTIL_EXIT), "python.while")
+declare(replace(STRUCTURE, regions=RegionFlow.UNTIL_EXIT), "python.while", "cf.loop")
 declare(replace(STRUCTURE, regions=RegionFlow.RUNS_ONCE), "scf.execute_region", "memref.alloca_scope")
 declare(replace(STRUCTURE, regions=RegionFlow.RUNS_ONCE), "builtin.module", "gpu.module")
 declare(replace(STRUCTURE, regions=RegionFlow.RUNS_ONCE, masks=True), "vector.mask")

@@ -88,7 +88,7 @@ class Emitter:
         self.point.ops.append(locate(op, self.position))
         return op
 
-    def result(self, op: Node, type: Type, name: str | None = None) -> Value:
+    def result(self, op: Node, type: Type | None, name: str | None = None) -> Value:
         """Emit an op with one result."""
         value = Value(name or "v", type)
         self.emit(op).define(value)

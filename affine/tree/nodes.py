@@ -199,3 +199,10 @@ class Forward(Node):
     def __init__(self, operands: Sequence[Value], results: Sequence[Value]) -> None:
         super().__init__("polyregion.forward", tuple(operands))
         self.define(*results)
+
+
+class Undefined(Node):
+    """Its result fills a place, as in a yield, on a path on which nothing goes on to use it."""
+
+    def __init__(self) -> None:
+        super().__init__("polyregion.undefined")

@@ -57,6 +57,16 @@ def defined_by(op: Node) -> Iterator[Value]:
             yield from block.arguments
 
 
+def holders(root: Node) -> list[Node]:
+    """`root` and the ops in it that have regions, outer ones first. It is much faster than `walk`."""
+    found = [root]
+    for holder in found:
+        for region in holder.regions:
+            for block in region.blocks:
+                found += [op for op in block.ops if op.regions and not op.is_function]
+    return found
+
+
 def users(root: Node) -> dict[Value, list[tuple[Node, int]]]:
     """For each value, the ops in `root` that use it, each with the operand's position."""
     found: dict[Value, list[tuple[Node, int]]] = {}

@@ -26,16 +26,19 @@ def install(builder: ModelBuilder, given: Iterable[Assumption]) -> None:
     for assumption in given:
         hook = partial(_assume, builder, assumption, arguments, True)
         builder.hooks.setdefault(function.body, []).append(hook)
-    for directive in _comments_in(builder.lowering.written):
-        assumption = Assumption(directive.text, function.source, directive.start)
-        path = _blocks_around(function, directive.start)
-        block, visible = path[-1], arguments | _visible(path, directive.start)
+    written = builder.lowering.written
+    for directive in _comments_in(written):
+        assumption = Assumption(directive.text, written.source, directive.start)
+        path = _blocks_around(written, directive.start)
+        block, visible = path[-1], {value.name: value for value in written.arguments}
+        visible |= _visible(path, directive.start)
         for value in (value for op in block.ops for value in op.results):
             visible.setdefault(value.name, value)
-        owners = {visible[name].owner for name in assumption.names if name in visible}
-        last = next((op for op in reversed(block.ops) if op in owners), block)
-        hook = partial(_assume, builder, assumption, visible, block is function.body)
-        builder.hooks.setdefault(last, []).append(hook)
+        named = {visible[name] for name in assumption.names if name in visible}
+        results = (value for op in reversed(block.ops) for value in op.results if value in named)
+        anchor, values = builder.lowering.place_after(next(results, block), visible)
+        hook = partial(_assume, builder, assumption, values, block is written.body)
+        builder.hooks.setdefault(anchor, []).append(hook)
 
 
 def _visible(path: Sequence[Block], offset: int) -> dict[str, Value]:

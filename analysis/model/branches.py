@@ -1,12 +1,12 @@
-"""Blocks that branches join: their order, their arguments, and the conditions on the edges between them."""
+"""Branches that no pass has structured: the arguments of their blocks, and the conditions on their edges."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Container
-from typing import NamedTuple
 
+from polyregion.affine.passes.cfg import ControlFlowGraph
 from polyregion.affine.passes.counters import change
-from polyregion.affine.tree import Block, Node, Region, Value
+from polyregion.affine.tree import Block, Node, Value
 from polyregion.affine.tree.flow import incoming
 from polyregion.affine.tree.rewriting import defined_by
 from polyregion.affine.tree.table import OpTable
@@ -20,48 +20,12 @@ from .scopes import Scope
 _TAKEN = OpTable[Callable[[ModelBuilder, Node, int], Condition]]()
 
 
-class Edge(NamedTuple):
-    source: Block
-    branch: Node
-    position: int
-
-    @property
-    def arguments(self) -> tuple[Value, ...]:
-        return self.branch.successors[self.position].arguments
-
-
-class ControlFlowGraph:
-    def __init__(self, region: Region) -> None:
-        import networkx as nx  # Few files have branches, and the lint starts faster without it.
-
-        self._region = region
-        self.edges_to: dict[Block, list[Edge]] = {block: [] for block in region.blocks}
-        for block in region.blocks:
-            for branch in block.ops:
-                for position, successor in enumerate(branch.successors):
-                    self.edges_to[successor.block].append(Edge(block, branch, position))
-        graph = nx.DiGraph((edge.source, block) for block, edges in self.edges_to.items() for edge in edges)
-        graph.add_node(region.entry)
-        self._postorder: list[Block] = list(nx.dfs_postorder_nodes(graph, region.entry))
-        self._dominator: dict[Block, Block] = nx.immediate_dominators(graph, region.entry)
-        self._children: dict[Block, list[Block]] = {}
-        for block in self._postorder[:-1]:
-            self._children.setdefault(self._dominator[block], []).append(block)
-
-    def blocks_after_entry(self) -> list[tuple[Block, Block | None]]:
-        """In reverse postorder, each with its immediate dominator. Those that nothing reaches have none."""
-        reached = self._postorder[-2::-1]
-        unreached = [block for block in self._region.blocks[1:] if block not in self._dominator]
-        return [(block, self._dominator.get(block)) for block in reached + unreached]
-
-    def defined_after(self, header: Block) -> set[Value]:
-        """The values that the blocks which `header` dominates define, apart from its own arguments."""
-        blocks = [header]
-        for block in blocks:
-            blocks += self._children.get(block, ())
-        ops = (inner for block in blocks for op in block.ops for inner in (op, *op.walk()))
-        values = {value for op in ops for value in defined_by(op)}
-        return values.union(*(block.arguments for block in blocks[1:]))
+def _defined_after(graph: ControlFlowGraph, header: Block) -> set[Value]:
+    """The values that the blocks which `header` dominates define, apart from its own arguments."""
+    blocks = graph.dominated_by(header)
+    ops = (inner for block in blocks for op in block.ops for inner in (op, *op.walk()))
+    values = {value for op in ops for value in defined_by(op)}
+    return values.union(*(block.arguments for block in blocks[1:]))
 
 
 def enter_block(
@@ -73,7 +37,7 @@ def enter_block(
     back = [edge for edge in edges if edge.source not in walked]
     phis = incoming(builder.function)
     if len(entering) == 1 and block.arguments and all(value in phis for value in block.arguments):
-        inside = graph.defined_after(block) if back else set()
+        inside = _defined_after(graph, block) if back else set()
         for k, (argument, init) in enumerate(zip(block.arguments, entering[0].arguments, strict=True)):
             step = change(argument, [edge.arguments[k] for edge in back], phis, inside)
             bind_monotone(builder, argument, init, step, "counts in a loop of branches")

@@ -1,6 +1,6 @@
 """The walk that builds a model: over the ops of a block, and over the blocks of a region.
 
-Blocks that are joined by branches may run any number of times, under guards that are not known. Still, a
+Blocks that no pass has structured may run any number of times, under guards that are not known. Still, a
 block knows the conditions on the edges that dominate it, and a counter never moves back past its start.
 """
 
@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from polyregion.affine.passes.cfg import ControlFlowGraph
 from polyregion.affine.tree import Block, Call, ExitKind, Node, Region
 from polyregion.affine.tree.coverage import memory_gap
 from polyregion.affine.tree.semantics import semantics
@@ -16,7 +17,7 @@ from polyregion.affine.tree.types import MemRefType
 from ..presburger.conditions import TRUE, Condition, all_of, any_of, negation
 from ..presburger.terms import is_parametric
 from .assertions import after_assertions
-from .branches import ControlFlowGraph, enter_block
+from .branches import enter_block
 from .builder import REGION_RULES, RULES, EarlyExit, ModelBuilder
 from .scopes import Scope
 from .wording import describe
@@ -89,7 +90,8 @@ def walk_region(builder: ModelBuilder, op: Node, region: Region, scope: Scope) -
     exits = walk_block(builder, entry, scope)
     repeated = builder.repeating(op, builder.scope, guard)
     ends = {entry: repeated}
-    for block, dominator in graph.blocks_after_entry():
+    for block in (*graph.order[1:], *graph.unreached):
+        dominator = graph.dominator.get(block)
         builder.scope = repeated if dominator is None else ends[dominator]
         start = repeated if dominator is None else enter_block(builder, graph, block, ends)
         walk_block(builder, block, start)

@@ -7,7 +7,7 @@ from ...tree import Block, If, LoopOp, Node, Region
 from ...tree.types import BOOL
 from ..parser import Parser
 from ..printer import Printer, prints
-from ..registry import custom, generic, returning
+from ..registry import custom, generic, integers, returning
 from ..validity import yields_results
 from .loops import arrow_types, assignments
 
@@ -110,6 +110,14 @@ def _read_index_switch(p: Parser, name: str) -> Node:
     node.adopt(p.region(), *regions)
     node.attributes = {**node.attributes, "cases": cases}
     return returning(node, *types)
+
+
+@generic("scf.index_switch", spelled="cases")
+def _generic_index_switch(p: Parser, op: Node) -> Node:
+    node = Node(op.name, (op.operands[0],))
+    node.attributes = {"cases": integers(op.attributes["cases"])}
+    assert len(op.regions) == len(node.attributes["cases"]) + 1
+    return node
 
 
 @prints("scf.index_switch")

@@ -43,7 +43,7 @@ class SyntaxEmitter(Emitter):
         self.point.ops.append(op)
         return op
 
-    def result(self, op: Node, type: Type, name: str | None = None) -> Value:
+    def result(self, op: Node, type: Type | None, name: str | None = None) -> Value:
         self.emit(op)
         value = Value(name or self.text.quote(op.start, op.end), type, op)
         op.results = (value,)

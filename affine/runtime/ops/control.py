@@ -20,6 +20,7 @@ from ...tree import (
     Value,
     ValueMap,
 )
+from ...tree.nodes import Undefined
 from ...tree.types import VectorType
 from ..arithmetic import Scalar, combiner, neutral, signed
 from ..codegen import Env, Step, evaluator
@@ -208,7 +209,7 @@ def _while(machine: Machine, op: Node) -> Step:
     return step
 
 
-@runs("python.while")
+@runs("python.while", "cf.loop")
 def _until_exit(machine: Machine, op: Node) -> Step:
     (region,) = op.regions
     body = machine.region(op, region)
@@ -227,6 +228,11 @@ def _until_exit(machine: Machine, op: Node) -> Step:
 @runs(Forward)
 def _forward(machine: Machine, op: Forward) -> Step:
     return lambda env: bind(env, op.results, [env[operand] for operand in op.operands])
+
+
+@runs(Undefined)
+def _undefined(machine: Machine, op: Undefined) -> Step:
+    return lambda env: bind(env, op.results, [None])
 
 
 @runs(Exit)

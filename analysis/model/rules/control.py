@@ -2,75 +2,112 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
+from polyregion.affine.passes.linear import is_undefined
 from polyregion.affine.tree import Constant, Exit, ExitKind, Forward, If, Node, Value
 from polyregion.affine.tree.flow import always_exits, yielded
 from polyregion.affine.tree.semantics import RegionFlow
-from polyregion.affine.tree.types import MemRefType
+from polyregion.affine.tree.table import OpTable
 
-from ...presburger.conditions import FALSE, TRUE, Condition, all_of, at_least, equal, negation, select, truth
+from ...presburger.conditions import (
+    FALSE,
+    TRUE,
+    Condition,
+    all_of,
+    any_of,
+    as_term,
+    at_least,
+    equal,
+    negation,
+    truth,
+)
 from ...presburger.terms import is_parametric
 from ..assertions import Assertion
 from ..builder import Claim, EarlyExit, ModelBuilder, region_rule, rule, width
+from ..choices import bind_one_of, one_of
 from ..walk import walk_region
 from .regions import forward_handovers, region_runs, walk_regions
 
 rule(Forward)(forward_handovers)
 
+#: The condition under which each region of an op runs, if it is known.
+_CHOICES = OpTable[Callable[[ModelBuilder, Any], Sequence[Condition]]]()
 
-def _merge(builder: ModelBuilder, result: Value, condition: Condition, then: Value, otherwise: Value) -> None:
-    """Make `result` one of two values. A memref is then of unknown origin, but its sizes are known."""
-    if width(result):
-        builder.assign(result, select(condition, builder.term(then), builder.term(otherwise)))
-    elif isinstance(result.type, MemRefType) and result.type.shape is not None:
-        first, second = builder.buffer(then).shape, builder.buffer(otherwise).shape
-        if first is not None and second is not None and len(first) == len(second) == result.type.rank:
-            pairs = zip(first, second, strict=True)
-            sizes = [builder.widen(f"a size of {result}", select(condition, *pair)) for pair in pairs]
-            builder.buffers[result] = builder.trusted(result, sizes)
+
+def _merge(builder: ModelBuilder, result: Value, choices: Sequence[tuple[Condition, Value]]) -> None:
+    """Make `result` the value whose condition holds. Of several memrefs, only the sizes are known."""
+    choices = [(when, value) for when, value in choices if not is_undefined(value)]
+    conditions, values = [when for when, _ in choices], [value for _, value in choices]
+    if len(set(values)) == 1:
+        builder.forward(result, values[0])
+    elif values and width(result):
+        builder.assign(result, one_of(conditions, list(map(builder.term, values))))
+    elif values:
+        bind_one_of(builder, result, conditions, values)
 
 
 @rule("arith.select")
 def _select(builder: ModelBuilder, op: Node) -> None:
     condition, then, otherwise = op.operands
     if width(condition) or condition.type is None:
-        _merge(builder, op.results[0], truth(builder.term(condition)), then, otherwise)
+        holds = truth(builder.term(condition))
+        _merge(builder, op.results[0], [(holds, then), (negation(holds), otherwise)])
 
 
 @region_rule(RegionFlow.ONE_OF)
 def _one_of(builder: ModelBuilder, op: Node) -> Sequence[EarlyExit]:
-    outside = builder.scope
-    if not isinstance(op, If):
+    outside, exits = builder.scope, []
+    choose = _CHOICES.get(op)
+    conditions = choose(builder, op) if choose else ()
+    if len(conditions) != len(op.regions):
         return walk_regions(builder, op, outside.guarded(region_runs(op)), outside)
-    holds, exits = _condition(builder, op), []
-    for region, condition in zip(op.regions, (holds, negation(holds)), strict=True):
+    for region, condition in zip(op.regions, conditions, strict=True):
         exits += [
             leave.under(condition) for leave in walk_region(builder, op, region, outside.where(condition))
         ]
     if op.results:
-        _merge_yields(builder, op, holds)
+        builder.scope = outside
+        _merge_yields(builder, op, conditions)
     return [leave for leave in exits if leave.condition is not FALSE]
 
 
-def _condition(builder: ModelBuilder, op: If) -> Condition:
+@_CHOICES.register(If)
+def _then_or_else(builder: ModelBuilder, op: If) -> Sequence[Condition]:
     if op.condition is None:
-        return truth(builder.term(op.operands[0]))
-    sides = zip(builder.apply(op.condition, op.operands, op), op.condition.constraints, strict=True)
-    return all_of(equal(side, 0) if c.is_equality else at_least(side, 0) for side, c in sides)
+        holds = truth(builder.term(op.operands[0]))
+    else:
+        sides = zip(builder.apply(op.condition, op.operands, op), op.condition.constraints, strict=True)
+        holds = all_of(equal(side, 0) if c.is_equality else at_least(side, 0) for side, c in sides)
+    return holds, negation(holds)
 
 
-def _merge_yields(builder: ModelBuilder, op: If, holds: Condition) -> None:
-    then, otherwise = (region.entry for region in op.regions)
+@_CHOICES.register("scf.index_switch")
+def _default_or_case(builder: ModelBuilder, op: Node) -> Sequence[Condition]:
+    numbers = op.attributes.get("cases", ())
+    if len(op.operands) != 1 or not all(isinstance(number, int) for number in numbers):
+        return ()
+    if len(set(numbers)) < len(numbers):
+        return ()
+    (tested,) = op.operands
+    term = builder.term(tested)
+    cases = [equal(as_term(truth(term)) if width(tested) == 1 else term, number) for number in numbers]
+    return negation(any_of(cases)), *cases
+
+
+def _merge_yields(builder: ModelBuilder, op: Node, conditions: Sequence[Condition]) -> None:
     # A branch that always leaves has nothing to yield.
-    if always_exits(then):
-        then = otherwise
-    elif always_exits(otherwise):
-        otherwise = then
-    if len(yielded(then)) == len(yielded(otherwise)) == len(op.results):
-        for result, first, second in zip(op.results, yielded(then), yielded(otherwise), strict=True):
-            _merge(builder, result, holds, first, second)
+    blocks = (region.entry for region in op.regions)
+    arms = [
+        (when, yielded(block))
+        for when, block in zip(conditions, blocks, strict=True)
+        if not always_exits(block)
+    ]
+    if all(len(values) == len(op.results) for _, values in arms):
+        for position, result in enumerate(op.results):
+            _merge(builder, result, [(when, values[position]) for when, values in arms])
 
 
 @rule(Exit)

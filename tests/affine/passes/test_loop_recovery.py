@@ -8,6 +8,7 @@ import pytest
 from runtime_support import function
 from support import seeds
 
+from polyregion.affine import parse
 from polyregion.affine.passes.lowering import lower
 from polyregion.affine.runtime import run
 from polyregion.affine.tree.verifier import verify
@@ -74,13 +75,16 @@ COUNTED = {
     "affine step": counting(compare("slt"), "affine.apply affine_map<(d) -> (d + 2)>(%i)"),
     "step in the test": counting("%a = arith.addi %h, %c1 : index\n" + compare("slt", "%a"), "arith.addi %i, %c0 : index", passed="%a, %t"),
     "other results": counting("%a = arith.muli %t, %c2 : index\n" + compare("slt"), passed="%h, %a"),
+    "load in the test": counting(f"memref.load %m[%h] : {ROW}\n" + compare("slt")),
+    "loaded result": counting(f"%a = memref.load %m[%h] : {ROW}\n" + compare("slt"), UP, passed="%h, %a"),
+    "load and second test": counting(f"%a = memref.load %m[%h] : {ROW}\n" + BELOW + compare("ne", "%a", "%c0", "%few") + "%go = arith.andi %few, %below : i1"),
+    "do while": counting(f"memref.store %t, %m[%h] : {ROW}\n%a = arith.subi %h, %c2 : index\n" + compare("sgt", "%a"), "arith.addi %i, %c0 : index", "", "%a, %t"),
     "store": counting(compare("slt"), body=f"memref.store %s, %m[%i] : {ROW}"),
 }  # fmt: skip
 NOT_COUNTED = {
     "moving bound": counting("%a = arith.addi %h, %t : index\n" + compare("slt", "%a")),
     "scaled": counting("%a = arith.muli %h, %c2 : index\n" + compare("slt", "%a")),
     "either test": counting(BELOW + compare("slt", "%h", "%c2", "%few") + "%go = arith.ori %few, %below : i1"),
-    "load in the test": counting(f"memref.load %m[%h] : {ROW}\n" + compare("slt")),
     "two steps": counting(compare("slt"), "arith.addi %i, %d : index", compare("slt", "%i", "%c2", "%low") + "%d = arith.select %low, %c1, %c2 : index"),
 }  # fmt: skip
 
@@ -98,6 +102,31 @@ def test_any_other_is_left(name):
 
 def test_a_counter_that_moves_away_from_its_bound_does_not_count():
     assert lower(counting(compare("slt"), DOWN)).is_identity
+
+
+@pytest.mark.parametrize("load", ["", f"memref.load %m[%h] : {ROW}\n"])
+@pytest.mark.parametrize(("predicate", "operation"), [("slt", "addi"), ("sge", "subi")])
+def test_a_step_in_a_value(predicate, operation, load):
+    main = counting(load + compare(predicate, right="%c4"), f"arith.{operation} %i, %n : index")
+    assert recovered_loops(main, numbers=(1, 2, 3, 9)) == 1
+
+
+def test_a_test_for_inequality_counts_only_if_the_counter_cannot_miss_its_bound():
+    def loop(start, bound, step):
+        text = str(
+            counting(
+                f"%b = memref.dim %m, %c0 : {ROW}\n%d = arith.addi %c3, %c3 : index\n"
+                + compare("ne", right=bound),
+                step,
+            )
+        )
+        return parse(text.replace("%h = %p", f"%h = {start}"))["main"]
+
+    assert recovered_loops(loop("%c0", "%b", "arith.addi %i, %c1 : index")) == 1
+    assert recovered_loops(loop("%c0", "%d", UP)) == 1
+    assert lower(loop("%c0", "%b", UP)).is_identity
+    assert lower(loop("%c0", "%n", "arith.addi %i, %c1 : index")).is_identity
+    assert lower(loop("%c0", "%d", DOWN)).is_identity
 
 
 def test_unsigned_comparison():

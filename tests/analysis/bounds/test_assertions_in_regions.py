@@ -8,7 +8,7 @@ from polyregion.analysis import check_bounds
 
 REGIONS = {
     "while": "%no = arith.constant false scf.while : () -> () { ASSERT scf.condition(%no) } do { scf.yield }",
-    "branches": "scf.execute_region { cf.br ^test\n^test: ASSERT cf.br ^end\n^end: scf.yield }",
+    "branches": "%no = arith.constant false scf.execute_region { cf.br ^test\n^test: ASSERT cf.cond_br %no, ^test, ^end\n^end: scf.yield }",
     "deliberate stop": """%no = arith.constant false scf.if %ok {} else { cf.assert %no, "" }""",
 }
 

@@ -66,7 +66,7 @@ def masked(mask, start):
         (f"scf.for %j = %c0 to %c4 step %c1 iter_args(%i = %c1) -> index {{ {LOAD} %s = arith.addi %i, %i : index scf.yield %s : index }}", "unknown"),
         ("acme.graph { " + counting_loop(8).replace("addi %i", "addi %next") + " }", "unknown"),
         (counting_loop(8), "safe"),
-        (counting_loop(9), "unknown"),
+        (counting_loop(9), "out-of-bounds"),
         (counting_loop(20, start=8), "out-of-bounds"),
         (while_loop(8), "safe"),
         (while_loop(9), "out-of-bounds"),

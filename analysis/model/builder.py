@@ -19,7 +19,6 @@ from polyregion.affine.tree import (
     Index,
     Node,
     Parameter,
-    Transfer,
     Value,
     parameters,
 )
@@ -258,7 +257,7 @@ class ModelBuilder:
         self, source: AffineMap | IntegerSet, operands: Sequence[Term], results: Sequence[Term], op: Node
     ) -> list[Term]:
         self.heed_limits(64)
-        conditions = where_it_fits(self.ordinary, source, operands, isinstance(op, Access | Transfer))
+        conditions = where_it_fits(self.ordinary, source, operands)
         found = list(results)
         for k, fits in enumerate(conditions):
             if fits is not TRUE:

@@ -40,12 +40,12 @@ def _holds_large_constant(expr: Expr) -> bool:
 
 
 def where_it_fits(
-    ordinary: OrdinaryRanges, source: AffineMap | IntegerSet, operands: Sequence[Term], is_subscript: bool
+    ordinary: OrdinaryRanges, source: AffineMap | IntegerSet, operands: Sequence[Term]
 ) -> list[Condition]:
-    """For each result. A subscript that overflows is out of bounds anyway, so only its dividends count."""
+    """For each result, where neither it nor any of its dividends overflows."""
     found = []
     for expr in source._expressions():
-        sums = _sums(expr, is_subscript, source.num_dims, len(operands) - source.num_dims)
+        sums = _sums(expr, source.num_dims, len(operands) - source.num_dims)
         terms = from_sympy.compiled(sums)(operands)
         found.append(
             all_of(inside(term, signed_range(64)) for term in terms if ordinary.can_overflow(term, 64))
@@ -54,9 +54,8 @@ def where_it_fits(
 
 
 @lru_cache(maxsize=4096)
-def _sums(expr: Expr, is_subscript: bool, num_dims: int, num_symbols: int) -> AffineMap:
+def _sums(expr: Expr, num_dims: int, num_symbols: int) -> AffineMap:
     """The sums and products in `expr` whose value matters, and not only its low bits."""
     sums = [division.args[0] for division in sorted(expr.atoms(Division), key=sympy.default_sort_key)]
-    if not is_subscript:
-        sums.append(expr)
+    sums.append(expr)
     return AffineMap(num_dims, num_symbols, tuple(each for each in sums if each.args))

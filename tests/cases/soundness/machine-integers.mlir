@@ -104,6 +104,12 @@ func.func @narrow_loop_that_stops_in_time(%A: memref<100xf32>, %n: i8) {
   return
 }
 
+// Lowered, this subscript wraps to 4.
+func.func @subscript_that_overflows(%A: memref<8xf32>) {
+  %c4 = arith.constant 4 : index
+  affine.load %A[%c4 * 4611686018427387905] : memref<8xf32> // expect: unknown|safe
+  return
+}
 func.func @map_that_overflows(%A: memref<3xf32>) {
   affine.for %i = 0 to 4 {
     %k = affine.max affine_map<(d0) -> (d0 * -4611686018427387905, 0)>(%i)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from .text.highlight import escape, faint, highlight, listing
 from .text.limits import deep_recursion
-from .tree import Access, Alloc, Call, Exit, Function, If, LoopOp, Module, Node, Transfer, View
+from .tree import Access, Alloc, Call, Compound, Exit, Function, If, LoopOp, Module, Node, Transfer, View
 
 _MAX_WIDTH = 160
 
@@ -67,7 +67,7 @@ def _line(node: Node, guides: str, text: str) -> str:
 def _is_shown(node: Node) -> bool:
     if node.is_function:
         return False
-    if isinstance(node, Access | Transfer | LoopOp | If | Alloc | View | Call | Exit):
+    if isinstance(node, Access | Compound | LoopOp | If | Alloc | View | Call | Exit):
         return True
     return any(map(_is_shown, node.children()))
 

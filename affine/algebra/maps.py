@@ -175,6 +175,12 @@ class AffineMap(_OverVariables):
         dims = self.variables[: self.num_dims]
         return len(self.results) == len(dims) and set(self.results) == set(dims)
 
+    @cached_property
+    def plain_dims(self) -> tuple[int | None, ...]:
+        """For each result, the position of the dimension that it is, or None if it is anything else."""
+        positions = {variable: k for k, variable in enumerate(self.variables[: self.num_dims])}
+        return tuple(positions.get(result) for result in self.results)
+
     def inverse_permutation(self) -> AffineMap:
         """The map that undoes this one. Raises ValueError unless every dimension is a result."""
         dims = self.variables[: self.num_dims]

@@ -16,6 +16,7 @@ from .other_languages import other_language
 from .parser import Parser
 from .recovery import RecoveringParser
 from .symbols import link
+from .transcripts import read_transcribed
 
 __all__: list[str] = []
 
@@ -89,6 +90,8 @@ def _linked_part(parser: Parser, start: int, end: int) -> Function:
 
 
 def _read_unknown(parser: Parser, name: str, num_results: int) -> Node:
+    if transcribed := read_transcribed(parser, name, num_results):
+        return transcribed
     function = None if num_results else dialects.functions.read_function_like(parser, name)
     return function or read_foreign(parser, name, num_results)
 

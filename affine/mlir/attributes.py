@@ -12,7 +12,7 @@ from ..text.limits import MAX_RANK, deep_recursion
 from ..text.scanner import SPACE, STRING, SUFFIX, WORD, Scanner, unquote, without_space
 from ..text.source import Source
 from ..tree import Verbatim
-from ..tree.types import BOOL, INDEX, MemRefType, OpaqueType, ScalarType, Type, VectorType
+from ..tree.types import BOOL, INDEX, MemRefType, OpaqueType, ScalarType, TensorType, Type, VectorType
 
 
 def _angles(depth: int) -> str:
@@ -239,6 +239,8 @@ class AttributeReader(Scanner):
             return self._memref(start)
         if name == "vector":
             return self._vector(start)
+        if name == "tensor" and (tensor := self._tensor(start)):
+            return tensor
         if _SCALAR.fullmatch(name) and not name.endswith("i0"):
             return INDEX if name == "index" else BOOL if name == "i1" else ScalarType(name)
         if _OPENS_ANGLE.match(self.text, self.pos, self.end):
@@ -270,6 +272,21 @@ class AttributeReader(Scanner):
         self.pos = opener
         self.balanced()
         return OpaqueType(self.text[start : self.pos])
+
+    def _tensor(self, start: int) -> TensorType | None:
+        """One that is not well formed, as in a template, stays text."""
+        opener, depth = self.pos, self.depth
+        try:
+            sizes, element = self._sizes(), self.type()
+            shape = None if sizes == ["*"] else tuple(None if s == "?" else self.to_integer(s) for s in sizes)
+            is_whole = self.peek(",") or self.peek(">")
+        except ValueError:
+            is_whole = False
+        self.pos, self.depth = opener, depth
+        if not is_whole:
+            return None
+        self.balanced()
+        return TensorType(self.text[start : self.pos], shape, element)
 
     def _memref(self, start: int) -> MemRefType:
         sizes = self._sizes()

@@ -27,7 +27,8 @@ SEGMENT_SIZES = frozenset({"operandSegmentSizes", "operand_segment_sizes"})
 #: Spellings of 2019 to 2022, and those without a dialect, with today's name for each.
 RENAMED: dict[str, str] = {}
 
-_DYNAMIC = -(2**63)
+#: Stands for a value in a list of static sizes.
+DYNAMIC = -(2**63)
 
 
 def custom(*names: str) -> Callable[[Custom], Custom]:
@@ -80,7 +81,7 @@ def segments(op: Node, count: int | None = None) -> list[tuple[Value, ...]]:
 def mixed(static: object, dynamic: tuple[Value, ...], is_size: bool = False) -> list[Index]:
     """Static entries, with each marker of a dynamic one replaced by the next of `dynamic`."""
     entries = integers(static)
-    markers = [k for k, entry in enumerate(entries) if entry == _DYNAMIC or (is_size and entry == -1)]
+    markers = [k for k, entry in enumerate(entries) if entry == DYNAMIC or (is_size and entry == -1)]
     replaced = dict(zip(markers, dynamic, strict=True))
     return [replaced.get(k, entry) for k, entry in enumerate(entries)]
 

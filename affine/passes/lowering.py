@@ -10,6 +10,7 @@ from ..tree.cache import per_function
 from ..tree.nodes import Counterparts
 from ..tree.rewriting import block_of, clone, holders
 from .loop_recovery import is_counted_while, recover_loops
+from .nests import build_nests, has_nests
 from .structuring import TooDeep, structurable, structure_branches
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ class Lowering:
         self._originals: Counterparts = {}
         ops = holders(written)
         has_branches = any(structurable(region) for op in ops for region in op.regions)
-        if has_branches or any(map(is_counted_while, ops)):
+        if has_branches or any(map(is_counted_while, ops)) or has_nests(ops):
             try:
                 self._lower(with_branches=has_branches)
             except TooDeep:
@@ -40,6 +41,7 @@ class Lowering:
         if with_branches:
             self._follow(structure_branches(self.function))
         self._follow(recover_loops(self.function))
+        build_nests(self.function)
 
     def _follow(self, moved: Counterparts) -> None:
         """Note what a pass has put in place of ops and blocks. An op may stand for the start of a block."""

@@ -3,7 +3,20 @@
 from . import declarations as declarations  # Importing it fills the table of semantics.
 from .control import Exit, ExitKind, Grid, GridQuery, If, Loop, LoopOp, Range, Unreduced
 from .functions import Call, Function, Module, Omission, globals_beside
-from .memory import Access, Alloc, Burst, GetGlobal, Global, Lanes, Place, Realloc, Transfer, accesses_of
+from .memory import (
+    Access,
+    Alloc,
+    Burst,
+    Compound,
+    GetGlobal,
+    Global,
+    Lanes,
+    OperandAccess,
+    Place,
+    Realloc,
+    Transfer,
+    accesses_of,
+)
 from .nodes import Block, Forward, Node, Region, Successor
 from .parameters import Parameter, parameters, plain_name
 from .scalars import Apply, Constant, Linearize, Verbatim
@@ -29,6 +42,7 @@ __all__ = [
     "ByteView",
     "Call",
     "CollapseShape",
+    "Compound",
     "Constant",
     "Exit",
     "ExitKind",
@@ -48,6 +62,7 @@ __all__ = [
     "Module",
     "Node",
     "Omission",
+    "OperandAccess",
     "Parameter",
     "Place",
     "Range",

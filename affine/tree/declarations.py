@@ -24,6 +24,9 @@ from .semantics import (
     declare,
     declare_dialects,
 )
+from .sizes import ArrayOp
+from .structured import LoopIndex, Structured
+from .tensors import Clone, Conversion
 from .values import Value
 from .views import Reshape, View
 
@@ -72,7 +75,6 @@ declare(replace(ON_MEMREFS, captures=True), "builtin.unrealized_conversion_cast"
 # Ops that are not modelled, with what is needed to tell whether they are unchecked.
 declare(Semantics(reach=Reach.ANYWHERE), "llvm.inline_asm", "nvvm.inline_ptx", "emitc.verbatim")
 declare(Semantics(reach=Reach.MEMREFS), "llvm.br", "llvm.cond_br", "llvm.switch")
-declare(ON_MEMREFS, *in_dialect("tensor", "dim rank empty cast bitcast splat from_elements"))
 declare(Semantics(threads=Threads.TEAM), "omp.parallel", "omp.teams")
 declare(Semantics(threads=Threads.WORKSHARING), *in_dialect("omp", "wsloop simd distribute taskloop loop"))
 declare(
@@ -107,6 +109,15 @@ declare(replace(PURE, effects=Effects.READS, touched=_second_operand), Reshape)
 declare(NUMERIC, "memref.dim", "memref.rank", "memref.dealloc", "memref.prefetch", "affine.prefetch")
 declare(replace(PURE, results=Results.ADDRESS), "memref.extract_aligned_pointer_as_index")
 
+# Tensors and structured ops.
+_ON_ARRAYS = replace(NUMERIC, effects=Effects.ACCESSES, regions=RegionFlow.NEST)
+declare(replace(NUMERIC, regions=RegionFlow.NEST), ArrayOp)
+declare(_ON_ARRAYS, Structured)
+declare(replace(_ON_ARRAYS, captures=True), Conversion)
+declare(replace(_ON_ARRAYS, results=Results.FRESH), Clone)
+declare(NUMERIC, LoopIndex, "tensor.dim", "tensor.rank", "bufferization.dealloc_tensor")
+declare(replace(PURE, results=Results.UNKNOWN), "bufferization.dealloc")
+
 # Regions.
 declare(replace(STRUCTURE, regions=RegionFlow.NEVER), Function, Global)
 declare(replace(STRUCTURE, regions=RegionFlow.COUNTED), LoopOp)
@@ -117,7 +128,11 @@ declare(replace(STRUCTURE, regions=RegionFlow.UNTIL_EXIT), "python.while", "cf.l
 declare(replace(STRUCTURE, regions=RegionFlow.RUNS_ONCE), "scf.execute_region", "memref.alloca_scope")
 declare(replace(STRUCTURE, regions=RegionFlow.RUNS_ONCE), "builtin.module", "gpu.module")
 declare(replace(STRUCTURE, regions=RegionFlow.RUNS_ONCE, masks=True), "vector.mask")
-declare(ON_MEMREFS, "scf.reduce", "scf.forall.in_parallel", "scf.foreach_thread.perform_concurrently")
+declare(
+    replace(STRUCTURE, regions=RegionFlow.RUNS_ONCE),
+    *("scf.forall.in_parallel", "scf.foreach_thread.perform_concurrently"),
+)
+declare(ON_MEMREFS, "scf.reduce")
 
 # Control.
 declare(Semantics(effects=Effects.CALL), Call, "func.call_indirect", "llvm.call", "gpu.launch_func")

@@ -10,10 +10,12 @@ from ..text.source import ParseError, Source
 from . import hooks
 from .cache import Cache, per_function
 from .control import Loop, LoopOp
-from .memory import Access, Global, Transfer, accesses_of
+from .memory import Access, Compound, Global, accesses_of
 from .nodes import Block, Counterparts, Node
+from .sizes import ArrayOp
 from .types import MemRefType, Type
 from .values import Value
+from .views import View
 
 
 class Header(NamedTuple):
@@ -88,7 +90,12 @@ class Function(Node):
 
     @property
     def accesses(self) -> list[Access]:
-        """Its loads and stores, in source order."""
+        """Its loads and stores of memrefs, in source order."""
+        return [access for access in self.all_accesses if not isinstance(access.op, ArrayOp)]
+
+    @property
+    def all_accesses(self) -> list[Access]:
+        """Its `accesses`, those of tensors, and a read or write for each operand of a linalg op."""
         return [access for op in self.walk() for access in accesses_of(op)]
 
     @property
@@ -203,7 +210,9 @@ class Module:
 def _functions(part: Function) -> list[Function]:
     ops = list(part.walk())
     named = [function for op in ops if isinstance(op, Function) for function in _with_nested(op)]
-    has_code = any(isinstance(op, Access | Transfer | LoopOp | Call) or _uses_memref(op) for op in ops)
+    has_code = any(
+        isinstance(op, Access | Compound | ArrayOp | View | LoopOp | Call) or _uses_memref(op) for op in ops
+    )
     return [part, *named] if has_code else named
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..algebra.maps import AffineMap
 from .nodes import Counterparts, Node
 from .operands import OperandField
 from .scalars import Verbatim
@@ -72,7 +73,7 @@ class Lanes(NamedTuple):
 
     dimension: int | None
     length: Index
-    step: int = 1
+    step: Index = 1
     scalable: bool = False
     clipped: bool = False
 
@@ -110,6 +111,8 @@ class Access(Node):
     unmodelled: str | None = None
     #: NumPy's rules: a subscript without lanes may lie in -n..n-1, and is checked even if no lane runs.
     wraps = False
+    #: If not, it stands for what may or may not happen.
+    is_certain = True
     #: The source span of each subscript, where the brackets after the memref's name do not tell.
     subscript_spans: tuple[tuple[int, int], ...] = ()
 
@@ -155,7 +158,7 @@ class Access(Node):
 
     @property
     def op(self) -> Node:
-        """The op in the tree that makes this access: itself, or the `Transfer` it is part of."""
+        """The op in the tree that makes this access: itself, or the `Compound` op that it is part of."""
         return self
 
     def __repr__(self) -> str:
@@ -171,8 +174,21 @@ class Place(NamedTuple):
     burst_size: int = 0
 
 
-class Transfer(Node):
-    """An op with several accesses: `memref.copy` has source and target, `dma_start` also the tag."""
+class Compound(Node):
+    """An op with several accesses."""
+
+    accesses: tuple[Part, ...] = ()
+
+    def _retarget(self, counterparts: Counterparts) -> None:
+        super()._retarget(counterparts)
+        for access in self.accesses:
+            copy = counterparts[access] = object.__new__(type(access))
+            vars(copy).update(vars(access), parent=self)
+        self.accesses = tuple(counterparts[access] for access in self.accesses)
+
+
+class Transfer(Compound):
+    """`memref.copy` has source and target, `dma_start` also the tag."""
 
     #: A DMA's number of elements, and then its stride and its elements per stride.
     numbers = OperandField[tuple[Value, ...]](())
@@ -191,26 +207,47 @@ class Transfer(Node):
         """Whether it copies all of one memref to another of the same shape."""
         return self.accesses[0].map is None
 
-    def _retarget(self, counterparts: Counterparts) -> None:
-        super()._retarget(counterparts)
-        for access in self.accesses:
-            copy = counterparts[access] = object.__new__(TransferAccess)
-            vars(copy).update(vars(access), parent=self)
-        self.accesses = tuple(counterparts[access] for access in self.accesses)
 
-
-def _of_the_transfer(name: str) -> property:
+def _of_the_op(name: str) -> property:
     return property(lambda access: getattr(access.parent, name))
 
 
-class TransferAccess(Access):
-    """One access of a `Transfer`. It is in no block, and its operands and position are the transfer's."""
+class Part(Access):
+    """One access of a `Compound` op. It is in no block, and its operands and position are that op's."""
 
+    parent: Compound
+    source = _of_the_op("source")
+    start = _of_the_op("start")
+    end = _of_the_op("end")
+    debug_info = _of_the_op("debug_info")
+
+    @property
+    def op(self) -> Compound:
+        return self.parent
+
+
+class OperandAccess(Part):
+    """It touches the operand at `position`: where `indexing_map` takes the op's own loops, or all of it."""
+
+    map = None
+    _subscripts_end = 1
+
+    def __init__(
+        self, parent: Compound, position: int, indexing_map: AffineMap | None, is_write: bool
+    ) -> None:
+        self.name = parent.name
+        self.parent = parent
+        self.position = position
+        self.indexing_map = indexing_map
+        self.is_write = is_write
+
+    @property
+    def operands(self) -> tuple[Value, ...]:  # type: ignore[override]
+        return (self.parent.operands[self.position],)
+
+
+class TransferAccess(Part):
     parent: Transfer
-    source = _of_the_transfer("source")
-    start = _of_the_transfer("start")
-    end = _of_the_transfer("end")
-    debug_info = _of_the_transfer("debug_info")
 
     def __init__(self, parent: Transfer, place: Place) -> None:
         memref, indices, self.is_write, self._burst_size = place
@@ -230,13 +267,9 @@ class TransferAccess(Access):
     def burst(self) -> Burst | None:
         return Burst(*self.parent.numbers[: self._burst_size]) if self._burst_size else None
 
-    @property
-    def op(self) -> Transfer:
-        return self.parent
-
 
 def accesses_of(op: Node) -> Sequence[Access]:
     """The accesses that one op makes, in order."""
     if isinstance(op, Access):
         return (op,)
-    return op.accesses if isinstance(op, Transfer) else ()
+    return op.accesses if isinstance(op, Compound) else ()

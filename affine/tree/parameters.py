@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..text.notation import Notation
 from .functions import Function
-from .types import MemRefType, ScalarType
+from .types import ScalarType, ShapedType
 from .values import Value
 
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -20,7 +20,7 @@ _RESERVED = re.compile(
 
 @dataclass(frozen=True, repr=False)
 class Parameter:
-    """An integer argument, or the dynamic size `dimension` of a memref argument.
+    """An integer argument, or the dynamic size `dimension` of a memref or tensor argument.
 
     `name` is its spelling in isl and JSON; `str()` gives the source's.
     """
@@ -62,7 +62,7 @@ def parameters(function: Function) -> tuple[Parameter, ...]:
         type = argument.type
         if isinstance(type, ScalarType) and type.is_integer:
             wanted.append((argument, None))
-        elif isinstance(type, MemRefType) and type.shape and None in type.shape:
+        elif isinstance(type, ShapedType) and type.shape and None in type.shape:
             wanted += [(argument, k) for k, size in enumerate(type.shape) if size is None]
     # Arguments whose own name will do keep it, whatever comes before them.
     kept = {value.name for value, k in wanted if k is None and plain_name(value.name) == value.name}

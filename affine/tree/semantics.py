@@ -44,6 +44,7 @@ class RegionFlow(Enum):
     RUNS_ONCE = auto()  # Its one region, exactly once.
     ONE_OF = auto()  # Exactly one of them, once.
     COUNTED = auto()  # Once for each value of its induction variables.
+    NEST = auto()  # Once for each iteration of the loops that a `Nest` stands for.
     WHILE = auto()  # The first and the second in turn, until the first one's condition fails.
     UNTIL_EXIT = auto()  # Its one region again and again, until an `Exit` leaves it.
     UNKNOWN = auto()  # Any of them, any number of times.

@@ -1,4 +1,4 @@
-"""The types that analysis needs to see into: scalars, vectors and memrefs. The rest stay text."""
+"""The types that analysis needs to see into: scalars, vectors, memrefs and tensors. The rest stay text."""
 
 from __future__ import annotations
 
@@ -168,7 +168,25 @@ class MemRefType:
         return f"memref<{', '.join(str(part) for part in parts if part is not None)}>"
 
 
+@dataclass(frozen=True)
+class TensorType(OpaqueType):
+    """A tensor type. `shape` is None if it is unranked. Any encoding is only in its text."""
+
+    shape: tuple[Size, ...] | None
+    element: Type
+
+    @cached_property
+    def as_memref(self) -> MemRefType:
+        """A memref of the same shape and elements, in row-major order."""
+        return MemRefType(self.shape, self.element)
+
+    @property
+    def rank(self) -> int | None:
+        return self.as_memref.rank
+
+
 Type: TypeAlias = ScalarType | VectorType | MemRefType | OpaqueType
+ShapedType: TypeAlias = MemRefType | TensorType
 
 INDEX = ScalarType("index")
 BOOL = ScalarType("i1")

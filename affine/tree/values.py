@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from ..algebra.expressions import dim
 from ..algebra.maps import AffineMap
 from .pickling import TreeObject
-from .types import MemRefType, Type
+from .types import MemRefType, TensorType, Type
 
 if TYPE_CHECKING:
     from .nodes import Node
@@ -31,7 +31,9 @@ class Value(TreeObject):
 
     @property
     def memref_type(self) -> MemRefType:
-        """The type of a value that is known to be a memref."""
+        """The type of a value that is known to be a memref. For a tensor, a memref of its shape."""
+        if isinstance(self.type, TensorType):
+            return self.type.as_memref
         assert isinstance(self.type, MemRefType), f"{self} is not a memref"
         return self.type
 

@@ -11,7 +11,7 @@ from .memory import accesses_of
 from .nodes import Block, Node, Region
 from .rewriting import defined_by
 from .semantics import RegionFlow, semantics
-from .types import MemRefType
+from .types import ShapedType
 from .values import Value
 
 
@@ -54,7 +54,7 @@ def _problems(op: Node, visible: set[Value]) -> Iterator[tuple[Node, str]]:
 def _ill_shaped(op: Node) -> Iterator[str]:
     for access in accesses_of(op):
         type = access.memref.type
-        if not isinstance(type, MemRefType):
+        if not isinstance(type, ShapedType):
             yield f"{access.memref} is not a memref"
         elif access.map is not None and len(access.map.results) != type.rank:
             yield f"{access.memref} has rank {type.rank}, but {len(access.map.results)} subscripts"

@@ -1,4 +1,7 @@
-"""Ops whose first result is another way to address the memory of their `base`."""
+"""Ops whose first result is another way to address the memory of their `base`.
+
+The casts and reshapes of tensors are views too.
+"""
 
 from __future__ import annotations
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 import islpy as isl
 
 from polyregion.affine.tree import Call, Function
-from polyregion.affine.tree.types import MemRefType
+from polyregion.affine.tree.types import ShapedType
 
 from ..model.arguments import passed_terms
 from ..presburger import sets
@@ -84,7 +84,7 @@ def _check_against_callee(solver: BoundsSolver, op: Call, summaries: Mapping[Fun
 def _overrunning_argument(solver: BoundsSolver, op: Call) -> Outcome | None:
     """The callee trusts each memref to hold its shape, which a view need not."""
     for value in op.operands:
-        if isinstance(value.type, MemRefType):
+        if isinstance(value.type, ShapedType):
             inside = list(whole_in_allocation(value, solver.model.buffer(value)))
             if inside and solver.outcome(op, inside).verdict is not Verdict.SAFE:
                 return unknown(f"{value} is a view that may leave its allocation")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 
 from polyregion.affine.tree import Access, Call, Function, Module, Node, View
+from polyregion.affine.tree.sizes import ArrayOp
 
 from ..model import model_of
 from ..model.assumptions import Assumption, AssumptionError, as_assumptions
@@ -135,6 +136,6 @@ def _decide(solver: BoundsSolver, op: Node) -> Outcome:
 
 def _requirements(model: Model, op: Node) -> list[Requirement]:
     """What must hold for the memrefs that `op` uses or makes to mean anything."""
-    values = (*op.operands, op.results[0]) if isinstance(op, View) else op.operands
+    values = (*op.operands, *op.results[:1]) if isinstance(op, View | ArrayOp) else op.operands
     buffers = [model.buffers[value] for value in values if value in model.buffers]
     return list(dict.fromkeys(need for buffer in buffers for need in buffer.requirements))

@@ -8,7 +8,8 @@ from typing import Any
 import islpy as isl
 
 from polyregion.affine import Location, Node, Value
-from polyregion.affine.tree import Call, Transfer
+from polyregion.affine.tree import Call, Transfer, accesses_of
+from polyregion.affine.tree.sizes import ArrayOp
 
 from ..displayed import Displayed
 from ..model.unchecked import Unchecked
@@ -90,8 +91,10 @@ class Check(Displayed):
     def memref_value(self) -> Value | None:
         """The value that `memref` names."""
         # Which of several memrefs is at fault depends on the witness.
-        if isinstance(self.node, Call | Transfer) and self.outcome.detail:
+        if isinstance(self.node, Call | Transfer | ArrayOp) and self.outcome.detail:
             return self.outcome.detail.memref
+        if accesses := accesses_of(self.node):
+            return accesses[0].memref
         return None if isinstance(self.node, Call) else self.node.operands[0]
 
     def to_json(self) -> dict[str, Any]:

@@ -207,8 +207,8 @@ class Counterexamples:
             passed = zip(test.names, test.terms, strict=True)
             return detail._replace(arguments={name: sampler.value(term) for name, term in passed})
         dimension = _first_outside(witness.index, witness.shape, obligation.wrapping)
-        detail = detail._replace(dimension=dimension)
-        if obligation.kind in (Limit.COPY, Limit.LAYOUT):
+        detail = detail._replace(dimension=dimension, agreement=obligation.agreement)
+        if obligation.kind in (Limit.COPY, Limit.SIZE, Limit.LAYOUT):
             return detail._replace(other_shape=list(map(sampler.value, obligation.other_shape)))
         if dimension is None or obligation.is_flat or not self.is_certain or runs is None:
             return detail

@@ -9,6 +9,7 @@ from polyregion.affine.tree import (
     Access,
     ByteView,
     Node,
+    OperandAccess,
     ReinterpretCast,
     Reshape,
     StridedMetadata,
@@ -18,6 +19,7 @@ from polyregion.affine.tree import (
     View,
     accesses_of,
 )
+from polyregion.affine.tree.sizes import Agreement
 
 from ..model.accesses import AccessFunction, whole
 from ..model.buffers import Buffer
@@ -33,7 +35,8 @@ from ..presburger.conditions import (
     negation,
     select,
 )
-from ..presburger.terms import ONE, ZERO, Atom, Term, Variable, floordiv, product
+from ..presburger.terms import ONE, ZERO, Atom, Term, Variable, floordiv, minimum, product
+from .agreements import open_agreements
 from .outcomes import Limit
 
 
@@ -56,6 +59,7 @@ class Obligation:
     is_flat: bool = False
     #: Under NumPy's rules, the dimensions with an integer subscript, which may count from the end.
     wrapping: Sequence[int] | None = None
+    agreement: Agreement | None = None
 
     @property
     def leaves(self) -> frozenset[Atom]:
@@ -67,7 +71,19 @@ def obligations(model: Model, op: Node) -> list[Obligation]:
         return list(_of_view(model, op))
     if isinstance(op, Transfer) and op.is_copy:
         return list(_of_copy(model, op.operands[0], op.operands[1]))
-    return [found for access in accesses_of(op) for found in _of_access(model, access)]
+    of_accesses = (found for access in accesses_of(op) for found in _of_access(model, access))
+    return [*_of_agreements(model, op), *of_accesses]
+
+
+def _of_agreements(model: Model, op: Node) -> Iterator[Obligation]:
+    """The failing element is the first that only the larger of two sizes has."""
+    for agreement, holds, extent, size in open_agreements(model, op):
+        array, k = agreement.extent.array, agreement.extent.dimension
+        buffer = model.buffer(array)
+        shape = buffer.shape or ()
+        index = [*[ZERO] * k, minimum((extent, size)), *[ZERO] * (len(shape) - k - 1)]
+        found = Obligation(Limit.SIZE, array, buffer, holds, index, shape, other_shape=[extent, size])
+        yield replace(found, agreement=agreement)
 
 
 def _inside(index: Sequence[Term], shape: Sequence[Term], wrapping: Sequence[int] = ()) -> Condition:
@@ -134,6 +150,9 @@ def _of_access(model: Model, access: Access) -> Iterator[Obligation]:
             yield _in_shape(memref, buffer, touched, written)
         if access.burst and not written:
             yield replace(_in_shape(memref, buffer, touched, ()), holds=less(touched.lanes[0].term, ONE))
+        yield _in_shape(memref, buffer, touched, touched.index)
+    elif isinstance(access, OperandAccess) and access.indexing_map and None in access.indexing_map.plain_dims:
+        # A subscript that is just a loop's variable is inside wherever the sizes agree.
         yield _in_shape(memref, buffer, touched, touched.index)
     # All of a memref of no rank is inside it, whatever that rank is.
     if access.indices or access.unmodelled or buffer.shape is not None:

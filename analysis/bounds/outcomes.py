@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import islpy as isl
 
 from polyregion.affine import Node, Value
+from polyregion.affine.tree.sizes import Agreement
 
 from ..presburger import sets
 from .failing import Failing, RecordedFailing
@@ -57,6 +58,7 @@ class Limit(StrEnum):
     SHAPE = "shape"  # The shape of the memref that it names.
     ALLOCATION = "allocation"  # The allocation behind that memref.
     COPY = "copy"  # The shape of the other side.
+    SIZE = "size"  # Another size that it must agree with.
     LAYOUT = "layout"  # The strides and offset that a cast claims.
     CALL = "call"  # The callee's precondition.
 
@@ -83,10 +85,12 @@ class Detail(NamedTuple):
     dimension: int | None = None
     extent: tuple[int | None, int | None] | None = None
     #: For a copy, the shape of the other side. For a cast, the offset and strides that its source has.
+    #: For an `agreement`, its two sizes.
     other_shape: list[int] | None = None
     #: For a call, the callee's parameters, and the access that fails with them, with its own witness.
     arguments: dict[str, int] | None = None
     inner: Check | None = None
+    agreement: Agreement | None = None
 
 
 class Example(NamedTuple):

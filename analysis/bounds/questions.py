@@ -19,6 +19,7 @@ from ..model.wording import reasons
 from ..presburger import sets
 from ..presburger.conditions import TRUE, Condition, all_of, any_of, negation
 from ..presburger.terms import Atom, Unknown
+from .agreements import when_not_idle
 from .failing import Failing
 from .obligations import Obligation
 from .parameter_space import ParameterSpace
@@ -51,7 +52,12 @@ class Question:
 
     @cached_property
     def leaves(self) -> frozenset[Atom]:
-        return self._domain.leaves.union(self.required.leaves, *(need.leaves for need in self.obligations))
+        needed = (need.leaves for need in self.obligations)
+        return self._domain.leaves.union(self.required.leaves, self._is_busy.leaves, *needed)
+
+    @cached_property
+    def _is_busy(self) -> Condition:
+        return when_not_idle(self.space.model, self.op)
 
     @property
     def unknowns(self) -> list[Atom]:
@@ -64,7 +70,7 @@ class Question:
 
     @cached_property
     def running(self) -> isl.Set:
-        return self._domain.runs & self.known
+        return sets.both(self._domain.runs & self.known, self.space.model.converter.condition(self._is_busy))
 
     @property
     def defined(self) -> isl.Set:
@@ -115,7 +121,8 @@ class Question:
 
     @cached_property
     def runs(self) -> Executions:
-        return self.space.executions(self.scope)
+        runs = self.space.executions(self.scope)
+        return runs if self._is_busy is TRUE else runs.where(self._is_busy)
 
     @cached_property
     def breaks(self) -> Condition:

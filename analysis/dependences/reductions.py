@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 
 from polyregion.affine.tree import Access, Exit, Function, LoopOp, Node, Value
 from polyregion.affine.tree.flow import carried_by, incoming, inits_of
+from polyregion.affine.tree.payloads import accumulator_of
 from polyregion.affine.tree.semantics import Control, semantics
+from polyregion.affine.tree.structured import Structured
 
 from ..model.model import Model
 
@@ -44,6 +46,8 @@ class Accumulations:
                 self._match_atomic(op, op.atomic)
             elif isinstance(op, Access) and not op.is_write and op.results:
                 self._match_load(op)
+            elif isinstance(op, Structured):
+                self._match_outputs(op)
 
     def carried(self, op: LoopOp, value: Value) -> Chain | None:
         """How a loop accumulates into one of its carried values, if it does."""
@@ -60,6 +64,12 @@ class Accumulations:
         is_used = any(result in self._users for result in op.results)
         if operator not in ("assign", "generic") and not is_used:
             self.operators[op] = operator
+
+    def _match_outputs(self, op: Structured) -> None:
+        for access in op.accesses:
+            is_output = access.position >= op.num_inputs
+            if is_output and (operator := accumulator_of(op, access.position)):
+                self.operators[access] = operator
 
     def _match_load(self, load: Access) -> None:
         chain = self._follow(load.results[0])

@@ -5,8 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from polyregion.affine.text.source import Source
-from polyregion.affine.tree import Access, Call, Function, Node, Subview, Transfer, Value, View, parameters
+from polyregion.affine.tree import (
+    Access,
+    Call,
+    Compound,
+    Function,
+    Node,
+    OperandAccess,
+    Subview,
+    Transfer,
+    Value,
+    View,
+    parameters,
+)
+from polyregion.affine.tree.sizes import Agreement
 from polyregion.affine.tree.spans import Span, header_span, subscript_spans
+from polyregion.affine.tree.tensors import TensorAccess
 
 from ..bounds.checks import Check
 from ..bounds.outcomes import Detail, Limit, Verdict, Witness
@@ -27,6 +41,12 @@ def subject(op: Node, memref: Value | None = None) -> str:
         if memref in (None, source):
             return f"{notation.mnemonic(op.name)} from {source}"
         return f"{notation.mnemonic(op.name)} to {memref}"
+    if isinstance(op, OperandAccess):
+        return f"{_action(op)} {op.memref} by {op.name}"
+    if isinstance(op, Compound) and memref:
+        return f"{op.name} on {memref}"
+    if isinstance(op, TensorAccess):
+        return f"{notation.mnemonic(op.name)} {'into' if op.is_write else 'from'} {op.memref}"
     if isinstance(op, Access):
         return f"{notation.access(op.name, _action(op))} {op.memref}"
     return op.name
@@ -72,6 +92,8 @@ def _headline(op: Node, detail: Detail | None, does_fail: bool) -> str:
     verb = "is" if does_fail else "can be"
     if detail is None:
         return f"{subject(op)} {verb} out of bounds"
+    if detail.agreement:
+        return _disagreement(op, detail.agreement, does_fail)
     what = subject(op, detail.memref)
     where = "" if detail.dimension is None else f" in dimension {detail.dimension}"
     if detail.kind is Limit.COPY:
@@ -86,6 +108,15 @@ def _headline(op: Node, detail: Detail | None, does_fail: bool) -> str:
     return f"{what} {verb} out of bounds{where}"
 
 
+def _disagreement(op: Node, agreement: Agreement, does_fail: bool) -> str:
+    extent, size = agreement.sides
+    if agreement.is_limit:
+        verb = "exceeds" if does_fail else "can exceed"
+    else:
+        verb = "differs from" if does_fail else "can differ from"
+    return f"in {op.name}, {extent} {verb} {size}"
+
+
 def _execution(op: Node, witness: Witness, detail: Detail) -> str:
     """Such as `with %n = 9, first at %i = 8`."""
     parts = []
@@ -97,6 +128,9 @@ def _execution(op: Node, witness: Witness, detail: Detail) -> str:
 
 
 def _failing_element(witness: Witness, detail: Detail) -> str:
+    if detail.agreement and detail.other_shape:
+        pairs = zip(detail.agreement.sides, detail.other_shape, strict=True)
+        return ", and ".join(f"{words} is {size}" for words, size in pairs)
     if detail.kind is Limit.COPY:
         return f"shape {witness.shape} here, and {detail.other_shape} on the other side"
     if detail.kind is Limit.LAYOUT and detail.other_shape:

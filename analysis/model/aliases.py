@@ -100,6 +100,9 @@ class Aliases:
     def _connect(self, op: Node, declared: Semantics) -> None:
         if declared.effects is Effects.ACCESSES:
             self._leak(op, [access.stored for access in accesses_of(op) if access.stored])
+            self._leak(op, op.operands if declared.captures else ())
+            if declared.results is Results.FRESH:
+                self._connect_fresh(op)
         elif callee := summarized_callee(op):
             self._connect_call(op, callee)
         elif body_of(op) and not has_unknown_effects(op):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Protocol
 
 from polyregion.affine.tree import Index, Node, Value
-from polyregion.affine.tree.types import MemRefType
+from polyregion.affine.tree.types import ShapedType
 
 from ..presburger.terms import Term
 from .buffers import Buffer
@@ -40,11 +40,11 @@ def passed_terms(caller: Caller, op: Node, callee: Model) -> dict[str, Term] | N
 
 def _fits(caller: Caller, passed: Value, declared: Value) -> bool:
     """Whether a value has the rank and the static sizes that the callee expects."""
-    if not isinstance(declared.type, MemRefType):
-        return not isinstance(passed.type, MemRefType) or not getattr(declared.type, "is_integer", False)
+    if not isinstance(declared.type, ShapedType):
+        return not isinstance(passed.type, ShapedType) or not getattr(declared.type, "is_integer", False)
     if declared.type.shape is None:
         return True
-    shape = caller.buffer(passed).shape if isinstance(passed.type, MemRefType) else None
+    shape = caller.buffer(passed).shape if isinstance(passed.type, ShapedType) else None
     if shape is None or len(shape) != declared.type.rank:
         return False
     return all(size in (None, term.value) for size, term in zip(declared.type.shape, shape, strict=True))

@@ -31,6 +31,8 @@ class Allocation:
     declaration: Global | None = None
     #: Whether each execution of its op makes new memory, which nothing else refers to yet.
     is_fresh: bool = False
+    #: Whether it is a tensor that the iterations of a parallel loop write to in place.
+    is_shared: bool = False
 
     @property
     def name(self) -> str:

@@ -25,12 +25,25 @@ from polyregion.affine.tree import (
 from polyregion.affine.tree.flow import incoming
 from polyregion.affine.tree.parameters import size_label
 from polyregion.affine.tree.semantics import RegionFlow
+from polyregion.affine.tree.size_flow import is_settled, size_origins
+from polyregion.affine.tree.sizes import Extent, Product, Size, Sum, Tiles
 from polyregion.affine.tree.table import OpTable
-from polyregion.affine.tree.types import MemRefType, ScalarType, Type
+from polyregion.affine.tree.types import ScalarType, ShapedType, TensorType, Type
 
 from ..presburger import from_sympy
 from ..presburger.conditions import TRUE, Condition, all_of, select
-from ..presburger.terms import Bound, NonAffine, Role, Term, Unknown, Variable, is_undefined
+from ..presburger.terms import (
+    Bound,
+    NonAffine,
+    Role,
+    Term,
+    Unknown,
+    Variable,
+    ceildiv,
+    combination,
+    is_undefined,
+    product,
+)
 from .accesses import AccessFunction
 from .assertions import Assertion
 from .buffers import Allocation, Buffer
@@ -38,7 +51,7 @@ from .domains import DomainConverter
 from .large_maps import has_large_constant, where_it_fits
 from .model import Model
 from .overflow import OrdinaryRanges, Poison, is_magnified, signed_range, unsigned_range
-from .scopes import Level, Scope
+from .scopes import Level, Requirement, Scope
 from .wording import describe, origin
 
 K = TypeVar("K")
@@ -118,6 +131,7 @@ class ModelBuilder:
         self.inner_levels: dict[Node, tuple[Level, ...]] = {}
         self.subscripts: dict[Access, Sequence[Term]] = {}
         self.wide_accesses: dict[Access, AccessFunction] = {}
+        self.compared: dict[Node, Sequence[tuple[Term, Term]]] = {}
         self.checked: list[Node] = []
         self.unchecked: list[Node] = []
         self.assumed: list[Condition] = []
@@ -151,6 +165,7 @@ class ModelBuilder:
             inner_levels=self._by_written(self.inner_levels),
             subscripts=self._by_written(self.subscripts),
             wide_accesses=self._by_written(self.wide_accesses),
+            compared=self._by_written(self.compared),
             checked=self.checked if self.lowering.is_identity else tuple(map(written, self.checked)),
             unchecked=tuple(map(written, self.unchecked)),
             assumed=assumed,
@@ -218,7 +233,7 @@ class ModelBuilder:
 
     def forward(self, target: Value, source: Value) -> None:
         """Make `target` the same as `source`."""
-        if isinstance(source.type, MemRefType):
+        if isinstance(source.type, ShapedType):
             if getattr(target.type, "rank", -1) == source.type.rank:
                 self.buffers[target] = self.buffer(source)
         elif width(source):
@@ -269,8 +284,49 @@ class ModelBuilder:
     def buffer(self, value: Value) -> Buffer:
         buffer = self.buffers.get(value)
         if buffer is None:
-            buffer = self.buffers[value] = self.trusted(value)
+            is_dynamic_tensor = isinstance(value.type, TensorType) and None in (value.type.shape or ())
+            buffer = self.buffers[value] = (
+                self._inherited(value) if is_dynamic_tensor else self.trusted(value)
+            )
         return buffer
+
+    def _inherited(self, tensor: Value) -> Buffer:
+        """A tensor with no rule, such as one that a loop carries, has the sizes of all its sources."""
+
+        def is_known(value: Value) -> bool:
+            return value in self.buffers or value in self.terms or self._is_argument(value)
+
+        buffer = self.trusted(tensor)
+        shape, sources = list(buffer.shape or ()), list[Size]()
+        for k, size in enumerate(shape):
+            origins = size_origins(Extent(tensor, k), incoming(self.function), is_known) if size.parts else []
+            # A size from one place only is defined before the tensor. Others may be yet to come.
+            is_at_hand = len(origins) == 1 or all(is_settled(origin, is_known) for origin in origins)
+            if is_at_hand and Extent(tensor, k) not in origins and len({*map(self.size, origins)}) == 1:
+                shape[k] = self.size(origins[0])
+                sources += origins
+        buffer.shape = buffer.allocation.shape = tuple(shape)
+        buffer.requirements = self.requirements_of(sources)
+        return buffer
+
+    def size(self, size: Size) -> Term:
+        match size:
+            case Extent(array, dimension):
+                return (self.buffer(array).shape or ())[dimension]
+            case Sum(parts):
+                return combination(0, ((self.size(part), 1) for part in parts))
+            case Product(parts):
+                return product(map(self.size, parts))
+            case Tiles(whole, tile) if self.size(tile).high > 0:
+                return ceildiv(self.size(whole), self.size(tile))
+            case Tiles(_, tile):
+                return self.undefined(f"the tile size {tile}", "is not positive")
+        return self.term(size)
+
+    def requirements_of(self, sizes: Sequence[Size]) -> tuple[Requirement, ...]:
+        """What must hold for the memrefs and tensors that have these sizes to mean anything."""
+        buffers = (self.buffer(size.array) for size in sizes if isinstance(size, Extent))
+        return tuple(dict.fromkeys(need for buffer in buffers for need in buffer.requirements))
 
     def allocation(self, value: Value, shape: tuple[Term, ...] | None, is_dense: bool) -> Allocation:
         return Allocation(self.lowering.as_written(value), shape, self.levels_of(value), is_dense)
@@ -278,15 +334,16 @@ class ModelBuilder:
     def trusted(
         self, value: Value, shape: Sequence[Term] | None = None, unverified_extent: str | None = None
     ) -> Buffer:
-        """A memref as its own allocation, of which only its type is known."""
-        type = value.type if isinstance(value.type, MemRefType) else None
+        """A memref or tensor as its own allocation, of which only its type is known."""
+        type = value.memref_type if isinstance(value.type, ShapedType) else None
         if shape is None and type and type.shape is not None:
             shape = [
                 self._size(value, k) if size is None else Term(size) for k, size in enumerate(type.shape)
             ]
         sizes = None if shape is None else tuple(shape)
         has_identity_layout = type is not None and type.layout is None and sizes is not None
-        allocation = self.allocation(value, sizes, has_identity_layout and self._is_argument(value))
+        is_whole = self._is_argument(value) or isinstance(value.type, TensorType)
+        allocation = self.allocation(value, sizes, has_identity_layout and is_whole)
         allocation.unverified_extent = unverified_extent
         return Buffer(allocation, sizes)
 

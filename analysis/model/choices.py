@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from polyregion.affine.tree import Value
-from polyregion.affine.tree.types import MemRefType
+from polyregion.affine.tree.types import ShapedType
 
 from ..presburger.conditions import Condition, select
 from ..presburger.terms import Term
@@ -24,7 +24,7 @@ def bind_one_of(
     builder: ModelBuilder, memref: Value, conditions: Sequence[Condition], sources: Sequence[Value]
 ) -> None:
     """A memref that is one of `sources` is of unknown origin, but its sizes are known."""
-    if not isinstance(memref.type, MemRefType) or memref.type.shape is None:
+    if not isinstance(memref.type, ShapedType) or memref.type.shape is None:
         return
     shapes = [builder.buffer(source).shape for source in sources]
     known = [shape for shape in shapes if shape is not None and len(shape) == memref.type.rank]

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from polyregion.affine.tree import Access, Function, Node, accesses_of
+from polyregion.affine.tree import Access, Function, Node, OperandAccess, accesses_of
 from polyregion.affine.tree.cache import per_function
+from polyregion.affine.tree.payloads import stored_by
 from polyregion.affine.tree.semantics import Effects, semantics
-from polyregion.affine.tree.types import MemRefType, ScalarType
+from polyregion.affine.tree.structured import Structured
+from polyregion.affine.tree.tensors import Slice
+from polyregion.affine.tree.types import MemRefType, ScalarType, TensorType
 
 from . import model_of
 from .accesses import whole
@@ -22,6 +25,16 @@ from .scopes import Scope
 
 
 def effects(model: Model, may_alias: bool = False) -> list[Effect]:
+    """Those on memory. A tensor is a value, unless the iterations of a parallel loop share it."""
+    return [effect for effect in uses(model, may_alias) if effect.storages or not _is_on_tensor(effect)]
+
+
+def _is_on_tensor(effect: Effect) -> bool:
+    return effect.allocation is not None and isinstance(effect.allocation.value.type, TensorType)
+
+
+def uses(model: Model, may_alias: bool = False) -> list[Effect]:
+    """The effects, and the accesses of tensors."""
     aliases = aliases_of(model.function, may_alias)
     calls = CallEffects(model, aliases)
     found = [effect for op in model.scopes for effect in _effects_of(model, op, aliases, calls)]
@@ -83,11 +96,25 @@ def _effects_of(model: Model, op: Node, aliases: Aliases, calls: CallEffects) ->
 
 def _of_access(model: Model, access: Access, scope: Scope, aliases: Aliases) -> Effect:
     storages, touched = aliases.storages(access.memref), model.access_function(access)
-    effect = Effect(access, scope, access.is_read, access.is_write, storages, touched, is_must_access=True)
+    effect = Effect(access, scope, access.is_read, access.is_write, storages, touched, access.is_certain)
+    if isinstance(access.memref.type, TensorType):
+        return _on_tensor(effect, access)
     if access.atomic:
         effect.is_atomic = True
+    elif isinstance(access, OperandAccess) and isinstance(access.op, Structured) and access.is_write:
+        effect.stored = stored_by(access.op, access.position)
     elif access.stored and (not touched.lanes or isinstance(access.stored.type, ScalarType)):
         effect.stored = access.stored
+    return effect
+
+
+def _on_tensor(effect: Effect, access: Access) -> Effect:
+    """Whether any other op on a shared tensor works in its memory or on a copy is up to bufferization."""
+    allocation, effect.storages = effect.allocation, []
+    if allocation and allocation.is_shared:
+        effect.storages = [allocation.value]
+        if not (isinstance(access, Slice) and access.is_in_place):
+            effect.reads, effect.writes, effect.is_must_access = True, False, False
     return effect
 
 

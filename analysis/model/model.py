@@ -37,6 +37,8 @@ class Model:
     subscripts: Mapping[Access, Sequence[Term]]
     #: The accesses that are more than the one element at their subscripts.
     wide_accesses: Mapping[Access, AccessFunction]
+    #: For each of an op's `agreements`, its two sizes.
+    compared: Mapping[Node, Sequence[tuple[Term, Term]]]
     #: The ops that get a verdict: accesses, transfers, views and calls.
     checked: Sequence[Node]
     #: The ops that touch memory in ways that are not modelled.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import islpy as isl
 
 from polyregion.affine import Access, Function, Node, Value
-from polyregion.affine.tree import Transfer, View
+from polyregion.affine.tree import Compound, View
 from polyregion.affine.tree.spans import subscript_spans
 
 from ..bounds.checks import Check
@@ -165,7 +165,7 @@ def check_scene(check: Check, depth: int | None, in_allocation: bool) -> Scene:
     while check.outcome.detail and check.outcome.detail.inner:
         check = check.outcome.detail.inner
     node = check.node
-    if isinstance(node, Transfer):
+    if isinstance(node, Compound) and node.accesses:
         at_fault = (access for access in node.accesses if access.memref is check.memref_value)
         node = next(at_fault, node.accesses[0])
     if isinstance(node, View):

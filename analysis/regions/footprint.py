@@ -17,7 +17,7 @@ from ..model import model_of
 from ..model.assumptions import as_assumptions
 from ..model.buffers import Allocation
 from ..model.effect import Effect
-from ..model.effects import effects
+from ..model.effects import uses
 from ..model.model import Model
 from ..presburger.counting import CountError
 from .region import Fixing, MemRefRegion, region_at, region_of
@@ -53,7 +53,7 @@ def footprint(
 
     By default these are the ones outside it. For each allocation, only loops that enclose all of its
     accesses can be held fixed; `symbols` says which are. A call or unknown op counts as touching all of
-    each memref that it is given, which makes that region inexact.
+    each memref that it is given, which makes that region inexact. Each tensor has a region of its own.
     """
     if isinstance(target, Function):
         function, depth = target, 0
@@ -65,7 +65,7 @@ def footprint(
         raise ValueError(f"loop_depth is {depth}, which is negative")
     model = model_of(function, as_assumptions(assume, [function]))
     groups: dict[Allocation, dict[int, Effect]] = {}
-    for position, effect in enumerate(effects(model)):
+    for position, effect in enumerate(uses(model)):
         if effect.allocation and (target is function or target in effect.node.loops):
             groups.setdefault(effect.allocation, {})[position] = effect
     found = Footprints()
@@ -89,7 +89,7 @@ def _of_effect(
     effect: Effect | None = None,
 ) -> MemRefRegion:
     """An effect is named by its position, which a copy of the model keeps."""
-    effect = effect or effects(model)[position]
+    effect = effect or uses(model)[position]
     assert effect.touched is not None and effect.allocation is not None
     fixing = Fixing(values, partial(_of_effect, model, position, depth, clip))
     region = region_of(

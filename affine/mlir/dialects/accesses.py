@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from ...tree import Access, Node, Value, ValueMap
+from ...tree.tensors import TensorAccess
 from ..parser import Parser
 from ..printer import Printer, prints
 from ..registry import custom, enumerator, generic, returning
-from .allocations import ranked
+from .allocations import ranked, ranked_tensor
 from .indices import applied
 
 #: In the order of their numbers in the generic form.
@@ -23,9 +24,13 @@ def subscripts(p: Parser, name: str) -> ValueMap:
     return indices
 
 
+def shape_under(access: Access) -> tuple[int | None, ...]:
+    return ranked_tensor(access.memref) if isinstance(access, TensorAccess) else ranked(access.memref)
+
+
 def checked(access: Access) -> Access:
     """`access`, if it has one subscript for each dimension of its memref."""
-    rank, count = len(ranked(access.memref)), len(access.indices.map.results) if access.indices else 0
+    rank, count = len(shape_under(access)), len(access.indices.map.results) if access.indices else 0
     if rank != count:
         raise ValueError(f"{access.memref} has rank {rank}, but {count} subscripts are given")
     return access

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ...text.scanner import quote
 from ...tree import Alloc, GetGlobal, Global, Index, Node, Realloc, Value, Verbatim
-from ...tree.types import INDEX, MemRefType, Type
+from ...tree.types import INDEX, MemRefType, TensorType, Type
 from ...tree.values import values_among
 from ..opaque import is_own_type
 from ..parser import Parser
@@ -23,6 +23,13 @@ def ranked(value: Value) -> tuple[int | None, ...]:
     """The shape of a value that must be a ranked memref."""
     if not isinstance(value.type, MemRefType) or value.type.shape is None:
         raise ValueError(f"{value} must be a ranked memref, not a {value.type}")
+    return value.type.shape
+
+
+def ranked_tensor(value: Value) -> tuple[int | None, ...]:
+    """The shape of a value that must be a ranked tensor."""
+    if not isinstance(value.type, TensorType) or value.type.shape is None:
+        raise ValueError(f"{value} must be a ranked tensor, not a {value.type}")
     return value.type.shape
 
 

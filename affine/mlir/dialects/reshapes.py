@@ -15,18 +15,29 @@ from .allocations import ranked
 from .views import print_view, read_view_types, require, shape_of, view_type
 
 
-def _new_regrouping(
-    name: str, base: Value, groups: list[list[int]], sizes: Sequence[Index] | None, type: MemRefType
+def regrouping(
+    name: str,
+    base: Value,
+    groups: list[list[int]],
+    sizes: Sequence[Index] | None,
+    shapes: tuple[Sequence[int | None], Sequence[int | None]],
 ) -> View:
-    few, many = shape_of(type), ranked(base)
-    if name == "memref.expand_shape":
-        few, many = many, few
+    """An op such as `memref.collapse_shape`, from the first of `shapes` to the second."""
+    expands = name.endswith("expand_shape")
+    few, many = shapes if expands else shapes[::-1]
     covered = [k for group in groups for k in group] == list(range(len(many))) and all(groups)
     require(len(groups) == len(few) and (covered or not few), name, "groups that cover the dimensions")
-    if name == "memref.collapse_shape":
+    if not expands:
         return CollapseShape(base, groups)
     require(sizes is None or len(sizes) == len(many), name, f"an output_shape of {len(many)} sizes")
     return ExpandShape(base, groups, many if sizes is None else sizes)
+
+
+def generic_groups(op: Node) -> tuple[list[list[int]], list[Index] | None]:
+    """The groups of a regrouping, and its output shape if it has one."""
+    static = op.attributes.get("static_output_shape")
+    sizes = None if static is None else mixed(static, op.operands[1:])
+    return list(map(integers, op.attributes["reassociation"])), sizes
 
 
 @custom("memref.collapse_shape", "memref.expand_shape")
@@ -34,17 +45,13 @@ def _read_regroup(p: Parser, name: str) -> Node:
     base, groups = p.value(), p.bracketed("[", lambda: p.bracketed("[", p.integer))
     sizes = p.bracketed("[", p.index) if p.keyword("output_shape") else None
     type = read_view_types(p, base, "into")
-    return returning(_new_regrouping(name, base, groups, sizes, type), type)
+    return returning(regrouping(name, base, groups, sizes, (ranked(base), shape_of(type))), type)
 
 
 @generic("memref.collapse_shape", "memref.expand_shape", spelled="reassociation static_output_shape")
 def _generic_regroup(p: Parser, op: Node) -> Node:
-    groups, static = (
-        list(map(integers, op.attributes["reassociation"])),
-        op.attributes.get("static_output_shape"),
-    )
-    sizes = None if static is None else mixed(static, op.operands[1:])
-    return _new_regrouping(op.name, op.operands[0], groups, sizes, view_type(op))
+    base = op.operands[0]
+    return regrouping(op.name, base, *generic_groups(op), (ranked(base), shape_of(view_type(op))))
 
 
 @prints(CollapseShape)

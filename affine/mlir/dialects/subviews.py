@@ -24,15 +24,15 @@ def _new_subview(base: Value, lists: Sequence[Sequence[Index]], type: MemRefType
         pairs = zip(base.memref_type.strides_and_offset()[0], strides, strict=True)
         wanted = [a * b if a is not None and isinstance(b, int) else None for a, b in pairs]
         kept = type.strides_and_offset()[0]
-    dropped = _dropped(sizes, shape_of(type), wanted, kept)
+    dropped = dropped_dimensions(sizes, shape_of(type), wanted, kept)
     if dropped is None:
-        dropped = _dropped(sizes, shape_of(type), [None] * rank, [None] * len(kept))
+        dropped = dropped_dimensions(sizes, shape_of(type), [None] * rank, [None] * len(kept))
     if dropped is None:
         raise ValueError(f"the sizes of memref.subview do not give a {type}")
     return Subview(base, offsets, sizes, strides, dropped)
 
 
-def _dropped(
+def dropped_dimensions(
     sizes: Sequence[Index],
     shape: Sequence[int | None],
     wanted: Sequence[int | None],

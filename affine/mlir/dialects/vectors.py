@@ -1,4 +1,4 @@
-"""Loads and stores of whole vectors. The same ops on tensors touch no memory and stay unknown ops."""
+"""Loads and stores of whole vectors. Transfers, gathers and scatters may also be on tensors."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from typing import Any
 from ...algebra.expressions import dim
 from ...algebra.maps import AffineMap
 from ...tree import Access, Lanes, Node, Value, ValueMap
-from ...tree.types import MemRefType, OpaqueType, Type, VectorType
+from ...tree.tensors import TensorAccess
+from ...tree.types import OpaqueType, ShapedType, TensorType, Type, VectorType
 from ...tree.values import values_among
 from ..foreign import read_foreign
 from ..parser import Parser
 from ..printer import Printer, prints
 from ..registry import custom, generic, returning
-from .accesses import checked, generic_access, new_access, print_access, print_place, read_access
-from .allocations import ranked
+from .accesses import checked, generic_access, new_access, print_access, print_place, read_access, shape_under
 
 _PLAIN = ("affine.vector_load", "affine.vector_store", "vector.load", "vector.store")
 _MASKED = ("vector.maskedload", "vector.maskedstore", "vector.expandload", "vector.compressstore")
@@ -27,7 +27,7 @@ _SCATTERED = ("vector.gather", "vector.scatter")
 
 def _with_lanes(node: Access, vector: Type | None, attributes: Mapping[str, Any] | None = None) -> Access:
     """Give `node` the lanes of `vector`. `attributes` are those of a transfer op."""
-    rank, element = len(ranked(checked(node).memref)), node.memref.memref_type.element
+    rank, element = len(shape_under(checked(node))), node.memref.memref_type.element
     if node.stored is not None:
         node.stored.type = vector
     if isinstance(vector, OpaqueType):
@@ -137,17 +137,23 @@ def _print_masked(p: Printer, op: Access) -> str:
     return text if op.is_write else f"{text} into {_vector_type(op)}"
 
 
+def _access_of(name: str, array: Value, indices: ValueMap | None, is_write: bool) -> Access:
+    kind = TensorAccess if isinstance(array.type, TensorType) else Access
+    return kind(name, array, indices, is_write)
+
+
 def _new_transfer(name: str, operands: Sequence[Value], vector: Type | None, holder: Node) -> Access:
     """`operands` are in the generic order: `[stored,] memref, subscripts, [padding,] [mask]`."""
     is_read = name == "vector.transfer_read"
     rest = list(operands)
     stored = None if is_read else rest.pop(0)
     memref = rest.pop(0)
-    rank = len(ranked(memref))
+    rank = len(shape_under(_access_of(name, memref, None, not is_read)))
     indices, extra = rest[:rank], rest[rank:]
     if len(extra) not in ((1, 2) if is_read else (0, 1)):
         raise ValueError(f"{memref} has rank {rank}, and the operands of {name} do not fit")
-    node = new_access(name, memref, ValueMap.of(*indices), stored)
+    node = _access_of(name, memref, ValueMap.of(*indices), not is_read)
+    node.stored = stored
     if is_read:
         node.padding = extra.pop(0)
     if extra:
@@ -164,12 +170,15 @@ def _read_transfer(p: Parser, name: str) -> Node:
     p.colon(holder)
     at, types = p.skip(), p.separated(p.type)
     shaped, vector = (types[0], types[-1]) if name.endswith("read") else (types[-1], types[0])
-    if not isinstance(shaped, MemRefType):
+    if not isinstance(shaped, ShapedType):
         p.pos = start
         return read_foreign(p, name, 1)
     p.annotate(memref, shaped, at)
-    checked(new_access(name, memref, ValueMap.of(*indices), None))
-    return _result(_new_transfer(name, [*operands, *indices, *extra], vector, holder), vector)
+    checked(_access_of(name, memref, ValueMap.of(*indices), False))
+    node = _new_transfer(name, [*operands, *indices, *extra], vector, holder)
+    if node.is_write and isinstance(shaped, TensorType):
+        return returning(node, shaped)
+    return _result(node, vector)
 
 
 @generic(*_TRANSFERS)
@@ -178,7 +187,7 @@ def _generic_transfer(p: Parser, op: Node) -> Node:
         shaped, vector = op.operands[0], op.results[0]
     else:
         shaped, vector = op.operands[1], op.operands[0]
-    if not isinstance(shaped.type, MemRefType):
+    if not isinstance(shaped.type, ShapedType):
         return op
     return _new_transfer(op.name, op.operands, vector.type, op)
 
@@ -191,7 +200,7 @@ def _print_transfer(p: Printer, op: Access) -> str:
         results = tuple(0 if lanes.dimension is None else dim(lanes.dimension) for lanes in op.lanes)
         claims = ("false" if lanes.clipped else "true" for lanes in op.lanes)
         from_lanes["in_bounds"] = f"[{', '.join(claims)}]"
-        from_lanes["permutation_map"] = f"affine_map<{AffineMap(len(ranked(op.memref)), 0, results)}>"
+        from_lanes["permutation_map"] = f"affine_map<{AffineMap(len(shape_under(op)), 0, results)}>"
     types = [str(op.memref.type), str(_vector_type(op))]
     if op.is_write:
         types.reverse()
@@ -201,9 +210,9 @@ def _print_transfer(p: Printer, op: Access) -> str:
 
 @generic(*_SCATTERED)
 def _generic_scattered(p: Parser, op: Node) -> Node:
-    if not op.operands or not isinstance(op.operands[0].type, MemRefType):
+    if not op.operands or not isinstance(op.operands[0].type, ShapedType):
         return op
-    node = Access(op.name, op.operands[0], None, op.name == "vector.scatter")
+    node = _access_of(op.name, op.operands[0], None, op.name == "vector.scatter")
     node.operands = op.operands
     node.unmodelled, node.syntax = f"{op.name} takes its subscripts from a vector", op.syntax
     return node

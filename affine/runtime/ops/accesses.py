@@ -153,7 +153,7 @@ def _atomic(machine: Machine, op: Access) -> Callable[[Toucher, Point], None]:
 
 
 def _active_lanes(
-    op: Access, lanes: tuple[Lanes, ...], counts: Point, start: Point, sizes: Point, mask: Any
+    op: Access, lanes: tuple[Lanes, ...], counts: Point, steps: Point, start: Point, sizes: Point, mask: Any
 ) -> Iterator[tuple[Point, Point]]:
     """Each lane that is neither masked nor clipped, with the index that it touches."""
     moving = sorted((axis.dimension, k) for k, axis in enumerate(lanes) if axis.dimension is not None)
@@ -173,7 +173,7 @@ def _active_lanes(
             packed += 1
         else:
             for dimension, k in moving:
-                index[dimension] += lane[k] * lanes[k].step
+                index[dimension] += lane[k] * steps[k]
         if all(index[d] < sizes[d] for d, k in moving if lanes[k].clipped):
             yield lane, tuple(index)
 
@@ -191,7 +191,8 @@ def _wide(machine: Machine, op: Access) -> Step:
         start = from_the_end(start, sizes, fixed) if op.wraps else start
         counts = tuple(max(count, 0) for count in values(env, (axis.length for axis in lanes)))
         is_too_wide, mask = geometry.count(counts) > MAX_LANES, env[op.mask] if op.mask else None
-        active = [] if is_too_wide else list(_active_lanes(op, lanes, counts, start, sizes, mask))
+        steps = values(env, (axis.step for axis in lanes))
+        active = [] if is_too_wide else list(_active_lanes(op, lanes, counts, steps, start, sizes, mask))
         if op.wraps and not active and not all(0 <= start[k] < sizes[k] for k in fixed):
             toucher.report(start)
         if is_too_wide:

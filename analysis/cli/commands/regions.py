@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     def describe(function: Function, assumptions: Sequence[Assumption]) -> dict[str, Any] | str:
         assume = [assumption.text for assumption in assumptions if assumption.fits(function)]
-        regions = [(access, _region(access, arguments, assume)) for access in function.accesses]
+        regions = [(access, _region(access, arguments, assume)) for access in function.all_accesses]
         if arguments.format == "json":
             return {"regions": [_entry(access, region, arguments.count) for access, region in regions]}
         lines = [f"{function.location}: {function.label}"]

@@ -18,7 +18,7 @@ from .masks import enabled, masks_of
 
 
 @rule(Access)
-def _access(builder: ModelBuilder, op: Access) -> None:
+def access_rule(builder: ModelBuilder, op: Access) -> None:
     builder.checked.append(op)
     buffer = builder.buffer(op.operands[0])
     masks = masks_of(op) if op.lanes or type(op.parent) is Node else ()
@@ -52,7 +52,7 @@ def _wide(builder: ModelBuilder, access: Access, buffer: Buffer, masks: Sequence
             continue
         length = builder.term(lanes.length)
         variable, inside = lane(length * builder.vscale() if lanes.scalable else length)
-        index[lanes.dimension] += variable.term * lanes.step
+        index[lanes.dimension] += variable.term * builder.term(lanes.step)
         axes.append((lanes.dimension, variable))
         active.append(inside)
         if lanes.clipped:

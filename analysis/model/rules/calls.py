@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from polyregion.affine.tree import Call, ExitKind, Function, Node, Value
 from polyregion.affine.tree.calls import followed_callee, returns_to
-from polyregion.affine.tree.types import MemRefType
+from polyregion.affine.tree.types import ShapedType
 
 from ...presburger.conditions import TRUE, Condition, Substitution, all_of, any_of, negation, select, truth
 from ...presburger.terms import Atom, Role, Term, Unknown, Variable
@@ -25,18 +25,18 @@ from .memory import size_requirements
 def _return(builder: ModelBuilder, op: Node) -> None:
     """A caller may ask for the buffer of an argument that is only handed back."""
     for operand in op.operands:
-        if isinstance(operand.type, MemRefType):
+        if isinstance(operand.type, ShapedType):
             builder.buffer(operand)
 
 
 def call_rule(model_of: Callable[[Function], Model], builder: ModelBuilder, op: Call) -> Sequence[EarlyExit]:
     builder.checked.append(op)
     for operand in op.operands:
-        if isinstance(operand.type, MemRefType):
+        if isinstance(operand.type, ShapedType):
             builder.buffer(operand)
         else:
             builder.term(operand)
-    if not any(width(result) or isinstance(result.type, MemRefType) for result in op.results):
+    if not any(width(result) or isinstance(result.type, ShapedType) for result in op.results):
         return ()
     callee = followed_callee(op)
     if callee is None or not (returns := returns_to(op, callee)):
@@ -68,7 +68,7 @@ class _Results:
             values = [end.operands[position] for end in self.returns]
             if any(value.type != result.type for value in values):
                 continue
-            if isinstance(result.type, MemRefType):
+            if isinstance(result.type, ShapedType):
                 self._define_memref(result, values)
             elif width(result) and all(value in self.callee.terms for value in values):
                 self._define_integer(result, [self.callee.terms[value] for value in values])

@@ -35,6 +35,8 @@ from .regions import region_runs, under_unknown_guards, unknown_regions, walk_re
 @region_rule(RegionFlow.COUNTED)
 def _counted(builder: ModelBuilder, op: LoopOp) -> Sequence[EarlyExit]:
     inside = builder.scope
+    if op.shares_carried:
+        _share(builder, op)
     for loop in op.dimensions:
         inside = _enter(builder, loop, inside)
     builder.inner_levels[op] = inside.levels
@@ -47,6 +49,13 @@ def _counted(builder: ModelBuilder, op: LoopOp) -> Sequence[EarlyExit]:
     for scope in islice(inside.chain(), len(op.dimensions)):
         exits = _stop(builder, op, scope, exits)
     return [leave for leave in exits if leave.target is not op]
+
+
+def _share(builder: ModelBuilder, op: LoopOp) -> None:
+    """Each tensor that the iterations share is one piece of memory for the length of the loop."""
+    for shared in op.carried:
+        allocation = builder.buffer(shared).allocation
+        allocation.levels, allocation.is_fresh, allocation.is_shared = builder.scope.levels, True, True
 
 
 def _induction(

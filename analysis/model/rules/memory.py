@@ -49,7 +49,7 @@ def _get_global(builder: ModelBuilder, op: GetGlobal) -> None:
     builder.buffers[value] = builder.globals[target]
 
 
-@rule("memref.dim")
+@rule("memref.dim", "tensor.dim")
 def _dim(builder: ModelBuilder, op: Node) -> None:
     result, shape = op.results[0], builder.buffer(op.operands[0]).shape
     position = builder.term(op.operands[1] if len(op.operands) > 1 else op.attributes["index"])
@@ -65,7 +65,7 @@ def _dim(builder: ModelBuilder, op: Node) -> None:
     builder.assign(result, size)
 
 
-@rule("memref.rank")
+@rule("memref.rank", "tensor.rank")
 def _rank(builder: ModelBuilder, op: Node) -> None:
     shape = builder.buffer(op.operands[0]).shape
     if shape is not None:

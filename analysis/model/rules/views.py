@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from polyregion.affine import tree
 from polyregion.affine.tree import View
+from polyregion.affine.tree.tensors import NewTensor
 from polyregion.affine.tree.types import ScalarType
 
 from ...presburger.terms import ONE, ZERO, Term, combination, floordiv, product
@@ -174,6 +175,8 @@ def _byte_view(builder: ModelBuilder, op: tree.ByteView) -> None:
 def _reshape(builder: ModelBuilder, op: tree.Reshape) -> None:
     builder.buffer(op.shape)
     base, shape = builder.buffer(op.base), builder.trusted(op.results[0]).shape
+    if isinstance(listed := op.shape.owner, NewTensor) and shape and len(listed.elements) == len(shape):
+        shape = tuple(_as_typed(op, list(map(builder.term, listed.elements))))
     address = _start(base) + linearize(subscripts(len(shape or ())), shape or ()) * base.width
     _on_allocation(builder, op, shape, address, base.origin, base.width)
 

@@ -21,7 +21,7 @@ from .conversions import (
     unknown_flag,
     why_unverified,
 )
-from .integer_types import IntegerType
+from .integer_types import EITHER_SIGN, IntegerType
 from .integers import as_update, as_value, negate
 from .machine import coerced, narrowed
 from .values import (
@@ -110,6 +110,12 @@ class Junction:
         self.gaps = [cx.reserve(body) for body in bodies]
         self.after = cx.reserve()
 
+    @property
+    def _may_be_pruned(self) -> bool:
+        """Numba may settle a test of constants or of `is None` before it unifies the types of the arms."""
+        test = self.op.operands[0].owner
+        return test is not None and not test.is_function and not test.operands
+
     def variable(self, name: str, arms: Sequence[Variables]) -> Item:
         items = [lookup(arm, name) if live else None for arm, live in zip(arms, self.live, strict=True)]
         return self.join(items, name, (self.here, name))
@@ -127,6 +133,13 @@ class Junction:
         is_same = first is not None and first == last and (len(reaching) > 1 or is_portable)
         if isinstance(first, Linear) and isinstance(last, Linear):
             type = self.cx.common_type(*(typed_integer(self.cx, end).type for end in (first, last)))
+            if (
+                type
+                and type.is_signed
+                and self._may_be_pruned
+                and first.type.is_signed != last.type.is_signed
+            ):
+                type = EITHER_SIGN
             if type and is_same and first.type == last.type:
                 return first
             if type:

@@ -107,6 +107,13 @@ def start_is_sign_extended():
 
 
 @njit
+def dead_arm_has_no_type(a):
+    k = -1 if 2 <= 1 else np.uint8(0)
+    if len(a):
+        a[k - ONE] = 0  # expect: unknown
+
+
+@njit
 def least_value(h: np.int8):
     return np.zeros(128)[abs(h)], np.zeros(127)[min(abs(h), 126)]  # expect: conditional
 

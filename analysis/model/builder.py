@@ -171,10 +171,16 @@ class ModelBuilder:
             assumed=assumed,
             asserted_preconditions=all_of(self.asserted_preconditions),
             hidden_asserts=tuple(self.hidden_asserts),
-            exempt_sums=self.ordinary.exempt,
+            exempt_sums=self._exempt_sums(),
             has_undefined_values=self.has_undefined_values,
             converter=DomainConverter(self._widest_limit, assumed),
         )
+
+    def _exempt_sums(self) -> list[tuple[Term, int]]:
+        """With the results of the maps that were applied before anything came near a limit of 64 bits."""
+        applied = self._applied.values() if self._widest_limit >= 64 else ()
+        sums = (term for results in applied for term in results if term.parts and not term.atom)
+        return [*self.ordinary.exempt, *((term, 64) for term in sums)]
 
     def _by_written(self, table: Mapping[K, V]) -> Mapping[K, V]:
         if self.lowering.is_identity:

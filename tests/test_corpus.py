@@ -49,8 +49,11 @@ def test_llvms_expected_bound_errors(corpus):
             above = next(k for k in range(number, 0, -1) if "affine." in lines[k - 1].split("//")[0])
             expected.add(above if found[1] == "above" else number + int(found[1] or 0))
     checks = check_bounds(module)
-    assert {check.line for check in checks if check.witness} == expected
-    assert [c.node.function.name for c in checks if c.verdict == "unknown"] == ["test_semi_affine_bailout"]
+    # LLVM gives up on the one function with a product of variables.
+    products = [check for check in checks if check.node.function.name == "test_semi_affine_bailout"]
+    assert {check.line for check in checks if check.witness and check not in products} == expected
+    assert [check.verdict for check in products] == ["conditional"]
+    assert "unknown" not in {check.verdict for check in checks}
 
 
 def test_kernel_calls_with_constant_arguments_are_decided(corpus):

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import islpy as isl
 
+from ..model.executions import Executions
 from ..model.scopes import Scope
 from ..presburger import sets
 from ..presburger.covers import Case, cover
 from ..presburger.nonlinear.projection import Projection
 from .necessary import NecessaryCondition
 from .parameter_space import ParameterSpace
-from .sufficient import sufficient_clauses, sufficient_text
+from .sufficient import is_none, sufficient_clauses, sufficient_text
 
 #: The verdict has been given by the time that it is explained, so explaining may cost more than deciding.
 EXPLAINING_BUDGET = 20
@@ -26,12 +27,20 @@ class Failing:
     They differ only where products of variables make them hard to find. Nothing is found until it is read.
     """
 
-    def __init__(self, space: ParameterSpace, scope: Scope, find: isl.Set | Callable[[], Projection]) -> None:
+    def __init__(
+        self,
+        space: ParameterSpace,
+        scope: Scope,
+        find: isl.Set | Callable[[], Projection],
+        bad: Executions | None = None,
+    ) -> None:
         self.space = space
         self.scope = scope
         self._find = find
         #: Where the op is not proved safe, if that is more than where it fails.
         self.unproved: Failing | None = None
+        #: If there are products, the executions that a sufficient condition must be proved to rule out.
+        self.bad = bad
 
     @cached_property
     def _projection(self) -> Projection:
@@ -83,7 +92,14 @@ class Failing:
             return self.unproved.clauses
         try:
             with sets.budget(EXPLAINING_BUDGET):
-                return sufficient_clauses(self.space, self.scope, self.cases)
+                clauses = sufficient_clauses(self.space, self.scope, self.cases)
+                if (
+                    clauses
+                    and self.bad
+                    and not is_none(self.space, self.bad, [case.points for case in clauses])
+                ):
+                    return None
+                return clauses
         except sets.TooHard:
             return None
 

@@ -15,7 +15,7 @@ import islpy as isl
 from ..model.model import Model
 from ..presburger import sets
 from ..presburger.conditions import TRUE, All, Condition, all_of
-from ..presburger.covers import cover, merged, size, union
+from ..presburger.covers import cover, size, union
 from .condition_text import ConditionText
 from .parameter_space import ParameterSpace
 
@@ -52,7 +52,7 @@ class NecessaryCondition:
             return "its arguments meet a condition that is too involved to state"
         with suppress(sets.TooHard), sets.budget():
             context = self._context(self._failing)
-            failures = merged(failures, context)
+            failures = self._space.merged(failures, context)
             fails = union(case.points for case in failures)
             if not failures or self._space.is_subset(context, fails):
                 return "false" if failures else "true"

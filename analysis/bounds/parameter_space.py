@@ -15,8 +15,12 @@ from ..model.model import Model
 from ..model.scopes import Scope
 from ..presburger import sets
 from ..presburger.conditions import TRUE, Condition, InSet, Substitution
+from ..presburger.covers import Case, merged, union
 from ..presburger.nonlinear.prover import refutes
 from ..presburger.terms import Atom, Term
+
+#: Of so many cases with products, the prover is asked whether the others cover them.
+MAX_CASES_TO_PRUNE = 32
 
 
 class ParameterSpace:
@@ -69,6 +73,24 @@ class ParameterSpace:
         if not (self.has_products(part) or self.has_products(whole)):
             return False
         return refutes(self.model.converter, [self.membership(part - whole)])
+
+    def merged(self, cases: list[Case], context: isl.Set) -> list[Case]:
+        """The same union in fewer words."""
+        cases = merged(cases, context)
+        for case in [case for case in cases if self.has_products(case.points)][:MAX_CASES_TO_PRUNE]:
+            near = self.about_the_same(case, [other for other in cases if other is not case])
+            if near and self.is_subset(case.points & context, union(other.points for other in near)):
+                cases = [other for other in cases if other is not case]
+        return cases
+
+    def about_the_same(self, case: Case, others: Iterable[Case]) -> list[Case]:
+        """Those that have no parameter that this one lacks."""
+        own = self._parameters_in(case.points)
+        return [other for other in others if self._parameters_in(other.points) <= own]
+
+    def _parameters_in(self, points: isl.Set) -> set[Atom]:
+        leaves = (leaf for atom in self.atoms(points).values() for leaf in atom.leaves)
+        return {leaf for leaf in leaves if not leaf.operands}
 
     def project(self, points: isl.Set) -> isl.Set:
         """The parameter values that some of these points have, or may have if there are products."""

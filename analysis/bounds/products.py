@@ -38,11 +38,11 @@ def unproved_outcome(question: Question) -> Outcome:
         if question.unverified:
             return unknown(question.unverified)
         return Outcome(Verdict.UNKNOWN, doubt or _why_undecided(question), question.unproved())
-    failing = Failing(question.space, question.scope, lambda: _projection(question, sample))
+    failing = Failing(question.space, question.scope, lambda: _projection(question, sample), question.fails)
     is_always = bool(doubt) or _fails_whenever_reached(question, failing)
     if question.unverified and not is_always:
         return unknown(question.unverified)
-    evidence = Counterexamples(question, fails.relaxed, not doubt, fails.slicer)
+    evidence = Counterexamples(question, fails.searched, not doubt, fails.slicer)
     return Outcome(Verdict.OUT_OF_BOUNDS if is_always else Verdict.CONDITIONAL, None, failing, evidence)
 
 

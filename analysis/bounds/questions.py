@@ -139,7 +139,7 @@ class Question:
     def unproved(self) -> Failing:
         """The parameter values with which it may fail or be undefined."""
         bad = self.runs.where(any_of((self.breaks, negation(self.required))))
-        return Failing(self.space, self.scope, lambda: bad.projection(self.space.model.variables))
+        return Failing(self.space, self.scope, lambda: bad.projection(self.space.model.variables), bad)
 
 
 def _factors(leaf: Atom) -> frozenset[Atom]:

@@ -62,10 +62,12 @@ class BoundsSolver:
             return unknown(str(error))
         try:
             with sets.budget(products.BUDGET):
-                if products.is_proved(question.fails_where_defined):
-                    can_fail = bool(requirements) and not products.is_proved(question.fails)
-                    return self._proved(question, requirements, can_fail)
-                return products.unproved_outcome(question)
+                if products.is_proved(question.fails):
+                    return self._proved(question, requirements, can_fail=False)
+                outcome = products.unproved_outcome(question)
+                if requirements and not outcome.can_fail and products.is_proved(question.fails_where_defined):
+                    return self._proved(question, requirements, can_fail=True)
+                return outcome
         except sets.TooHard:
             return unknown(products.too_hard(op))
 

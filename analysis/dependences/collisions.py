@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import islpy as isl
@@ -17,6 +18,7 @@ from ..presburger.covers import Case, cover, union
 from ..presburger.sampling import Sampler
 from .conflicts import Conflicts
 from .dependence import Conflict
+from .products import ExecutionPairs
 
 
 class Collision(NamedTuple):
@@ -26,6 +28,21 @@ class Collision(NamedTuple):
     source: Effect
     sink: Effect
     conflict: Conflict
+    #: If `conflict` has only some of the pairs, because of products of variables, all of them.
+    whole: ExecutionPairs | None = None
+
+
+def made_real(conflicts: Conflicts, collision: Collision) -> Collision:
+    """With an exact conflict in place of an inexact one, if a part of that is found to be real."""
+    loop, source, sink, conflict, _ = collision
+    band = conflicts.model.schedule.band(loop)
+    if conflict.exact or band is None:
+        return collision
+    with suppress(sets.TooHard), sets.budget(5):
+        whole = conflicts.execution_pairs(source, sink, band)
+        if whole and (pairs := whole.real()) is not None:
+            return collision._replace(conflict=conflict._replace(pairs=pairs, exact=True), whole=whole)
+    return collision
 
 
 class Example(NamedTuple):
@@ -63,16 +80,25 @@ def needed_arguments(model: Model, collisions: Sequence[Collision]) -> list[Case
 
     That the loops run at all goes without saying, as do the function's assumptions. Raises TooHard.
     """
-    loop, source, sink, _ = collisions[0]
-    happens = union(collision.conflict.pairs.wrap().params() for collision in collisions)
+    loop, source, sink, *_ = collisions[0]
+    happens = union(_arguments(model, collision) for collision in collisions)
     band = model.schedule.band(loop)
     assert band is not None
     conflicts, ends = Conflicts(model, [band]), (_unconditional(source), _unconditional(sink))
     runs = union(each.pairs.wrap().params() for pair in (ends, ends[::-1]) for each in conflicts.solve(*pair))
     converter, asserted = model.converter, model.asserted_preconditions
-    leaves = {model.variables[name] for name in sets.names_of(happens)} | asserted.leaves
+    leaves = {
+        model.variables[name] for name in sets.names_of(happens) if name in model.variables
+    } | asserted.leaves
     context = runs & converter.facts(leaves) & converter.condition(asserted) & converter.assumed()
     return [] if context <= happens else cover(happens, context)
+
+
+def _arguments(model: Model, collision: Collision) -> isl.Set:
+    """Parameter values that include all with which it happens."""
+    if collision.whole:
+        return collision.whole.executions.projection(model.variables).most
+    return collision.conflict.pairs.wrap().params()
 
 
 def _unconditional(effect: Effect) -> Effect:

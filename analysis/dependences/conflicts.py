@@ -3,24 +3,31 @@
 With A and B the maps from iterations to elements, the pairs are B^-1 after A. An unknown value is one
 more input of each map, and the two are equated where both executions see the same definition of it.
 Unknowns, and the variables of recovered loops, are projected out of the answer.
+
+Flat subscripts are delinearized first. Products that are left are unknowns here, and the prover then takes
+out the levels and directions that cannot occur.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from functools import partial
 from operator import sub
 
 import islpy as isl
 
 from ..model.effect import Effect
+from ..model.executions import has_products
 from ..model.model import Model
 from ..model.relations import Relation, iteration_inputs, relation, with_distinct_names
 from ..model.schedule import IN, OUT, Repetition, first_differing_at, is_written_band
 from ..model.scopes import is_fixed_by
 from ..presburger import sets
 from ..presburger.terms import Atom
-from .coordinates import EXACT, Coordinates, cell, coordinates_for, is_stable
+from .coordinates import EXACT, Cell, Coordinates, cell, coordinates_for, is_stable
+from .delinearization import Delinearizer
 from .dependence import Conflict, Interval
+from .products import ExecutionPairs
 
 
 class Conflicts:
@@ -32,7 +39,8 @@ class Conflicts:
     def __init__(self, model: Model, carriers: Collection[Repetition] | None = None) -> None:
         self.model = model
         self._carriers = carriers
-        self._relations: dict[tuple[Effect, Coordinates], Relation] = {}
+        self._relations: dict[Hashable, Relation] = {}
+        self._delinearizer = Delinearizer(model)
         self._found: dict[Hashable, list[Conflict]] = {}
         self._shapes: dict[Hashable, int] = {}
         self._signatures: dict[Effect, tuple[int, tuple[int, ...]]] = {}
@@ -77,17 +85,33 @@ class Conflicts:
             return range(len(common) + 1)
         return [position for position, node in enumerate(common) if node in self._carriers]
 
-    def _relation(self, effect: Effect, coordinates: Coordinates) -> Relation:
-        key = effect, coordinates
+    def _relation(self, effect: Effect, touched: Cell) -> Relation:
+        key = effect.scope, touched.active, *touched.terms
         if key not in self._relations:
-            self._relations[key] = relation(self.model, effect.scope, *cell(effect, coordinates))
+            self._relations[key] = relation(self.model, effect.scope, *touched)
         return self._relations[key]
+
+    def _cells(self, source: Effect, sink: Effect, coordinates: Coordinates) -> tuple[Cell, Cell]:
+        cells = cell(source, coordinates), cell(sink, coordinates)
+        return self._delinearizer.cells((source.scope, sink.scope), cells)
+
+    def execution_pairs(self, source: Effect, sink: Effect, carrier: Repetition) -> ExecutionPairs | None:
+        """Those that `carrier` carries, if products of variables may be all that keeps them inexact."""
+        common, ends = self.model.schedule.common(source.node, sink.node), (source, sink)
+        allocation, position = source.allocation, common.index(carrier)
+        if allocation is None or allocation is not sink.allocation or position < len(allocation.levels):
+            return None
+        if not (_both_happen(source, sink) and all(end.has_exact_subscripts for end in ends)):
+            return None
+        cells = self._cells(source, sink, coordinates_for(source, sink))
+        pairs = ExecutionPairs(self.model, ends, cells, common, position)
+        return pairs if has_products(pairs.executions.leaves) else None
 
     def _solve(self, source: Effect, sink: Effect, common: Sequence[Repetition]) -> Iterator[Conflict]:
         allocation = source.allocation if source.allocation is sink.allocation else None
         are_comparable = allocation is not None and source.has_known_subscripts and sink.has_known_subscripts
         renewed = min(len(allocation.levels), len(common)) if allocation else 0
-        both_happen = all(end.is_must_access and not end.scope.unknown_guards for end in (source, sink))
+        both_happen = _both_happen(source, sink)
         meetings: dict[Coordinates, _Meeting] = {}
         for position in self._positions(common):
             # Outside the levels at which a memref is defined, each execution has another one.
@@ -98,11 +122,17 @@ class Conflicts:
             if are_comparable and not is_another:
                 coordinates = coordinates_for(source, sink)
             if coordinates not in meetings:
-                relations = self._relation(source, coordinates), self._relation(sink, coordinates)
-                meetings[coordinates] = _Meeting(*relations, common)
+                cells = self._cells(source, sink, coordinates)
+                relations = self._relation(source, cells[0]), self._relation(sink, cells[1])
+                exactly = partial(ExecutionPairs, self.model, (source, sink), cells, common)
+                meetings[coordinates] = _Meeting(*relations, common, exactly)
             may_be_exact = both_happen and coordinates in EXACT
             if found := meetings[coordinates].at(position, may_be_exact):
                 yield found
+
+
+def _both_happen(source: Effect, sink: Effect) -> bool:
+    return all(end.is_must_access and not end.scope.unknown_guards for end in (source, sink))
 
 
 def _are_apart(source: Effect, sink: Effect) -> bool:
@@ -140,10 +170,19 @@ def _domain_key(effect: Effect) -> Hashable:
 class _Meeting:
     """All pairs of executions that touch the same cell."""
 
-    def __init__(self, source: Relation, sink: Relation, common: Sequence[Repetition]) -> None:
+    def __init__(
+        self,
+        source: Relation,
+        sink: Relation,
+        common: Sequence[Repetition],
+        exactly: Callable[[int], ExecutionPairs],
+    ) -> None:
+        self._exactly = exactly
         self.source, self.sink, self.common = source, sink, common
         self.pairs = source.known.apply_range(sink.known.reverse())
         self.is_empty = self.pairs.is_empty()
+        # Where no cells are compared, nearly every pair conflicts, and the prover would be asked in vain.
+        self._has_products = source.known.dim(OUT) > 0 and has_products((*source.unknowns, *sink.unknowns))
 
     def at(self, position: int, may_be_exact: bool) -> Conflict | None:
         """Those whose iterations agree before level `position` and are in order there."""
@@ -153,7 +192,12 @@ class _Meeting:
         if pairs.is_empty():
             return None
         is_exact = may_be_exact and not self._depends_on_unknowns(position)
-        pairs = _truncated(pairs, self.source.loops, self.sink.loops).coalesce()
+        pairs = _truncated(pairs, self.source.loops, self.sink.loops)
+        if not is_exact and self._has_products and self._depends_on_unknowns(position):
+            pairs = self._exactly(position).narrowed(pairs)
+            if pairs.is_empty():
+                return None
+        pairs = pairs.coalesce()
         return _conflict(pairs, self.common, position, is_exact)
 
     def _shared_unknowns(self, position: int) -> list[Atom]:

@@ -17,7 +17,7 @@ from ..model.effect import Effect
 from ..model.effects import effects
 from ..model.model import Model
 from ..model.schedule import Repetition
-from .collisions import Collision
+from .collisions import Collision, made_real
 from .conflicts import Conflicts
 from .pairs import sharing_pairs
 from .same_values import store_same_value
@@ -114,16 +114,19 @@ class _Nest:
         harmed: set[Node] = set()
         for collision in sorted(self._collisions(dict.fromkeys(_pairs(accesses))), key=_source_order):
             group = alike.setdefault((collision.loop, frozenset(_ends(collision))), [])
-            group.append(collision)
+            real = made_real(self.conflicts, collision)
+            group.append(real)
             writes = [w for w in _blamed(collision) if w not in worst or worst[w].harm is not Harm.CERTAIN]
             if not writes and harmed.issuperset(_ends(collision)):
                 continue
-            harm, barrier = self._judge(collision)
+            harm, barrier = Harm.BENIGN, None
+            if not store_same_value(self.model, collision, self._steady_loads):
+                harm, barrier = self._judge(real)
             if harm is not Harm.BENIGN:
                 harmed.update(_ends(collision))
             for write in writes:
                 if write not in worst or harm > worst[write].harm:
-                    worst[write] = Race(write, harm, collision, barrier, group)
+                    worst[write] = Race(write, harm, real, barrier, group)
         return {w: race for w, race in worst.items() if race.harm is not Harm.BENIGN or w not in harmed}
 
     def _of_unknown_elements(self) -> Race | None:
@@ -148,9 +151,9 @@ class _Nest:
             )
 
     def _judge(self, collision: Collision) -> tuple[Harm, Node | None]:
-        if store_same_value(self.model, collision, self._steady_loads):
-            return Harm.BENIGN, None
         if not collision.conflict.exact or collision.loop.op.may_be_serial:
+            return Harm.POSSIBLE, None
+        if collision.whole and collision.whole.needs_odd_strides:
             return Harm.POSSIBLE, None
         if barrier := self._barrier_between(collision):
             return Harm.POSSIBLE, barrier

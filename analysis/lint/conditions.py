@@ -46,11 +46,19 @@ class Contract:
         failing = [failing.least for failing in failing_of(decided)]
         return [NecessaryCondition(self._model, failing, trusts).text for trusts in (True, False)]
 
+    def _has_empty_cases(self) -> bool:
+        """A product is positive if both factors are negative, so exact clauses each end in `or n <= 0`."""
+        if not any(failing.space.has_products(failing.least) for failing in self._failing):
+            return False
+        return self._safe_if is not None and self._safe_if.count(" or ") < self.text.count(" or ")
+
     def explain(self, is_detailed: bool) -> Explanation:
         """If `is_detailed`, with the failure of each check."""
         function, lines = self._model.function, []
         if self._is_exact and self.text == "false":
             message = "leaves its bounds with any arguments, though no one access always does"
+        elif self._is_exact and self._has_empty_cases():
+            message = f"stays in bounds only if {self._safe_if}, empty cases aside"
         elif self._is_exact:
             message = f"stays in bounds only if {self.text}"
         elif self._safe_if:

@@ -13,9 +13,12 @@ from ..dependences.races import Harm, Race
 from ..model.model import Model
 from ..model.wording import describe
 from ..presburger import sets
+from ..presburger.covers import size
 from .messages import assignments, parameter_text, subject
 from .remarks import Explanation, remark_at
 
+#: A longer condition with products says less than the example does.
+_MAX_COMPARISONS = 3
 _MAY_BE_SERIAL = "the source does not show whether the loop runs in threads"
 
 
@@ -54,6 +57,8 @@ def _condition_text(model: Model, race: Race) -> str:
     try:
         with sets.budget(5):
             cases = needed_arguments(model, race.alike)
+            if race.collision.whole and size(cases) > _MAX_COMPARISONS:
+                return ""
             return f", only if {ConditionText(model).any_of(cases)}" if cases else ""
     except sets.TooHard:
         return ""

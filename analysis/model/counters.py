@@ -75,12 +75,12 @@ def bind_monotone_result(builder: ModelBuilder, counter: Counter) -> None:
 
 
 def bind_counted(builder: ModelBuilder, counter: Counter, induction: Induction) -> None:
-    """The value at the top of the body, in a loop with a constant step."""
+    """The value at the top of the body."""
     if counter.is_position and counter.step != UNCHANGED and _is_plain(builder, counter, induction):
         ends = (induction.first, induction.term)
         _bind_position(builder, counter.carried, counter.init, *(ends if induction.sign > 0 else ends[::-1]))
     else:
-        done = floordiv((induction.term - induction.first) * induction.sign, induction.step)
+        done = floordiv((induction.term - induction.first) * induction.sign, _stride(induction))
         _bind_after(builder, counter.carried, counter.init, counter.step, done)
 
 
@@ -95,8 +95,12 @@ def bind_counted_result(builder: ModelBuilder, op: LoopOp, counter: Counter, ind
     if any(isinstance(e, Exit) and e.target is op and e.kind is ExitKind.BREAK for e in op.walk()):
         step = hull([step, UNCHANGED])  # The iterations that a break leaves out change nothing.
     _bind_after(
-        builder, counter.result, counter.init, step, maximum([ZERO, ceildiv(end - low, induction.step)])
+        builder, counter.result, counter.init, step, maximum([ZERO, ceildiv(end - low, _stride(induction))])
     )
+
+
+def _stride(induction: Induction) -> Term | int:
+    return induction.variable_step or induction.step
 
 
 def _is_plain(builder: ModelBuilder, counter: Counter, induction: Induction) -> bool:

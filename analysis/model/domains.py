@@ -9,10 +9,12 @@ from typing import NamedTuple
 import islpy as isl
 
 from ..presburger import sets
-from ..presburger.conditions import Condition, all_of, at_least, less
-from ..presburger.terms import Atom, Role, Unknown, Variable
+from ..presburger.conditions import Condition, all_of, at_least, less, within
+from ..presburger.terms import Atom, Role, Term, Unknown, Variable
 from ..presburger.to_isl import Converter, tidy
 from .scopes import Scope
+
+_LARGE = 1 << 56
 
 
 class Domain(NamedTuple):
@@ -48,6 +50,12 @@ class DomainConverter(Converter):
         """`facts` without the limits of 64 bits, for sets that a user reads and measures."""
         known, ordered = super()._fact, sorted(leaves, key=lambda leaf: leaf.serial)
         return sets.both(sets.UNIVERSE, *(self.condition(known(leaf)) for leaf in ordered))
+
+    def fitting(self, products: Iterable[Atom]) -> isl.Set:
+        """Where these are too small to wrap, if the model says that anything may. Others are not real."""
+        if not self._has_64_bit_limits:
+            return sets.UNIVERSE
+        return self.condition(all_of(within(atom.term + _LARGE, Term(2 * _LARGE)) for atom in products))
 
     def domain(self, scope: Scope) -> Domain:
         missing = []

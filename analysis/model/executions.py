@@ -9,7 +9,7 @@ from functools import cached_property
 import islpy as isl
 
 from ..presburger import sets
-from ..presburger.conditions import Condition
+from ..presburger.conditions import Condition, all_of
 from ..presburger.nonlinear.projection import Projection, project
 from ..presburger.nonlinear.prover import refutes
 from ..presburger.nonlinear.slices import Slice, Slicer
@@ -35,6 +35,10 @@ class Executions:
     def where(self, *conditions: Condition) -> Executions:
         return Executions(self.converter, self.conditions + conditions)
 
+    def assuming(self, condition: Condition) -> Executions:
+        assumed, *others = self.conditions
+        return Executions(self.converter, (all_of((assumed, condition)), *others))
+
     @cached_property
     def leaves(self) -> frozenset[Atom]:
         return frozenset().union(*(condition.leaves for condition in self.conditions))
@@ -55,9 +59,14 @@ class Executions:
         return Slicer(self.converter, self.leaves)
 
     @cached_property
+    def searched(self) -> isl.Set:
+        """Where real ones are looked for."""
+        return sets.both(self.relaxed, self.converter.fitting(self.slicer.products))
+
+    @cached_property
     def sample(self) -> Slice | None:
         """Some real ones, if any is found."""
-        return self.slicer.first(self.relaxed)
+        return self.slicer.first(self.searched)
 
     def projection(self, parameters: Iterable[str]) -> Projection:
         found = project(self.converter, self.conditions[0], self.conditions[1:])

@@ -17,7 +17,7 @@ from polyregion.affine.tree.arithmetic import BINARY, CASTS, UNARY
 from polyregion.affine.tree.table import OpTable
 
 from ..presburger.conditions import Choice, Condition, NonNegative, all_of, at_least, less
-from ..presburger.terms import Atom, NonAffine, Role, Term, Unknown, Variable
+from ..presburger.terms import Atom, Division, NonAffine, Role, Term, Unknown, Variable
 from .scopes import Induction
 
 #: The ordinary inputs of a sum, for each width that the premise is about.
@@ -127,6 +127,9 @@ class OrdinaryRanges:
     def _operation(self, atom: Atom, inputs: Interval) -> Interval:
         if isinstance(atom, NonAffine):
             inputs = Interval(max(inputs.low, _FACTORS.low), _FACTORS.high)
+        if isinstance(atom, Division):
+            # An operand may be read as unsigned, to which a negative input is an extreme one.
+            inputs = inputs._replace(low=0)
         ranges = [self._term(operand, inputs) for operand in atom.operands]
         result = atom.rebuilt([Variable(Role.LOCAL, *each).term for each in ranges])
         low, high = max(result.low, atom.low), min(result.high, atom.high)

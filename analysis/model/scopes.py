@@ -27,6 +27,8 @@ class Induction(Variable, Level):
     """
 
     is_recovered = False
+    #: A step that is no constant. `step` is then 1, and a condition of the scope skips the other values.
+    variable_step: Term | None = None
 
     def __init__(
         self, loop: Loop, outside: Scope, lowers: Sequence[Term], uppers: Sequence[Term], step: int

@@ -128,9 +128,12 @@ def _unsigned_division(
     combine: Binary, least: int, builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term
 ) -> Term:
     """With a divisor of at least `least`, the result is too small to have its sign bit set."""
-    result = combine(unsigned(builder, a, bits), unsigned(builder, b, bits))
-    is_small = b.low >= least or (a.low >= 0 and b.low >= 0)
-    return result if is_small else signed(result, bits)
+    divisor = unsigned(builder, b, bits)
+    result = combine(unsigned(builder, a, bits), divisor)
+    if b.low >= least or a.low >= 0:
+        return result
+    # Only a dividend that has its sign bit set can give a result that has.
+    return select(at_least(a, 0), combine(a, divisor), signed(result, bits))
 
 
 def _unsigned_minimum(builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term) -> Term:

@@ -21,7 +21,7 @@ from ...presburger.conditions import (
     negation,
     truth,
 )
-from ...presburger.terms import Role, Term, Unknown, Variable, maximum, minimum, mod
+from ...presburger.terms import ONE, Role, Term, Unknown, Variable, maximum, minimum, mod
 from ..builder import EarlyExit, ModelBuilder, region_rule, width
 from ..counters import bind_counted, bind_counted_result, bind_monotone, bind_monotone_result, counters_of
 from ..overflow import signed_range, unsigned_range
@@ -155,6 +155,7 @@ def _step_irregularly(scope: Scope, induction: Induction, stride: Term) -> None:
         return
     advance = (induction.term - induction.first) * induction.sign
     scope.conditions = (_is_on_step(advance, stride),)
+    induction.variable_step = maximum([stride, ONE])
 
 
 def _is_on_step(advance: Term, stride: Term) -> Condition:
@@ -163,7 +164,8 @@ def _is_on_step(advance: Term, stride: Term) -> Condition:
 
 def _bind_carried(builder: ModelBuilder, op: LoopOp, inside: Scope) -> None:
     outside, induction = builder.scope, inside.level
-    is_regular = len(op.dimensions) == 1 and not (inside.conditions or inside.unknown_guard)
+    has_step = isinstance(induction, Induction) and (induction.variable_step or not inside.conditions)
+    is_regular = len(op.dimensions) == 1 and has_step and not inside.unknown_guard
     for counter in counters_of(builder, op):
         builder.scope = inside
         if is_regular and isinstance(induction, Induction):

@@ -34,7 +34,9 @@ from ..terms import (
     Role,
     Term,
     Variable,
+    combination,
     intern,
+    product,
 )
 from ..to_isl import Converter
 from .polynomials import Polynomial, Power
@@ -48,8 +50,14 @@ class Vocabulary:
         self.converter = converter
         self.atoms: list[Atom] = []
         self._numbers: dict[Atom, int] = {}
+        self._polynomials: dict[Term, Polynomial] = {}
 
     def polynomial(self, term: Term) -> Polynomial:
+        if term not in self._polynomials:
+            self._polynomials[term] = self._polynomial(term)
+        return self._polynomials[term]
+
+    def _polynomial(self, term: Term) -> Polynomial:
         summands: list[tuple[Power, int]] = [((), term.constant)]
         for atom, weight in term.parts:
             factors = [factor.atom for factor in atom.operands] if isinstance(atom, Monomial) else []
@@ -58,6 +66,10 @@ class Vocabulary:
             atoms = known if factors and len(known) == len(factors) else [atom]
             summands.append((tuple(sorted(map(self._number, atoms), reverse=True)), weight))
         return Polynomial.sum(summands)
+
+    def term(self, polynomial: Polynomial) -> Term:
+        summands = polynomial.weights.items()
+        return combination(0, ((product(self.atoms[k].term for k in power), w) for power, w in summands))
 
     def _number(self, atom: Atom) -> int:
         if atom not in self._numbers:
@@ -140,6 +152,15 @@ class Case:
         empty = cls(Vocabulary(converter), System((), fuel))
         return empty._plus([_Option(condition, True) for condition in conditions])
 
+    def cases_of(self, condition: Condition) -> Iterator[Case]:
+        """With one more condition. If that is a disjunction, a case for each of its parts."""
+        whole = _Option(condition, True)
+        if isinstance(condition, Not) and isinstance(condition.parts[0], All):
+            for part in reversed(condition.parts[0].parts):
+                yield from self.cases_of(negation(part))
+        else:
+            yield self._plus([whole])
+
     def _plus(self, options: Sequence[_Option]) -> Case:
         vocabulary, defined = self.vocabulary, set(self.defined)
         facts: list[Polynomial] = []
@@ -193,7 +214,7 @@ class Case:
         if isinstance(option.condition, ByZero) or not isinstance(option.condition, _QUANTIFIER_FREE):
             return False
         sides, parts, disjunction = _expanded(self.vocabulary.converter, option)
-        if not all(self.system.implies(self.vocabulary.polynomial(side)) for side in sides):
+        if not all(self.system.plainly_implies(self.vocabulary.polynomial(side)) for side in sides):
             return False
         return all(map(self._is_certain, parts)) and (
             disjunction is None or any(map(self._is_certain, disjunction))

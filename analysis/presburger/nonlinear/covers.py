@@ -12,12 +12,9 @@ from ..conditions import Condition, NonNegative, all_of, negation
 from ..terms import Division, NonAffine, Term, mod
 from ..to_isl import Converter
 from .prover import PROOF_STEPS, refutes
+from .systems import Allowance
 
 Conjunction: TypeAlias = list[Condition]
-
-#: The proofs that one union may ask for, and the steps of each.
-_MAX_PROOFS = 150
-_STEPS = PROOF_STEPS // 10
 
 
 class Simplifier:
@@ -26,7 +23,7 @@ class Simplifier:
     def __init__(self, converter: Converter, context: Condition) -> None:
         self._converter = converter
         self._context = context
-        self._proofs_left = _MAX_PROOFS
+        self._allowance = Allowance(total=2 * PROOF_STEPS, each=PROOF_STEPS // 10)
 
     def union(self, cases: Sequence[Conjunction]) -> list[Conjunction]:
         simple: list[Conjunction] = []
@@ -40,8 +37,8 @@ class Simplifier:
         return self._pruned(simple)
 
     def _refutes(self, *conditions: Condition) -> bool:
-        self._proofs_left -= 1
-        return self._proofs_left >= 0 and refutes(self._converter, (self._context, *conditions), _STEPS)
+        with self._allowance.fuel() as fuel:
+            return refutes(self._converter, (self._context, *conditions), fuel)
 
     def _is_covered(self, case: Conjunction, others: Sequence[Conjunction]) -> bool:
         return self._refutes(*case, *(negation(all_of(other)) for other in others))

@@ -7,6 +7,7 @@ sign is a case of its own.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
@@ -65,7 +66,9 @@ def shadows(
         system = _simplified(system, is_kept)
         if system.is_plainly_empty:
             continue
-        powers = (power for fact in system.facts for power in fact.weights if len(power) > 1)
+        powers = (
+            power for fact in system.facts if fact.degree > 1 for power in fact.weights if len(power) > 1
+        )
         if all(is_kept(variable) for power in powers for variable in power):
             yield Shadow(system, is_exact)
             continue
@@ -77,14 +80,16 @@ def shadows(
 def _simplified(system: System, is_kept: Callable[[int], bool]) -> System:
     """The same solutions, without the variables that an equation gives and with common factors cancelled."""
     while not system.is_plainly_empty:
-        facts = system.facts
         if solved := _solved(system, is_kept):
-            system = System((fact.substituted(*solved) for fact in facts), system.fuel)
-            continue
-        simpler = [part for fact in facts for part in _cancelled(system, fact)]
-        if simpler == facts:
-            break
-        system = System(simpler, system.fuel)
+            kept = [fact for fact in system.facts if solved[0] not in fact.variables]
+            new = [fact.substituted(*solved) for fact in system.facts if solved[0] in fact.variables]
+        else:
+            simpler = {fact: _cancelled(system, fact) for fact in system.facts}
+            kept = [fact for fact, parts in simpler.items() if parts is None]
+            if len(kept) == len(simpler):
+                break
+            new = [part for parts in simpler.values() for part in parts or ()]
+        system = system.replaced(kept, new)
     return system
 
 
@@ -106,31 +111,50 @@ def _solved(system: System, is_kept: Callable[[int], bool]) -> tuple[int, Polyno
     return variable, value
 
 
-def _cancelled(system: System, fact: Polynomial) -> list[Polynomial]:
-    """Simpler facts that say as much: for `m >= 0`, `m * (n - i) >= 1` is `m >= 1` and `n - i >= 1`."""
+def _cancelled(system: System, fact: Polynomial) -> list[Polynomial] | None:
+    """Simpler facts that say as much, if any: for `m >= 0`, `m * (n - i) >= 1` is `m >= 1` and `n > i`."""
     if is_constant_bound(fact):
-        return [fact]
-    if system.bounds_imply(fact):
+        return None
+    if system.constant_bounds.imply(fact):
         return []
     if fact.degree < 2 or fact.constant not in (0, -1):
-        return [fact]
+        return None
     for variable in fact.common_power():
         for factor in (Polynomial.variable(variable), -Polynomial.variable(variable)):
-            if fact.constant == -1 and system.plainly_implies(factor):
-                return [factor - 1, divmod(fact, factor)[0] - 1]
-            if fact.constant == 0 and system.plainly_implies(factor - 1):
-                return [divmod(fact, factor)[0]]
-    return [fact]
+            if system.plainly_implies(factor - 1 - fact.constant):
+                return [factor - 1, divmod(fact, factor)[0] + fact.constant]
+    return None
 
 
 def _best_step(system: System, variables: Collection[int]) -> Step:
     """Signs cost questions, so the first variable that is exact to eliminate is taken."""
-    steps = sorted((Step(system, variable) for variable in variables), key=Step.estimate)
-    for step in steps:
-        step.sort_bounds()
+    steps = []
+    for variable in sorted(variables, key=_estimates(system).__getitem__):
+        step = Step(system, variable)
+        steps.append(step)
         if step.quality is _Quality.EXACT:
             return step
     return min(steps, key=lambda step: step.quality)
+
+
+def _estimates(system: System) -> dict[int, tuple[int, ...]]:
+    """Least for a variable that is seldom multiplied, makes few new facts and is of an inner loop."""
+    degrees: dict[int, int] = {}
+    lowers, uppers, scaled = Counter[int](), Counter[int](), Counter[int]()
+    for fact in system.facts:
+        multiplied: set[int] = set()
+        for power, weight in fact.weights.items():
+            if len(power) > 1 or abs(weight) > 1:
+                multiplied.update(power)
+                degrees.update((k, power.count(k)) for k in power if power.count(k) > degrees.get(k, 1))
+        scaled.update(multiplied)
+        for variable in fact.variables - multiplied:
+            (lowers if fact.weights[variable,] > 0 else uppers)[variable] += 1
+    estimates: dict[int, tuple[int, ...]] = {}
+    for k in {*lowers, *uppers, *scaled}:
+        growth = (lowers[k] + scaled[k]) * (uppers[k] + scaled[k]) - lowers[k] - uppers[k] - scaled[k]
+        estimates[k] = degrees.get(k, 1), scaled[k], growth, -k
+    return estimates
 
 
 class Step:
@@ -139,30 +163,19 @@ class Step:
     def __init__(self, system: System, variable: int) -> None:
         self.system = system
         self.variable = variable
+        #: The facts without the variable, and what is found out about its coefficients.
+        self._untouched: list[Polynomial] = []
         self.others: list[Polynomial] = []
-        self._own: list[tuple[Polynomial, list[Polynomial]]] = []
-        for fact in system.facts:
-            if any(variable in power for power in fact.weights):
-                self._own.append((fact, fact.coefficients(variable)))
-            else:
-                self.others.append(fact)
         self.lowers: list[_Bound] = []
         self.uppers: list[_Bound] = []
         self.curved: list[Polynomial] = []
         self.quality = _Quality.EXACT
         self._unsigned: Polynomial | None = None
-
-    def estimate(self) -> tuple[int, ...]:
-        """Least for a variable that is seldom multiplied, makes few new facts and is of an inner loop."""
-        degree = max(len(coefficients) for _, coefficients in self._own)
-        scales = [coefficients[1].value for _, coefficients in self._own]
-        lowers, uppers = scales.count(1), scales.count(-1)
-        scaled = len(scales) - lowers - uppers
-        growth = (lowers + scaled) * (uppers + scaled) - len(scales)
-        return degree, scaled, growth, -self.variable
-
-    def sort_bounds(self) -> None:
-        for fact, (rest, scale, *higher) in self._own:
+        for fact in system.facts:
+            if variable not in fact.variables:
+                self._untouched.append(fact)
+                continue
+            rest, scale, *higher = fact.coefficients(variable)
             if higher:
                 self.curved.append(fact)
             else:
@@ -188,6 +201,8 @@ class Step:
     def _sign(self, scale: Polynomial) -> tuple[bool, bool]:
         """Whether it is at least 0, and whether it is at most 0."""
         system = self.system
+        if (value := scale.value) is not None:
+            return value > 0, value < 0
         if system.plainly_implies(scale - 1):
             return True, False
         if system.plainly_implies(-scale - 1):
@@ -214,7 +229,7 @@ class Step:
         """A bound whose scale may be 0 is lost there, unless it is paired with a unit bound."""
         for own, opposite in ((self.lowers, self.uppers), (self.uppers, self.lowers)):
             if not any(bound.is_unit for bound in opposite):
-                for bound in own:
+                for bound in (bound for bound in own if bound.scale.value is None):
                     if not self.system.implies(bound.scale - 1):
                         self._unsigned = bound.scale
                         return True
@@ -230,8 +245,7 @@ class Step:
                     yield Shadow(system)
             return
         facts, exact_if = list(self.others), []
-        for bound in (*self.lowers, *self.uppers):
-            facts.append(bound.scale)
+        facts += [bound.scale for bound in (*self.lowers, *self.uppers) if bound.scale.value is None]
         for lower in self.lowers:
             for upper in self.uppers:
                 shadow, dark_shadow = _paired(lower, upper)
@@ -239,7 +253,7 @@ class Step:
                 if not (lower.is_integral or upper.is_integral):
                     exact_if += [dark_shadow, lower.scale - 1, upper.scale - 1]
         is_exact = self._eliminate_curved(facts)
-        yield Shadow(System(facts, self.system.fuel), is_exact, exact_if)
+        yield Shadow(self.system.replaced(self._untouched, facts), is_exact, exact_if)
 
     def divide_out(self, floor: Callable[[Polynomial, Polynomial], Polynomial | None]) -> bool:
         """Make `m * x <= u` into `x <= floor(u, m)` on all of one side, if `floor` can say each."""
@@ -275,6 +289,10 @@ class Step:
 
 def _paired(lower: _Bound, upper: _Bound) -> tuple[Polynomial, Polynomial]:
     """What must hold for a rational to lie between two bounds, and what is enough for an integer to."""
+    for first, second in ((lower, upper), (upper, lower)):
+        if second.is_unit:
+            shadow = first.rest + second.rest * first.scale
+            return shadow, shadow
     for first, second in ((lower, upper), (upper, lower)):
         ratio, rest = divmod(first.scale, second.scale)
         if not rest.weights:

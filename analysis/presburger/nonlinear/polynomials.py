@@ -5,24 +5,29 @@ Unlike a term, one has no interval and is not interned, so the many that elimina
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import product
+from collections.abc import Iterable, Sequence
+from itertools import chain, product
 from math import prod
 from typing import TypeAlias
 
 #: A product of variables, as their numbers in descending order. `()` is 1.
 Power: TypeAlias = tuple[int, ...]
+#: A polynomial without its constant, as a key.
+Direction: TypeAlias = frozenset[tuple[Power, int]]
 
 #: How many combinations of values are tried to find the remainders that a polynomial leaves.
 _MAX_RESIDUES = 64
 
 
 class Polynomial:
-    __slots__ = ("weights",)
+    __slots__ = ("_direction", "_variables", "degree", "weights")
 
-    def __init__(self, weights: Mapping[Power, int]) -> None:
+    def __init__(self, weights: dict[Power, int]) -> None:
         #: None of them is 0.
         self.weights = weights
+        self.degree = max(map(len, weights), default=0)
+        self._variables: frozenset[int] | None = None
+        self._direction: Direction | None = None
 
     @classmethod
     def of(cls, constant: int) -> Polynomial:
@@ -46,22 +51,29 @@ class Polynomial:
     @property
     def value(self) -> int | None:
         """Its value, if it is a constant."""
-        return None if any(self.weights) else self.constant
+        return None if self.degree else self.constant
 
     @property
-    def degree(self) -> int:
-        return max(map(len, self.weights), default=0)
+    def variables(self) -> frozenset[int]:
+        if self._variables is None:
+            self._variables = frozenset(chain.from_iterable(self.weights))
+        return self._variables
 
     @property
-    def variables(self) -> set[int]:
-        return {variable for power in self.weights for variable in power}
+    def direction(self) -> Direction:
+        if self._direction is None:
+            self._direction = frozenset(self.weights.items() - {((), self.constant)})
+        return self._direction
 
     def __add__(self, other: Polynomial | int) -> Polynomial:
-        added = [((), other)] if isinstance(other, int) else other.weights.items()
-        return Polynomial.sum((*self.weights.items(), *added))
+        total = self.weights.copy()
+        for power, weight in [((), other)] if isinstance(other, int) else other.weights.items():
+            if added := total.pop(power, 0) + weight:
+                total[power] = added
+        return Polynomial(total)
 
     def __neg__(self) -> Polynomial:
-        return self * -1
+        return Polynomial({power: -weight for power, weight in self.weights.items()})
 
     def __sub__(self, other: Polynomial | int) -> Polynomial:
         return self + -other
@@ -69,6 +81,8 @@ class Polynomial:
     def __mul__(self, other: Polynomial | int) -> Polynomial:
         if isinstance(other, int):
             return Polynomial({power: weight * other for power, weight in self.weights.items() if other})
+        if not other.degree:
+            return self if other.constant == 1 else self * other.constant
         pairs = ((left, right) for left in self.weights.items() for right in other.weights.items())
         return Polynomial.sum((_times(a, b), v * w) for (a, v), (b, w) in pairs)
 
@@ -80,6 +94,9 @@ class Polynomial:
         """Those of the variable's powers, from the 0th: `i * n + j` in `i` is `[j, n]`."""
         found: list[dict[Power, int]] = [{}]
         for power, weight in self.weights.items():
+            if variable not in power:
+                found[0][power] = weight
+                continue
             exponent = power.count(variable)
             while len(found) <= exponent:
                 found.append({})
@@ -87,6 +104,8 @@ class Polynomial:
         return list(map(Polynomial, found))
 
     def substituted(self, variable: int, value: Polynomial) -> Polynomial:
+        if variable not in self.variables:
+            return self
         *lower, result = self.coefficients(variable)
         for coefficient in reversed(lower):
             result = result * value + coefficient

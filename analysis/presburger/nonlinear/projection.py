@@ -34,6 +34,9 @@ from .polynomials import Polynomial
 from .prover import PROOF_STEPS, is_refuted
 from .systems import Fuel, OutOfFuel, System
 
+#: A condition with more cases is of no use to a reader, and slow in all that follows.
+_MAX_CASES = 8
+
 
 class Projection(NamedTuple):
     """The conditions can hold at each point of `least`, and at none outside `most`."""
@@ -54,16 +57,21 @@ def project(converter: Converter, context: Condition, conditions: Iterable[Condi
     exact: list[Conjunction] = []
     inexact: list[Conjunction] = []
     try:
-        for case in _cases(Case.of(converter, (context, *conditions), Fuel(PROOF_STEPS))):
+        for case in _cases(Case.of(converter, (context, *conditions), Fuel(2 * PROOF_STEPS))):
             for piece, is_exact in _Projector(case).pieces():
                 (exact if is_exact else inexact).append(piece)
     except OutOfFuel:
         return None
-    exact = Simplifier(converter, context).union(exact)
+    simplifier = Simplifier(converter, context)
+    exact = simplifier.union(exact)
+    if len(exact) > _MAX_CASES:
+        return None
     least = converter.condition(any_of(map(all_of, exact))).drop_unused_params()
     if not inexact:
         return Projection(least, least)
-    cases = Simplifier(converter, context).union(exact + inexact)
+    cases = simplifier.union(exact + inexact)
+    if len(cases) > _MAX_CASES:
+        return None
     return Projection(least, converter.condition(any_of(map(all_of, cases))).drop_unused_params())
 
 
@@ -93,6 +101,8 @@ class _Projector:
             isinstance(atoms[k], Monomial) and not self._is_kept(k) for k in self._case.defined
         )
         for shadow in shadows(self._case.system, self._is_kept, self._take):
+            if not shadow.system.is_tame:
+                raise OutOfFuel
             sides = list(map(self._term, shadow.system.facts))
             points = sets.both(sets.UNIVERSE, *(converter.term(side).nonneg_set() for side in sides))
             free = [leaf.name for term in self._free.values() for leaf in term.leaves]

@@ -11,13 +11,14 @@ from .elimination import shadows
 from .systems import Fuel, OutOfFuel, System
 
 #: The steps that one proof may take, each about the making of one polynomial.
-PROOF_STEPS = 20_000
+PROOF_STEPS = 6_000
 
 
-def refutes(converter: Converter, conditions: Iterable[Condition], steps: int = PROOF_STEPS) -> bool:
+def refutes(converter: Converter, conditions: Iterable[Condition], fuel: Fuel | None = None) -> bool:
     """True is a proof. False says nothing. The conditions go from the outermost loop's to the goal."""
     try:
-        pending = [Case.of(converter, conditions, Fuel(steps))]
+        *given, goal = conditions
+        pending = list(Case.of(converter, given, fuel or Fuel(PROOF_STEPS)).propagated().cases_of(goal))
         while pending:
             case = pending.pop().propagated()
             if is_refuted(case.system):

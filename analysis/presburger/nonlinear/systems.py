@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from math import gcd, inf
-from typing import TypeAlias
+from contextlib import contextmanager
+from functools import cache, cached_property, lru_cache
+from math import gcd
 
 import islpy as isl
 
 from .. import sets
-from ..terms import Interval, interval_product
-from .polynomials import Polynomial, Power
+from .polynomials import Direction, Polynomial, Power
+from .ranges import Ranges
 
-#: A fact without its constant. Of two facts with one direction, only the tighter is kept.
-_Direction: TypeAlias = frozenset[tuple[Power, int]]
 _MAX_SUMMANDS = 48
 _MAX_DEGREE = 8
+#: The weights of a system that is tame, and those among them that are not 1 or -1.
+_MAX_WEIGHTS = 200
+_MAX_SCALED = 40
 
 
 class Fuel:
@@ -31,6 +32,21 @@ class Fuel:
             raise OutOfFuel
 
 
+class Allowance:
+    """Steps for many questions, of which each gets at most `each`."""
+
+    def __init__(self, total: int, each: int) -> None:
+        self._left = total
+        self._each = each
+
+    @contextmanager
+    def fuel(self) -> Iterator[Fuel]:
+        given = min(self._left, self._each)
+        fuel = Fuel(given)
+        yield fuel
+        self._left -= given - max(fuel.steps, 0)
+
+
 class OutOfFuel(Exception):
     """A question took more steps than it was given, or its polynomials grew too large."""
 
@@ -40,12 +56,13 @@ class System:
 
     def __init__(self, facts: Iterable[Polynomial], fuel: Fuel) -> None:
         self.fuel = fuel
-        self._facts: dict[_Direction, Polynomial] = {}
+        #: Of two facts with one direction, only the tighter is kept.
+        self._facts: dict[Direction, Polynomial] = {}
         #: Whether one fact is false, or two are opposed.
         self.is_plainly_empty = False
         #: Polynomials that are 0.
         self.equations: list[Polynomial] = []
-        self._implied: dict[_Direction, bool] = {}
+        self._implied: dict[tuple[Direction, int], bool] = {}
         for fact in facts:
             self._add(fact)
 
@@ -59,11 +76,11 @@ class System:
             return
         if divisor > 1:
             fact = Polynomial.sum((power, weight // divisor) for power, weight in fact.weights.items())
-        direction = _direction(fact)
+        direction = fact.direction
         if direction in self._facts and self._facts[direction].constant <= fact.constant:
             return
         self._facts[direction] = fact
-        if opposite := self._facts.get(_direction(-fact)):
+        if opposite := self._facts.get((-fact).direction):
             slack = fact.constant + opposite.constant
             self.is_plainly_empty |= slack < 0
             if slack == 0:
@@ -81,13 +98,32 @@ class System:
             system._add(fact)
         return system
 
+    def replaced(self, kept: Iterable[Polynomial], new: Iterable[Polynomial]) -> System:
+        """With only some of its facts, and other ones."""
+        system = System((), self.fuel)
+        system._facts = {fact.direction: fact for fact in kept}
+        both = system._facts.keys()
+        system.equations = [e for e in self.equations if e.direction in both and (-e).direction in both]
+        for fact in new:
+            system._add(fact)
+        return system
+
     def is_empty(self) -> bool:
-        """Whether it has no solution even with each product as a variable. Exact if there is no product."""
-        return self.is_plainly_empty or self._relaxation.is_empty()
+        """Whether it is seen to have no solution even with each product as a variable."""
+        if self.is_plainly_empty or self._relaxation.is_empty():
+            return True
+        is_linear = all(fact.degree == 1 for fact in self._facts.values())
+        return is_linear and self.is_tame and _Relaxation(self.facts, self.fuel, is_rational=False).is_empty()
+
+    @property
+    def is_tame(self) -> bool:
+        """Whether to ask isl about its integer points. With many large weights, that can take minutes."""
+        weights = [abs(weight) for direction in self._facts for _, weight in direction]
+        return sum(weight > 1 for weight in weights) <= _MAX_SCALED and len(weights) <= _MAX_WEIGHTS
 
     def implies(self, goal: Polynomial) -> bool:
         """Whether `goal >= 0` is seen to follow."""
-        key = frozenset(goal.weights.items())
+        key = goal.direction, goal.constant
         if key not in self._implied:
             self._implied[key] = self.plainly_implies(goal) or self._implies(goal)
         return self._implied[key]
@@ -95,7 +131,7 @@ class System:
     def _implies(self, goal: Polynomial) -> bool:
         if goal.value is not None:
             return False
-        if self._relaxation.implies(goal):
+        if self._bounds_below(goal) and self._relaxation.implies(goal):
             return True
         common = goal.common_power()
         if goal.degree < 2 or not common or goal.constant < -1:
@@ -107,58 +143,35 @@ class System:
             self.implies(factor * sign - least) and self.implies(cofactor * sign - least) for sign in (1, -1)
         )
 
-    def plainly_implies(self, goal: Polynomial) -> bool:
-        """Whether `goal >= 0` is one of the facts, or follows from the variables' constant bounds."""
-        known = self._facts.get(_direction(goal))
-        return (known is not None and known.constant <= goal.constant) or self.bounds_imply(goal)
-
-    def bounds_imply(self, goal: Polynomial) -> bool:
-        """With each variable counted from its bound, no weight is negative: `n * m - m` for n from 1."""
-        if self._least(goal) >= 0:
-            return True
-        if goal.degree < 2:
-            return False
-        for variable in sorted(goal.variables):
-            low, high = self._bounds.get(variable, (-inf, inf))
-            if low > -inf and (low >= 0 or high > 0):
-                goal = goal.substituted(variable, Polynomial.variable(variable) + low) if low else goal
-            elif high < inf:
-                goal = goal.substituted(variable, -Polynomial.variable(variable) + high)
-            else:
-                return False
-        return all(weight > 0 for weight in goal.weights.values())
-
-    def _least(self, polynomial: Polynomial) -> float:
-        total = 0
-        for power, weight in polynomial.weights.items():
-            interval: Interval = weight, weight
-            for variable in power:
-                interval = interval_product(interval, self._bounds.get(variable, (-inf, inf)))
-            total += interval[0]
-        return total
+    def _bounds_below(self, goal: Polynomial) -> bool:
+        """No sum of facts gives the goal unless each of its summands is in some fact with the same sign."""
+        return all((power, weight > 0) in self._signs for power, weight in goal.direction)
 
     @cached_property
-    def _bounds(self) -> dict[int, Interval]:
-        bounds: dict[int, Interval] = {}
-        for fact in filter(is_constant_bound, self._facts.values()):
-            [variable] = fact.variables
-            low, high = bounds.get(variable, (-inf, inf))
-            is_lower = fact.weights[variable,] > 0
-            bounds[variable] = (-fact.constant, high) if is_lower else (low, fact.constant)
-        return bounds
+    def _signs(self) -> set[tuple[Power, bool]]:
+        return {(power, weight > 0) for direction in self._facts for power, weight in direction}
+
+    def plainly_implies(self, goal: Polynomial) -> bool:
+        """Whether `goal >= 0` is one of the facts, or follows from the ranges that they give."""
+        known = self._facts.get(goal.direction)
+        return (known is not None and known.constant <= goal.constant) or self._ranges.imply(goal)
+
+    @cached_property
+    def constant_bounds(self) -> Ranges:
+        return Ranges(filter(is_constant_bound, self._facts.values()))
+
+    @cached_property
+    def _ranges(self) -> Ranges:
+        return self.constant_bounds.narrowed([fact for fact in self._facts.values() if fact.degree == 1])
 
     @cached_property
     def _relaxation(self) -> _Relaxation:
-        return _Relaxation(self.facts, self.fuel)
-
-
-def _direction(fact: Polynomial) -> _Direction:
-    return frozenset(summand for summand in fact.weights.items() if summand[0])
+        return _Relaxation(self.facts, self.fuel, is_rational=True)
 
 
 def is_constant_bound(fact: Polynomial) -> bool:
     """Whether it is such as `n >= 1`."""
-    return sum(map(len, fact.weights)) == 1
+    return fact.degree == 1 == len(fact.variables)
 
 
 class _Relaxation:
@@ -167,34 +180,37 @@ class _Relaxation:
     #: What a question to isl costs, in steps.
     _COST = 4
 
-    def __init__(self, facts: list[Polynomial], fuel: Fuel) -> None:
+    def __init__(self, facts: list[Polynomial], fuel: Fuel, is_rational: bool) -> None:
         powers = dict.fromkeys(power for fact in facts for power in fact.weights if power)
         self._columns = {power: column for column, power in enumerate(powers)}
         self._fuel = fuel
-        self._zero = isl.Constraint.inequality_alloc(_local_space(len(powers)))
-        self._points = isl.BasicSet.universe(self._zero.get_space())
+        self._points = _universe(len(powers), is_rational)
+        self._zero = isl.Constraint.inequality_alloc(self._points.get_local_space())
         for fact in facts:
             self._points = self._where(fact)
 
     def _where(self, fact: Polynomial) -> isl.BasicSet:
-        constraint = self._zero.set_constant_val(sets.val(fact.constant))
-        for column, weight in self._entries(fact):
-            constraint = constraint.set_coefficient_val(sets.SET, column, sets.val(weight))
+        constraint = self._zero
+        for power, weight in fact.weights.items():
+            if power:
+                constraint = constraint.set_coefficient_val(sets.SET, self._columns[power], _val(weight))
+            else:
+                constraint = constraint.set_constant_val(_val(weight))
         return self._points.add_constraint(constraint)
-
-    def _entries(self, fact: Polynomial) -> Iterator[tuple[int, int]]:
-        return ((self._columns[power], weight) for power, weight in fact.weights.items() if power)
 
     def is_empty(self) -> bool:
         self._fuel.spend(self._COST)
         return self._points.is_empty()
 
     def implies(self, goal: Polynomial) -> bool:
-        if any(power and power not in self._columns for power in goal.weights):
-            return False
         self._fuel.spend(self._COST)
         return self._where(-goal - 1).is_empty()
 
 
-def _local_space(dimensions: int) -> isl.LocalSpace:
-    return isl.LocalSpace.from_space(isl.Space.set_alloc(isl.DEFAULT_CONTEXT, 0, dimensions))
+_val = lru_cache(maxsize=256)(sets.val)
+
+
+@cache
+def _universe(dimensions: int, is_rational: bool) -> isl.BasicSet:
+    variables = ", ".join(f"x{k}" for k in range(dimensions))
+    return isl.BasicSet(f"{{ {'rat: ' if is_rational else ''}[{variables}] }}")

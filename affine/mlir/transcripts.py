@@ -183,8 +183,9 @@ def _next_token(parser: Parser) -> int:
 
 
 def _converted(converter: Converter, parser: Parser, plain: Node) -> Node:
-    if not parser.guessed.isdisjoint((*plain.operands, *plain.results)):
-        return plain
+    is_generic = str(plain.syntax[0]).startswith('"')
+    if not (is_generic or plain.attributes):
+        return plain  # It is in a syntax that was only skimmed, so its attributes are not known.
     try:
         node = converter(plain)
     except (ValueError, LookupError, TypeError, AttributeError, AssertionError):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..tree import Function, Value
-from ..tree.types import MemRefType, ScalarType, Type, VectorType
+from ..tree.types import MemRefType, ScalarType, TensorType, Type, VectorType
 from . import geometry
 from .buffers import Buffer
 from .descriptor import Array, MemRef
@@ -40,21 +40,27 @@ class Arguments:
         type = name.type
         if isinstance(type, MemRefType):
             return self._memref(name, type, given)
+        if isinstance(type, TensorType):
+            return self._memref(
+                name, type.as_memref, given.copy() if isinstance(given, np.ndarray) else given
+            )
         if not isinstance(type, VectorType):
             return _scalar(name, type, given)
         if np.shape(given) != type.shape:
-            raise ValueError(f"{name} is a {type}, but the array has shape {list(np.shape(given))}")
+            raise ValueError(f"{name} is a {name.type}, but the array has shape {list(np.shape(given))}")
         lanes = [_scalar(name, type.element, lane) for lane in np.asarray(given).flat]
         return np.array(lanes, object).reshape(type.shape)
 
     def _memref(self, name: Value, type: MemRefType, given: Any) -> Buffer:
         if not isinstance(given, np.ndarray | MemRef):
-            raise TypeError(f"{name} is a {type}, which needs a NumPy array, not {given.__class__.__name__}")
+            raise TypeError(
+                f"{name} is a {name.type}, which needs a NumPy array, not {given.__class__.__name__}"
+            )
         array = np.asarray(given)
         element = _element(name, type, array)
         sizes = array.shape[: array.ndim - len(element.shape)]
         if array.shape != (*sizes, *element.shape) or not _agree(type.shape, sizes):
-            raise ValueError(f"{name} is a {type}, but the array has shape {list(array.shape)}")
+            raise ValueError(f"{name} is a {name.type}, but the array has shape {list(array.shape)}")
         if element.shape:
             if not array.flags.c_contiguous:
                 raise ValueError(f"{name} holds vectors, so its array must be contiguous")
@@ -97,7 +103,7 @@ def _element(name: Value, type: MemRefType, array: Array) -> Element:
         fits = dtype == element.dtype or (is_integer and dtype.itemsize == element.dtype.itemsize)
     if not (fits and dtype.isnative):
         wanted = f"; use {element.dtype}" if element.dtype else ""
-        raise TypeError(f"{name} is a {type}, but the array holds {dtype}{wanted}")
+        raise TypeError(f"{name} is a {name.type}, but the array holds {dtype}{wanted}")
     return element
 
 

@@ -196,7 +196,7 @@ def neutral(kind: str, type: ScalarType) -> Any:
     """What a reduction of nothing gives."""
     half = 1 << type.bits - 1
     table = {
-        **{"mulf": 1, "muli": 1, "andi": -1, "minui": -1, "maxsi": -half, "minsi": half - 1},
+        **{"mul": 1, "mulf": 1, "muli": 1, "andi": -1, "minui": -1, "maxsi": -half, "minsi": half - 1},
         **{"maximumf": -math.inf, "minimumf": math.inf, "maxnumf": math.nan, "minnumf": math.nan},
     }
     return narrowing(type)(table.get(_COMBINERS.get(kind, kind), 0))

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import itertools
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from math import prod
 from typing import TypeAlias
 
@@ -98,3 +101,21 @@ def first_position_outside(start: int, sizes: Point, strides: Point, limit: int)
             return None
         start += min(exits) * stride
     return None if 0 <= start < limit else start
+
+
+def first_corner_where(is_outside: Callable[[Point], bool], sizes: Point) -> Point | None:
+    """The first point of a box that is outside a convex set, found by bisection among corners."""
+
+    def has_outside(start: Point, last: int) -> bool:
+        """Among the points that begin with `start`, and go on with at most `last`."""
+        ends = [{0, last}, *({0, size - 1} for size in sizes[len(start) + 1 :])]
+        return any(is_outside(start + corner) for corner in itertools.product(*ends))
+
+    if not sizes:
+        return () if is_outside(()) else None
+    if count(sizes) == 0 or not has_outside((), sizes[0] - 1):
+        return None
+    point: Point = ()
+    for size in sizes:
+        point += (min(bisect_left(range(size), True, key=partial(has_outside, point)), size - 1),)
+    return point

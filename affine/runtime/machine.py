@@ -14,7 +14,7 @@ import numpy as np
 from ..algebra.maps import AffineMap
 from ..tree import Block, Call, Function, Global, Index, LoopOp, Node, Region, Successor, Value
 from ..tree.table import OpTable
-from ..tree.types import MemRefType, Type, VectorType
+from ..tree.types import MemRefType, TensorType, Type, VectorType
 from . import geometry
 from .buffers import Buffer, Outside
 from .codegen import Env, Step
@@ -31,6 +31,7 @@ COMPILERS = OpTable[Compiler]()
 _YIELDS = frozenset(
     {"func.return", "gpu.return", "llvm.return", "gpu.terminator", "affine.yield", "scf.yield"}
     | {"scf.condition", "scf.reduce.return", "memref.atomic_yield", "memref.alloca_scope.return"}
+    | {"linalg.yield", "tensor.yield", "vector.yield"}
 )
 _BRANCHES = frozenset({"cf.br", "cf.cond_br", "cf.switch"})
 #: What a step raises if it cannot be run, or if its operands are not what its op needs. The reader does
@@ -156,6 +157,8 @@ class Machine:
 
     def zero(self, op: Node, type: Type | None) -> Any:
         """What stands in for a result that could not be computed."""
+        if isinstance(type, TensorType):
+            type = type.as_memref
         if isinstance(type, MemRefType):
             return self.allocate(op, type, tuple(size or 0 for size in type.shape or ()))
         if isinstance(type, VectorType) and geometry.count(type.shape) <= MAX_LANES:
@@ -165,6 +168,12 @@ class Machine:
     def iterations(self, op: LoopOp, ranges: list[range]) -> list[range]:
         """The values that each induction variable of a loop takes."""
         return ranges
+
+    def points(
+        self, op: Node, sizes: Point, faults: Sequence[Callable[[Point], bool]] = ()
+    ) -> Iterable[Point]:
+        """The iterations of an op that stands for a loop nest. `faults` tell where operands are left."""
+        return geometry.points(sizes)
 
     def cannot_run(self, op: Node, env: Env, error: Exception) -> None:
         """Deal with an op that cannot be run. If this returns, its results are zeros."""

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..tree.types import ScalarType, Type, VectorType
+from ..tree.types import ScalarType, TensorType, Type, VectorType
 from .descriptor import Array
 
 #: The run-time multiplier of a scalable vector's size.
@@ -28,8 +28,8 @@ class Unsupported(Exception):
 
 
 def scalar_type(type: Type | None) -> ScalarType:
-    """The type of a scalar or of a vector's lanes."""
-    lane = type.element if isinstance(type, VectorType) else type
+    """The type of a scalar or of the elements of a vector or tensor."""
+    lane = type.element if isinstance(type, VectorType | TensorType) else type
     if not isinstance(lane, ScalarType) or not (lane.is_integer or lane.name in FLOATS):
         raise Unsupported(f"values of type {type} are not supported" if type else "its type is not known")
     return lane

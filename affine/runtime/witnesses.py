@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from ..tree import Block, Call, Function, LoopOp, Node, Value, parameters
-from ..tree.types import MemRefType, ScalarType
+from ..tree.sizes import ArrayOp, Nest
+from ..tree.types import ScalarType, ShapedType, TensorType
+from . import geometry
 from .codegen import Env
+from .geometry import Point
 from .interpreter import MAX_STEPS, execute
 from .machine import Body, Leave, Machine
 from .numbers import narrowing
@@ -30,12 +34,15 @@ class _Replay(Machine):
     """A run that stops only when `node` goes out of bounds. What cannot be computed is 0.
 
     With a `target`, the loops around the node run just that iteration, or start there if they are
-    `while` loops. The other loops and calls in its function run only if they have results.
+    `while` loops. The other loops and calls in its function run only if they have results that are
+    not tensors. Of a large structured op, only the first iteration that leaves each operand runs.
     """
 
-    def __init__(self, node: Node, max_steps: int, target: Mapping[Value, int] | None) -> None:
+    def __init__(
+        self, node: Node, memref: Value | None, max_steps: int, target: Mapping[Hashable, int] | None
+    ) -> None:
         super().__init__(_Silence(), max_steps, 0, None, self._judge)
-        self.memref = getattr(node, "memref", None)
+        self.memref = memref
         self.node = getattr(node, "op", node)
         self.around = set(node.ancestors())
         self.target = target
@@ -55,9 +62,25 @@ class _Replay(Machine):
         if self.target is None or self.calls:
             return ranges
         if op not in self.around:
-            return ranges if op.results else [range(0)] * len(ranges)
+            matters = any(not isinstance(result.type, TensorType) for result in op.results)
+            return ranges if matters else [range(0)] * len(ranges)
         wanted = [self.target[loop.iv] for loop in op.dimensions]
         return [range(i, i + 1) if i in span else range(i, i) for i, span in zip(wanted, ranges, strict=True)]
+
+    def points(
+        self, op: Node, sizes: Point, faults: Sequence[Callable[[Point], bool]] = ()
+    ) -> Iterable[Point]:
+        if op in self.around and self.target is not None and not self.calls:
+            return [tuple(self.target.get((op, k), 0) for k in range(len(sizes)))]
+        if op in self.around or (self.target is None and geometry.count(sizes) <= _PATIENCE):
+            return geometry.points(sizes)
+
+        def is_fault(test: Callable[[Point], bool], point: Point) -> bool:
+            self.spend(1, op)
+            return test(point)
+
+        firsts = (geometry.first_corner_where(partial(is_fault, test), sizes) for test in faults)
+        return sorted({point for point in firsts if point is not None})
 
     def block(self, owner: Node, block: Block) -> Body:
         body = super().block(owner, block)
@@ -102,9 +125,9 @@ class _Replay(Machine):
 
         def argument(value: Value) -> Any:
             type = value.type
-            if isinstance(type, MemRefType) and type.shape is not None:
+            if isinstance(type, ShapedType) and type.shape is not None:
                 sizes = (known[value, k] if size is None else size for k, size in enumerate(type.shape))
-                return self.allocate(function, type, tuple(sizes))
+                return self.allocate(function, value.memref_type, tuple(sizes))
             if isinstance(type, ScalarType) and type.is_integer:
                 return narrowing(type)(known[value, None])
             return self.zero(function, type)
@@ -112,7 +135,7 @@ class _Replay(Machine):
         return [argument(value) for value in function.arguments]
 
 
-def _target(check: Any) -> dict[Value, int]:
+def _target(check: Any) -> dict[Hashable, int]:
     """The witness's iteration, by the induction variable or the counter of each loop around the op.
 
     Any other loop is in the iteration only if it counts, and its label then names the argument of a block.
@@ -125,7 +148,14 @@ def _target(check: Any) -> dict[Value, int]:
     counters = [
         value for block in blocks for value in block.arguments if value not in node.function.arguments
     ]
-    return {value: by_label[str(value)] for value in counters if str(value) in by_label}
+    target: dict[Hashable, int] = {v: by_label[str(v)] for v in counters if str(v) in by_label}
+    nest = next((op for op in node.ancestors() if isinstance(op, Nest)), None)
+    if nest is not None:
+        # The loops of a structured op have no names, and come just before those in its payload.
+        inner = len(node.loops) - len(nest.loops)
+        own = list(values)[: len(values) - inner][len(values) - inner - len(nest.extents()) :]
+        target.update({(nest, k): value for k, value in enumerate(own)})
+    return target
 
 
 def replay(check: Any, *, max_steps: int = MAX_STEPS) -> Fault:
@@ -144,8 +174,10 @@ def replay(check: Any, *, max_steps: int = MAX_STEPS) -> Fault:
     if witness is None:
         raise ValueError(f"the check at {node.location} has no witness to replay")
 
-    def attempt(steps: int, target: Mapping[Value, int] | None) -> RunError | None:
-        machine = _Replay(node, steps, target)
+    memref = check.memref_value if isinstance(node, ArrayOp) else getattr(node, "memref", None)
+
+    def attempt(steps: int, target: Mapping[Hashable, int] | None) -> RunError | None:
+        machine = _Replay(node, memref, steps, target)
         execute(machine, node.function, machine.arguments(node.function, witness.parameters))
         return machine.skipped
 

@@ -115,8 +115,9 @@ declare(replace(NUMERIC, regions=RegionFlow.NEST), ArrayOp)
 declare(_ON_ARRAYS, Structured)
 declare(replace(_ON_ARRAYS, captures=True), Conversion)
 declare(replace(_ON_ARRAYS, results=Results.FRESH), Clone)
-declare(NUMERIC, LoopIndex, "tensor.dim", "tensor.rank", "bufferization.dealloc_tensor")
-declare(replace(PURE, results=Results.UNKNOWN), "bufferization.dealloc")
+declare(
+    NUMERIC, LoopIndex, "tensor.dim", "tensor.rank", "bufferization.dealloc_tensor", "bufferization.dealloc"
+)
 
 # Regions.
 declare(replace(STRUCTURE, regions=RegionFlow.NEVER), Function, Global)

@@ -13,7 +13,6 @@ from .semantics import semantics
 from .sizes import ArrayOp, Extent, Size
 from .types import TensorType
 from .values import Value
-from .views import View
 
 _ELEMENTWISE = UNARY | BINARY | CASTS | {"arith.cmpi", "arith.cmpf", "arith.select", "math.fma", "math.fpowi"}
 
@@ -66,7 +65,7 @@ def _of_same_shape(op: Node, tensor: Value) -> Sequence[Value]:
     if isinstance(op, LoopOp) and op.shares_carried:
         triples = zip(op.inits, op.carried, op.results, strict=False)
         return [init for init, shared, result in triples if tensor in (shared, result)]
-    if type(op) is View or op.name in _ELEMENTWISE:
+    if op.name in _ELEMENTWISE:
         return op.operands[-1:] if op.name == "arith.select" else op.operands[:1]
     if semantics(op).masks and op.regions and (block := op.regions[0].entry).ops:
         # The yield may be left out.

@@ -1,4 +1,4 @@
-"""Ops that make tensors, index them, or turn them into memrefs. Casts and reshapes are `View`s.
+"""Ops that make tensors, index them, or turn them into memrefs.
 
 A tensor is a value: an op that writes to one gives a new tensor, and leaves the old one as it was.
 """
@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from .memory import Access, Compound, Lanes, OperandAccess
 from .nodes import Node
 from .operands import OperandField
-from .sizes import Agreement, ArrayOp, Extent, Nest, Size, Sum, extents_of
+from .sizes import Agreement, ArrayOp, Extent, Nest, Product, Size, Sum, Tiles, extents_of
 from .values import Index, Value, ValueMap
 
 
@@ -133,6 +133,54 @@ class Concat(ArrayOp):
         across = [k for k in range(first.memref_type.rank or 0) if k != self.dimension]
         found = [Agreement(Extent(first, k), Extent(other, k)) for other in others for k in across]
         return found + _as_typed(result, self.sizes_of(result), "that of the operands together")
+
+
+class Regroup(ArrayOp):
+    """The elements of its first operand in the same order, as a cast or a collapse has them.
+
+    Dimension k of the result runs over the dimensions `groups[k]` of the operand.
+    """
+
+    def __init__(self, name: str, tensor: Value, groups: Sequence[Sequence[int]]) -> None:
+        super().__init__(name, (tensor,))
+        self.groups = tuple(map(tuple, groups))
+
+    def sizes_of(self, result: Value) -> Sequence[Size]:
+        parts = [tuple(Extent(self.operands[0], k) for k in group) for group in self.groups]
+        return [part[0] if len(part) == 1 else Product(part) for part in parts]
+
+    def agreements(self) -> Sequence[Agreement]:
+        (source,), (result,) = self.operands, self.results
+        found = _as_typed(result, self.sizes_of(result), f"what it has of {source}")
+        if not self.groups:
+            found += [Agreement(extent, 1, "one") for extent in extents_of(source) or ()]
+        return found
+
+
+class Expand(Regroup):
+    """Dimension k of the operand is split into `groups[k]`. A size of None is whatever is left over."""
+
+    sizes = OperandField[tuple[Index | None, ...]](())
+
+    def __init__(
+        self, name: str, tensor: Value, groups: Sequence[Sequence[int]], sizes: Sequence[Index | None]
+    ) -> None:
+        super().__init__(name, tensor, groups)
+        self.sizes = tuple(sizes)
+
+    def sizes_of(self, result: Value) -> Sequence[Size]:
+        sizes: list[Size] = [1 if size is None else size for size in self.sizes]
+        for dimension, group in enumerate(self.groups):
+            for k in [k for k in group if self.sizes[k] is None]:
+                sizes[k] = Tiles(Extent(self.operands[0], dimension), Product(tuple(sizes[j] for j in group)))
+        return sizes
+
+    def agreements(self) -> Sequence[Agreement]:
+        source, (result,) = self.operands[0], self.results
+        parts = [Product(tuple(Extent(result, k) for k in group)) for group in self.groups]
+        words = f"the product of its parts in {result}"
+        found = [Agreement(Extent(source, k), part, words) for k, part in enumerate(parts)]
+        return found + _as_typed(result, self.sizes_of(result), "its output shape")
 
 
 class Conversion(Compound, ArrayOp):

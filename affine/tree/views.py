@@ -1,6 +1,6 @@
 """Ops whose first result is another way to address the memory of their `base`.
 
-The casts and reshapes of tensors are views too.
+`tensor.reshape`, and a cast of a tensor to or from no rank, are views too.
 """
 
 from __future__ import annotations

@@ -52,7 +52,10 @@ def _arrow(t: Transcript) -> list[Type]:
 
 @transcribes("linalg.generic")
 def _read_generic(t: Transcript) -> Node:
-    t.attributes.update(t.p.attribute())
+    trait = t.p.attribute()
+    if not isinstance(trait, dict):
+        raise ValueError("linalg.generic needs its indexing maps")
+    t.attributes.update(trait)
     inputs, outputs = t.group("ins"), t.group("outs")
     if t.p.keyword("attrs"):
         t.p.expect("=")

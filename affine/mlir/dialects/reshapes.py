@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...algebra.maps import AffineMap
-from ...tree import CollapseShape, ExpandShape, Index, Node, Reshape, Transpose, Value, View
+from ...tree import CollapseShape, ExpandShape, Index, Node, Reshape, Transpose, Value
 from ...tree.types import MemRefType
 from ..parser import Parser
 from ..printer import Printer, prints
@@ -21,7 +21,7 @@ def regrouping(
     groups: list[list[int]],
     sizes: Sequence[Index] | None,
     shapes: tuple[Sequence[int | None], Sequence[int | None]],
-) -> View:
+) -> CollapseShape | ExpandShape:
     """An op such as `memref.collapse_shape`, from the first of `shapes` to the second."""
     expands = name.endswith("expand_shape")
     few, many = shapes if expands else shapes[::-1]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...tree import Index, Node, Reshape, Value, View
-from ...tree.tensors import Concat, Generate, NewTensor, Pad
+from ...tree import ExpandShape, Index, Node, Reshape, Value, View
+from ...tree.tensors import Concat, Expand, Generate, NewTensor, Pad, Regroup
 from ...tree.types import INDEX, TensorType
 from ..parser import Parser
 from ..registry import generic, mixed, segments
@@ -144,8 +144,10 @@ def _read_cast(t: Transcript) -> Node:
 def _cast(op: Node) -> Node:
     (source,), (result,) = op.operands, op.results
     assert isinstance(source.type, TensorType) and isinstance(result.type, TensorType)
-    assert len({source.type.rank, result.type.rank} - {None}) <= 1
-    return View(op.name, source)
+    if source.type.rank is None or result.type.rank is None:
+        return View(op.name, source)
+    assert source.type.rank == result.type.rank
+    return Regroup(op.name, source, [[k] for k in range(source.type.rank)])
 
 
 @transcribes("tensor.collapse_shape", "tensor.expand_shape")
@@ -159,7 +161,11 @@ def _read_regrouping(t: Transcript) -> Node:
 @converts("tensor.collapse_shape", "tensor.expand_shape")
 def _regrouping(op: Node) -> Node:
     source = op.operands[0]
-    return regrouping(op.name, source, *generic_groups(op), (ranked_tensor(source), result_shape(op)))
+    view = regrouping(op.name, source, *generic_groups(op), (ranked_tensor(source), result_shape(op)))
+    if isinstance(view, ExpandShape):
+        assert view.groups or set(result_shape(op)) <= {1}
+        return Expand(op.name, source, view.groups, view.sizes)
+    return Regroup(op.name, source, view.groups)
 
 
 @transcribes("tensor.reshape")

@@ -1,5 +1,16 @@
 """One registered function for each op that the interpreter runs."""
 
-from . import accesses, calls, control, memory, scalars, transfers, vectors, views
+from . import accesses, calls, control, memory, scalars, structured, tensors, transfers, vectors, views
 
-__all__ = ["accesses", "calls", "control", "memory", "scalars", "transfers", "vectors", "views"]
+__all__ = [
+    "accesses",
+    "calls",
+    "control",
+    "memory",
+    "scalars",
+    "structured",
+    "tensors",
+    "transfers",
+    "vectors",
+    "views",
+]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -93,6 +94,18 @@ class Toucher:
             fault("read-only", f"{what}, which is constant", op, self.env, memref, here)
 
 
+def is_masked(op: Node) -> bool:
+    return op.parent is not None and op.parent.name == "vector.mask"
+
+
+def mask_of(op: Node, env: Env, own: Value | None = None) -> Any:
+    """The lanes that its `own` mask and that of a `vector.mask` around it enable. None if it has neither."""
+    masks = [own] if own else []
+    if op.parent and is_masked(op):
+        masks.append(op.parent.operands[0])
+    return np.asarray(reduce(np.logical_and, (env[mask] for mask in masks))) if masks else None
+
+
 def from_the_end(index: Point, sizes: Point, dimensions: Iterable[int]) -> Point:
     """NumPy's rule for `dimensions`: -n..-1 count from the end. Other subscripts stay as they are."""
     wrapped = {k for k in dimensions if -sizes[k] <= index[k] < 0}
@@ -100,7 +113,7 @@ def from_the_end(index: Point, sizes: Point, dimensions: Iterable[int]) -> Point
 
 
 @runs(Access)
-def _access(machine: Machine, op: Access) -> Step:
+def access_step(machine: Machine, op: Access) -> Step:
     if op.name in ("vector.gather", "vector.scatter"):
         return _scattered(machine, op)
     if op.unmodelled:
@@ -114,7 +127,7 @@ def _access(machine: Machine, op: Access) -> Step:
         toucher, index = Toucher.of(machine, op, env), subscripts(env)
         if op.wraps:
             index = from_the_end(index, toucher.buffer.sizes, range(len(index)))
-        if op.mask is not None and not np.all(env[op.mask]):
+        if (mask := mask_of(op, env, op.mask)) is not None and not np.all(mask):
             env.update(dict.fromkeys(op.results, env.get(op.padding)))
         elif update is not None:
             update(toucher, index)
@@ -125,7 +138,7 @@ def _access(machine: Machine, op: Access) -> Step:
             env.update(dict.fromkeys(op.results, toucher.load(index)))
 
     has_value = op.stored if op.is_write else op.results
-    is_plain = has_value and not (op.atomic or op.mask or machine.on_event)
+    is_plain = has_value and not (op.atomic or op.mask or is_masked(op) or machine.on_event)
     return direct_access(op, general) if is_plain else general
 
 
@@ -190,7 +203,7 @@ def _wide(machine: Machine, op: Access) -> Step:
         fixed = set(range(len(sizes))) - {axis.dimension for axis in lanes}
         start = from_the_end(start, sizes, fixed) if op.wraps else start
         counts = tuple(max(count, 0) for count in values(env, (axis.length for axis in lanes)))
-        is_too_wide, mask = geometry.count(counts) > MAX_LANES, env[op.mask] if op.mask else None
+        is_too_wide, mask = geometry.count(counts) > MAX_LANES, mask_of(op, env, op.mask)
         steps = values(env, (axis.step for axis in lanes))
         active = [] if is_too_wide else list(_active_lanes(op, lanes, counts, steps, start, sizes, mask))
         if op.wraps and not active and not all(0 <= start[k] < sizes[k] for k in fixed):
@@ -228,8 +241,9 @@ def _scattered(machine: Machine, op: Access) -> Step:
     def step(env: Env) -> None:
         toucher, start, lanes = Toucher.of(machine, op, env), values(env, subscripts), env[vector].copy()
         machine.spend(lanes.size, op)
+        enabled = mask_of(op, env, mask)
         for lane in geometry.points(lanes.shape):
-            if env[mask][lane]:
+            if enabled[lane]:
                 index = shifted((*start[:-1], 0), start[-1] + env[offsets][lane], toucher.buffer.sizes)
                 if op.is_write:
                     toucher.store(index, lanes[lane])

@@ -27,6 +27,7 @@ from ..codegen import Env, Step, evaluator
 from ..geometry import Point
 from ..machine import Body, Leave, Machine, bind, runs, values
 from ..numbers import Unsupported, scalar_type, spread, vector_shape
+from ..tensors import duplicate
 from .scalars import lanewise
 
 
@@ -84,12 +85,14 @@ def _loop(machine: Machine, op: LoopOp) -> Step:
 
     def general(env: Env) -> None:
         env[op] = starts or [env[init] for init in op.inits]
+        if op.shares_carried:
+            env[op] = [duplicate(machine, op, init, env) for init in op.inits]
         for point in _iterations(machine.iterations(op, [span(env) for span in spans])):
             bind(env, ivs, [wrap(i) for wrap, i in zip(wraps, point, strict=True)] if wraps else point)
             if carried:
                 bind(env, carried, env[op])
             yielded, goes_on = _guarded(op, body, env, env[op])
-            if carried:
+            if carried and not op.shares_carried:
                 env[op] = yielded
             elif combiners:
                 env[op] = [combine(a, b) for combine, a, b in zip(combiners, env[op], yielded, strict=True)]
@@ -180,6 +183,11 @@ def _index_switch(machine: Machine, op: Node) -> Step:
 @runs("scf.execute_region", "builtin.module")
 def _once(machine: Machine, op: Node) -> Step:
     return _choosing(machine, op, lambda env: 0)
+
+
+@runs("scf.forall.in_parallel", "scf.foreach_thread.perform_concurrently")
+def _in_parallel(machine: Machine, op: Node) -> Step:
+    return _once(machine, op) if op.regions else _nothing(machine, op)
 
 
 @runs("memref.alloca_scope")
@@ -277,9 +285,6 @@ def _barrier(machine: Machine, op: Node) -> Step:
 
 @runs(Function, Global, "gpu.module", "gpu.wait", "gpu.host_register", "gpu.host_unregister")
 @runs("memref.prefetch", "affine.prefetch", "memref.assume_alignment")
-@runs("scf.forall.in_parallel", "scf.foreach_thread.perform_concurrently")
 def _nothing(machine: Machine, op: Node) -> Step:
-    """Declarations and hints, and the terminator of an `scf.forall` over memrefs."""
-    if op.name and op.name.startswith("scf.") and any(op.children()):
-        raise Unsupported("tensors are not supported")
+    """Declarations and hints."""
     return lambda env: env.update(dict.fromkeys(op.results))

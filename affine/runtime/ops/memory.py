@@ -104,7 +104,7 @@ def _initial(machine: Machine, op: Global, name: Value) -> Buffer:
     return buffer
 
 
-@runs("memref.dim")
+@runs("memref.dim", "tensor.dim")
 def _dim(machine: Machine, op: Node) -> Step:
     memref, (result,) = op.operands[0], op.results
 
@@ -117,6 +117,6 @@ def _dim(machine: Machine, op: Node) -> Step:
     return step
 
 
-@runs("memref.rank")
+@runs("memref.rank", "tensor.rank")
 def _rank(machine: Machine, op: Node) -> Step:
     return computing(op, lambda buffer: len(buffer.sizes))

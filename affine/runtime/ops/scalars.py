@@ -9,12 +9,16 @@ import numpy as np
 
 from ...tree import Apply, Constant, Linearize, Node, Verbatim
 from ...tree.arithmetic import BINARY, CASTS, UNARY
-from ...tree.types import INDEX, Type, VectorType
+from ...tree.types import INDEX, TensorType, Type, VectorType
 from .. import geometry
 from ..arithmetic import Scalar, comparison, operation
+from ..buffers import Buffer
 from ..codegen import Env, Step, evaluator
 from ..machine import Machine, computing, runs, values
 from ..numbers import Unsupported, narrowing, scalar_type, spread, vector_shape
+from ..tensors import element_at, tabulate
+from .accesses import Toucher
+from .transfers import fill
 
 _to_index = narrowing(INDEX)
 
@@ -44,6 +48,8 @@ def _constant(machine: Machine, op: Constant) -> Step:
     type, value = op.results[0].type, op.value
     if not isinstance(value, Verbatim):
         constant = narrowing(scalar_type(type))(value)
+    elif isinstance(type, TensorType):
+        constant = _tensor_constant(machine, op, value)
     elif isinstance(type, VectorType):
         shape = vector_shape(type)
         numbers = dense_elements(value, type, prod(shape))
@@ -55,19 +61,53 @@ def _constant(machine: Machine, op: Constant) -> Step:
     return computing(op, lambda: constant)
 
 
+def _tensor_constant(machine: Machine, op: Constant, attribute: Verbatim) -> Buffer:
+    type = op.results[0].memref_type
+    sizes = tuple(size or 0 for size in type.shape or ())
+    numbers = dense_elements(attribute, type.element, prod(sizes))
+    if len(numbers) > 1:
+        pending = iter(numbers)
+        return tabulate(machine, op, op.results[0], sizes, lambda index: next(pending))
+    tensor = machine.allocate(op, type, sizes)
+    if numbers:
+        fill(machine, op, Toucher(machine, op, op.results[0], True, {op.results[0]: tensor}), numbers[0])
+    return tensor
+
+
+@runs("ub.poison", "llvm.mlir.undef", "llvm.mlir.poison")
+def _poison(machine: Machine, op: Node) -> Step:
+    return computing(op, lambda: machine.zero(op, op.results[0].type))
+
+
+def _elementwise(machine: Machine, op: Node, function: Scalar, type: Type | None) -> Step:
+    """`function` on scalars, on each lane of vectors, or on each element of tensors."""
+    if not isinstance(type, TensorType):
+        return computing(op, lanewise(function, type, len(op.operands)))
+
+    def on_tensors(*operands: Any) -> Buffer:
+        def element(index: geometry.Point) -> Any:
+            return function(
+                *(element_at(each, index) if isinstance(each, Buffer) else each for each in operands)
+            )
+
+        return tabulate(machine, op, op.results[0], operands[-1].sizes, element)
+
+    return computing(op, on_tensors)
+
+
 @runs(*UNARY, *BINARY, *CASTS, "math.fma", "math.fpowi", "vector.fma")
 def _arithmetic(machine: Machine, op: Node) -> Step:
     name, arity = op.name.partition(".")[2], len(op.operands)
     source = op.operands[0].type or op.results[0].type
     target = op.results[0].type if op.name in CASTS else source
     function = operation(name, scalar_type(source), scalar_type(target), arity)
-    return computing(op, lanewise(function, source, arity))
+    return _elementwise(machine, op, function, source)
 
 
 @runs("arith.cmpi", "arith.cmpf")
 def _compare(machine: Machine, op: Node) -> Step:
     type = op.operands[0].type
-    return computing(op, lanewise(comparison(op.attributes["predicate"], scalar_type(type)), type, 2))
+    return _elementwise(machine, op, comparison(op.attributes["predicate"], scalar_type(type)), type)
 
 
 @runs("arith.select")
@@ -77,7 +117,8 @@ def _select(machine: Machine, op: Node) -> Step:
             return np.where(condition.astype(bool), a, b)
         return a if condition else b
 
-    return computing(op, select)
+    type = op.operands[0].type
+    return _elementwise(machine, op, select, type if isinstance(type, TensorType) else None)
 
 
 @runs(Apply)

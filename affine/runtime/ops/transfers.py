@@ -1,4 +1,4 @@
-"""Ops that move many elements: `memref.copy`, `linalg.fill`, and DMAs, which finish at once."""
+"""Ops that move many elements: `memref.copy`, fills, and DMAs, which finish at once."""
 
 from __future__ import annotations
 
@@ -8,19 +8,14 @@ from typing import Any
 import numpy as np
 
 from ...tree import Access, Node, Transfer
-from ...tree.types import MemRefType, ScalarType
 from .. import geometry
-from ..arithmetic import operation
 from ..buffers import Buffer
 from ..codegen import Env, Step, evaluator
 from ..descriptor import copy
 from ..geometry import Point
 from ..machine import Machine, runs
-from ..numbers import Unsupported, scalar_type
+from ..tensors import ELEMENTS_PER_STEP
 from .accesses import Toucher, shifted
-
-#: How many elements NumPy moves for the price of one step.
-_ELEMENTS_PER_STEP = 256
 
 
 def copy_elements(machine: Machine, op: Node, source: Toucher, target: Toucher) -> None:
@@ -31,7 +26,7 @@ def copy_elements(machine: Machine, op: Node, source: Toucher, target: Toucher) 
             return
         first, second = (side.descriptor() for side in sides)
         if first and second:
-            machine.spend(geometry.count(sizes) // _ELEMENTS_PER_STEP, op)
+            machine.spend(geometry.count(sizes) // ELEMENTS_PER_STEP, op)
             copy(first, second)
             return
     machine.spend(2 * geometry.count(sizes), op)
@@ -47,35 +42,13 @@ def fill(machine: Machine, op: Node, target: Toucher, value: Any) -> None:
         if buffer.allocation.is_blank and np.all(value == 0):
             return
         if cells := buffer.descriptor():
-            machine.spend(count // _ELEMENTS_PER_STEP, op)
+            machine.spend(count // ELEMENTS_PER_STEP, op)
             target.store((0,) * len(buffer.sizes), value)
             cells.to_array()[...] = cells.storage[cells.offset]
             return
     machine.spend(count, op)
     for index in geometry.points(buffer.sizes):
         target.store(index, value)
-
-
-@runs("linalg.fill")
-def _fill(machine: Machine, op: Node) -> Step:
-    """Its operands have come in either order over the years."""
-    value, memref = sorted(op.operands, key=lambda operand: isinstance(operand.type, MemRefType))
-    if not isinstance(memref.type, MemRefType):
-        raise Unsupported("tensors are not supported")
-    source, target = value.type, memref.type.element
-    convert = None
-    if isinstance(source, ScalarType) and isinstance(target, ScalarType) and source != target:
-        if source.is_integer:
-            cast = "extsi" if target.is_integer else "sitofp"
-        else:
-            cast = "fptosi" if target.is_integer else "extf"
-        convert = operation(cast, scalar_type(source), scalar_type(target), 1)
-
-    def step(env: Env) -> None:
-        element = convert(env[value]) if convert else env[value]
-        fill(machine, op, Toucher(machine, op, memref, True, env), element)
-
-    return step
 
 
 @runs(Transfer)

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from ...tree import Node, Value
-from ..arithmetic import combiner
+from ..arithmetic import combiner, neutral
 from ..codegen import Env, Step
 from ..descriptor import Array
-from ..geometry import Point, contains
-from ..machine import Machine, computing, runs, values
+from ..geometry import Point, contains, points
+from ..machine import Machine, bind, computing, runs, values
 from ..numbers import VSCALE, Unsupported, scalar_type, spread, vector_shape
+from .accesses import mask_of
 
 
 def written(op: Node) -> str:
@@ -74,13 +74,46 @@ def _mask(machine: Machine, op: Node) -> Step:
     return computing(op, mask if op.name == "vector.create_mask" else lambda: mask(*constant))
 
 
-@runs("vector.reduction")
+@runs("vector.mask")
+def _masked(machine: Machine, op: Node) -> Step:
+    """The op in its region looks the mask up. Its yield may be left out."""
+    (region,), (mask, *passed) = op.regions, op.operands
+    body, ops = machine.region(op, region), region.entry.ops
+
+    def step(env: Env) -> None:
+        results = list(body(env)) or [env[result] for inner in ops[-1:] for result in inner.results]
+        if passed:
+            results[0] = np.where(env[mask].astype(bool), results[0], env[passed[0]])
+        bind(env, op.results, results)
+
+    return step
+
+
+@runs("vector.reduction", "vector.multi_reduction")
 def _reduction(machine: Machine, op: Node) -> Step:
     kind = re.search(r'[<"](\w+)[>"]|^(\w+)$', str(op.attributes.get("kind", written(op))))
     if kind is None:
         raise Unsupported("its operator is missing")
-    combine = combiner(kind[1] or kind[2], scalar_type(op.operands[0].type))
-    return computing(op, lambda vector, *start: reduce(combine, vector.flat, *start))
+    (vector, *start), (result,) = op.operands, op.results
+    type, shape = scalar_type(vector.type), vector_shape(vector.type)
+    combine = combiner(kind[1] or kind[2], type)
+    axes = [0] if op.name == "vector.reduction" else _bracketed(op, "reduction_dims")
+    kept = [k for k in range(len(shape)) if k not in axes]
+
+    def step(env: Env) -> None:
+        mask, totals = (
+            mask_of(op, env),
+            spread(env[start[0]] if start else None, tuple(shape[k] for k in kept)),
+        )
+        machine.spend(env[vector].size, op)
+        for lane in points(shape):
+            if mask is None or mask[lane]:
+                place, element = tuple(lane[k] for k in kept), env[vector][lane]
+                totals[place] = element if totals[place] is None else combine(totals[place], element)
+        total = totals if kept else totals[()]
+        env[result] = neutral(kind[1] or kind[2], type) if total is None else total
+
+    return step
 
 
 @runs("vector.extract", "vector.insert", "vector.extractelement", "vector.insertelement")

@@ -9,7 +9,7 @@ from polyregion.affine.tree import Compound, LoopOp, Value, accesses_of
 from polyregion.affine.tree.semantics import RegionFlow
 from polyregion.affine.tree.sizes import ArrayOp, Extent, Nest
 from polyregion.affine.tree.structured import Structured
-from polyregion.affine.tree.tensors import Clone, TensorAccess
+from polyregion.affine.tree.tensors import Clone, Regroup, TensorAccess
 from polyregion.affine.tree.types import ShapedType
 
 from ...presburger.conditions import Substitution, all_of
@@ -25,7 +25,7 @@ from .memory import size_requirements
 @rule(ArrayOp)
 def _array_op(builder: ModelBuilder, op: ArrayOp) -> None:
     _define_arrays(builder, op)
-    if op.agreements() or isinstance(op, Compound):
+    if builder.compared[op] or isinstance(op, Compound | Regroup):
         builder.checked.append(op)
     for access in accesses_of(op):
         builder.wide_accesses[access] = whole(builder.buffer(access.memref))

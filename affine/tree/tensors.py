@@ -151,7 +151,7 @@ class Regroup(ArrayOp):
 
     def agreements(self) -> Sequence[Agreement]:
         (source,), (result,) = self.operands, self.results
-        found = _as_typed(result, self.sizes_of(result), f"what it has of {source}")
+        found = _as_typed(result, self.sizes_of(result), f"the size that it takes from {source}")
         if not self.groups:
             found += [Agreement(extent, 1, "one") for extent in extents_of(source) or ()]
         return found

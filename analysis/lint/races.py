@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from polyregion.affine.tree import LoopOp, Node
 
+from ..dependences.nest_races import nest_races
 from ..model.assumptions import Assumption
 from ..model.model import Model
+from .nest_races import explain_nest_race
 from .remarks import Explanation
 from .rules import RACE_RULES
 
@@ -30,6 +32,11 @@ def race_problems(
 ) -> Iterator[RaceProblem]:
     if not any(rule in rules for rule in RACE_RULES):
         return
+    for own in nest_races(model):
+        rule = "race" if own.iterations else "possible-race"
+        yield RaceProblem(
+            rule, own.write.op, [own.op, own.rival.op], partial(explain_nest_race, own), own.loop
+        )
     if not any(isinstance(op, LoopOp) and op.is_parallel for op in model.inner_levels):
         return
     # Most files have no parallel loop.

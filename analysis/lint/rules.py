@@ -51,7 +51,8 @@ _RULES = (
         "Two iterations of a parallel loop touch the same element, and one writes it.",
         "An affine.parallel, scf.parallel, scf.forall or prange carries an exact dependence. It comes with "
         "two iterations that collide, and with any condition that it needs on the arguments. Atomics do not "
-        "race with each other. A variable that a prange carries and Numba does not reduce races too.",
+        "race with each other. A variable that a prange carries and Numba does not reduce races too, "
+        "and so does a linalg op whose iterator types call a loop parallel that is not.",
         "Make the loop sequential, use a reduction or an atomic, or give each iteration elements of its own.",
     ),
     Rule(

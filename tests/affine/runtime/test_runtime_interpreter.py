@@ -249,7 +249,7 @@ def test_arguments_must_fit(given, error, message):
     [
         ("%r = my.op %c0 : index", "2:6: error: cannot run my.op\n"),
         ("func.call @elsewhere() : () -> ()", "@elsewhere is not declared"),
-        ("%t = arith.constant dense<1> : tensor<2xi32>", "tensor<2xi32> are not supported"),
+        ("%t = arith.constant dense_resource<blob> : tensor<2xi32>", "cannot read the elements"),
         ("%v = vector.broadcast %c0 : index to vector<99999x99999xindex>", "over the limit"),
         ('%r = "memref.rank"(%c0) : (index) -> index', "not what it needs"),
         (

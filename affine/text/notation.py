@@ -79,7 +79,7 @@ class PythonNotation(Notation):
         return text.replace(" floordiv ", " // ").replace(" mod ", " % ")
 
     def ceildiv(self, dividend: str, divisor: str) -> str:
-        return f"({dividend} + {divisor} - 1) // {divisor}"
+        return f"-(-{dividend} // {divisor})"
 
     def op(self, name: str, is_loop: bool = False) -> str:
         if is_loop and name.startswith("python."):

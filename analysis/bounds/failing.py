@@ -11,11 +11,14 @@ import islpy as isl
 from ..model.executions import Executions
 from ..model.scopes import Scope
 from ..presburger import sets
+from ..presburger.conditions import all_of, negation
 from ..presburger.covers import Case, cover
 from ..presburger.nonlinear.projection import Projection
+from ..presburger.nonlinear.prover import PROOF_STEPS, refutes
+from ..presburger.nonlinear.systems import Fuel
 from .necessary import NecessaryCondition
 from .parameter_space import ParameterSpace
-from .sufficient import is_none, sufficient_clauses, sufficient_text
+from .sufficient import sufficient_clauses, sufficient_text
 
 #: The verdict has been given by the time that it is explained, so explaining may cost more than deciding.
 EXPLAINING_BUDGET = 20
@@ -93,15 +96,16 @@ class Failing:
         try:
             with sets.budget(EXPLAINING_BUDGET):
                 clauses = sufficient_clauses(self.space, self.scope, self.cases)
-                if (
-                    clauses
-                    and self.bad
-                    and not is_none(self.space, self.bad, [case.points for case in clauses])
-                ):
-                    return None
-                return clauses
+                return clauses if clauses is None or self._is_ruled_out_by(clauses) else None
         except sets.TooHard:
             return None
+
+    def _is_ruled_out_by(self, clauses: list[Case]) -> bool:
+        """With room to spare, since the condition will be spelled otherwise when it is read back."""
+        if self.bad is None:
+            return True
+        avoids = all_of(negation(self.space.membership(case.points)) for case in clauses)
+        return refutes(self.bad.converter, self.bad.assuming(avoids).conditions, Fuel(PROOF_STEPS // 2))
 
     @cached_property
     def safe_if(self) -> str | None:

@@ -15,7 +15,7 @@ from ..model.scopes import Induction, is_fixed_by
 from ..presburger import sets
 from ..presburger.conditions import Condition, IsZero, NonNegative, Substitution, all_of
 from ..presburger.nonlinear.prover import PROOF_STEPS, refutes
-from ..presburger.nonlinear.systems import Allowance
+from ..presburger.nonlinear.systems import Fuel
 from ..presburger.terms import Atom, NonAffine, Role, Term, Unknown, Variable
 from .coordinates import Cell
 
@@ -57,10 +57,10 @@ class ExecutionPairs:
 
     def narrowed(self, pairs: isl.Map) -> isl.Map:
         """Pairs of iterations of the loops as written, less the directions that are proved not to occur."""
-        allowance = Allowance(total=PROOF_STEPS // 2, each=PROOF_STEPS // 3)
+        allowance = Fuel(2 * PROOF_STEPS // 3)
 
         def is_impossible(*conditions: Condition) -> bool:
-            with allowance.fuel() as fuel:
+            with allowance.share(PROOF_STEPS // 2) as fuel:
                 return refutes(self._model.converter, (*self.executions.conditions, *conditions), fuel)
 
         if is_impossible():

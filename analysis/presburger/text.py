@@ -93,7 +93,7 @@ class TermText:
     def _division(self, atom: Atom, keyword: str, divisor: Term) -> str:
         right = self._operand(divisor, is_first=False)
         if _is_negated(atom):
-            return self._notation.ceildiv(self._operand(-atom.operands[0], is_first=True), right)
+            return self._notation.ceildiv(self._operand(-atom.operands[0], is_first=False), right)
         return (
             self._operand(atom.operands[0], is_first=True) + self._notation.expression(f" {keyword} ") + right
         )

@@ -12,7 +12,7 @@ from ..conditions import Condition, NonNegative, all_of, negation
 from ..terms import Division, NonAffine, Term, mod
 from ..to_isl import Converter
 from .prover import PROOF_STEPS, refutes
-from .systems import Allowance
+from .systems import Fuel
 
 Conjunction: TypeAlias = list[Condition]
 
@@ -23,7 +23,7 @@ class Simplifier:
     def __init__(self, converter: Converter, context: Condition) -> None:
         self._converter = converter
         self._context = context
-        self._allowance = Allowance(total=2 * PROOF_STEPS, each=PROOF_STEPS // 10)
+        self._fuel = Fuel(2 * PROOF_STEPS)
 
     def union(self, cases: Sequence[Conjunction]) -> list[Conjunction]:
         simple: list[Conjunction] = []
@@ -37,7 +37,7 @@ class Simplifier:
         return self._pruned(simple)
 
     def _refutes(self, *conditions: Condition) -> bool:
-        with self._allowance.fuel() as fuel:
+        with self._fuel.share(PROOF_STEPS // 8) as fuel:
             return refutes(self._converter, (self._context, *conditions), fuel)
 
     def _is_covered(self, case: Conjunction, others: Sequence[Conjunction]) -> bool:

@@ -2,33 +2,84 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 
-from ..conditions import Condition
+from ..conditions import All, Condition, all_of
+from ..terms import Atom, Monomial
 from ..to_isl import Converter
 from .cases import Case
 from .elimination import shadows
-from .systems import Fuel, OutOfFuel, System
+from .polynomials import Polynomial
+from .systems import Fuel, OutOfFuel, System, is_constant_bound
 
 #: The steps that one proof may take, each about the making of one polynomial.
-PROOF_STEPS = 6_000
+PROOF_STEPS = 8_000
 
 
 def refutes(converter: Converter, conditions: Iterable[Condition], fuel: Fuel | None = None) -> bool:
     """True is a proof. False says nothing. The conditions go from the outermost loop's to the goal."""
-    try:
-        *given, goal = conditions
-        pending = list(Case.of(converter, given, fuel or Fuel(PROOF_STEPS)).propagated().cases_of(goal))
-        while pending:
-            case = pending.pop().propagated()
-            if is_refuted(case.system):
-                continue
-            if not case.open:
-                return False
-            pending += case.split()
-    except OutOfFuel:
-        return False
+    *given, goal = conditions
+    fuel = fuel or Fuel(PROOF_STEPS)
+    with suppress(OutOfFuel), fuel.share(fuel.steps // 2) as half:
+        return _refutes(converter, given, goal, half, is_refuted)
+    # The elimination was swamped. Try it on less: a shorter goal, and only facts about its variables.
+    near = [part for part in _parts(given) if _variables(part) <= _variables(goal)]
+    for facts in (near, given):
+        with suppress(OutOfFuel), fuel.share(fuel.steps // 2) as half:
+            if _refutes(converter, facts, goal, half, lambda system: is_refuted(_shortened(system))):
+                return True
+    return False
+
+
+def _refutes(
+    converter: Converter,
+    given: Sequence[Condition],
+    goal: Condition,
+    fuel: Fuel,
+    test: Callable[[System], bool],
+) -> bool:
+    pending = list(Case.of(converter, given, fuel).propagated().cases_of(goal))
+    while pending:
+        case = pending.pop().propagated()
+        if test(case.system):
+            continue
+        if not case.open:
+            return False
+        pending += case.split()
     return True
+
+
+def _shortened(system: System) -> System:
+    """With its longest fact divided by others: `p = q * f + r` gives `r >= 0` if `f >= 0` and `q <= 0`."""
+    if system.is_plainly_empty or not system.facts:
+        return system
+    *others, longest = sorted(system.facts, key=_size)
+    # Dividing by `n >= 0` would throw away every summand that has n.
+    divisors = [fact for fact in others if not is_constant_bound(fact)]
+    while True:
+        system.fuel.spend(len(divisors))
+        divisions = sorted((divmod(longest, fact) for fact in divisors), key=lambda pair: _size(pair[1]))
+        shorter = (
+            rest for factor, rest in divisions if _size(rest) < _size(longest) and system.implies(-factor)
+        )
+        found = next(shorter, None)
+        if found is None:
+            return system.replaced(others, [longest])
+        longest = found
+
+
+def _size(polynomial: Polynomial) -> int:
+    return sum(map(len, polynomial.weights))
+
+
+def _parts(conditions: Sequence[Condition]) -> Sequence[Condition]:
+    whole = all_of(conditions)
+    return whole.parts if isinstance(whole, All) else [whole]
+
+
+def _variables(condition: Condition) -> set[Atom]:
+    return {leaf for leaf in condition.leaves if not isinstance(leaf, Monomial)}
 
 
 def is_refuted(system: System) -> bool:

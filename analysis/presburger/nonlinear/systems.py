@@ -31,20 +31,15 @@ class Fuel:
         if self.steps < 0:
             raise OutOfFuel
 
-
-class Allowance:
-    """Steps for many questions, of which each gets at most `each`."""
-
-    def __init__(self, total: int, each: int) -> None:
-        self._left = total
-        self._each = each
-
     @contextmanager
-    def fuel(self) -> Iterator[Fuel]:
-        given = min(self._left, self._each)
-        fuel = Fuel(given)
-        yield fuel
-        self._left -= given - max(fuel.steps, 0)
+    def share(self, steps: int) -> Iterator[Fuel]:
+        """At most so many of its steps, for one question among several."""
+        given = max(0, min(self.steps, steps))
+        part = Fuel(given)
+        try:
+            yield part
+        finally:
+            self.steps -= given - max(part.steps, 0)
 
 
 class OutOfFuel(Exception):
@@ -177,13 +172,15 @@ def is_constant_bound(fact: Polynomial) -> bool:
 class _Relaxation:
     """Facts as an isl set with a dimension for each product, which holds all their solutions and more."""
 
-    #: What a question to isl costs, in steps.
-    _COST = 4
-
     def __init__(self, facts: list[Polynomial], fuel: Fuel, is_rational: bool) -> None:
         powers = dict.fromkeys(power for fact in facts for power in fact.weights if power)
         self._columns = {power: column for column, power in enumerate(powers)}
         self._fuel = fuel
+        #: Of a question to isl, in steps. Its time grows with the tableau and with the size of its entries.
+        bits = max(
+            (abs(weight).bit_length() for fact in facts for weight in fact.weights.values()), default=0
+        )
+        self._cost = 3 + (len(facts) * len(powers)) ** 2 * min(bits, 16) // 100_000
         self._points = _universe(len(powers), is_rational)
         self._zero = isl.Constraint.inequality_alloc(self._points.get_local_space())
         for fact in facts:
@@ -199,11 +196,11 @@ class _Relaxation:
         return self._points.add_constraint(constraint)
 
     def is_empty(self) -> bool:
-        self._fuel.spend(self._COST)
+        self._fuel.spend(self._cost)
         return self._points.is_empty()
 
     def implies(self, goal: Polynomial) -> bool:
-        self._fuel.spend(self._COST)
+        self._fuel.spend(self._cost)
         return self._where(-goal - 1).is_empty()
 
 

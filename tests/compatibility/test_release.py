@@ -157,3 +157,16 @@ def test_the_examples_of_its_manual(page, cli, monkeypatch):
     monkeypatch.chdir(RELEASE)
     monkeypatch.setenv("MPLBACKEND", "agg")
     run_examples(page, cli, RELEASE)
+
+
+def test_a_baseline_hides_conditions_that_have_since_gained_clauses(cli, tmp_path):
+    """One was lost to a later assertion, and the others belong to ops that it has as `unknown`."""
+    folder = shutil.copytree(RELEASE / "conditions", tmp_path / "conditions")
+    arguments = "check", "kernels.py", "--format=json"
+    assert findings(cli(*arguments, cwd=folder)) == {("kernels.py", "conditional"): 4}
+    assert findings(cli(*arguments, "--baseline=baseline.json", cwd=folder)) == {}
+    path = folder / "kernels.py"
+    path.write_text(path.read_text().replace("out[y * w + x]", "out[y * w + x + 1]"))
+    assert findings(cli(*arguments, "--baseline=baseline.json", cwd=folder)) == {
+        ("kernels.py", "conditional"): 2
+    }

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from ..conditions import Condition, NonNegative, all_of, negation
-from ..terms import Division, NonAffine, Term, mod
+from ..conditions import Condition, NonNegative, Substitution, all_of, negation
+from ..terms import Division, NonAffine, Term, floordiv, mod
 from ..to_isl import Converter
 from .prover import PROOF_STEPS, refutes
 from .systems import Fuel
@@ -29,7 +29,7 @@ class Simplifier:
         simple: list[Conjunction] = []
         for case in cases:
             if not (simple and self._is_covered(case, simple)):
-                simple.append(self._with_remainders(self._widened(self._with_signs(case), ())))
+                simple.append(self._with_remainders(self._widened(_rounded_down(self._with_signs(case)), ())))
         simple = self._pruned(simple)
         if len(simple) > 1:
             for position, case in enumerate(simple):
@@ -73,6 +73,19 @@ class Simplifier:
                 if self._refutes(*case, negation(simpler)) and self._refutes(*rest, simpler, negation(part)):
                     return self._widened([*rest, simpler], ())
         return case
+
+
+def _rounded_down(case: Conjunction) -> Conjunction:
+    """For a positive t, `ceildiv(n, t) - 1` is shorter as `(n - 1) // t`."""
+    stated = {part.terms[0] for part in case if isinstance(part, NonNegative)}
+    for division in _divisions(case):
+        dividend, divisor = division.operands
+        if division.operator == "floordiv" and (divisor.low > 0 or divisor - 1 in stated):
+            mirror = Substitution({division: -floordiv(-dividend - 1, divisor) - 1})
+            case = [
+                min(part, mirror.condition(part), key=lambda each: len(each.terms[0].parts)) for part in case
+            ]
+    return case
 
 
 def _divisions(case: Conjunction) -> list[Division]:

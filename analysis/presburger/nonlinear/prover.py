@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
-from ..conditions import All, Condition, all_of
+from ..conditions import TRUE, All, Condition, all_of
 from ..terms import Atom, Monomial
 from ..to_isl import Converter
 from .cases import Case
@@ -19,7 +19,7 @@ PROOF_STEPS = 8_000
 
 def refutes(converter: Converter, conditions: Iterable[Condition], fuel: Fuel | None = None) -> bool:
     """True is a proof. False says nothing. The conditions go from the outermost loop's to the goal."""
-    *given, goal = conditions
+    *given, goal = TRUE, *conditions
     fuel = fuel or Fuel(PROOF_STEPS)
     with suppress(OutOfFuel), fuel.share(fuel.steps // 2) as half:
         return _refutes(converter, given, goal, half, is_refuted)

@@ -134,7 +134,7 @@ def test_a_condition_with_a_product_is_checked_at_calls():
     assert not needed.is_exact
     fits, square, small = (check_bounds(module[name])[-1] for name in ("fits", "square", "small"))
     assert fits.verdict == "safe"
-    assert (square.verdict, square.safe_if) == ("conditional", "image.shape[1] <= image.shape[0]")
+    assert square.verdict == "conditional" and square.safe_if.endswith("image.shape[1] <= image.shape[0]")
     assert (small.verdict, small.witness.index, small.witness.shape) == ("out-of-bounds", [11], [11])
 
 
@@ -161,3 +161,22 @@ def test_past_the_bound_the_reason_has_the_subscript():
     assert check.verdict == "unknown" and check.reason.startswith(
         "a[2 * (x*x*x + y*y*y == z*z*z)] depends on"
     )
+
+
+@pytest.mark.parametrize(
+    ("loops", "safe_if"),
+    [
+        ("for i in range(0, n, s): a[i] = 0", "s * ((n - 1) // s) < len(a)"),
+        ("for i in range(n):\n        for j in range(m): a[i * s + j] = 0", "(n - 1) * s + m <= len(a)"),
+        ("for i in range(0, len(a), s):\n        for j in range(s): a[i + j] = 0", "len(a) % s == 0"),
+    ],
+)
+def test_conditions_read_well(loops, safe_if):
+    function = read(f"def f(a, n: int, m: int, s: int):\n    assert s >= 1\n    {loops}\n")["f"]
+    assert precondition(function).safe_if == safe_if
+
+
+def test_a_later_check_grants_nothing_to_an_earlier_access():
+    module = parse_file(CASES / "soundness/condition-holds-before-a-later-check.py")
+    assert precondition(module["gaps"]).text == "len(stamps) >= 1"
+    assert precondition(module["fetch"]).text == "len(shelf) + slot >= 0 and slot < len(shelf)"

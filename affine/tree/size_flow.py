@@ -76,7 +76,7 @@ def _of_same_shape(op: Node, tensor: Value) -> Sequence[Value]:
 
 def _of_integer(value: Value) -> Sequence[Size]:
     op = value.owner
-    if op is None or op.name != "tensor.dim":
+    if op is None or op.is_function or op.name != "tensor.dim":
         return [op.value] if isinstance(op, Constant) and isinstance(op.value, int) else ()
     tensor, position = op.operands
     rank, constant = getattr(tensor.type, "rank", None) or 0, position.owner

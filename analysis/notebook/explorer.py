@@ -36,7 +36,7 @@ def explore(function: Function, *, at: Mapping[str, int] | None = None, **values
     """
     if not isinstance(function, Function):
         raise TypeError(f"expected a function, such as module['name'], not {function!r}")
-    if not function.accesses:
+    if not function.all_accesses:
         raise ValueError(f"{function.label} has no load or store to explore")
     return Explorer(function, given_values(labels_of(function, function.loops), at, values))
 
@@ -48,7 +48,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self._function = function
         #: What the user has chosen, by isl name. It outlasts sliders that another access has no use for.
         self._values = dict(values)
-        self._accesses = function.accesses
+        self._accesses = function.all_accesses
         self._checks = {check.node: check for check in check_bounds(function)}
         self._scene_of = cache(access_scene)
         self._is_updating = False

@@ -68,3 +68,22 @@ func.func @f(%A: memref<?x8xf32>, %n: index, %i32: i32, %m: vector<4xi1>, %T: me
 module attributes {gpu.container_module} { gpu.module @m { gpu.func @k(%a: memref<4xf32>) workgroup(%w: memref<4xf32,3>) kernel attributes {known_block_size = array<i32: 4,1,1>} { gpu.return } } }
 memref.global "private" constant @g : memref<2xi32> = dense<[1,2]>
 func.func private @g2(memref<?xf32>)
+func.func @arrays(%t: tensor<?x8xf32>, %M: memref<?x8xf32>, %n: index, %z: f32) {
+ %c0 = arith.constant 0 : index
+ %d = tensor.dim %t,%c0 : tensor<?x8xf32>
+ %e = tensor.empty(%d) : tensor<?xf32>
+ %g = linalg.generic {indexing_maps=[affine_map<(i,j)->(i,j)>,affine_map<(i,j)->(i)>],iterator_types=["parallel","reduction"]} ins(%t:tensor<?x8xf32>) outs(%e:tensor<?xf32>) {
+  ^bb0(%a: f32, %b: f32): %i = linalg.index 0 : index
+  %x = tensor.extract %e[%i] : tensor<?xf32>
+  linalg.yield %x : f32 } -> tensor<?xf32>
+ %r = linalg.reduce ins(%t:tensor<?x8xf32>) outs(%g:tensor<?xf32>) dimensions=[1] (%a: f32, %b: f32) { linalg.yield %a : f32 }
+ linalg.fill ins(%z:f32) outs(%M:memref<?x8xf32>)
+ %s = tensor.extract_slice %t[%n,0][1,4][1,%n] : tensor<?x8xf32> to tensor<4xf32>
+ %u = tensor.insert_slice %s into %r[%n][4][1] : tensor<4xf32> into tensor<?xf32>
+ %p = tensor.pad %u low[%n] high[1] { ^bb0(%i: index): tensor.yield %z : f32 } : tensor<?xf32> to tensor<?xf32>
+ %j = tensor.concat dim(0) %p,%s : (tensor<?xf32>,tensor<4xf32>) -> tensor<?xf32>
+ %k = linalg.pack %j padding_value(%z:f32) inner_dims_pos=[0] inner_tiles=[8] into %t : tensor<?xf32> -> tensor<?x8xf32>
+ %f = tensor.collapse_shape %k [[0,1]] : tensor<?x8xf32> into tensor<?xf32>
+ %B = bufferization.to_buffer %f : tensor<?xf32> to memref<?xf32>
+ return
+}

@@ -98,6 +98,11 @@ def is_masked(op: Node) -> bool:
     return op.parent is not None and op.parent.name == "vector.mask"
 
 
+def results_of(op: Node) -> tuple[Value, ...]:
+    """In the short form of `vector.mask`, only the mask's results are written."""
+    return op.parent.results if op.parent and is_masked(op) and not op.results else op.results
+
+
 def mask_of(op: Node, env: Env, own: Value | None = None) -> Any:
     """The lanes that its `own` mask and that of a `vector.mask` around it enable. None if it has neither."""
     masks = [own] if own else []
@@ -249,6 +254,6 @@ def _scattered(machine: Machine, op: Access) -> Step:
                     toucher.store(index, lanes[lane])
                 else:
                     lanes[lane] = toucher.load(index)
-        env.update(dict.fromkeys(op.results, lanes))
+        env.update(dict.fromkeys(results_of(op), lanes))
 
     return step

@@ -15,7 +15,7 @@ from ..descriptor import Array
 from ..geometry import Point, contains, points
 from ..machine import Machine, bind, computing, runs, values
 from ..numbers import VSCALE, Unsupported, scalar_type, spread, vector_shape
-from .accesses import mask_of
+from .accesses import mask_of, results_of
 
 
 def written(op: Node) -> str:
@@ -81,7 +81,7 @@ def _masked(machine: Machine, op: Node) -> Step:
     body, ops = machine.region(op, region), region.entry.ops
 
     def step(env: Env) -> None:
-        results = list(body(env)) or [env[result] for inner in ops[-1:] for result in inner.results]
+        results = list(body(env)) or [env[result] for inner in ops[-1:] for result in results_of(inner)]
         if passed:
             results[0] = np.where(env[mask].astype(bool), results[0], env[passed[0]])
         bind(env, op.results, results)
@@ -94,7 +94,7 @@ def _reduction(machine: Machine, op: Node) -> Step:
     kind = re.search(r'[<"](\w+)[>"]|^(\w+)$', str(op.attributes.get("kind", written(op))))
     if kind is None:
         raise Unsupported("its operator is missing")
-    (vector, *start), (result,) = op.operands, op.results
+    (vector, *start), (result,) = op.operands, results_of(op)
     type, shape = scalar_type(vector.type), vector_shape(vector.type)
     combine = combiner(kind[1] or kind[2], type)
     axes = [0] if op.name == "vector.reduction" else _bracketed(op, "reduction_dims")

@@ -86,7 +86,8 @@ def _follow_maps(builder: ModelBuilder, op: Structured, nest: LoopOp) -> None:
     as_lanes = Substitution({loop: variable.term for loop, variable in zip(loops, lanes, strict=True)})
     for access in op.accesses:
         if access.indexing_map is not None:
-            index = map(as_lanes.term, builder.apply(access.indexing_map, ivs + op.symbols, op))
+            operands = ivs + op.symbols[: access.indexing_map.num_symbols]
+            index = map(as_lanes.term, builder.apply(access.indexing_map, operands, op))
             builder.wide_accesses[access] = AccessFunction(
                 builder.buffer(access.memref), tuple(index), lanes, active
             )

@@ -42,13 +42,19 @@ __all__ = [
     "parse_file",
     "parse_python",
     "symbol",
+    "with_recovered_loops",
 ]
 
-_ON_DEMAND = {"Builder": ".builder", "kernel": ".python", "parse_python": ".python"}
+_ON_DEMAND = {
+    "Builder": ".builder",
+    "kernel": ".python",
+    "parse_python": ".python",
+    "with_recovered_loops": ".passes.lowering",
+}
 
 
 def __getattr__(name: str) -> object:
-    """The ways in from Python are imported on first use, which keeps the lint's start-up light."""
+    """These are imported on first use, which keeps the lint's start-up light."""
     if name not in _ON_DEMAND:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_ON_DEMAND[name], __name__), name)

@@ -10,7 +10,7 @@ import re
 import pytest
 from support import CASES
 
-from polyregion.affine import parse_file
+from polyregion.affine import parse_file, with_recovered_loops
 from polyregion.analysis import check_bounds, loop_kind
 from polyregion.analysis.cli.main import main
 
@@ -43,7 +43,12 @@ def test_marks(path, capsys):
     assert_holds(marks(module, "expect"), {place(check.location): check.verdict for check in checks})
 
     wanted = marks(module, "loop")
-    loops = [loop for function in module for loop in function.loops if place(loop.location) in wanted]
+    loops = [
+        loop
+        for function in module
+        for loop in with_recovered_loops(function).loops
+        if place(loop.location) in wanted
+    ]
     assert_holds(wanted, {place(loop.location): loop_kind(loop).kind for loop in loops})
 
     assert main(["check", "--format", "json", str(path)]) in (0, 1)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from ..passes.closed_loops import close_loops
 from ..text.limits import MAX_REGION_DEPTH
 from ..text.scanner import SPACE, STRING, SUFFIX, WORD, quote, unquote
 from ..text.source import ParseError, Source
@@ -115,7 +116,10 @@ class Parser(OperandReader):
             blocks.append(block)
         scopes.close()
         self._regions -= 1
-        return Region(blocks, start, self.pos)
+        region = Region(blocks, start, self.pos)
+        if len(blocks) > 1:
+            close_loops(region)
+        return region
 
     def isolated_region(self, arguments: Sequence[Value] = (), is_ordered: bool = True) -> Region:
         """A region that sees no value from outside."""

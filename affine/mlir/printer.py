@@ -17,6 +17,7 @@ from ..tree import (
     Access,
     Block,
     Call,
+    Forward,
     Function,
     GetGlobal,
     Global,
@@ -124,6 +125,8 @@ class Printer:
     def value(self, item: Index) -> str:
         if isinstance(item, int):
             return str(item)
+        if isinstance(renaming := item.owner, Forward) and renaming.is_implicit:
+            return self.value(renaming.operands[renaming.results.index(item)])
         if item not in self._names:
             self._names[item] = self._fresh(item.name)
         return self._names[item]
@@ -235,6 +238,8 @@ class Printer:
         return "".join(lines) + outer + "}"
 
     def statement(self, op: Node) -> str:
+        if isinstance(op, Forward) and op.is_implicit:
+            return ""
         if isinstance(op, Function):
             self.in_subscripts |= _in_affine_subscripts(op)
         results, size = self._results(op), len(self._in_scope)
@@ -282,7 +287,7 @@ class Printer:
         )
 
     def _results(self, op: Node) -> str:
-        if not op.results:
+        if not op.results or (isinstance(op, Forward) and op.is_implicit):
             return ""
         group = op.results[0].name.removesuffix("#0")
         is_group = all(result.name == f"{group}#{k}" for k, result in enumerate(op.results))

@@ -144,7 +144,7 @@ def converts(*names: str) -> Callable[[Converter], Converter]:
     """Register what makes the typed node. It may fail in any way on an op that does not fit."""
 
     def register(converter: Converter) -> Converter:
-        generic(*names)(partial(_converted, converter))
+        generic(*names)(partial(converted, converter))
         return converter
 
     return register
@@ -182,7 +182,8 @@ def _next_token(parser: Parser) -> int:
     return at
 
 
-def _converted(converter: Converter, parser: Parser, plain: Node) -> Node:
+def converted(converter: Converter, parser: Parser, plain: Node) -> Node:
+    """The typed node, with the syntax of `plain`, or else `plain` itself."""
     is_generic = str(plain.syntax[0]).startswith('"')
     if not (is_generic or plain.attributes):
         return plain  # It is in a syntax that was only skimmed, so its attributes are not known.

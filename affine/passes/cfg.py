@@ -134,3 +134,13 @@ class ControlFlowGraph:
 
 def _edges_from(block: Block) -> list[Edge]:
     return [Edge(block, op, position) for op in block.ops for position in range(len(op.successors))]
+
+
+def all_ops(block: Block) -> list[Node]:
+    """Its ops, and those in their regions."""
+    return [inner for op in block.ops for inner in (op, *op.walk())]
+
+
+def values_of(block: Block) -> list[Value]:
+    """Those that it defines for other blocks to use."""
+    return [*block.arguments, *(result for op in block.ops for result in op.results)]

@@ -25,7 +25,7 @@ class LinearForm(NamedTuple):
     @classmethod
     def of(cls, value: Value) -> LinearForm:
         number = constant_of(value)
-        return cls(0, {value: 1}) if number is None else cls(number, {})
+        return cls(0, {original(value): 1}) if number is None else cls(number, {})
 
     @classmethod
     def sum(cls, constant: int, weighted: Iterable[tuple[LinearForm, int]]) -> LinearForm:

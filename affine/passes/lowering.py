@@ -2,46 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
+from ..text.limits import deep_recursion
 from ..tree import Block, Function, Global, Loop, Node, Value
 from ..tree.cache import per_function
+from ..tree.coverage import launched_kernel
 from ..tree.nodes import Counterparts
 from ..tree.rewriting import block_of, clone, holders
+from .kernels import add_grids, has_open_sizes, inline_launches
 from .loop_recovery import is_counted_while, recover_loops
 from .nests import build_nests, has_nests
+from .stack_slots import has_slots, promote_slots
 from .structuring import TooDeep, structurable, structure_branches
 
 T = TypeVar("T")
 
 
+class Pass(NamedTuple):
+    """`run` changes a function, and may say what now stands for some of its ops and blocks."""
+
+    applies: Callable[[Function], bool]
+    run: Callable[[Function], Counterparts | None]
+
+
+def _has_branches(function: Function) -> bool:
+    return any(structurable(region) for op in holders(function) for region in op.regions)
+
+
+_BRANCHES = Pass(_has_branches, structure_branches)
+_SLOTS = Pass(has_slots, promote_slots)
+_WHILES = Pass(lambda function: any(map(is_counted_while, holders(function))), recover_loops)
+_NESTS = Pass(lambda function: has_nests(holders(function)), build_nests)
+_GRIDS = Pass(has_open_sizes, lambda kernel: add_grids(kernel, kernel.launch_sizes))
+_LAUNCHES = Pass(lambda function: any(map(launched_kernel, function.walk())), inline_launches)
+
+
 class Lowering:
     """`function` is `written` after the passes: a copy, or the very same if no pass applies."""
 
-    def __init__(self, written: Function) -> None:
+    def __init__(self, written: Function, passes: Sequence[Pass]) -> None:
         self.written = self.function = written
         self._copies: Counterparts = {}
         self._originals: Counterparts = {}
-        ops = holders(written)
-        has_branches = any(structurable(region) for op in ops for region in op.regions)
-        if has_branches or any(map(is_counted_while, ops)) or has_nests(ops):
+        if any(each.applies(written) for each in passes):
             try:
-                self._lower(with_branches=has_branches)
+                self._lower(passes)
             except TooDeep:
-                self._lower(with_branches=False)
+                self._lower([each for each in passes if each is not _BRANCHES])
 
-    def _lower(self, with_branches: bool) -> None:
+    def _lower(self, passes: Sequence[Pass]) -> None:
         written = self.written
         # Symbols are shared, so that calls and handles to globals still lead to the same ones.
         self._copies = {op: op for op in written.walk() if isinstance(op, Function | Global)}
         self.function = clone(written, self._copies)
         self.function.parent = written.parent
         self._originals = {copy: original for original, copy in self._copies.items()}
-        if with_branches:
-            self._follow(structure_branches(self.function))
-        self._follow(recover_loops(self.function))
-        build_nests(self.function)
+        with deep_recursion():
+            for each in passes:
+                self._follow(each.run(self.function) or {})
 
     def _follow(self, moved: Counterparts) -> None:
         """Note what a pass has put in place of ops and blocks. An op may stand for the start of a block."""
@@ -66,7 +86,7 @@ class Lowering:
         return found
 
     def place_after(
-        self, item: Value | Block, values: Mapping[str, Value]
+        self, item: Value | Block | Node, values: Mapping[str, Value]
     ) -> tuple[Node | Block, dict[str, Value]]:
         """Where a written value is defined or a written block starts, and what named `values` are there."""
         lowered = self.lowered(item)
@@ -75,7 +95,7 @@ class Lowering:
         if self.is_identity or isinstance(place, Block):
             return place, found
         # After a loop of branches, its values are those results that have their names.
-        in_scope = list(_in_scope(place))
+        in_scope = [*self.function.inputs, *_in_scope(place)]
         latest = {value.name: value for value in in_scope} | {
             v.name: v for v in found.values() if v in in_scope
         }
@@ -98,4 +118,27 @@ def _in_scope(op: Node) -> Iterator[Value]:
 @per_function
 def lower(function: Function) -> Lowering:
     """Run the passes. `function` stays as it is."""
-    return Lowering(function)
+    return Lowering(function, (_BRANCHES, _SLOTS, _WHILES, _NESTS, _GRIDS))
+
+
+def with_recovered_loops(function: Function) -> Function:
+    """A copy whose `loops` include each `scf.while` and each cycle of branches that counts.
+
+    It does the same, and its ops have the positions of those that they stand for, so any analysis can be
+    asked about those loops. It is `function` itself if there are none.
+    """
+    copy = _derived(function, (_BRANCHES, _SLOTS, _WHILES)).function
+    return copy if len(copy.loops) > len(function.loops) else function
+
+
+def with_inlined_launches(function: Function) -> Function:
+    """A copy that holds the kernels that it launches, or `function` itself if none is checked for races."""
+    return _derived(function, (_LAUNCHES,)).function
+
+
+@per_function
+def _derived(function: Function, passes: Sequence[Pass]) -> Lowering:
+    lowering = Lowering(function, passes)
+    if not lowering.is_identity:
+        lowering.function.derivation = lowering
+    return lowering

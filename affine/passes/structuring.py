@@ -18,7 +18,7 @@ from ..tree.nodes import Counterparts, Undefined
 from ..tree.rewriting import clone, holders
 from ..tree.semantics import Control, semantics
 from ..tree.types import INDEX
-from .cfg import ControlFlowGraph, Edge
+from .cfg import ControlFlowGraph, Edge, all_ops, values_of
 from .linear import bits_of
 from .loop_exits import Break, carry_out
 from .placement import NaturalLoop, Placement
@@ -52,7 +52,7 @@ def structurable(region: Region) -> ControlFlowGraph | None:
     if not all(_is_plain(edge) for edges in graph.edges_from.values() for edge in edges):
         return None
     users = _blocks_using(graph.order)
-    uses = ((block, user) for block in graph.order for v in _values_of(block) for user in users.get(v, ()))
+    uses = ((block, user) for block in graph.order for v in values_of(block) for user in users.get(v, ()))
     if not all(graph.dominates(block, user) for block, user in uses):
         return None
     ends = [block for block in graph.order if not graph.edges_from[block]]
@@ -130,7 +130,7 @@ class _Structurer:
         elif block is not self.graph.region.entry:
             self.marks[block] = emitter.emit(Forward(arguments, block.arguments))
         if self.renames:
-            for op in _all_ops(block):
+            for op in all_ops(block):
                 op.operands = tuple(map(self._renamed, op.operands))
         emitter.position = last
         emitter.point.ops += block.ops[:-1]
@@ -258,7 +258,7 @@ class _Structurer:
         """A result for each value of the loop that is used after it, with what it is at each `break`."""
         found = []
         for block in sorted(loop.placed, key=self.numbers.__getitem__):
-            for value in _values_of(block):
+            for value in values_of(block):
                 if self.users.get(value, set()) <= loop.placed:
                     continue
                 inside, result = self._renamed(value), Value(value.name, value.type)
@@ -270,18 +270,10 @@ class _Structurer:
         return found
 
 
-def _all_ops(block: Block) -> list[Node]:
-    return [inner for op in block.ops for inner in (op, *op.walk())]
-
-
-def _values_of(block: Block) -> list[Value]:
-    return [*block.arguments, *(result for op in block.ops for result in op.results)]
-
-
 def _blocks_using(blocks: Sequence[Block]) -> dict[Value, set[Block]]:
     found: dict[Value, set[Block]] = {}
     for block in blocks:
-        for op in _all_ops(block):
+        for op in all_ops(block):
             for value in op.operands:
                 found.setdefault(value, set()).add(block)
     return found

@@ -11,7 +11,7 @@ from ..tree.flow import find_incoming, yielded
 from ..tree.rewriting import defined_by
 from ..tree.semantics import Control, RegionFlow, is_pure, semantics
 from .counters import UNCHANGED, Counter, Phis, find_counters, range_of_form
-from .linear import LinearForm, bits_of, constant_of, definition, is_wide
+from .linear import LinearForm, bits_of, constant_of, definition, is_wide, original
 
 #: `a predicate b` as `sign * (a - b) + constant >= 0`.
 _INEQUALITIES = {"lt": (-1, -1), "le": (-1, 0), "gt": (1, -1), "ge": (1, 0)}
@@ -145,7 +145,9 @@ def _ends_at_its_stop(counted: CountedWhile, compared: Comparison, phis: Phis) -
             return False
     if counted.is_unsigned or not is_wide(counter.carried):
         # Only `counter < bound` as it stands is what such an `scf.for` does.
-        bounds = [LinearForm.of(value) for value in compared.operands if value is not counter.carried]
+        bounds = [
+            LinearForm.of(value) for value in map(original, compared.operands) if value is not counter.carried
+        ]
         if sign < 0 or bounds != [stop] or counted.header.does_work:
             return False
     return not _may_wrap(counter, sign * stride, stop, counted.is_unsigned)

@@ -30,6 +30,7 @@ C = TypeVar("C", bound=Compiler)
 COMPILERS = OpTable[Compiler]()
 _YIELDS = frozenset(
     {"func.return", "gpu.return", "llvm.return", "gpu.terminator", "affine.yield", "scf.yield"}
+    | {"omp.yield", "omp.terminator"}
     | {"scf.condition", "scf.reduce.return", "memref.atomic_yield", "memref.alloca_scope.return"}
     | {"linalg.yield", "tensor.yield", "vector.yield"}
 )
@@ -99,6 +100,8 @@ class Machine:
         self.stack: list[weakref.WeakSet[Allocation]] = []
         self.globals: dict[Global, Buffer] = {}
         self.bodies: dict[Function, Body] = {}
+        #: In a kernel, the "id"s of the block and the thread that run, and the "size"s of their launch.
+        self.thread: dict[str, Point] = {}
         self._ivs: dict[Node | None, list[Value]] = {}
 
     def spend(self, steps: int, op: Node) -> None:
@@ -191,6 +194,18 @@ class Machine:
         env: Env = {}
         bind(env, function.arguments, arguments)
         return self.scoped(function, self.bodies[function], env)
+
+    def launch(self, kernel: Function, arguments: Sequence[Any], sizes: Point) -> None:
+        """Run its threads one after another. It has loops of its own for the sizes that it declares."""
+        declared = zip(sizes, kernel.launch_sizes, strict=True)
+        counts = tuple(min(size, 1) if isinstance(known, int) else size for size, known in declared)
+        outer = self.thread
+        try:
+            for number in range(geometry.count(counts)):
+                self.thread = {"id": geometry.delinearize(number, counts), "size": sizes}
+                self.call(kernel, arguments)
+        finally:
+            self.thread = outer
 
     def scoped(self, op: Node, body: Body, env: Env) -> Sequence[Any]:
         """Run `body`, and then free its `alloca`s."""

@@ -47,6 +47,8 @@ class _Replay(Machine):
         self.around = set(node.ancestors())
         self.target = target
         self.skipped: RunError | None = None
+        #: If the node is in a kernel, the sizes to launch that with.
+        self.sizes: Point = ()
 
     def _judge(self, fault: Fault) -> None:
         is_own = fault.node is self.node and self.memref in (None, fault.memref)
@@ -99,6 +101,9 @@ class _Replay(Machine):
         return jump_once
 
     def call(self, function: Function, arguments: Sequence[Any]) -> Sequence[Any]:
+        if self.sizes and not self.thread:
+            self.launch(function, arguments, self.sizes)
+            return ()
         if self.target is not None and len(self.calls) == 1:
             call, _ = self.calls[0]
             if call is not self.node and not call.results:
@@ -133,6 +138,11 @@ class _Replay(Machine):
             return self.zero(function, type)
 
         return [argument(value) for value in function.arguments]
+
+
+def _launch_sizes(function: Function, given: Mapping[str, int]) -> Point:
+    known = {parameter.argument: given.get(parameter.name, 1) for parameter in parameters(function)}
+    return tuple(known[size] if isinstance(size, Value) else size or 1 for size in function.launch_sizes)
 
 
 def _target(check: Any) -> dict[Hashable, int]:
@@ -178,6 +188,7 @@ def replay(check: Any, *, max_steps: int = MAX_STEPS) -> Fault:
 
     def attempt(steps: int, target: Mapping[Hashable, int] | None) -> RunError | None:
         machine = _Replay(node, memref, steps, target)
+        machine.sizes = _launch_sizes(node.function, witness.parameters)
         execute(machine, node.function, machine.arguments(node.function, witness.parameters))
         return machine.skipped
 

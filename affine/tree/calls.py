@@ -8,10 +8,11 @@ from math import inf
 from .cache import per_function
 from .control import Exit, ExitKind
 from .flow import always_exits
-from .functions import Call, Function
+from .functions import Call, Function, KernelCall
 from .nodes import Node
 from .semantics import Control, semantics
 from .types import ScalarType
+from .values import Value
 
 #: A call is followed only if no chain of calls from it is longer than this.
 MAX_CALL_DEPTH = 32
@@ -24,7 +25,12 @@ def body_of(op: Node) -> Function | None:
     callee = op.callee
     if callee is None or not callee.regions or callee.omissions:
         return None
-    return callee if len(callee.arguments) == len(op.operands) else None
+    return callee if len(callee.arguments) == len(op.arguments) else None
+
+
+def passed_values(op: Node, callee: Function) -> dict[Value, Value]:
+    """The operand of a call for each argument of a callee that `body_of` gives."""
+    return dict(zip(callee.arguments, op.operands, strict=False))
 
 
 def followed_callee(op: Node) -> Function | None:
@@ -44,7 +50,7 @@ def reached_from(function: Function) -> list[Function]:
 
 def returns_to(op: Node, callee: Function) -> Sequence[Node]:
     """The ops whose operands become the results of a call. There are none unless all of them are known."""
-    found = _returns(callee)
+    found = () if isinstance(op, KernelCall) else _returns(callee)
     return found if all(len(each.operands) == len(op.results) for each in found) else ()
 
 

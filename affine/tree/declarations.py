@@ -10,7 +10,7 @@ from .control import Exit, Grid, GridQuery, If, LoopOp, Unreduced
 from .functions import Call, Function
 from .memory import Access, Alloc, GetGlobal, Global, Realloc, Transfer
 from .nodes import Forward, Node, Undefined
-from .scalars import Apply, Constant, Linearize
+from .scalars import Apply, Constant, Extract, Linearize
 from .semantics import (
     Barrier,
     Combiner,
@@ -75,8 +75,10 @@ declare(replace(ON_MEMREFS, captures=True), "builtin.unrealized_conversion_cast"
 # Ops that are not modelled, with what is needed to tell whether they are unchecked.
 declare(Semantics(reach=Reach.ANYWHERE), "llvm.inline_asm", "nvvm.inline_ptx", "emitc.verbatim")
 declare(Semantics(reach=Reach.MEMREFS), "llvm.br", "llvm.cond_br", "llvm.switch")
-declare(Semantics(threads=Threads.TEAM), "omp.parallel", "omp.teams")
-declare(Semantics(threads=Threads.WORKSHARING), *in_dialect("omp", "wsloop simd distribute taskloop loop"))
+_OPENMP = Semantics(effects=Effects.OPERANDS, regions=RegionFlow.RUNS_ONCE, barrier=Barrier.NEVER)
+LOOP_WRAPPERS = in_dialect("omp", "wsloop simd distribute taskloop loop")
+declare(replace(_OPENMP, threads=Threads.TEAM), "omp.parallel", "omp.teams")
+declare(replace(_OPENMP, threads=Threads.WORKSHARING), *LOOP_WRAPPERS)
 declare(
     Semantics(threads=Threads.OTHER),
     *in_dialect("omp", "task sections workshare workdistribute"),
@@ -85,7 +87,7 @@ declare(
 )
 
 # Arithmetic.
-declare(PURE, *UNARY, *BINARY, *CASTS, Apply, Linearize, Unreduced)
+declare(PURE, *UNARY, *BINARY, *CASTS, Apply, Extract, Linearize, Unreduced, "ub.poison")
 declare(NUMERIC, Constant, GridQuery, "arith.cmpi", "arith.cmpf", "vector.vscale")
 declare(NUMERIC, Undefined, "vector.create_mask", "vector.constant_mask")
 declare(replace(STRUCTURE, forwards=_choices), "arith.select")
@@ -107,6 +109,8 @@ declare(replace(ON_OPERANDS, touched=_first_operand, results=Results.FRESH), Rea
 declare(PURE, View)
 declare(replace(PURE, effects=Effects.READS, touched=_second_operand), Reshape)
 declare(NUMERIC, "memref.dim", "memref.rank", "memref.dealloc", "memref.prefetch", "affine.prefetch")
+declare(NUMERIC, "gpu.dealloc", "gpu.wait", "gpu.host_register", "gpu.host_unregister")
+declare(replace(ON_OPERANDS, reach=Reach.NOTHING, results=Results.NUMBERS), "gpu.memset")
 declare(replace(PURE, results=Results.ADDRESS), "memref.extract_aligned_pointer_as_index")
 
 # Tensors and structured ops.
@@ -122,7 +126,7 @@ declare(
 # Regions.
 declare(replace(STRUCTURE, regions=RegionFlow.NEVER), Function, Global)
 declare(replace(STRUCTURE, regions=RegionFlow.COUNTED), LoopOp)
-declare(replace(STRUCTURE, regions=RegionFlow.COUNTED, threads=Threads.OTHER), Grid)
+declare(replace(STRUCTURE, regions=RegionFlow.COUNTED, threads=Threads.GRID), Grid)
 declare(replace(STRUCTURE, regions=RegionFlow.ONE_OF), If, "scf.index_switch")
 declare(replace(STRUCTURE, regions=RegionFlow.WHILE), "scf.while")
 declare(replace(STRUCTURE, regions=RegionFlow.UNTIL_EXIT), "python.while", "cf.loop")
@@ -146,6 +150,7 @@ declare(
     replace(STRUCTURE, control=Control.YIELD),
     *("affine.yield", "scf.yield", "scf.reduce.return", "vector.yield", "linalg.yield", "tensor.yield"),
     *("memref.atomic_yield", "memref.alloca_scope.return", "gpu.terminator", "gpu.yield"),
+    *("omp.yield", "omp.terminator"),
 )
 declare(replace(NUMERIC, barrier=Barrier.ALWAYS), "gpu.barrier")
 

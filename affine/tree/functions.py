@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..text.source import ParseError, Source
 from . import hooks
@@ -12,9 +12,10 @@ from .cache import Cache, per_function
 from .control import Loop, LoopOp
 from .memory import Access, Compound, Global, accesses_of
 from .nodes import Block, Counterparts, Node
+from .operands import OperandField
 from .sizes import ArrayOp
 from .types import MemRefType, Type
-from .values import Value
+from .values import Index, Value, values_among
 from .views import View
 
 
@@ -55,6 +56,11 @@ class Function(Node):
     header = Header()
     #: What was taken from use and not declared, such as "`a` has rank 1". Its verdicts rest on these.
     premises: tuple[str, ...] = ()
+    #: For a GPU kernel, the three sizes of its grid and then those of a block. Each is a constant if it is
+    #: declared, a further parameter if the kernel asks for it or for its id, and otherwise None.
+    launch_sizes: tuple[Index | None, ...] = ()
+    #: For a copy that is analysed in its own right, the `Lowering` that made it. Comments are placed by that.
+    derivation: Any = None
     #: The functions that are defined inside a named function.
     nested: tuple[Function, ...] = ()
     #: Those of its module's `omissions` that lie in it.
@@ -80,6 +86,11 @@ class Function(Node):
     def body(self) -> Block:
         """The entry block. A declaration has none."""
         return self.regions[0].entry
+
+    @property
+    def inputs(self) -> tuple[Value, ...]:
+        """Its arguments, and the sizes that the launch of a kernel passes."""
+        return self.arguments + values_among(self.launch_sizes)
 
     @property
     def label(self) -> str:
@@ -141,9 +152,29 @@ class Call(Node):
         super().__init__("func.call", tuple(operands))
         self.symbol = symbol
 
+    @property
+    def arguments(self) -> tuple[Value, ...]:
+        """What it passes to the arguments of its callee."""
+        return self.operands
+
     def _retarget(self, counterparts: Counterparts) -> None:
         super()._retarget(counterparts)
         self.callee = counterparts.get(self.callee, self.callee)
+
+
+class KernelCall(Call):
+    """The launch of a GPU kernel. It also passes `sizes`, those of the grid and then of a block."""
+
+    sizes = OperandField[tuple[Value, ...]](())
+
+    def __init__(self, symbol: str, arguments: Sequence[Value], sizes: Sequence[Value]) -> None:
+        super().__init__(symbol, arguments)
+        self._count = len(arguments)
+        self.sizes = tuple(sizes)
+
+    @property
+    def arguments(self) -> tuple[Value, ...]:
+        return self.operands[: self._count]
 
 
 class Omission(NamedTuple):

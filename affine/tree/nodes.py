@@ -196,6 +196,9 @@ class Node(TreeObject):
 class Forward(Node):
     """Gives values other names: each of its results is the operand at the same position."""
 
+    #: Whether the source has no such op, and goes on using the old names.
+    is_implicit = False
+
     def __init__(self, operands: Sequence[Value], results: Sequence[Value]) -> None:
         super().__init__("polyregion.forward", tuple(operands))
         self.define(*results)

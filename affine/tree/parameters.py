@@ -58,7 +58,7 @@ def plain_name(name: str, taken: Container[str] = ()) -> str:
 def parameters(function: Function) -> tuple[Parameter, ...]:
     """The parameters of a function, in the order of their declaration."""
     wanted: list[tuple[Value, int | None]] = []
-    for argument in function.arguments:
+    for argument in function.inputs:
         type = argument.type
         if isinstance(type, ScalarType) and type.is_integer:
             wanted.append((argument, None))

@@ -112,3 +112,17 @@ class Linearize(Node):
     def splits(self) -> bool:
         """Whether it delinearizes its one index."""
         return self.name == "affine.delinearize_index"
+
+
+class Extract(Node):
+    """`vector.extract`: the lane or the smaller vector at `position` along the first axes of `vector`."""
+
+    position = OperandField[tuple[Index, ...]](())
+
+    def __init__(self, vector: Value, position: Sequence[Index]) -> None:
+        super().__init__("vector.extract", (vector,))
+        self.position = tuple(position)
+
+    @property
+    def vector(self) -> Value:
+        return self.operands[0]

@@ -86,6 +86,7 @@ class Threads(Enum):
     NONE = auto()
     TEAM = auto()  # Each thread of a team runs them: `omp.parallel`.
     WORKSHARING = auto()  # The threads share out the iterations of the loop in it: `omp.wsloop`.
+    GRID = auto()  # The blocks or threads of a GPU. Without barriers, they are as any parallel loop.
     OTHER = auto()  # `async.execute`.
 
 

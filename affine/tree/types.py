@@ -161,6 +161,13 @@ class MemRefType:
         rows = zip(self.shape, self.strides_and_offset()[0], dense, strict=True)
         return all(size == 1 or (stride is not None and stride == wanted) for size, stride, wanted in rows)
 
+    @property
+    def is_row_major(self) -> bool:
+        """Whether its layout is the identity, or says the same, as `strided<[1]>` does."""
+        if self.layout is None:
+            return True
+        return self.is_strided and self.is_contiguous and self.strides_and_offset()[1] == 0
+
     def __str__(self) -> str:
         sizes = "*x" if self.shape is None else "".join(f"{size_text(size)}x" for size in self.shape)
         layout = f"affine_map<{self.layout}>" if isinstance(self.layout, AffineMap) else self.layout

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from .nodes import Node
 from .operands import OperandField
-from .types import MemRefType
+from .types import MemRefType, VectorType
 from .values import Index, Value
 
 
@@ -130,3 +130,14 @@ class StridedMetadata(View):
 
     def __init__(self, base: Value) -> None:
         super().__init__("memref.extract_strided_metadata", base)
+
+
+class TypeCast(View):
+    """`vector.type_cast`: the same lanes, with more or fewer of their axes in the element's vector type."""
+
+
+def lanes_shape(type: MemRefType) -> tuple[int | None, ...] | None:
+    """The shape of a memref and then that of its elements."""
+    if type.shape is None:
+        return None
+    return (*type.shape, *type.element.shape) if isinstance(type.element, VectorType) else type.shape

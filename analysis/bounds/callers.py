@@ -5,10 +5,11 @@ from __future__ import annotations
 from polyregion.affine.tree import Call, Function, Module
 
 from .checks import Check
+from .outcomes import Verdict
 
 
 def cleared_by_callers(module: Module, checked: dict[Function, list[Check]]) -> set[Function]:
-    """Private functions that are called, and only by calls that meet their preconditions.
+    """Private functions and kernels that are called, and only by calls that meet their preconditions.
 
     A call meets them if it is proved to, or if it fails only where its own cleared function would.
     """
@@ -25,7 +26,8 @@ def cleared_by_callers(module: Module, checked: dict[Function, list[Check]]) -> 
     #: For each candidate, the callers that have to be cleared first.
     waiting: dict[Function, set[Function]] = {}
     for callee, found in calls.items():
-        if callee.visibility != "private" or callee.is_referenced or callee in called_unseen:
+        is_private = callee.visibility == "private" or bool(callee.launch_sizes)
+        if not is_private or callee.is_referenced or callee in called_unseen:
             continue
         unproved = [check for check in found if not check.meets_precondition]
         if all(check.outcome.can_fail for check in unproved):
@@ -35,3 +37,14 @@ def cleared_by_callers(module: Module, checked: dict[Function, list[Check]]) -> 
         cleared |= ready
         waiting = {callee: callers for callee, callers in waiting.items() if callee not in ready}
     return cleared
+
+
+def proved_by_launches(cleared: set[Function], checked: dict[Function, list[Check]]) -> set[Function]:
+    """Those of the `cleared` kernels whose launches are all safe, so that even their unknown checks are."""
+    kernels = {function for function in cleared if function.launch_sizes}
+    calls = (
+        check for checks in checked.values() for check in checks if kernels and isinstance(check.node, Call)
+    )
+    return kernels - {
+        getattr(check.node, "callee", None) for check in calls if check.verdict is not Verdict.SAFE
+    }

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 
-from polyregion.affine.tree import Value, View
+from polyregion.affine.passes.lowering import lower
+from polyregion.affine.tree import Node, Value, View
 from polyregion.affine.tree.flow import incoming
 
 from ..model.model import Model
@@ -18,22 +19,23 @@ from .outcomes import Verdict, unknown
 
 def doubt_handed_views(model: Model, checks: Sequence[Check]) -> None:
     """Make `unknown` what would otherwise rest on a view that may leave its base."""
-    faulty = {
-        check.node for check in checks if isinstance(check.node, View) and check.verdict is not Verdict.SAFE
-    }
+    lowering = lower(model.function)
+    views = (check for check in checks if isinstance(check.node, View))
+    faulty = {lowering.lowered(check.node) for check in views if check.verdict is not Verdict.SAFE}
     if not faulty:
         return
-    phis = incoming(model.function)
+    phis = incoming(lowering.function)
     for check in checks:
         if check.verdict in (Verdict.SAFE, Verdict.CONDITIONAL):
             buffers = (model.buffers[value] for value in check.node.operands if value in model.buffers)
-            handed = [buffer.allocation.value for buffer in buffers if buffer.allocation.value in phis]
+            origins = (lowering.lowered(buffer.allocation.value) for buffer in buffers)
+            handed = [value for value in origins if value in phis]
             if view := _faulty_source(handed, phis, faulty):
                 check.outcome = unknown(f"{handed[0]} may come from {describe(view)}, which is not safe")
 
 
 def _faulty_source(
-    values: Iterable[Value], phis: Mapping[Value, Sequence[Value]], faulty: Container[View]
+    values: Iterable[Value], phis: Mapping[Value, Sequence[Value]], faulty: Container[Node]
 ) -> View | None:
     pending, seen = list(values), set[Value]()
     while pending:

@@ -20,6 +20,7 @@ from polyregion.affine.tree import (
     accesses_of,
 )
 from polyregion.affine.tree.sizes import Agreement
+from polyregion.affine.tree.views import TypeCast
 
 from ..model.accesses import AccessFunction, whole
 from ..model.buffers import Buffer
@@ -193,7 +194,7 @@ def _of_view(model: Model, op: View) -> Iterator[Obligation]:
         claim, shape = view.claims[-1], view.shape or ()
         first = [ZERO] * len(shape)
         yield Obligation(Limit.LAYOUT, op.base, base, claim.holds, first, shape, other_shape=claim.actual)
-    if isinstance(op, ReinterpretCast | ByteView | Reshape):
+    if isinstance(op, ReinterpretCast | ByteView | Reshape | TypeCast):
         yield from whole_in_allocation(op.base, view)
     elif isinstance(op, Subview) and op.wraps:
         yield _numpy_subscripts(op.base, base, list(map(model.term, op.offsets)), op.dropped)

@@ -50,6 +50,8 @@ class Conflicts:
         allocation = source.allocation
         is_same = allocation is not None and allocation is sink.allocation
         key = self._shift_key(source, sink) if is_same else (_domain_key(source), _domain_key(sink))
+        if _are_swapped(source, sink):
+            key = source, sink
         found = self._found.get(key)
         if found is None:
             found = self._found[key] = (
@@ -114,6 +116,8 @@ class Conflicts:
         both_happen = _both_happen(source, sink)
         meetings: dict[Coordinates, _Meeting] = {}
         for position in self._positions(common):
+            if source.allocation and position >= len(source.allocation.levels) and _are_swapped(source, sink):
+                continue
             # Outside the levels at which a memref is defined, each execution has another one.
             is_another = position < renewed
             if is_another and is_stable(source):
@@ -133,6 +137,10 @@ class Conflicts:
 
 def _both_happen(source: Effect, sink: Effect) -> bool:
     return all(end.is_must_access and not end.scope.unknown_guards for end in (source, sink))
+
+
+def _are_swapped(source: Effect, sink: Effect) -> bool:
+    return sink.allocation is not None and sink.allocation.value in source.apart_from
 
 
 def _are_apart(source: Effect, sink: Effect) -> bool:

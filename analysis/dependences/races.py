@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from polyregion.affine import Access, Function, Node
 from polyregion.affine.tree import Grid, LoopOp, Unreduced
+from polyregion.affine.tree.coverage import is_in_checked_launch
+from polyregion.affine.tree.semantics import Threads, semantics
 
 from ..model import model_of
 from ..model.assumptions import Assumption
@@ -51,8 +53,10 @@ class Race(NamedTuple):
 
 
 def is_claimed_parallel(op: Node) -> bool:
-    """Threads of a GPU are left out: barriers order them in ways that the model does not see."""
-    return isinstance(op, LoopOp) and op.is_parallel and not isinstance(op, Grid)
+    """The threads of a GPU count only without barriers, which order them in ways that are not modelled."""
+    if isinstance(op, Grid):
+        return is_in_checked_launch(op)
+    return isinstance(op, LoopOp) and op.is_parallel
 
 
 def unreduced_values(model: Model) -> Iterator[tuple[LoopOp, Unreduced]]:
@@ -104,8 +108,9 @@ class _Nest:
         for source, sink in pairs:
             if not (source.is_atomic and sink.is_atomic):
                 for conflict in self.conflicts.between(source, sink):
-                    if conflict.is_carried:
-                        yield Collision(source.node.loops[conflict.depth - 1], source, sink, conflict)
+                    loop = source.node.loops[conflict.depth - 1] if conflict.is_carried else None
+                    if loop and not (_is_private(source, loop.op) or _is_private(sink, loop.op)):
+                        yield Collision(loop, source, sink, conflict)
 
     def _of_accesses(self) -> dict[Node, Race]:
         accesses = [effect for effect in self.effects if effect.is_must_access]
@@ -179,11 +184,25 @@ class _Nest:
 
         def may_precede(first: Node, second: Node) -> bool:
             repeats = schedule.common(first, second)[-1].level.op is not loop.op
-            return repeats or schedule.rank(first) <= schedule.rank(second)
+            return repeats or second in first.ancestors() or schedule.rank(first) <= schedule.rank(second)
 
         if not any(may_precede(op, end) for op in barriers for end in ends):
             return None
         return next((op for op in barriers for end in ends if may_precede(end, op)), None)
+
+
+def _is_private(effect: Effect, loop: Node) -> bool:
+    """Whether each thread that shares out a loop has its own memory, which it allocates or gets as a copy."""
+    allocation = effect.allocation
+    if allocation is None or (owner := allocation.value.owner) is None:
+        return False
+    for outer in loop.ancestors():
+        threads = semantics(outer).threads
+        if threads in (Threads.TEAM, Threads.WORKSHARING) and owner is outer:
+            return True
+        if threads is Threads.TEAM:
+            return allocation.is_fresh and outer in owner.ancestors()
+    return False
 
 
 def _pairs(among: Sequence[Effect]) -> Iterator[tuple[Effect, Effect]]:

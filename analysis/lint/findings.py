@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 from polyregion.affine.tree import Access, Function, Module, Node, Subview
 from polyregion.affine.tree.spans import header_span
 
-from ..bounds.callers import cleared_by_callers
+from ..bounds.callers import cleared_by_callers, proved_by_launches
 from ..bounds.checker import Checker
 from ..bounds.checks import Check
 from ..bounds.outcomes import SAFE, Verdict
@@ -93,17 +93,19 @@ class _Linter:
         self.suppressions = Suppressions(module.source)
         self.report = FileReport.on(module)
         self._problems: dict[Finding, _Problem] = {}
+        self._raced: set[tuple[str, int]] = set()
         self._dumps = Dumps() if any(part.dump for part in module.parts) else None
 
     def identify(self) -> None:
         report = self.report
         checked = self._check_functions()
         cleared = cleared_by_callers(self.module, checked)
+        proved = proved_by_launches(cleared, checked)
         for function, checks in checked.items():
             self._tally(function, checks)
             problems = [
                 *self._wraps(checks),
-                *self._bounds_problems(function, checks, function in cleared),
+                *self._bounds_problems(function, checks, function in cleared, function in proved),
                 *self._races(function),
             ]
             if self._dumps:
@@ -162,13 +164,13 @@ class _Linter:
         return True
 
     def _bounds_problems(
-        self, function: Function, checks: list[Check], is_cleared: bool
+        self, function: Function, checks: list[Check], is_cleared: bool, is_proved: bool
     ) -> Iterator[_Problem]:
         conditional = []
         for check in [check for check in checks if check.outcome is not SAFE]:
             verdict, op = check.verdict, check.node
             rule = verdict.value
-            if is_cleared and verdict is not Verdict.UNKNOWN:
+            if is_proved or (is_cleared and verdict is not Verdict.UNKNOWN):
                 self.report.counts["cleared"] += 1
             elif not self._is_wanted(rule, op):
                 continue
@@ -210,7 +212,10 @@ class _Linter:
     def _races(self, function: Function) -> Iterator[_Problem]:
         model, options = self.checker.model(function), self.options
         for race in race_problems(model, options.rules, options.may_alias, self.checker.assumptions):
-            if self._is_wanted(race.rule, race.op, *race.related):
+            # A copy of an op is met again for each launch of its kernel.
+            is_repeat = race.op.function.derivation and (race.rule, race.op.start) in self._raced
+            self._raced.add((race.rule, race.op.start))
+            if not is_repeat and self._is_wanted(race.rule, race.op, *race.related):
                 yield _Problem(race.rule, race.op, race.explain, signature=race.signature)
 
     def _add_finding(self, function: Function, problem: _Problem) -> None:

@@ -6,9 +6,12 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from polyregion.affine.passes.lowering import with_inlined_launches
 from polyregion.affine.tree import LoopOp, Node
+from polyregion.affine.tree.functions import KernelCall
 
 from ..dependences.nest_races import nest_races
+from ..model import model_of
 from ..model.assumptions import Assumption
 from ..model.model import Model
 from .nest_races import explain_nest_race
@@ -37,6 +40,17 @@ def race_problems(
         yield RaceProblem(
             rule, own.write.op, [own.op, own.rival.op], partial(explain_nest_race, own), own.loop
         )
+    yield from _of_parallel_loops(model, may_alias, assumptions)
+    if any(isinstance(op, KernelCall) for op in model.checked):
+        # Whether the threads of a kernel race depends on the sizes and the arguments of its launch.
+        launching = with_inlined_launches(model.function)
+        if launching is not model.function:
+            yield from _of_parallel_loops(model_of(launching, assumptions), may_alias, assumptions)
+
+
+def _of_parallel_loops(
+    model: Model, may_alias: bool, assumptions: Sequence[Assumption]
+) -> Iterator[RaceProblem]:
     if not any(isinstance(op, LoopOp) and op.is_parallel for op in model.inner_levels):
         return
     # Most files have no parallel loop.

@@ -24,7 +24,7 @@ from polyregion.affine.tree import (
     globals_beside,
 )
 from polyregion.affine.tree.cache import per_function
-from polyregion.affine.tree.calls import body_of, returns_to
+from polyregion.affine.tree.calls import body_of, passed_values, returns_to
 from polyregion.affine.tree.flow import handovers
 from polyregion.affine.tree.rewriting import defined_by
 from polyregion.affine.tree.semantics import Control, Effects, RegionFlow, Results, Semantics, semantics
@@ -123,7 +123,7 @@ class Aliases:
 
     def _connect_call(self, op: Node, callee: Function) -> None:
         """What the callee lets escape does, and each result is what the callee returns."""
-        inside, passed = aliases_of(callee, False), dict(zip(callee.arguments, op.operands, strict=True))
+        inside, passed = aliases_of(callee, False), passed_values(op, callee)
         for argument, operand in passed.items():
             if argument in inside.escapes or not isinstance(argument.type, MemRefType):
                 self._leak(op, [operand])

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from polyregion.affine.tree import Index, Node, Value
+from polyregion.affine.tree import Call, Index, Node, Value
+from polyregion.affine.tree.calls import passed_values
+from polyregion.affine.tree.functions import KernelCall
 from polyregion.affine.tree.types import ShapedType
 
 from ..presburger.terms import Term
@@ -22,12 +24,20 @@ class Caller(Protocol):
 
 def passed_terms(caller: Caller, op: Node, callee: Model) -> dict[str, Term] | None:
     """The caller's term for each of the callee's parameters by name, or None if the arguments do not fit."""
-    formal = callee.function.arguments
-    if len(formal) != len(op.operands):
+    function = callee.function
+    if not isinstance(op, Call) or len(function.arguments) != len(op.arguments):
         return None
-    actual = dict(zip(formal, op.operands, strict=True))
+    actual = passed_values(op, function)
     if not all(_fits(caller, passed, declared) for declared, passed in actual.items()):
         return None
+    sizes = op.sizes if isinstance(op, KernelCall) else ()
+    if len(sizes) != len(function.launch_sizes):
+        return None
+    for declared, size in zip(function.launch_sizes, sizes, strict=True):
+        if isinstance(declared, Value):
+            actual[declared] = size
+        elif declared not in (None, caller.term(size).value):
+            return None
     terms = {}
     for parameter in callee.parameters:
         passed = actual[parameter.argument]

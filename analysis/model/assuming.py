@@ -22,22 +22,27 @@ from .walk import is_on_parameters
 def install(builder: ModelBuilder, given: Iterable[Assumption]) -> None:
     """Arrange for each assumption on the function to take effect once the walk knows its values."""
     function = builder.function
-    arguments = {argument.name: argument for argument in function.arguments}
+    arguments = {argument.name: argument for argument in function.inputs}
     for assumption in given:
         hook = partial(_assume, builder, assumption, arguments, True)
         builder.hooks.setdefault(function.body, []).append(hook)
-    written = builder.lowering.written
+    lowerings = [builder.lowering]
+    while lowerings[0].written.derivation:
+        lowerings.insert(0, lowerings[0].written.derivation)
+    written = lowerings[0].written
     for directive in _comments_in(written):
         assumption = Assumption(directive.text, written.source, directive.start)
         path = _blocks_around(written, directive.start)
-        block, visible = path[-1], {value.name: value for value in written.arguments}
+        block, visible = path[-1], {value.name: value for value in written.inputs}
         visible |= _visible(path, directive.start)
         for value in (value for op in block.ops for value in op.results):
             visible.setdefault(value.name, value)
         named = {visible[name] for name in assumption.names if name in visible}
         results = (value for op in reversed(block.ops) for value in op.results if value in named)
-        anchor, values = builder.lowering.place_after(next(results, block), visible)
-        hook = partial(_assume, builder, assumption, values, block is written.body)
+        anchor: Value | Block | Node = next(results, block)
+        for lowering in lowerings:
+            anchor, visible = lowering.place_after(anchor, visible)
+        hook = partial(_assume, builder, assumption, visible, block is written.body)
         builder.hooks.setdefault(anchor, []).append(hook)
 
 

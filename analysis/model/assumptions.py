@@ -90,7 +90,7 @@ class Assumption:
         """Whether an assumption that is not a comment is about this function's arguments."""
         if self.function is not None:
             return self.function == function.name
-        return set(self.names) <= {argument.name for argument in function.arguments}
+        return set(self.names) <= {argument.name for argument in function.inputs}
 
     def condition(self, builder: ModelBuilder, values: dict[str, Value]) -> Condition:
         def value(node: ast.expr) -> Value:

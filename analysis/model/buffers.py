@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -33,6 +33,8 @@ class Allocation:
     is_fresh: bool = False
     #: Whether it is a tensor that the iterations of a parallel loop write to in place.
     is_shared: bool = False
+    #: If a loop hands it round with others: the values that it carries them in, and what each starts as.
+    rotation: Mapping[Value, Value] | None = None
 
     @property
     def name(self) -> str:

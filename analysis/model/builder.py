@@ -190,7 +190,10 @@ class ModelBuilder:
     def _declare(self, parameter: Parameter) -> Variable:
         argument = self.lowering.lowered(parameter.argument)
         if parameter.dimension is None:
-            variable = Variable(Role.PARAMETER, *integer_range(argument.type), parameter.name, str(parameter))
+            low, high = integer_range(argument.type)
+            if argument in self.function.launch_sizes:
+                low = 1
+            variable = Variable(Role.PARAMETER, low, high, parameter.name, str(parameter))
             self.terms[argument] = variable.term
         else:
             variable = Variable(Role.PARAMETER, 0, inf, parameter.name, str(parameter))

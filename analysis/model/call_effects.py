@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from polyregion.affine.tree import Constant, Global, Node, Value
+from polyregion.affine.tree.calls import passed_values
 from polyregion.affine.tree.types import MemRefType
 
 from ..presburger import sets
@@ -114,7 +115,7 @@ class CallEffects:
     def of(self, op: Node, summary: Summary) -> Iterator[Effect]:
         """All but those on memory outside."""
         model, scope, callee = self.model, self.model.scopes[op], summary.model
-        passed = dict(zip(callee.function.arguments, op.operands, strict=True))
+        passed = passed_values(op, callee.function)
         terms = passed_terms(model, op, callee)
         arguments: dict[Atom, Term] = {callee.variables[name]: term for name, term in (terms or {}).items()}
         for use, touched in summary.uses.items():

@@ -80,8 +80,7 @@ def bind_counted(builder: ModelBuilder, counter: Counter, induction: Induction) 
         ends = (induction.first, induction.term)
         _bind_position(builder, counter.carried, counter.init, *(ends if induction.sign > 0 else ends[::-1]))
     else:
-        done = floordiv((induction.term - induction.first) * induction.sign, _stride(induction))
-        _bind_after(builder, counter.carried, counter.init, counter.step, done)
+        _bind_after(builder, counter.carried, counter.init, counter.step, iterations_done(induction))
 
 
 def bind_counted_result(builder: ModelBuilder, op: LoopOp, counter: Counter, induction: Induction) -> None:
@@ -94,9 +93,17 @@ def bind_counted_result(builder: ModelBuilder, op: LoopOp, counter: Counter, ind
         return
     if any(isinstance(e, Exit) and e.target is op and e.kind is ExitKind.BREAK for e in op.walk()):
         step = hull([step, UNCHANGED])  # The iterations that a break leaves out change nothing.
-    _bind_after(
-        builder, counter.result, counter.init, step, maximum([ZERO, ceildiv(end - low, _stride(induction))])
-    )
+    _bind_after(builder, counter.result, counter.init, step, trip_count(induction))
+
+
+def iterations_done(induction: Induction) -> Term:
+    """How many came before the present one."""
+    return floordiv((induction.term - induction.first) * induction.sign, _stride(induction))
+
+
+def trip_count(induction: Induction) -> Term:
+    distance = minimum(induction.uppers) - maximum(induction.lowers)
+    return maximum([ZERO, ceildiv(distance, _stride(induction))])
 
 
 def _stride(induction: Induction) -> Term | int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -33,6 +33,8 @@ class Effect:
     stored: Value | None = None
     #: Where the allocation's own layout puts different subscripts at one address, what gives that address.
     overlapping_layout: Buffer | None = None
+    #: The memrefs that a loop swaps with its own, and that are other memory in each iteration of that loop.
+    apart_from: Collection[Value] = ()
     #: Whether it stands for all that an op with unknown effects may reach by itself.
     is_unknown: bool = False
     #: If so, the first memref that the op is given.

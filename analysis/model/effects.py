@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from polyregion.affine.tree import Access, Function, Node, OperandAccess, accesses_of
+from polyregion.affine.tree import Access, Function, Node, OperandAccess, Value, accesses_of
 from polyregion.affine.tree.cache import per_function
 from polyregion.affine.tree.payloads import stored_by
 from polyregion.affine.tree.semantics import Effects, semantics
@@ -16,6 +16,7 @@ from . import model_of
 from .accesses import whole
 from .aliases import Aliases, Memory, Storage, aliases_of
 from .assumptions import AssumptionError
+from .buffers import Allocation
 from .call_effects import CallEffects, Summary, summarize
 from .callees import has_unknown_effects, summarized_callee
 from .effect import Effect
@@ -43,7 +44,19 @@ def uses(model: Model, may_alias: bool = False) -> list[Effect]:
     for effect in found:
         if effect.allocation:
             effect.overlapping_layout = layouts[effect.allocation]
+            effect.apart_from = _swapped_with(effect.allocation, aliases)
     return found
+
+
+def _swapped_with(allocation: Allocation, aliases: Aliases) -> Collection[Value]:
+    """The others of its rotation, if no two of them start as the same memory."""
+    if allocation.rotation is None:
+        return ()
+    starts = [aliases.storages(init) for init in allocation.rotation.values()]
+    every = [storage for storages in starts for storage in storages]
+    if not all(starts) or len(set(every)) < len(every):
+        return ()
+    return allocation.rotation.keys() - {allocation.value}
 
 
 def without_subsumed(found: Sequence[Effect]) -> list[Effect]:

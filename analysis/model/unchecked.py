@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from polyregion.affine.text.source import Location, Source
 from polyregion.affine.tree import Call, Function, Module, Node, Omission
-from polyregion.affine.tree.coverage import Gap, has_unchecked_threads, memory_gap
+from polyregion.affine.tree.coverage import Gap, has_unchecked_threads, is_unchecked_kernel, memory_gap
+from polyregion.affine.tree.spans import header_span
 
 from . import model_of
 from .assumptions import Assumption, AssumptionError
@@ -83,6 +84,9 @@ def _entries(model: Model) -> Iterator[Unchecked]:
     for op in model.scopes:
         if op.regions and has_unchecked_threads(op):
             yield _of_op(op, Gap.PARALLEL)
+    if is_unchecked_kernel(kernel := model.function):
+        message = f"{kernel.label} {_WHAT_IT_DOES[Gap.PARALLEL]}"
+        yield Unchecked(Gap.PARALLEL, message, kernel.source, *header_span(kernel), kernel.name, kernel)
     for omission in model.function.omissions:
         yield _of_omission(model.function.source, omission)
 

@@ -145,7 +145,7 @@ def _generic_function(p: Parser, op: Node) -> Node:
     if entry:
         arguments = entry.arguments[: len(arguments)]
     function = Function(str(op.attributes["sym_name"]), arguments, signature.results, op.name)
-    function.attributes = {**op.attributes, "kernel": "gpu.kernel" in op.attributes}
+    function.attributes = {**op.attributes, "kernel": bool(op.attributes.keys() & {"gpu.kernel", "kernel"})}
     if op.name == "func.func":
         visibility = op.attributes.get("sym_visibility")
         function.header = Header(keywords=(str(visibility),) if visibility else ())

@@ -14,20 +14,16 @@ from ...tree import (
     Index,
     LoopOp,
     Node,
-    Range,
     Region,
     Value,
-    ValueMap,
 )
 from ...tree.control import Launch
+from ...tree.grids import AXES, QUERIES, asked_by, grid_ranges, id_name, resolve_queries
 from ...tree.types import INDEX
 from ..parser import Parser
 from ..printer import Printer, prints
 from ..registry import custom, enumerator, generic, integers, returning
 from .allocations import with_sizes
-
-AXES = ("x", "y", "z")
-QUERIES = ("gpu.block_id", "gpu.thread_id", "gpu.grid_dim", "gpu.block_dim", "gpu.global_id")
 
 
 def new_query(name: str, axis: object, upper_bound: object) -> Node:
@@ -59,10 +55,6 @@ def _print_query(p: Printer, op: Node) -> str:
     return text + p.attributes(op)
 
 
-def grid_ranges(ids: Sequence[Value], sizes: Sequence[Index]) -> list[Range]:
-    return [Range(iv, ValueMap.of(0), ValueMap.of(size)) for iv, size in zip(ids, sizes, strict=True)]
-
-
 def nest(
     p: Parser,
     place: Node,
@@ -89,24 +81,6 @@ def nest(
     blocks.adopt(Region([outer], body.start, body.end))
 
 
-def resolve_queries(threads: LoopOp, ids: Sequence[Index | None], sizes: Sequence[Index | None]) -> None:
-    """`ids` and `sizes` are those of the blocks and then of the threads."""
-    for op in threads.walk():
-        if not isinstance(op, GridQuery) or op.resolved or op.name not in QUERIES:
-            continue
-        block = AXES.index(op.attributes["dimension"])
-        thread = block + len(AXES)
-        answer = {
-            "gpu.block_id": (ids[block],),
-            "gpu.thread_id": (ids[thread],),
-            "gpu.grid_dim": (sizes[block],),
-            "gpu.block_dim": (sizes[thread],),
-            "gpu.global_id": (ids[block], sizes[thread], ids[thread]),
-        }[op.name]
-        if None not in answer:
-            op.resolved = tuple(part for part in answer if part is not None)
-
-
 def wrap_kernel(p: Parser, function: Function, num_workgroup_buffers: int) -> None:
     """Give a kernel its loops, as far as its sizes are known, and its attributed buffers."""
     attributes, body = function.attributes, function.regions[0]
@@ -115,30 +89,33 @@ def wrap_kernel(p: Parser, function: Function, num_workgroup_buffers: int) -> No
         attributes.get(f"known_{kind}_size") or attributes.get(f"gpu.known_{kind}_size")
         for kind in ("grid", "block")
     ]
+    extents = [integers(attribute) if attribute else [] for attribute in known]
+    if any(len(level) not in (0, len(AXES)) for level in extents):
+        raise ValueError("a known block or grid size needs 3 numbers")
+    sizes: list[Index | None] = []
+    for level in extents:
+        sizes += level or [None] * len(AXES)
+    if attributes.get("kernel") or "gpu.kernel" in attributes:
+        function.launch_sizes = _launch_sizes(function, sizes)
     if not (buffers or any(known)):
         return
-    grids, ids, sizes = [], list[Index | None](), list[Index | None]()
-    for op_name, kind, attribute in zip(
-        ("gpu.blocks", "gpu.threads"), ("block", "thread"), known, strict=True
-    ):
-        extents = integers(attribute) if attribute else []
-        if len(extents) not in (0, 3):
-            raise ValueError("a known block or grid size needs 3 numbers")
-        ivs = [Value(_id_name(function, kind, axis), INDEX) for axis in AXES[: len(extents)]]
-        grids.append(Grid(op_name, grid_ranges(ivs, extents)))
-        ids += ivs or [None] * 3
-        sizes += extents or [None] * 3
+    grids, ids = [], list[Index | None]()
+    for op_name, level in zip(("gpu.blocks", "gpu.threads"), extents, strict=True):
+        ivs = [Value(id_name(function, len(ids) + axis), INDEX) for axis in range(len(level))]
+        grids.append(Grid(op_name, grid_ranges(ivs, level)))
+        ids += ivs or [None] * len(AXES)
     nest(p, function, grids[0], grids[1], body, buffers, num_workgroup_buffers)
     resolve_queries(grids[1], ids, sizes)
     function.adopt(Region([Block(function.arguments, [grids[0]])], body.start, body.end))
 
 
-def _id_name(function: Function, kind: str, axis: str) -> str:
-    """The name that the kernel first gives to an id."""
-    queries = (op for op in function.walk() if op.name == f"gpu.{kind}_id")
-    return next(
-        (op.results[0].name for op in queries if op.attributes["dimension"] == axis), f"{kind}_{axis}"
-    )
+def _launch_sizes(kernel: Function, known: Sequence[Index | None]) -> tuple[Index | None, ...]:
+    sizes = list(known)
+    for position in {position for op in kernel.walk() for _, position in asked_by(op)}:
+        level, axis = divmod(position, len(AXES))
+        if sizes[position] is None:
+            sizes[position] = Value(f"{('grid', 'block')[level]}_dim_{AXES[axis]}", INDEX, kernel)
+    return tuple(sizes)
 
 
 class KernelBody(NamedTuple):

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from ...tree import Grid, Index, Node, Region, Value
 from ...tree.control import Launch
+from ...tree.grids import AXES, grid_ranges, resolve_queries
 from ...tree.types import INDEX, OpaqueType
 from ..parser import Parser
 from ..printer import CLAUSES, Printer, prints
 from ..registry import SEGMENT_SIZES, custom, generic, returning, segments
-from .kernels import AXES, grid_ranges, kernel_body, nest, new_query, print_attributions, resolve_queries
+from .kernels import kernel_body, nest, new_query, print_attributions
 from .loops import assignments, simple_bound
 
 #: What each three arguments of the body are, after the ids of blocks and threads.

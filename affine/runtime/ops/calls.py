@@ -10,10 +10,11 @@ from typing import Any
 from ...text.scanner import STRING, unquote
 from ...text.source import printable
 from ...tree import Call, Node
+from ...tree.functions import KernelCall
 from ...tree.types import MemRefType
 from .. import formatting, geometry
 from ..codegen import Env, Step
-from ..machine import Machine, bind, computing, runs
+from ..machine import Machine, bind, computing, runs, values
 from ..numbers import Unsupported
 from ..outcomes import LimitError
 from .accesses import Toucher
@@ -40,7 +41,12 @@ def _call(machine: Machine, op: Call) -> Step:
             raise LimitError(f"calls are nested over the limit of {MAX_CALL_DEPTH:,}", op, "calls")
         machine.calls.append((op, env))
         try:
-            bind(env, op.results, machine.call(callee, [env[operand] for operand in op.operands]))
+            arguments = [env[operand] for operand in op.arguments]
+            if isinstance(op, KernelCall):
+                machine.launch(callee, arguments, values(env, op.sizes))
+                env.update(dict.fromkeys(op.results))
+            else:
+                bind(env, op.results, machine.call(callee, arguments))
         except RecursionError:
             raise LimitError("calls and the regions in them are nested too deeply", op, "calls") from None
         finally:

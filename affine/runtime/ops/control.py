@@ -12,6 +12,7 @@ from ...tree import (
     Forward,
     Function,
     Global,
+    Grid,
     GridQuery,
     If,
     Loop,
@@ -20,6 +21,8 @@ from ...tree import (
     Value,
     ValueMap,
 )
+from ...tree.declarations import LOOP_WRAPPERS
+from ...tree.grids import AXES, asked_by
 from ...tree.nodes import Undefined
 from ...tree.types import VectorType
 from ..arithmetic import Scalar, combiner, neutral, signed
@@ -81,7 +84,7 @@ def _loop(machine: Machine, op: LoopOp) -> Step:
     combiners = [_combiner(kind, result) for kind, result in reductions]
     wraps = [signed(scalar_type(iv.type)) for iv in ivs] if op.is_unsigned else None
     # The token of an asynchronous launch is its only result, and carries nothing.
-    tokens = [None] * len(op.results) if op.name == "gpu.launch" else []
+    tokens = [None] * len(op.results) if isinstance(op, Grid) else []
 
     def general(env: Env) -> None:
         env[op] = starts or [env[init] for init in op.inits]
@@ -180,8 +183,9 @@ def _index_switch(machine: Machine, op: Node) -> Step:
     return _choosing(machine, op, lambda env: cases.get(env[op.operands[0]], 0))
 
 
-@runs("scf.execute_region", "builtin.module")
+@runs("scf.execute_region", "builtin.module", "omp.parallel", "omp.teams", *LOOP_WRAPPERS)
 def _once(machine: Machine, op: Node) -> Step:
+    """A team has one thread."""
     return _choosing(machine, op, lambda env: 0)
 
 
@@ -268,14 +272,24 @@ def _assert(machine: Machine, op: Node) -> Step:
 
 @runs(GridQuery)
 def _gpu_query(machine: Machine, op: GridQuery) -> Step:
-    if not op.resolved:
-        raise Unsupported("no launch around it gives its value")
+    asked = asked_by(op)
 
     def step(env: Env) -> None:
-        first, *rest = values(env, op.resolved)
+        if not (op.resolved or (asked and machine.thread)):
+            raise Unsupported("no launch around it gives its value")
+        first, *rest = values(env, op.resolved) or [_of_thread(machine, op, env, *part) for part in asked]
         env[op.results[0]] = first * rest[0] + rest[1] if rest else first
 
     return step
+
+
+def _of_thread(machine: Machine, op: Node, env: Env, kind: str, position: int) -> int:
+    """A kernel has loops of its own for the sizes that it declares."""
+    level, axis = divmod(position, len(AXES))
+    grids = [outer for outer in op.ancestors() if isinstance(outer, Grid)][::-1]
+    if kind == "id" and grids and grids[level].dimensions:
+        return int(env[grids[level].dimensions[axis].iv])
+    return machine.thread[kind][position]
 
 
 @runs("gpu.barrier")

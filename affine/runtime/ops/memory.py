@@ -29,12 +29,13 @@ def checked_sizes(machine: Machine, op: Node, env: Env, sizes: geometry.Point) -
 
 @runs(Alloc)
 def _alloc(machine: Machine, op: Alloc) -> Step:
-    (result,) = op.results
+    result, *tokens = op.results
     wanted, symbols = op.sizes, op.symbols
 
     def step(env: Env) -> None:
         sizes = checked_sizes(machine, op, env, values(env, wanted))
         env[result] = buffer = machine.allocate(op, result.memref_type, sizes, values(env, symbols))
+        env.update(dict.fromkeys(tokens))
         if op.name == "memref.alloca":
             machine.stack[-1].add(buffer.allocation)
         if isinstance(op, Realloc):
@@ -64,10 +65,24 @@ def _free(machine: Machine, op: Node, memref: Value, env: Env) -> None:
         allocation.free(op)
 
 
-@runs("memref.dealloc")
+@runs("memref.dealloc", "gpu.dealloc")
 def _dealloc(machine: Machine, op: Node) -> Step:
-    (memref,) = op.operands
-    return lambda env: _free(machine, op, memref, env)
+    def step(env: Env) -> None:
+        _free(machine, op, op.operands[-1], env)
+        env.update(dict.fromkeys(op.results))
+
+    return step
+
+
+@runs("gpu.memset")
+def _memset(machine: Machine, op: Node) -> Step:
+    *_, memref, value = op.operands
+
+    def step(env: Env) -> None:
+        fill(machine, op, Toucher(machine, op, memref, True, env), env[value])
+        env.update(dict.fromkeys(op.results))
+
+    return step
 
 
 @runs(GetGlobal)

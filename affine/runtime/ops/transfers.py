@@ -60,6 +60,7 @@ def _copy(machine: Machine, op: Transfer) -> Step:
     def step(env: Env) -> None:
         source, target = (Toucher.of(machine, access, env) for access in op.accesses)
         shapes = source.buffer.sizes, target.buffer.sizes
+        env.update(dict.fromkeys(op.results))
         if shapes[0] == shapes[1]:
             copy_elements(machine, op, source, target)
             return

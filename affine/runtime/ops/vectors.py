@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...tree import Node, Value
+from ...tree.scalars import Extract
+from ...tree.values import values_among
 from ..arithmetic import combiner, neutral
 from ..codegen import Env, Step
 from ..descriptor import Array
@@ -122,7 +124,10 @@ def _lane(machine: Machine, op: Node) -> Step:
     # An insertion's first operand is the value to insert.
     vector, *dynamic = op.operands[1:] if inserts else op.operands
     static: Sequence[int | None]
-    if op.name.endswith("element"):
+    if isinstance(op, Extract):
+        dynamic = list(values_among(op.position))
+        static = [item if isinstance(item, int) else None for item in op.position]
+    elif op.name.endswith("element"):
         static = [None] * len(dynamic)
     else:
         static = _bracketed(op, "static_position", "position")

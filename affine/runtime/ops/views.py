@@ -17,6 +17,7 @@ from ...tree import (
     Transpose,
     View,
 )
+from ...tree.views import TypeCast
 from .. import geometry
 from ..buffers import Buffer
 from ..codegen import Env, Step
@@ -234,3 +235,11 @@ def _metadata(machine: Machine, op: StridedMetadata) -> Step:
         bind(env, op.results, (start, source.offset, *source.sizes, *source.strides))
 
     return step
+
+
+@_view(TypeCast)
+def _type_cast(machine: Machine, op: TypeCast, source: Buffer, env: Env) -> Buffer:
+    sizes = (*source.sizes, *source.element.shape)[: op.type.rank]
+    start = source.base + source.offset * source.element.size
+    view = source.flat_view(element_of(op.type.element), start, 0, sizes, geometry.row_major(sizes))
+    return _flat(machine, op, env, view)

@@ -10,6 +10,7 @@ from typing import Any
 import islpy as isl
 
 from polyregion.affine import Function, Node
+from polyregion.affine.passes.lowering import with_recovered_loops
 from polyregion.affine.text.source import printable
 
 from ...dependences.analysis import Analysis, analysis_under
@@ -33,6 +34,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_file_arguments(parser, "dot")
     parser.add_argument("--value-based", action="store_true", help="keep only the last writer of each read")
     parser.add_argument("--include-input", action="store_true", help="also list reads after reads")
+    parser.add_argument(
+        "--recover-loops",
+        action="store_true",
+        help="take each scf.while and cycle of branches that counts for a loop",
+    )
     add_analysis_arguments(parser, with_aliasing=True)
 
 
@@ -49,6 +55,8 @@ def execute(arguments: argparse.Namespace) -> int:
 def _describe(
     arguments: argparse.Namespace, function: Function, assumptions: Sequence[Assumption]
 ) -> dict[str, Any] | str:
+    if arguments.recover_loops:
+        function = with_recovered_loops(function)
     analysis = analysis_under(function, arguments.may_alias, assumptions)
     dependences, flow = select(analysis, arguments.value_based, arguments.include_input)
     if arguments.format == "dot":

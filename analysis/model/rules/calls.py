@@ -7,9 +7,20 @@ from dataclasses import replace
 
 from polyregion.affine.tree import Call, ExitKind, Function, Node, Value
 from polyregion.affine.tree.calls import followed_callee, returns_to
+from polyregion.affine.tree.functions import KernelCall
 from polyregion.affine.tree.types import ShapedType
 
-from ...presburger.conditions import TRUE, Condition, Substitution, all_of, any_of, negation, select, truth
+from ...presburger.conditions import (
+    TRUE,
+    Condition,
+    Substitution,
+    all_of,
+    any_of,
+    at_least,
+    negation,
+    select,
+    truth,
+)
 from ...presburger.terms import Atom, Role, Term, Unknown, Variable
 from ..arguments import passed_terms
 from ..assumptions import AssumptionError
@@ -36,6 +47,8 @@ def call_rule(model_of: Callable[[Function], Model], builder: ModelBuilder, op: 
             builder.buffer(operand)
         else:
             builder.term(operand)
+    if isinstance(op, KernelCall):  # An empty grid runs nothing.
+        builder.scopes[op] = builder.scope.where(all_of(at_least(builder.term(size), 1) for size in op.sizes))
     if not any(width(result) or isinstance(result.type, ShapedType) for result in op.results):
         return ()
     callee = followed_callee(op)

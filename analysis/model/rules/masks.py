@@ -7,15 +7,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from polyregion.affine.passes.linear import original
 from polyregion.affine.tree import Access, Constant, Node, Value, Verbatim
+from polyregion.affine.tree.scalars import Extract
 from polyregion.affine.tree.semantics import semantics
 from polyregion.affine.tree.table import OpTable
 from polyregion.affine.tree.types import BOOL, VectorType
 
-from ...presburger.conditions import FALSE, TRUE, Condition, all_of, any_of, less, truth, within
+from ...presburger.conditions import FALSE, TRUE, Condition, all_of, any_of, as_term, less, truth, within
 from ...presburger.terms import Term, Unknown
 from ..buffers import linearize
-from ..builder import ModelBuilder
+from ..builder import ModelBuilder, rule
 from ..scopes import Level
 
 #: How many ops of a mask's definition are followed.
@@ -54,13 +56,14 @@ def enabled(builder: ModelBuilder, access: Access, mask: Value, position: Sequen
 
 
 def _bit(mask: Value, query: Query) -> Condition | None:
+    mask = original(mask)
     op, type = mask.owner, mask.type
     if op is None or mask not in op.results or not query.fuel:
         return None
     if not isinstance(type, VectorType) or len(type.shape) != len(query.position):
         return None
-    rule = _RULES.get(op)
-    return rule(op, type, query) if rule else None
+    follow = _RULES.get(op)
+    return follow(op, type, query) if follow else None
 
 
 def _below(sizes: Sequence[Term | int], query: Query) -> Condition | None:
@@ -83,6 +86,24 @@ def _constant_mask(op: Node, type: VectorType, query: Query) -> Condition | None
 def _broadcast(op: Node, type: VectorType, query: Query) -> Condition | None:
     is_flag = [operand.type for operand in op.operands] == [BOOL]
     return truth(query.builder.term(op.operands[0])) if is_flag else None
+
+
+@_RULES.register(Extract)
+def _part(op: Extract, type: VectorType, query: Query) -> Condition | None:
+    position = [*map(query.builder.term, op.position), *query.position]
+    if query.is_packed:
+        return None
+    return _bit(op.vector, query._replace(position=position, fuel=query.fuel - 1))
+
+
+@rule(Extract)
+def _lane(builder: ModelBuilder, op: Extract) -> None:
+    (result,) = op.results
+    if result.type != BOOL:
+        return
+    position = list(map(builder.term, op.position))
+    if bit := _bit(op.vector, Query(builder, position, is_packed=False)):
+        builder.assign(result, as_term(bit))
 
 
 def _combined(

@@ -24,7 +24,7 @@ def size_requirements(builder: ModelBuilder, memref: Value, shape: Sequence[Term
 @rule(Alloc)
 def _alloc(builder: ModelBuilder, op: Alloc) -> None:
     value, shape = op.results[0], tuple(map(builder.term, op.sizes))
-    allocation = builder.allocation(value, shape, is_dense=value.memref_type.layout is None)
+    allocation = builder.allocation(value, shape, value.memref_type.is_row_major)
     if isinstance(op, Realloc):
         builder.buffer(op.previous)
     else:
@@ -43,7 +43,7 @@ def _get_global(builder: ModelBuilder, op: GetGlobal) -> None:
     if target not in builder.globals:
         shape = builder.trusted(value).shape
         allocation = Allocation(
-            builder.lowering.as_written(value), shape, (), target.type.layout is None, declaration=target
+            builder.lowering.as_written(value), shape, (), target.type.is_row_major, declaration=target
         )
         builder.globals[target] = Buffer(allocation, shape)
     builder.buffers[value] = builder.globals[target]

@@ -8,7 +8,8 @@ from dataclasses import replace
 from polyregion.affine import tree
 from polyregion.affine.tree import View
 from polyregion.affine.tree.tensors import NewTensor
-from polyregion.affine.tree.types import ScalarType
+from polyregion.affine.tree.types import MemRefType, ScalarType, VectorType
+from polyregion.affine.tree.views import TypeCast, lanes_shape
 
 from ...presburger.terms import ONE, ZERO, Term, combination, floordiv, product
 from ..buffers import Buffer, linearize, subscripts
@@ -192,3 +193,27 @@ def _metadata(builder: ModelBuilder, op: tree.StridedMetadata) -> None:
     for result, term in zip(op.results[1:], [known[0], *shape, *known[1:]], strict=True):
         if term is not None:
             builder.assign(result, term)
+
+
+@rule(TypeCast)
+def _type_cast(builder: ModelBuilder, op: TypeCast) -> None:
+    """Its elements are not those of its base, so it counts as an allocation that shares storage with that."""
+    base, lanes = builder.buffer(op.base), lanes_shape(op.type) or ()
+    why = base.allocation.unverified_extent
+    if not base.is_contained:
+        why = f"{op.base} is a view that may leave its allocation"
+    elif not _keeps_rows(op.base.memref_type, op.type):
+        why = f"{describe(op)} changes the padding or the layout of the rows of {op.base}"
+    sizes = [*_ranked_base(builder, op), *(Term(size or 0) for size in lanes[len(base.shape or ()) :])]
+    view = _define(builder, op, builder.trusted(op.results[0], sizes[: op.type.rank], why))
+    view.is_inside_its_base = why is None
+
+
+def _keeps_rows(source: MemRefType, target: MemRefType) -> bool:
+    """The last axis of a vector is padded to a power of two, and lanes of less than a byte are packed."""
+    vectors = [type.element for type in (source, target) if isinstance(type.element, VectorType)]
+    if not (source.is_contiguous and target.is_contiguous):
+        return False
+    if len(vectors) != 1 or not vectors[0].shape:
+        return True
+    return vectors[0].shape[-1].bit_count() == 1 and getattr(vectors[0].element, "bits", 0) % 8 == 0

@@ -26,12 +26,12 @@ def loop_bounds(p, type):
     )
 
 
-def advanced(p, counter, type):
-    """The next value of something that a loop carries."""
+def advanced(p, counter, type, may_vary=True):
+    """The next value of something that a loop carries. Unless it `may_vary`, its step is a constant."""
     if p.chance(0.15):
         return p.integer(type)
     op = p.rng.choice(("addi", "addi", "addi", "subi", "muli"))
-    step = p.integer(type) if p.chance(0.15) else p.constant(p.number(type), type)
+    step = p.integer(type) if may_vary and p.chance(0.15) else p.constant(p.number(type), type)
     moved = binary(p, op, counter, step, type, overflow_flags(p))
     return p.value(f"arith.select {condition(p)}, {moved}, {counter} : {type}") if p.chance(0.3) else moved
 
@@ -77,7 +77,7 @@ def goes_on(p, counter, stop, type):
 
 def stepped(p, counter, step, type):
     if p.chance(0.2):
-        return advanced(p, counter, type)
+        return advanced(p, counter, type, may_vary=False)  # By a premise, a step in a value is positive.
     return binary(p, p.rng.choice(("addi", "addi", "addi", "subi")), counter, step, type)
 
 

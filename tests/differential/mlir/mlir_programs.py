@@ -60,7 +60,7 @@ class Program:
     def __init__(self, seed):
         self.rng, self.name = random.Random(seed), f"f{seed}"
         self.checked, self.run, self.probes = [], [], []
-        self.integers, self.memrefs = [], []
+        self.integers, self.memrefs, self.slots = [], [], []
         self.count = self.depth = self.buffers = 0
         #: Most of its arithmetic has this type, so that ops build on each other.
         self.main_type = self.rng.choice(("index", "index", "i32", "i32", "i64", "i8", "i8", "i16", "i5"))

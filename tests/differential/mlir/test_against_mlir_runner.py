@@ -6,7 +6,7 @@ witness that assumes nothing must do so. `POLYREGION_EFFORT` multiplies the numb
 
 from collections import Counter
 
-import mlir_control  # noqa: F401  Importing it registers its statements, and all the others.
+import mlir_lowered  # noqa: F401  Importing it registers its statements, and all the others.
 import pytest
 from mlir_machine import MAX_LENGTH, Run, Seen, execute
 from mlir_memory import CALLEES

@@ -23,8 +23,8 @@ Share: TypeAlias = tuple[Module, list[Function]]
 
 MIN_BYTES = 300_000
 _BYTES_PER_SHARD = 4_000_000
-#: Parts of a file, dumps of passes and directives all reach beyond one function.
-_INSEPARABLE = ("-----", "IR Dump", "polyregion:")
+#: Parts of a file, dumps of passes, directives and launches all reach beyond one function.
+_INSEPARABLE = ("-----", "IR Dump", "polyregion:", "gpu.launch_func")
 #: Stands for the text outside all spans.
 _OUTSIDE = ""
 _TRAILER = re.compile(r"( loc\([#\w]*\))?")

@@ -14,9 +14,11 @@ import islpy as isl
 
 from polyregion.affine import Location
 from polyregion.affine.tree import Access, Constant, Function, Node, Subview, Value, View
+from polyregion.affine.tree.functions import KernelCall
 
 from ..bounds.checks import Check
 from ..bounds.outcomes import Verdict
+from ..model import model_of
 from ..model.model import Model
 from ..model.unchecked import Unchecked
 from ..presburger import sets
@@ -106,6 +108,7 @@ class Dumps:
         self._has_seen_all = False
         #: Faults that left a function in this dump. A function that is new in it may have been outlined.
         self._moved: list[Fault] = []
+        self._launched: set[Function | None] = set()
 
     def new_problems(self, model: Model, checks: Sequence[Check], problems: Sequence[P]) -> list[P]:
         function = model.function
@@ -128,7 +131,12 @@ class Dumps:
             check.verdict in (Verdict.UNKNOWN, Verdict.CONDITIONAL) for check in checks
         ):
             history.faults += [old for old in gone if not any(map(old.may_become, faults.values()))]
-        self._moved += gone
+        launches = [fault for check, fault in faults.items() if isinstance(check.node, KernelCall)]
+        self._moved += gone + [old for old in earlier if any(map(old.is_still, launches))]
+        self._launched.update(check.node.callee for check in checks if isinstance(check.node, KernelCall))
+        if function in self._launched and function.part.dump:
+            # Its launches have its conditions, in the terms that they had before it was outlined.
+            return [problem for problem in fresh if problem.rule != "conditional"]
         return fresh
 
     def _history(self, function: Function) -> History:
@@ -228,6 +236,8 @@ def _views_under(op: Node) -> list[Value]:
 
 def _key(model: Model, problem: Problem) -> Hashable:
     op = problem.op
+    if op.operands and op.function.derivation:
+        model = model_of(op.function)
     return problem.rule, _root(model, op.operands[0]) if op.operands else None, problem.signature
 
 

@@ -99,8 +99,9 @@ def findings(cli):
         (PARALLEL, "out-of-bounds"),
         (RACING, "race"),
         (DYNAMIC, "conditional"),
+        (DYNAMIC.replace("for %i = 0 to %n", "parallel (%i) = (0) to (symbol(%n))"), "conditional"),
     ],
-    ids=["stencil", "view", "parallel", "racing", "dynamic"],
+    ids=["stencil", "view", "parallel", "racing", "dynamic", "dynamic and parallel"],
 )
 def test_one_fault_is_one_finding(findings, text, rule, flags):
     [found] = findings(dumped(text, flags))

@@ -48,3 +48,15 @@ def proved_by_launches(cleared: set[Function], checked: dict[Function, list[Chec
     return kernels - {
         getattr(check.node, "callee", None) for check in calls if check.verdict is not Verdict.SAFE
     }
+
+
+def met_by_callers(checked: dict[Function, list[Check]]) -> set[Function]:
+    """Functions that are called here, and only by calls that are proved to meet their preconditions."""
+    calls = [
+        (check.node.callee, check)
+        for checks in checked.values()
+        for check in checks
+        if isinstance(check.node, Call)
+    ]
+    unmet = {callee for callee, check in calls if not check.meets_precondition}
+    return {callee for callee, _ in calls if callee and callee not in unmet}

@@ -76,7 +76,10 @@ def _check_against_callee(solver: BoundsSolver, op: Call, summaries: Mapping[Fun
     meets_precondition = outcome.verdict is Verdict.SAFE
     if meets_precondition:
         outcome = _overrunning_argument(solver, op) or _undecided(summary, against) or outcome
-    check = Check(op, outcome if outcome.verdict is Verdict.SAFE else outcome._replace(failing=not_proved))
+    check = Check(
+        op,
+        outcome if outcome.verdict is Verdict.SAFE else outcome._replace(failing=not_proved, overflow=None),
+    )
     check.meets_precondition = meets_precondition
     return check
 

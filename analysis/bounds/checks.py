@@ -53,7 +53,7 @@ class Check(Displayed):
 
     @property
     def witness(self) -> Witness | None:
-        """If it can fail, an execution that does."""
+        """If it can fail, an execution that does. An `unknown` one has it if it is a `possible-overflow`."""
         return self.outcome.witness
 
     @property

@@ -98,15 +98,17 @@ class Example(NamedTuple):
     detail: Detail
 
 
-class Evidence(Protocol):
+class Explained(Protocol):
+    @property
+    def example(self) -> Example | None: ...
+
+
+class Evidence(Explained, Protocol):
     """Why an op can fail. `example` is None only if isl runs out of budget on it."""
 
     @property
     def is_certain(self) -> bool:
         """Whether it fails whatever is unknown."""
-
-    @property
-    def example(self) -> Example | None: ...
 
 
 class Recorded(NamedTuple):
@@ -124,6 +126,8 @@ class Outcome(NamedTuple):
     #: The parameter values with which it fails or, if it is unknown, outside which it provably does not.
     failing: Failing | RecordedFailing | None = None
     evidence: Evidence | None = None
+    #: If it is unknown, how some data may make it fail.
+    overflow: Explained | None = None
 
     @property
     def can_fail(self) -> bool:
@@ -148,7 +152,8 @@ class Outcome(NamedTuple):
 
     @property
     def example(self) -> Example | None:
-        return None if self.evidence is None else self.evidence.example
+        source = self.evidence or self.overflow
+        return source.example if source else None
 
     @property
     def witness(self) -> Witness | None:
@@ -160,7 +165,8 @@ class Outcome(NamedTuple):
 
     def __reduce__(self) -> tuple[Any, ...]:
         evidence = Recorded(self.is_certain, self.example) if self.can_fail else None
-        return Outcome, (self.verdict, self.reason, self.failing, evidence)
+        overflow = Recorded(False, self.example) if self.overflow else None
+        return Outcome, (self.verdict, self.reason, self.failing, evidence, overflow)
 
 
 SAFE = Outcome(Verdict.SAFE)

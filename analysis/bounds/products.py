@@ -17,6 +17,7 @@ from ..presburger.nonlinear.projection import Projection
 from ..presburger.nonlinear.slices import Slice
 from ..presburger.terms import Division
 from .counterexamples import Counterexamples
+from .data_tests import PossibleOverflow
 from .failing import Failing
 from .outcomes import Outcome, Verdict, unknown
 from .questions import Question
@@ -37,7 +38,9 @@ def unproved_outcome(question: Question) -> Outcome:
     if sample is None:
         if question.unverified:
             return unknown(question.unverified)
-        return Outcome(Verdict.UNKNOWN, doubt or _why_undecided(question), question.unproved())
+        unproved = question.unproved()
+        overflow = PossibleOverflow(question, unproved) if doubt else None
+        return Outcome(Verdict.UNKNOWN, doubt or _why_undecided(question), unproved, overflow=overflow)
     failing = Failing(question.space, question.scope, lambda: _projection(question, sample), question.fails)
     is_always = bool(doubt) or _fails_whenever_reached(question, failing)
     if question.unverified and not is_always:

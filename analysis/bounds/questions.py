@@ -60,7 +60,7 @@ class Question:
         return when_not_idle(self.space.model, self.op)
 
     @property
-    def unknowns(self) -> list[Atom]:
+    def unknowns(self) -> list[Unknown]:
         return [leaf for leaf in self.leaves if isinstance(leaf, Unknown)]
 
     @cached_property
@@ -106,18 +106,22 @@ class Question:
             return False
         return not (has_products(self.leaves | condition.leaves) and self.runs.where(condition).is_refuted)
 
+    @cached_property
+    def deciding(self) -> tuple[list[Unknown], list[Unknown]]:
+        """The unknowns that have a say in the subscripts and sizes, and those that have one in the guards."""
+        unknowns = sorted(self.unknowns, key=lambda leaf: leaf.serial)
+
+        def involved(points: isl.Set) -> list[Unknown]:
+            own = (leaf for leaf in self.leaves if sets.involves(points, leaf.name))
+            factors = {inner for leaf in own for inner in _factors(leaf)}
+            return [leaf for leaf in unknowns if leaf in factors]
+
+        return (involved(self.breaking), involved(self._domain.runs)) if unknowns else ([], [])
+
     def doubt(self) -> str:
-        """The unknowns that have a say. Those in the subscripts are blamed before those in the guards."""
-        unknowns = self.unknowns
-        if not unknowns:
-            return reasons((), self.unknown_guards)
-        deciding, guarding = (
-            {inner for leaf in self.leaves if sets.involves(points, leaf.name) for inner in _factors(leaf)}
-            for points in (self.breaking, self._domain.runs)
-        )
-        return reasons(deciding.intersection(unknowns)) or reasons(
-            guarding.intersection(unknowns), self.unknown_guards
-        )
+        """Why it is unknown. The subscripts are blamed before the guards."""
+        in_subscripts, in_guards = self.deciding
+        return reasons(in_subscripts) or reasons(in_guards, self.unknown_guards)
 
     @cached_property
     def runs(self) -> Executions:

@@ -25,6 +25,7 @@ from ..presburger.conditions import all_of, negation
 from ..presburger.terms import Atom, is_undefined
 from . import products
 from .counterexamples import Counterexamples
+from .data_tests import PossibleOverflow
 from .failing import Failing
 from .obligations import Obligation
 from .outcomes import SAFE, Outcome, Verdict, unknown
@@ -86,7 +87,8 @@ class BoundsSolver:
             if question.unverified:
                 return unknown(question.unverified)
             reason = question.doubt() or reasons(question.unknowns)
-            return Outcome(Verdict.UNKNOWN, reason, question.unproved() if requirements else failing)
+            unproved = question.unproved() if requirements else failing
+            return Outcome(Verdict.UNKNOWN, reason, unproved, overflow=PossibleOverflow(question, failing))
         is_always = project(runs) <= projected
         if question.unverified and not is_always:
             return unknown(question.unverified)

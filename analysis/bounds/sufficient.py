@@ -23,7 +23,7 @@ def sufficient_clauses(space: ParameterSpace, scope: Scope, failures: Sequence[C
     runs = space.executions(scope).where(*(need.condition for need in scope.requirements))
     wider = []
     for case in failures:
-        avoidable = [c for c in case.constraints if not _is_none(space, runs, [Case.of([c]).points])]
+        avoidable = [c for c in case.constraints if not is_none(space, runs, [Case.of([c]).points])]
         if not avoidable:
             return None
         wider.append(Case.of(avoidable))
@@ -44,12 +44,12 @@ def sufficient_text(space: ParameterSpace, needs: Sequence[tuple[Scope, list[Cas
                 fails = space.executions(scopes[id(case)]).where(space.membership(case.points))
                 others = [other for other in cases if other is not case]
                 near = space.about_the_same(case, others)
-                if near and _is_none(space, fails, [other.points for other in near]):
+                if near and is_none(space, fails, [other.points for other in near]):
                     cases = others
             cases = merged(cases, space.context_of(*(case.points for case in cases)))
             avoided = [case.points for case in cases]
             if any(
-                _is_none(space, space.executions(scope), avoided) for scope in dict.fromkeys(scopes.values())
+                is_none(space, space.executions(scope), avoided) for scope in dict.fromkeys(scopes.values())
             ):
                 return None
     except sets.TooHard:
@@ -57,7 +57,7 @@ def sufficient_text(space: ParameterSpace, needs: Sequence[tuple[Scope, list[Cas
     return ConditionText(space.model).none_of(cases)
 
 
-def _is_none(space: ParameterSpace, runs: Executions, avoided: Sequence[isl.Set]) -> bool:
+def is_none(space: ParameterSpace, runs: Executions, avoided: Sequence[isl.Set]) -> bool:
     """Whether none of the executions is proved to lie outside these sets of parameter values."""
     if not (has_products(runs.leaves) or any(map(space.has_products, avoided))):
         points = runs.relaxed

@@ -43,7 +43,7 @@ class Summary:
                 self._add(check)
 
     def _add(self, check: Check) -> None:
-        verdict, _, failing, evidence = check.outcome
+        verdict, failing, evidence = check.verdict, check.outcome.failing, check.outcome.evidence
         if verdict is Verdict.UNKNOWN:
             self.unknown.append(check)
         elif isinstance(failing, Failing):

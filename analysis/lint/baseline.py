@@ -17,7 +17,7 @@ from typing import TypeAlias, TypeVar
 from polyregion.affine.text.source import Source
 
 from .report import STDIN, FileReport, Finding
-from .rules import GRAVER_RULES, UNCHECKED, UsageError
+from .rules import ACCEPTED_WITH, UNCHECKED, UsageError
 
 VERSION = 1
 _FIELDS = ("path", "function", "rule", "text")
@@ -35,9 +35,9 @@ def _key(relative_path: str, finding: Finding) -> Key:
     return relative_path, finding.function or "", finding.rule, finding.identity
 
 
-def _graver_keys(key: Key) -> list[Key]:
+def _accepting_keys(key: Key) -> list[Key]:
     path, function, rule, text = key
-    return [(path, function, graver, text) for graver in GRAVER_RULES.get(rule, ())]
+    return [(path, function, other, text) for other in ACCEPTED_WITH.get(rule, ())]
 
 
 def read(path: Path) -> Counter[Key]:
@@ -82,11 +82,20 @@ def apply(path: Path, known: Counter[Key], report: FileReport) -> None:
 
     def fresh(findings: list[F]) -> list[F]:
         kept = [finding for finding in findings if not take(_key(relative, finding))]
-        kept = [finding for finding in kept if not any(map(take, _graver_keys(_key(relative, finding))))]
+        kept = [finding for finding in kept if not any(map(take, _accepting_keys(_key(relative, finding))))]
         return [finding for finding in kept if not take_earlier(finding)]
 
-    report.findings = fresh(report.findings)
+    before, report.findings = report.findings, fresh(report.findings)
+    accepted = _with_conditions(before) - _with_conditions(report.findings)
+    known_suspects = [f for f in report.findings if f.rule == "suspect" and f.function in accepted]
+    report.findings = [finding for finding in report.findings if finding not in known_suspects]
+    report.counts["baselined"] += len(known_suspects)
     report.unchecked = fresh(report.unchecked)
+
+
+def _with_conditions(findings: Sequence[Finding]) -> set[str | None]:
+    """To accept a function's condition is to accept what is suspect about it."""
+    return {finding.function for finding in findings if finding.rule == "conditional"}
 
 
 def write(path: Path, reports: Sequence[FileReport], rules: frozenset[str]) -> int:

@@ -12,7 +12,7 @@ from ..bounds.necessary import NecessaryCondition
 from ..bounds.preconditions import failing_of
 from ..bounds.sufficient import sufficient_text
 from ..model.model import Model
-from .messages import describe_failure, identity_text, subject
+from .messages import describe_failure, identity_text, shortened, subject
 from .remarks import Explanation, explain_failure, remark_at
 
 
@@ -47,8 +47,8 @@ class Contract:
         return [NecessaryCondition(self._model, failing, trusts).text for trusts in (True, False)]
 
     def _has_empty_cases(self) -> bool:
-        """A product is positive if both factors are negative, so exact clauses each end in `or n <= 0`."""
-        if not any(failing.space.has_products(failing.least) for failing in self._failing):
+        """Whether exact clauses end in such as `or n <= 0`, which only says that a loop does not run."""
+        if " or " not in self.text:
             return False
         return self._safe_if is not None and self._safe_if.count(" or ") < self.text.count(" or ")
 
@@ -58,11 +58,11 @@ class Contract:
         if self._is_exact and self.text == "false":
             message = "leaves its bounds with any arguments, though no one access always does"
         elif self._is_exact and self._has_empty_cases():
-            message = f"stays in bounds only if {self._safe_if}, empty cases aside"
+            message = f"stays in bounds only if {shortened(self._safe_if or '')}, empty cases aside"
         elif self._is_exact:
-            message = f"stays in bounds only if {self.text}"
+            message = f"stays in bounds only if {shortened(self.text)}"
         elif self._safe_if:
-            message = f"can leave its bounds, and is safe if {self._safe_if}"
+            message = f"can leave its bounds, and is safe if {shortened(self._safe_if)}"
         else:
             check = next(check for check in self._checks if not _is_exact(check))
             message = f"can leave its bounds in the {subject(check.node)} at line {check.line}"

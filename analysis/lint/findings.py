@@ -14,11 +14,13 @@ from typing import NamedTuple, TypeAlias
 from polyregion.affine.tree import Access, Function, Module, Node, Subview
 from polyregion.affine.tree.spans import header_span
 
-from ..bounds.callers import cleared_by_callers, proved_by_launches
+from ..bounds.callers import cleared_by_callers, met_by_callers, proved_by_launches
 from ..bounds.checker import Checker
 from ..bounds.checks import Check
+from ..bounds.failing import Failing
 from ..bounds.outcomes import SAFE, Verdict
 from ..bounds.preconditions import Precondition
+from ..bounds.suspicions import suspicion
 from ..bounds.wrapping import find_wrap
 from ..model.assumptions import Assumption, AssumptionError
 from ..model.unchecked import unchecked_in, unchecked_outside_functions
@@ -101,11 +103,13 @@ class _Linter:
         checked = self._check_functions()
         cleared = cleared_by_callers(self.module, checked)
         proved = proved_by_launches(cleared, checked)
+        satisfied = cleared | met_by_callers(checked)
         for function, checks in checked.items():
             self._tally(function, checks)
             problems = [
                 *self._wraps(checks),
                 *self._bounds_problems(function, checks, function in cleared, function in proved),
+                *(() if function in satisfied else self._suspects(checks)),
                 *self._races(function),
             ]
             if self._dumps:
@@ -172,6 +176,9 @@ class _Linter:
             rule = verdict.value
             if is_proved or (is_cleared and verdict is not Verdict.UNKNOWN):
                 self.report.counts["cleared"] += 1
+            elif verdict is Verdict.UNKNOWN and "possible-overflow" in self.options.rules and check.witness:
+                if self._is_wanted("possible-overflow", op):
+                    yield _Problem("possible-overflow", op, partial(remarks.explain_possible, check), [check])
             elif not self._is_wanted(rule, op):
                 continue
             elif verdict is Verdict.CONDITIONAL:
@@ -182,6 +189,18 @@ class _Linter:
                 yield _Problem(rule, op, partial(remarks.explain_failure, check), [check])
         if conditional:
             yield self._condition(function, conditional)
+
+    def _suspects(self, checks: list[Check]) -> Iterator[_Problem]:
+        """A load and a store on one line that need the same make one finding."""
+        seen = set()
+        for check in checks if "suspect" in self.options.rules else ():
+            failing = check.outcome.failing
+            if check.verdict is not Verdict.CONDITIONAL or not isinstance(failing, Failing):
+                continue
+            why = suspicion(check.node, failing)
+            if why and (check.line, failing.safe_if) not in seen and self._is_wanted("suspect", check.node):
+                seen.add((check.line, failing.safe_if))
+                yield _Problem("suspect", check.node, partial(remarks.explain_suspect, check, why), [check])
 
     def _condition(self, function: Function, conditional: list[Check]) -> _Problem:
         """The conditional checks of a function make one finding."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 
 from polyregion.affine.text.source import Source
@@ -27,6 +28,7 @@ from ..bounds.outcomes import Detail, Limit, Verdict, Witness
 
 #: How much of an op's text identifies a finding in a baseline.
 _IDENTITY_LENGTH = 1000
+_MAX_CONDITION = 300
 
 
 def subject(op: Node, memref: Value | None = None) -> str:
@@ -61,6 +63,25 @@ def _action(access: Access) -> str:
 def assignments(labels: Iterable[object], values: Iterable[int]) -> str:
     """`%i = 8, %j = 0`."""
     return ", ".join(f"{label} = {value}" for label, value in zip(labels, values, strict=True))
+
+
+def shortened(condition: str) -> str:
+    """A long condition is cut after a clause, and says how many are left."""
+    if len(condition) <= _MAX_CONDITION:
+        return condition
+    ends = [
+        found.start()
+        for found in re.finditer(" and |, or if ", condition)
+        if _is_outermost(condition, found.start())
+    ]
+    cut = max((end for end in ends if end <= _MAX_CONDITION), default=None)
+    if cut is None:
+        return f"{condition[:_MAX_CONDITION]}..."
+    return f"{condition[:cut]} ... ({sum(end >= cut for end in ends)} more)"
+
+
+def _is_outermost(text: str, position: int) -> bool:
+    return text.count("(", 0, position) == text.count(")", 0, position)
 
 
 def parameter_text(function: Function, values: Mapping[str, int], relevant: Iterable[str]) -> str:

@@ -9,8 +9,9 @@ from polyregion.affine.tree import Function, Node, View
 from polyregion.affine.tree.spans import Span, header_span
 
 from ..bounds.checks import Check
+from ..bounds.suspicions import Suspicion
 from ..bounds.wrapping import Wrap
-from .messages import assignments, culprit_span, describe_failure, subject, subscript_span
+from .messages import assignments, culprit_span, describe_failure, shortened, subject, subscript_span
 from .report import Place, Remark
 
 
@@ -38,6 +39,19 @@ def explain_failure(check: Check, is_reached: bool = False) -> Explanation:
     """This is what computes the check's witness."""
     headline, lines = describe_failure(check, is_reached)
     return Explanation(remark_at(check.node, headline, culprit_span(check), lines), _failure_notes(check))
+
+
+def explain_suspect(check: Check, why: Suspicion) -> Explanation:
+    found = explain_failure(check)
+    needs = f"it is safe if {shortened(check.safe_if)}, which" if check.safe_if else "what it needs"
+    found.remark.lines.append(f"{needs} {why}")
+    return found
+
+
+def explain_possible(check: Check) -> Explanation:
+    found = explain_failure(check)
+    found.remark.message += " for some data"
+    return found
 
 
 def _failure_notes(check: Check) -> list[Remark]:

@@ -12,7 +12,7 @@ from polyregion.affine.reading import is_notebook
 from polyregion.affine.text.source import Source
 
 from ..model.assumptions import Assumption
-from .rules import RACE_RULES, TOPICS, Severity
+from .rules import RACE_RULES, TOPICS, UNDECIDED_RULES, Severity
 
 #: The path of a report on standard input.
 STDIN = "<stdin>"
@@ -204,7 +204,7 @@ class FileReport:
 
     def undecided(self) -> list[Finding]:
         """What fails a strict run."""
-        return [*self.unchecked, *(found for found in self.findings if found.rule == "unknown")]
+        return [*self.unchecked, *(found for found in self.findings if found.rule in UNDECIDED_RULES)]
 
     def totals(self) -> Counter[str]:
         """`counts`, with the races, unchecked entries and errors that the summary also gives."""

@@ -66,6 +66,25 @@ _RULES = (
         "--assume. --verbose shows the accesses behind it, each with failing arguments.",
     ),
     Rule(
+        "suspect",
+        Severity.WARNING,
+        "An access stays in bounds only under a condition that looks like a bug.",
+        "A caller cannot meet the condition by passing large enough arrays and integers in range. It forces "
+        "two axes of one array to be equal, needs a size to be a multiple of something, caps a size that the "
+        "caller chooses, or lets a buffer that the function sized itself overflow. A function whose calls "
+        "all meet its condition is not reported.",
+        "Look for swapped axes, a missing remainder loop or a buffer of fixed size. If the condition is "
+        "meant, assert it.",
+    ),
+    Rule(
+        "possible-overflow",
+        Severity.WARNING,
+        "An access leaves its buffer for some data, however large the arguments are.",
+        "Its subscript and size are known, and only a test of data that the caller passes stands between it "
+        "and an overflow. The finding shows the iteration, and what the test would have to give there.",
+        "Guard the subscript too. If the data never passes the test there, say so with an assert.",
+    ),
+    Rule(
         "wraps-around",
         Severity.WARNING,
         "A NumPy subscript passes from negative to non-negative within a loop.",
@@ -92,7 +111,7 @@ _RULES = (
         "unknown",
         Severity.NOTE,
         "An access, view or call could be neither proved safe nor shown to fail.",
-        "The answer rests on loaded data, arithmetic that is not affine, an op that is not modelled, or more "
+        "The answer rests on loaded data, an op that is not modelled, or more "
         "work than the budget allows. The finding names the value or op. The summary counts these, and "
         "--verbose lists them.",
         "Guard the subscript, or state its range with an assert or a `polyregion: assume` comment.",
@@ -128,9 +147,15 @@ UNCHECKED = Rule(
 )
 #: All that a report can hold, a comment can name, and `explain` can describe.
 TOPICS = RULES | {UNCHECKED.name: UNCHECKED}
+UNDECIDED_RULES = ("unknown", "possible-overflow")
 RACE_RULES = ("race", "possible-race", "benign-race")
-#: A comment or a baseline that accepts a finding also accepts a milder one of its kind in the same place.
-GRAVER_RULES = {"possible-race": ("race",), "benign-race": ("race", "possible-race")}
+#: A comment or a baseline that accepts one of the rules on the right also accepts that on the left there.
+ACCEPTED_WITH = {
+    "possible-race": ("race",),
+    "benign-race": ("race", "possible-race"),
+    "suspect": ("conditional",),
+    "possible-overflow": ("unknown",),
+}
 
 
 def rule_names(texts: Iterable[str], known: Collection[str] = RULES) -> frozenset[str]:

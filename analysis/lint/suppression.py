@@ -15,7 +15,7 @@ from polyregion.affine.text.source import Source
 from polyregion.affine.tree.spans import header_end
 
 from .report import Finding, Place, Remark
-from .rules import GRAVER_RULES, RULES, TOPICS
+from .rules import ACCEPTED_WITH, RULES, TOPICS
 
 _LIST = re.compile(r"\s*\[([^\]]*)\]|\s*(?:$|--)")
 #: Stands for the rule of a comment that names none.
@@ -66,7 +66,7 @@ class Suppressions:
     def hides_line(self, rule: str, line: int) -> bool:
         """A comment that names no rule hides all findings, but not that something is unchecked."""
         for directive, named in self._by_line.get(line, ()):
-            if named in (rule, *GRAVER_RULES.get(rule, ())) or (named == _ANY_RULE and rule in RULES):
+            if named in (rule, *ACCEPTED_WITH.get(rule, ())) or (named == _ANY_RULE and rule in RULES):
                 self._unused.pop((directive, named), None)
                 return True
         return False

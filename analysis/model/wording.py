@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from polyregion.affine.text.notation import Notation
 from polyregion.affine.tree import Access, Function, LoopOp, Node, Subview, Value
 from polyregion.affine.tree.semantics import RegionFlow, semantics
-from polyregion.affine.tree.spans import subscript_spans
+from polyregion.affine.tree.spans import header_span, subscript_spans
 
 from ..presburger.terms import Atom, NonAffine, Term, Unknown, Variable
 from ..presburger.text import TermText
@@ -64,6 +64,11 @@ def subscript_text(op: Node) -> str:
         return describe(op)
     subscripts = ", ".join(" ".join(op.source.text[start:end].split()) for start, end in spans)
     return f"{op.operands[0]}[{subscripts}]"
+
+
+def source_text(op: Node) -> str:
+    """An op as it is written, on one line."""
+    return " ".join(op.source.text[slice(*header_span(op))].split())
 
 
 def reason(atom: Atom) -> str:

@@ -22,7 +22,7 @@ from ...lint.formats.colour import wants_colour
 from ...lint.formats.frame import render_json
 from ...lint.formats.github import render_annotations
 from ...lint.formats.sarif import render_sarif
-from ...lint.report import TOP, FileReport, Remark
+from ...lint.report import TOP, FileReport, Finding, Remark
 from ...lint.rules import RULES, SEVERITIES, UNCHECKED, Severity, rule_names
 from ...model.assumptions import Assumption
 from ..config import Config, find_config
@@ -30,6 +30,8 @@ from ..files import SUFFIXES, discover
 from ..scanning import scan
 from ..version import version
 from .common import add_analysis_arguments, add_config_argument, require_used
+
+_MAX_CONTRACTS = 10
 
 
 class Format(StrEnum):
@@ -131,15 +133,17 @@ def execute(arguments: argparse.Namespace) -> int:
     shows_notes = arguments.verbose or fail_on is Severity.NOTE or selects_only_notes
     options = replace(options, explained=_printed_severities(arguments, shows_notes))
 
-    reports, has_printed = [], False
+    may_fold = not arguments.verbose and fail_on.rank > RULES["conditional"].severity.rank
+    reports, printer = [], _Printer(arguments, shows_notes, may_fold and _prints_text(arguments))
     for report in _reports(arguments, config, options, sift):
         reports.append(report)
-        has_printed |= _show(arguments, report, shows_notes)
+        printer.add(report)
+    printer.flush()
     if arguments.write_baseline:
         recorded = options.rules | {UNCHECKED.name} if arguments.strict else options.rules
         written = baseline.write(arguments.write_baseline, reports, recorded)
         print(f"recorded {text.counted(written, 'finding')} in the baseline", file=sys.stderr)
-    sys.stdout.write(_ending(arguments, reports, shows_notes, has_printed))
+    sys.stdout.write(_ending(arguments, reports, shows_notes, printer))
     require_used(arguments.assume, reports)
 
     if any(report.errors for report in reports):
@@ -156,9 +160,41 @@ def _strict_failures(arguments: argparse.Namespace, reports: Sequence[FileReport
     return sum(len(report.undecided()) for report in reports)
 
 
-def _show(arguments: argparse.Namespace, report: FileReport, shows_notes: bool) -> bool:
+class _Printer:
+    """Shows each file's findings once it is known whether the contracts will be too many to list."""
+
+    def __init__(self, arguments: argparse.Namespace, shows_notes: bool, may_fold: bool) -> None:
+        self._arguments = arguments
+        self._shows_notes = shows_notes
+        self._may_fold = may_fold
+        self._waiting: list[FileReport] = []
+        self._contracts = 0
+        self.has_printed = False
+
+    @property
+    def folded(self) -> int:
+        """How many contracts the summary stands for."""
+        return self._contracts if self._contracts > _MAX_CONTRACTS else 0
+
+    def add(self, report: FileReport) -> None:
+        self._waiting.append(report)
+        if self._may_fold:
+            self._contracts += sum(1 for finding in report.findings if finding.rule == "conditional")
+        if self.folded or not self._contracts:
+            self.flush()
+
+    def flush(self) -> None:
+        for report in self._waiting:
+            shown = report.shown(self._shows_notes, self._arguments.strict)
+            if self.folded:
+                shown = [finding for finding in shown if finding.rule != "conditional"]
+            self.has_printed |= _show(self._arguments, report, shown)
+        self._waiting.clear()
+
+
+def _show(arguments: argparse.Namespace, report: FileReport, shown: Sequence[Finding]) -> bool:
     """Print what the format can say as soon as a file is done. Returns whether there was anything."""
-    output, shown = "", report.shown(shows_notes, arguments.strict)
+    output = ""
     if arguments.format == Format.GITHUB:
         output = render_annotations(report, shown)
     elif arguments.format == Format.TEXT:
@@ -174,15 +210,16 @@ def _show(arguments: argparse.Namespace, report: FileReport, shows_notes: bool) 
 
 
 def _ending(
-    arguments: argparse.Namespace, reports: list[FileReport], shows_notes: bool, has_printed: bool
+    arguments: argparse.Namespace, reports: list[FileReport], shows_notes: bool, printer: _Printer
 ) -> str:
     if arguments.format == Format.JSON:
         return render_json(reports)
     if arguments.format == Format.SARIF:
         return render_sarif(reports, shows_notes, arguments.strict, version())
     totals = sum((report.totals() for report in reports), Counter[str]())
+    totals["folded"] = printer.folded
     failures = _strict_failures(arguments, reports)
     summary = text.summary(totals, arguments.verbose or failures > 0)
     if failures:
         summary += f"{text.strict_failure(failures)}\n"
-    return f"\n{summary}" if has_printed else summary
+    return f"\n{summary}" if printer.has_printed else summary

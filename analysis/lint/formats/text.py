@@ -87,6 +87,7 @@ def summary(counts: Counter[str], is_verbose: bool) -> str:
     each = ", ".join(f"{counts[verdict]} {verdict.replace('-', ' ')}" for verdict in _VERDICTS)
     lines = [f"{counted(counts['functions'], 'function')}, {total}: {each}", *unchecked_lines(counts)]
     for key, noun, words in (
+        ("folded", "function", "stay in bounds only for some arguments; --verbose gives the conditions"),
         ("race", "race", "in parallel loops"),
         ("possible-race", "possible race", "in parallel loops"),
         ("benign-race", "benign race", "in parallel loops, between writes of one value"),

@@ -1,0 +1,106 @@
+"""Tells a condition that looks like a bug from a contract.
+
+A caller meets a contract by passing arrays that are large enough and integers that are in range.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from enum import StrEnum
+from itertools import combinations
+
+from polyregion.affine.tree import Access, Node
+
+from ..model.model import Model
+from ..presburger import sets, to_conditions
+from ..presburger.conditions import IsZero, Substitution, equal, negation
+from ..presburger.covers import Case
+from ..presburger.terms import Atom, Term
+from .failing import EXPLAINING_BUDGET, Failing
+from .sufficient import is_none
+
+#: How a comparison moves with one parameter is seen from its side with that one huge and the others modest.
+_MODEST, _HUGE, _MOVED = 100, 10**14, 10**10
+
+
+class Suspicion(StrEnum):
+    """Each completes "this condition ..."."""
+
+    EQUAL_AXES = "forces two axes of one array to be equal"
+    MULTIPLE = "needs a size to be a multiple of something"
+    CAP = "caps a size that the caller chooses"
+    OWN_BUFFER = "is about a buffer that the function sized itself, and larger arguments do not help"
+
+
+def suspicion(op: Node, failing: Failing) -> Suspicion | None:
+    """Why the condition under which an op is safe looks like a bug, if it does."""
+    if not failing.is_exact or not failing.clauses:
+        return None
+    try:
+        with sets.budget(EXPLAINING_BUDGET):
+            for case in failing.clauses:
+                if found := _of_case(op, failing, case):
+                    return found
+            if len(failing.clauses) > 1 and _forces_equal_axes(op, failing, failing.clauses):
+                return Suspicion.EQUAL_AXES
+    except sets.TooHard:
+        return None
+    return None
+
+
+def _of_case(op: Node, failing: Failing, case: Case) -> Suspicion | None:
+    """None if a caller can leave this case of failing in one of the ways that a contract allows."""
+    model, atoms = failing.space.model, failing.space.atoms(case.points)
+    terms = {name: atom.term for name, atom in atoms.items()}
+    comparisons = [to_conditions.constraint(written, terms) for written in case.constraints]
+    parameters = {leaf for part in comparisons for leaf in part.leaves if not leaf.operands}
+    sizes = {model.variables[p.name] for p in model.parameters if p.dimension is not None}
+    is_own = _is_own_buffer(model, op)
+    # Asking for less work does not mend a buffer that the function made too small for it.
+    may_shrink = (_subscript_leaves(model, op) if is_own else parameters) - sizes
+    moves = False
+    for comparison in comparisons:
+        for parameter in parameters:
+            slope = _slope(comparison.terms[0], parameter, parameters)
+            if slope < 0 or (slope > 0 and (isinstance(comparison, IsZero) or parameter in may_shrink)):
+                return None
+            moves |= slope > 0
+    if not moves:
+        return Suspicion.MULTIPLE if is_own or parameters & sizes else None
+    return Suspicion.OWN_BUFFER if is_own else Suspicion.CAP
+
+
+def _slope(side: Term, parameter: Atom, parameters: Collection[Atom]) -> int:
+    """1 if it grows without bound as the parameter does, -1 if it falls, and otherwise 0."""
+    values = {leaf: Term(_MODEST) for leaf in parameters} | {parameter: Term(_HUGE)}
+    value = Substitution(values).term(side).value or 0
+    if abs(value) < _MOVED:
+        return 0
+    return 1 if value > 0 else -1
+
+
+def _is_own_buffer(model: Model, op: Node) -> bool:
+    return isinstance(op, Access) and model.buffer(op.memref).allocation.is_fresh
+
+
+def _subscript_leaves(model: Model, op: Node) -> set[Atom]:
+    subscripts = model.subscripts.get(op, ()) if isinstance(op, Access) else ()
+    return {leaf for term in subscripts for leaf in term.leaves}
+
+
+def _forces_equal_axes(op: Node, failing: Failing, clauses: Sequence[Case]) -> bool:
+    space, avoided = failing.space, [case.points for case in clauses]
+    about = {leaf for points in avoided for atom in space.atoms(points).values() for leaf in atom.leaves}
+    for shape in _shapes(space.model, op):
+        for first, second in combinations([size for size in shape if size.parts and size.leaves <= about], 2):
+            differ = space.executions(failing.scope).where(negation(equal(first, second)))
+            if is_none(space, differ, avoided) and not is_none(space, differ, ()):
+                return True
+    return False
+
+
+def _shapes(model: Model, op: Node) -> Iterator[Sequence[Term]]:
+    """Those of the op's memrefs and of the function's."""
+    for value in dict.fromkeys((*op.operands, *model.function.arguments)):
+        if value in model.buffers:
+            yield model.buffers[value].shape or ()

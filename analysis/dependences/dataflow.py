@@ -19,7 +19,8 @@ from ..model.scopes import Induction
 from ..presburger import sets
 from .analysis import Analysis
 from .conflicts import distances
-from .coordinates import Coordinates, cell, coordinates_for, is_stable
+from .coordinates import Cell, cell, coordinates_for, is_stable
+from .delinearization import Delinearizer
 from .dependence import Conflict, Dependence
 
 
@@ -38,6 +39,7 @@ class Dataflow:
         self.analysis = analysis
         self.live_in: dict[Node, isl.Map] = {}
         self._times = analysis.times
+        self._delinearizer = Delinearizer(analysis.model)
         self._traceable = set(filter(self._is_traceable, analysis.effects))
         self._last: dict[Effect, _LastWriters] = {}
         for read in analysis.effects:
@@ -72,12 +74,17 @@ class Dataflow:
         traced = []
         if read in self._traceable:
             traced = [e for e in writes if e in self._traceable and e.allocation is read.allocation]
-        coordinates = coordinates_for(read, *traced)
-        sink, is_must_read = self._accessed(read, coordinates)
+        ends = read, *traced
+        coordinates = coordinates_for(*ends)
+        written = [cell(end, coordinates) for end in ends]
+        compared = written
+        if traced:
+            compared = self._delinearizer.all_cells([end.scope for end in ends], written)
+        sink, is_must_read = self._accessed(read, compared[0])
         must = may = isl.UnionMap("{ }")
         times = isl.UnionMap.from_map(self._times[read.node])
-        for write in traced:
-            accessed, is_must_write = self._accessed(write, coordinates)
+        for write, touched in zip(traced, compared[1:], strict=True):
+            accessed, is_must_write = self._accessed(write, touched)
             if is_must_write:
                 must = must.union(accessed)
             else:
@@ -85,16 +92,19 @@ class Dataflow:
             times = times.union(self._times[write.node])
         problem = isl.UnionAccessInfo.from_sink(sink).set_must_source(must).set_may_source(may)
         flow = problem.set_schedule_map(times).compute_flow()
-        self.live_in[read.node] = _elements(read, flow.get_may_no_source().extract_map(sink.get_space()))
+        unset = flow.get_may_no_source().extract_map(sink.get_space())
+        if tuple(compared[0].terms) != tuple(written[0].terms):
+            unset = self._accessed(read, written[0])[0].intersect_domain(unset.domain())
+        self.live_in[read.node] = _elements(read, unset)
         is_exact = is_must_read and may.is_empty() and len(traced) == len(writes)
         self._last[read] = _LastWriters(flow.get_may_dependence(), set(traced), is_exact)
 
-    def _accessed(self, effect: Effect, coordinates: Coordinates) -> tuple[isl.Map, bool]:
+    def _accessed(self, effect: Effect, touched: Cell) -> tuple[isl.Map, bool]:
         """Its map to elements, and whether that is exact.
 
         The elements of a buffer that loops allocate start with the iteration of those loops.
         """
-        active, place = cell(effect, coordinates)
+        active, place = touched
         iteration = [level.term for level in _private_to(effect)]
         found = relation(self.analysis.model, effect.scope, active, [*iteration, *place])
         is_exact = not (effect.scope.unknown_guards or found.depends_on_unknowns)

@@ -1,11 +1,12 @@
 """Flat subscripts as rows and columns: `a[i * m + j]` is compared as `[i, j]`.
 
-That is exact where the columns of both accesses are proved to lie in one range of m values.
+That is exact where the columns of all the accesses are proved to lie in one range of m values.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple, TypeAlias
 
 from ..model.executions import Executions, has_products
@@ -28,7 +29,8 @@ class _Side(NamedTuple):
     term: Term
 
 
-_Pair: TypeAlias = tuple[_Side, _Side]
+#: The subscripts that are compared, one for each access.
+_Dimension: TypeAlias = Sequence[_Side]
 
 
 class Delinearizer:
@@ -38,27 +40,31 @@ class Delinearizer:
         self._chosen: dict[_Side, _Side] = {}
 
     def cells(self, scopes: Sequence[Scope], cells: Sequence[Cell]) -> tuple[Cell, Cell]:
-        """Two cells that are equal exactly when the given two are, with fewer products if possible."""
-        first, second = cells
-        pairs: list[_Pair] = []
-        for one, other in zip(first.terms, second.terms, strict=True):
-            pairs += self._split(
-                (_Side(scopes[0], first.active, one), _Side(scopes[1], second.active, other))
-            )
-        ones, others = (tuple(pair[k].term for pair in pairs) for k in (0, 1))
-        return Cell(first.active, ones), Cell(second.active, others)
+        first, second = self.all_cells(scopes, cells)
+        return first, second
 
-    def _split(self, pair: _Pair) -> list[_Pair]:
-        if not any(has_products(side.term.leaves) for side in pair):
-            return [pair]
-        pair = self._without_choices(pair[0]), self._without_choices(pair[1])
-        pair = _shifted(pair, _common_offset(pair))
-        for width in _row_widths(pair):
-            for constant in dict.fromkeys((0, *(side.term.constant for side in pair))):
-                first, second = (self._in_rows(side, width) for side in _shifted(pair, Term(constant)))
-                if first and second:
-                    return [*self._split((first[0], second[0])), *self._split((first[1], second[1]))]
-        return [pair]
+    def all_cells(self, scopes: Sequence[Scope], cells: Sequence[Cell]) -> list[Cell]:
+        """Cells of which two are equal exactly when the given two are, with fewer products if possible."""
+        dimensions: list[_Dimension] = []
+        for terms in zip(*(cell.terms for cell in cells), strict=True):
+            dimensions += self._split(list(map(_Side, scopes, (cell.active for cell in cells), terms)))
+        return [
+            Cell(cell.active, tuple(sides[k].term for sides in dimensions)) for k, cell in enumerate(cells)
+        ]
+
+    def _split(self, sides: _Dimension) -> list[_Dimension]:
+        if not any(has_products(side.term.leaves) for side in sides):
+            return [sides]
+        sides = list(map(self._without_choices, sides))
+        sides = _shifted(sides, _common_offset(sides))
+        for width in _row_widths(sides):
+            for constant in dict.fromkeys((0, *(side.term.constant for side in sides))):
+                found = (self._in_rows(side, width) for side in _shifted(sides, Term(constant)))
+                split = [parts for parts in takewhile(bool, found) if parts]
+                if len(split) == len(sides):
+                    rows, columns = zip(*split, strict=True)
+                    return [*self._split(rows), *self._split(columns)]
+        return [sides]
 
     def _without_choices(self, side: _Side) -> _Side:
         if side not in self._chosen:
@@ -100,21 +106,20 @@ def _is_invariant(atom: Atom) -> bool:
     return all(is_fixed_by(leaf, ()) for leaf in atom.leaves)
 
 
-def _common_offset(pair: _Pair) -> Term:
-    """What both add that is the same throughout the function."""
-    first, second = (side.term for side in pair)
-    return Term(0, tuple(part for part in first.parts if part in second.parts and _is_invariant(part[0])))
+def _common_offset(sides: _Dimension) -> Term:
+    """What all add that is the same throughout the function."""
+    shared = (part for part in sides[0].term.parts if all(part in side.term.parts for side in sides))
+    return Term(0, tuple(part for part in shared if _is_invariant(part[0])))
 
 
-def _shifted(pair: _Pair, offset: Term) -> _Pair:
-    first, second = pair
-    return first._replace(term=first.term - offset), second._replace(term=second.term - offset)
+def _shifted(sides: _Dimension, offset: Term) -> _Dimension:
+    return [side._replace(term=side.term - offset) for side in sides]
 
 
-def _row_widths(pair: _Pair) -> Iterator[Term]:
+def _row_widths(sides: _Dimension) -> Iterator[Term]:
     """What the variables are multiplied by, the simplest first: p and `m * p` in `(i * m + j) * p + k`."""
     widths: dict[Term, None] = {}
-    for side in pair:
+    for side in sides:
         strides: dict[Term, list[tuple[Term, int]]] = {}
         for atom, weight in side.term.parts:
             factors = atom.operands if isinstance(atom, Monomial) else (atom.term,)

@@ -13,7 +13,7 @@ from ..model.relations import with_distinct_names
 from ..model.schedule import IN, OUT, Axis, Band, Repetition, is_written_band
 from ..model.scopes import Induction, is_fixed_by
 from ..presburger import sets
-from ..presburger.conditions import Condition, IsZero, NonNegative, Substitution, all_of
+from ..presburger.conditions import Condition, IsZero, NonNegative, Substitution, all_of, at_least
 from ..presburger.nonlinear.prover import PROOF_STEPS, refutes
 from ..presburger.nonlinear.systems import Fuel
 from ..presburger.terms import Atom, NonAffine, Role, Term, Unknown, Variable
@@ -50,6 +50,7 @@ class ExecutionPairs:
         self.executions = Executions(model.converter, (*conditions, *meet))
         self._has_unknowns = any(isinstance(leaf, Unknown) for leaf in leaves | self.executions.leaves)
         self._bounding = source.leaves | sink.leaves
+        self._limited: dict[int, Executions] = {}
 
     def _advance(self, band: Band) -> Term:
         """How much later the sink is in one loop."""
@@ -82,14 +83,32 @@ class ExecutionPairs:
 
     @property
     def needs_odd_strides(self) -> bool:
-        """Whether a factor is a parameter that bounds no loop. It may be a stride that callers get right."""
+        """Whether it may take arguments that callers get right.
+
+        Those are negative ones, and a factor that bounds no loop, as a leading dimension does not.
+        """
         products = (leaf for leaf in self.executions.leaves if isinstance(leaf, NonAffine))
         factors = {leaf for atom in products for leaf in atom.leaves}
-        return any(leaf in factors and leaf not in self._bounding for leaf in self._model.variables.values())
+        if any(leaf in factors and leaf not in self._bounding for leaf in self._parameters):
+            return True
+        return self._at_least(1).sample is None and self._at_least(0).sample is None
+
+    @property
+    def _parameters(self) -> list[Variable]:
+        return [leaf for leaf in self._model.variables.values() if leaf in self.executions.leaves]
+
+    def _at_least(self, least: int) -> Executions:
+        """Those with no parameter below `least`."""
+        if least not in self._limited:
+            limits = (at_least(leaf.term, least) for leaf in self._parameters)
+            self._limited[least] = self.executions.where(*limits)
+        return self._limited[least]
 
     def real(self) -> isl.Map | None:
         """Some pairs of iterations of the loops as written that are sure to conflict, if any are found."""
-        sample = None if self._has_unknowns else self.executions.sample
+        if self._has_unknowns:
+            return None
+        sample = self._at_least(1).sample or self._at_least(0).sample or self.executions.sample
         if sample is None:
             return None
         source, sink = (end.scope.written_inductions for end in self._ends)

@@ -15,13 +15,14 @@ from polyregion.affine import Function, Loop
 
 from ..presburger import sets
 from ..presburger.counting import CountError, count_points
+from ..presburger.covers import union
 from ..regions.footprint import Footprints, footprint
+from ..regions.region import MemRefRegion, region_at
 from . import canvas
 from .values import (
     bytes_text,
     complete,
     deepest_nest,
-    fix,
     function_of,
     given_values,
     labels_of,
@@ -59,10 +60,11 @@ def plot_footprint(
     levels = [footprint(target), *(footprint(loop, loop.depth) for loop in nest[first:])]
     labels = labels_of(function, nest)
     chosen = _middle(levels, labels, len(nest), given_values(labels, at, values))
-    sizes = [_bytes(level, chosen, element_bytes) for level in levels]
+    fixed = [[region_at(region, chosen) for region in level.values()] for level in levels]
+    sizes = [_bytes(level, element_bytes) for level in fixed]
     ax = ax or canvas.new_axes(max(5.2, 0.95 * len(levels) + 2.2), 3.6)
     _scale(ax, [size for size in sizes if size], caches)
-    are_exact = [all(region.is_exact for region in level.values()) for level in levels]
+    are_exact = [all(region.is_exact for region in level) for level in fixed]
     depths = range(first, first + len(levels))
     ax.bar(depths, [size or 0 for size in sizes], 0.6, color=[canvas.SKY if e else _PALE for e in are_exact])
     for depth, size, is_exact in zip(depths, sizes, are_exact, strict=True):
@@ -99,25 +101,30 @@ def _middle(
     """Values for all that the footprints depend on, with which the innermost loop runs."""
     names = list(labels)
     parameters, symbols = names[: len(names) - depth], names[len(names) - depth :]
-    regions = [region.set for level in levels for region in level.values()]
-    context: isl.Set = sets.EMPTY
-    for region in next((level for level in reversed(levels) if level), Footprints()).values():
-        context |= region.set.params()
-    values = complete(context, given, [p for p in parameters if any(sets.involves(r, p) for r in regions)])
+    regions = [region for level in levels for region in level.values()]
+    innermost = next((level for level in reversed(levels) if level), Footprints()).values()
+
+    def context(values: Mapping[str, int]) -> isl.Set:
+        return union(region_at(region, values).set.params() for region in innermost)
+
+    def matters(name: str) -> bool:
+        return any(name in region._factors or sets.involves(region.set, name) for region in regions)
+
+    values = complete(context(given), given, filter(matters, parameters))
     for name in symbols:
         if name not in values:
-            rest = fix(context, values)
+            rest = context(values)
             ends = [0] if rest.is_empty() else [end for end in sets.extent(rest, name) if end is not None]
             values[name] = nearest(rest, name, sum(ends) // max(len(ends), 1))
     return values
 
 
-def _bytes(level: Footprints, values: Mapping[str, int], element_bytes: int) -> int | None:
+def _bytes(regions: Sequence[MemRefRegion], element_bytes: int) -> int | None:
     try:
         return sum(
-            int(count_points(sets.only(fix(region.set, values), ())))
+            int(count_points(sets.only(region.set, ())))
             * (region.memref.memref_type.element_byte_size or element_bytes)
-            for region in level.values()
+            for region in regions
         )
     except CountError:
         return None

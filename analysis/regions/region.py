@@ -24,7 +24,7 @@ from ..model.model import Model
 from ..model.scopes import Scope
 from ..presburger import boxes, sets
 from ..presburger.conditions import all_of, within
-from ..presburger.counting import count_points
+from ..presburger.counting import CountError, count_points
 from ..presburger.terms import NonAffine
 from .images import image
 
@@ -136,7 +136,14 @@ class MemRefRegion(Displayed):
 
         Raises CountError if there are infinitely many, or if no closed form is found.
         """
-        return count_points(self.at(**values).set)
+        region = self.at(**values)
+        try:
+            return count_points(region.set)
+        except CountError as error:
+            free = [name for name in self._model.variables if name in region._factors]
+            if region.is_exact or not free:
+                raise
+            raise CountError(f"the region rests on a product; give values for {', '.join(free)}") from error
 
     def union(self, other: MemRefRegion) -> MemRefRegion:
         """The elements of either. It is exact if both are."""
@@ -261,6 +268,7 @@ def region_of(
         leaf for leaf in leaves.union(*(term.leaves for term in terms)) if isinstance(leaf, NonAffine)
     ]
     factors = frozenset(leaf.name for product in products for leaf in product.leaves).intersection(free)
+    factors = factors.difference(values)
     anew = fixing.further if products else None
     region = MemRefRegion(
         memref, is_write, symbols, names, (), points, is_exact, inside, model, anew, factors

@@ -170,3 +170,18 @@ PICTURES = {
 @pytest.mark.parametrize("name", PICTURES)
 def test_no_text_overlaps_or_is_cut_off(name):
     assert layout_faults(PICTURES[name]()) == []
+
+
+ROWS = """
+def f(a, n: int, m: int, s: int):
+    for i in range(n):
+        for j in range(m):
+            a[i * s + j] = 0
+"""
+
+
+def test_the_footprint_of_a_flat_subscript_is_exact():
+    ax = plot_footprint(parse_python(ROWS, all_functions=True)["f"], n=3, m=4, s=2, ax=axes())
+    touched = {i * 2 + j for i in range(3) for j in range(4)}
+    assert [bar.get_height() for bar in ax.patches] == [8 * len(touched), 8 * 4, 8]
+    assert ax.get_legend() is None

@@ -107,7 +107,8 @@ class Transcript:
         if not self.p.peek("{"):
             raise self.p.error("expected '{'")
         self.is_committed = True
-        region = self.p.region(self._named)
+        with self.p.in_foreign_op():  # Old payloads have ops without a dialect.
+            region = self.p.region(self._named, is_ordered=False)
         del region.entry.arguments[: len(self._named)]
         self._cut(start, region)
         self.regions.append(region)

@@ -15,6 +15,7 @@ Span: TypeAlias = tuple[int, int]
 
 def header_end(op: Node) -> int:
     """Where the op's own text ends, before any region."""
+    op = op.op if isinstance(op, Access) else op
     end = op.end
     if op.regions:
         end = min(end, op.regions[0].start)

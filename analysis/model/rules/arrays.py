@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from polyregion.affine.passes.nests import nest_of
-from polyregion.affine.tree import Compound, LoopOp, Value, accesses_of
+from polyregion.affine.tree import Compound, LoopOp, OperandAccess, Value, accesses_of
 from polyregion.affine.tree.semantics import RegionFlow
 from polyregion.affine.tree.sizes import ArrayOp, Extent, Nest
 from polyregion.affine.tree.structured import Structured
@@ -28,7 +28,8 @@ def _array_op(builder: ModelBuilder, op: ArrayOp) -> None:
     if builder.compared[op] or isinstance(op, Compound | Regroup):
         builder.checked.append(op)
     for access in accesses_of(op):
-        builder.wide_accesses[access] = whole(builder.buffer(access.memref))
+        if isinstance(access, OperandAccess) and access.indexing_map is None:
+            builder.wide_accesses[access] = whole(builder.buffer(access.memref))
 
 
 @rule(TensorAccess)

@@ -14,6 +14,7 @@ MAX_LENGTH = 200
 #: Any integer may be an operand of an affine op here. The lowering does not mind, but the verifier would.
 LOWERING = (
     *("--mlir-very-unsafe-disable-verifier-on-parsing", "--verify-each=false"),
+    "--convert-linalg-to-loops",
     *("--lower-vector-mask", "--scf-forall-to-for", "--convert-vector-to-scf", "--expand-strided-metadata"),
     *("--affine-expand-index-ops", "--lower-affine", "--convert-scf-to-cf", "--arith-expand"),
     *(

@@ -192,6 +192,31 @@ def copy(p):
     p.emit_run(f"func.call @sweep({probe}) : (i64) -> ()")
 
 
+@statement(2)
+def structured(p):
+    """A linalg op that reads along a line, for as many steps as a whole buffer is long."""
+    if p.is_full:
+        return
+    source, target = p.memref(lambda m: m.rank == 1), p.memref(lambda m: m.rank == 1 and m.is_whole)
+    read = f"affine_map<(i) -> (i * {p.rng.choice((1, 2, -1))} + {p.rng.randint(1, 4)})>"
+    x, y, i, one, count = p.fresh(), p.fresh(), p.fresh(), p.constant(1, "i32"), p.dim(target, 0)
+    op = f"""linalg.generic {{indexing_maps = [{read}, affine_map<(i) -> (i)>], iterator_types = ["reduction"]}} \
+ins({source.name} : {source.type}) outs({target.name} : {target.type}) {{
+^bb0({x}: i32, {y}: i32):"""
+    probe = p.probe(must_touch=source.is_whole, is_observed=not source.may_be_longer)
+    erased, yes, so_far, near = p.erased(source), p.run_value("arith.constant true"), p.fresh(), p.fresh()
+    p.emit_run(f"{near} = affine.for {i} = 0 to {count} iter_args({so_far} = {yes}) -> i1 {{")
+    arguments = ", ".join([probe, erased, p.run_value(f"affine.apply {read}({i})"), yes])
+    is_near = p.run_value(f"func.call @near1({arguments}) : (i64, {strided(1)}, index, i1) -> i1")
+    p.emit_run(
+        f"affine.yield {p.run_value(f'arith.andi {so_far}, {is_near} : i1')} : i1\n}}\nscf.if {near} {{"
+    )
+    p.emit(op)
+    p.emit_run(f"func.call @inspect({probe}, {x}) : (i64, i32) -> i32")
+    p.emit(f"linalg.yield {one} : i32\n}}")
+    p.emit_run("}")
+
+
 def define_view(p, view, text, *, is_judged, is_observed):
     """A view that `is_judged` is read whole, to see whether it leaves its buffer."""
     probe = p.probe(must_touch=True, is_observed=is_observed) if is_judged and not p.is_full else None

@@ -47,7 +47,10 @@ class PossibleOverflow:
         in_subscripts, in_guards = question.deciding
         if in_subscripts or not in_guards or question.unknown_guards:
             return None
-        values = {term.atom: value for value, term in reversed(list(model.terms.items()))}
+        limits = (term for level in question.scope.inductions for term in (*level.lowers, *level.uppers))
+        if any(not term.leaves.isdisjoint(in_guards) for term in limits):
+            return None
+        values = model.value_of
         loads = [_loads_behind(model, values[leaf]) if leaf in values else None for leaf in in_guards]
         if not all(loads):
             return None

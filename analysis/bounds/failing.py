@@ -18,7 +18,7 @@ from ..presburger.nonlinear.prover import PROOF_STEPS, refutes
 from ..presburger.nonlinear.systems import Fuel
 from .necessary import NecessaryCondition
 from .parameter_space import ParameterSpace
-from .sufficient import sufficient_clauses, sufficient_text
+from .sufficient import Needs, needs_text, sufficient_clauses
 
 #: The verdict has been given by the time that it is explained, so explaining may cost more than deciding.
 EXPLAINING_BUDGET = 20
@@ -44,6 +44,8 @@ class Failing:
         self.unproved: Failing | None = None
         #: If there are products, the executions that a sufficient condition must be proved to rule out.
         self.bad = bad
+        #: Where the parameters alone cannot make it safe, what may with the elements of the arguments.
+        self.find_element_needs: Callable[[], Needs | None] | None = None
 
     @cached_property
     def _projection(self) -> Projection:
@@ -90,9 +92,7 @@ class Failing:
 
     @cached_property
     def clauses(self) -> list[Case] | None:
-        """Cases to avoid, so that the op runs and is safe. None if there is no such way."""
-        if self.unproved:
-            return self.unproved.clauses
+        """Cases to avoid, so that the op runs and does not fail. None if there is no such way."""
         try:
             with sets.budget(EXPLAINING_BUDGET):
                 clauses = sufficient_clauses(self.space, self.scope, self.cases)
@@ -108,8 +108,23 @@ class Failing:
         return refutes(self.bad.converter, self.bad.assuming(avoids).conditions, Fuel(PROOF_STEPS // 2))
 
     @cached_property
+    def needs(self) -> Needs | None:
+        if self.unproved:
+            return self.unproved.needs
+        if self.clauses is not None:
+            return Needs(self.clauses, [])
+        return self.find_element_needs() if self.find_element_needs else None
+
+    @cached_property
     def safe_if(self) -> str | None:
-        return sufficient_text(self.space, [(self.scope, self.clauses)])
+        return needs_text(self.space, [(self.scope, self.needs)])
+
+    @cached_property
+    def only_if_running(self) -> str | None:
+        """What it needs in order not to fail, but for the cases in which it does not run."""
+        return needs_text(
+            self.space, [(self.scope, None if self.clauses is None else Needs(self.clauses, []))]
+        )
 
     @property
     def only_if(self) -> str | None:

@@ -21,7 +21,7 @@ from .failing import Failing
 from .necessary import NecessaryCondition
 from .outcomes import Verdict
 from .parameter_space import ParameterSpace
-from .sufficient import sufficient_text
+from .sufficient import needs_text
 
 
 class Precondition:
@@ -65,8 +65,8 @@ class Precondition:
         """A condition under which every op still runs and is safe. None if none is needed or found."""
         if not all(check.outcome.failing for check in self._unsafe) or may_overflow_unseen(self._model):
             return None
-        needs = [(failing.scope, failing.clauses) for failing in failing_of(self._unsafe)]
-        return sufficient_text(ParameterSpace(self._model), needs)
+        needs = [(failing.scope, failing.needs) for failing in failing_of(self._unsafe)]
+        return needs_text(ParameterSpace(self._model), needs)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy has the answers, and no model."""

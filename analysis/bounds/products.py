@@ -6,6 +6,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import islice
 
 from polyregion.affine.tree import Node
@@ -18,6 +19,7 @@ from ..presburger.nonlinear.slices import Slice
 from ..presburger.terms import Division
 from .counterexamples import Counterexamples
 from .data_tests import PossibleOverflow
+from .element_conditions import element_needs
 from .failing import Failing
 from .outcomes import Outcome, Verdict, unknown
 from .questions import Question
@@ -39,6 +41,7 @@ def unproved_outcome(question: Question) -> Outcome:
         if question.unverified:
             return unknown(question.unverified)
         unproved = question.unproved()
+        unproved.find_element_needs = partial(element_needs, question)
         overflow = PossibleOverflow(question, unproved) if doubt else None
         return Outcome(Verdict.UNKNOWN, doubt or _why_undecided(question), unproved, overflow=overflow)
     failing = Failing(question.space, question.scope, lambda: _projection(question, sample), question.fails)

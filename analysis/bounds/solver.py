@@ -11,6 +11,7 @@ Where the op depends on products of variables, isl cannot say this much, and `pr
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import islpy as isl
 
@@ -26,6 +27,7 @@ from ..presburger.terms import Atom, is_undefined
 from . import products
 from .counterexamples import Counterexamples
 from .data_tests import PossibleOverflow
+from .element_conditions import element_needs
 from .failing import Failing
 from .obligations import Obligation
 from .outcomes import SAFE, Outcome, Verdict, unknown
@@ -88,6 +90,7 @@ class BoundsSolver:
                 return unknown(question.unverified)
             reason = question.doubt() or reasons(question.unknowns)
             unproved = question.unproved() if requirements else failing
+            unproved.find_element_needs = partial(element_needs, question)
             return Outcome(Verdict.UNKNOWN, reason, unproved, overflow=PossibleOverflow(question, failing))
         is_always = project(runs) <= projected
         if question.unverified and not is_always:

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import islpy as isl
 
@@ -16,6 +17,46 @@ from ..presburger.conditions import all_of, negation
 from ..presburger.covers import Case, merged
 from .condition_text import ConditionText
 from .parameter_space import MAX_CASES_TO_PRUNE, ParameterSpace
+
+
+class ElementBound(NamedTuple):
+    """A comparison about `elements`, such as `indices[:]`. None stands for that they are at least 0."""
+
+    elements: str
+    text: str | None
+
+
+class Needs(NamedTuple):
+    """Cases of the parameters to avoid, and bounds on the elements of arguments."""
+
+    cases: list[Case]
+    bounds: list[ElementBound]
+
+
+def needs_text(space: ParameterSpace, needs: Sequence[tuple[Scope, Needs | None]]) -> str | None:
+    """All that the ops of some scopes need. None if that is nothing, or is not known or cannot be met."""
+    known = [(scope, each) for scope, each in needs if each is not None]
+    if len(known) < len(needs):
+        return None
+    parts = _bounds_text([bound for _, each in known for bound in each.bounds])
+    if any(each.cases for _, each in known):
+        plain = _avoiding(space, [(scope, each.cases) for scope, each in known])
+        if plain is None:
+            return None
+        is_one_clause = " or " in plain and " and " not in plain
+        parts.append(f"({plain})" if parts and is_one_clause else plain)
+    return " and ".join(parts) or None
+
+
+def _bounds_text(bounds: Sequence[ElementBound]) -> list[str]:
+    parts = []
+    for elements in dict.fromkeys(bound.elements for bound in bounds):
+        texts = list(dict.fromkeys(text for name, text in bounds if name == elements and text))
+        if ElementBound(elements, None) in bounds:
+            upper = next((text for text in texts if text.startswith(f"{elements} <")), elements)
+            texts = [f"0 <= {upper}", *(text for text in texts if text != upper)]
+        parts += texts
+    return parts
 
 
 def sufficient_clauses(space: ParameterSpace, scope: Scope, failures: Sequence[Case]) -> list[Case] | None:
@@ -30,14 +71,10 @@ def sufficient_clauses(space: ParameterSpace, scope: Scope, failures: Sequence[C
     return wider
 
 
-def sufficient_text(space: ParameterSpace, needs: Sequence[tuple[Scope, list[Case] | None]]) -> str | None:
-    """That none of the cases holds, if the ops of each scope can run even so. None if there is no case."""
-    if any(clauses is None for _, clauses in needs):
-        return None
-    scopes = {id(case): scope for scope, clauses in needs for case in clauses or ()}
-    cases = [case for _, clauses in needs for case in clauses or ()]
-    if not cases:
-        return None
+def _avoiding(space: ParameterSpace, needs: Sequence[tuple[Scope, list[Case]]]) -> str | None:
+    """That none of the cases holds, if the ops of each scope can run even so."""
+    scopes = {id(case): scope for scope, clauses in needs for case in clauses}
+    cases = [case for _, clauses in needs for case in clauses]
     try:
         with sets.budget(5):
             for case in [case for case in cases if space.has_products(case.points)][:MAX_CASES_TO_PRUNE]:

@@ -10,7 +10,7 @@ from polyregion.affine.tree.spans import header_span
 from ..bounds.checks import Check
 from ..bounds.necessary import NecessaryCondition
 from ..bounds.preconditions import failing_of
-from ..bounds.sufficient import sufficient_text
+from ..bounds.sufficient import Needs, needs_text
 from ..model.model import Model
 from .messages import describe_failure, identity_text, shortened, subject
 from .remarks import Explanation, explain_failure, remark_at
@@ -28,8 +28,17 @@ class Contract:
 
     @cached_property
     def _safe_if(self) -> str | None:
-        needs = [(failing.scope, failing.clauses) for failing in self._failing]
-        return sufficient_text(self._failing[0].space, needs)
+        needs = [(failing.scope, failing.needs) for failing in self._failing]
+        return needs_text(self._failing[0].space, needs)
+
+    @cached_property
+    def _when_running(self) -> str | None:
+        """`text` without such as `or n <= 0`, which says that a loop does not run. None if it has none."""
+        if " or " not in self.text or any(failing.clauses is None for failing in self._failing):
+            return None
+        needs = [(failing.scope, Needs(failing.clauses or [], [])) for failing in self._failing]
+        text = needs_text(self._failing[0].space, needs)
+        return text if text and text.count(" or ") < self.text.count(" or ") else None
 
     @cached_property
     def text(self) -> str:
@@ -46,19 +55,13 @@ class Contract:
         failing = [failing.least for failing in failing_of(decided)]
         return [NecessaryCondition(self._model, failing, trusts).text for trusts in (True, False)]
 
-    def _has_empty_cases(self) -> bool:
-        """Whether exact clauses end in such as `or n <= 0`, which only says that a loop does not run."""
-        if " or " not in self.text:
-            return False
-        return self._safe_if is not None and self._safe_if.count(" or ") < self.text.count(" or ")
-
     def explain(self, is_detailed: bool) -> Explanation:
         """If `is_detailed`, with the failure of each check."""
         function, lines = self._model.function, []
         if self._is_exact and self.text == "false":
             message = "leaves its bounds with any arguments, though no one access always does"
-        elif self._is_exact and self._has_empty_cases():
-            message = f"stays in bounds only if {shortened(self._safe_if or '')}, empty cases aside"
+        elif self._is_exact and self._when_running:
+            message = f"stays in bounds only if {shortened(self._when_running)}, empty cases aside"
         elif self._is_exact:
             message = f"stays in bounds only if {shortened(self.text)}"
         elif self._safe_if:

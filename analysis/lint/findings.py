@@ -198,9 +198,18 @@ class _Linter:
             if check.verdict is not Verdict.CONDITIONAL or not isinstance(failing, Failing):
                 continue
             why = suspicion(check.node, failing)
-            if why and (check.line, failing.safe_if) not in seen and self._is_wanted("suspect", check.node):
-                seen.add((check.line, failing.safe_if))
-                yield _Problem("suspect", check.node, partial(remarks.explain_suspect, check, why), [check])
+            if (
+                why
+                and (check.line, failing.only_if_running) not in seen
+                and self._is_wanted("suspect", check.node)
+            ):
+                seen.add((check.line, failing.only_if_running))
+                yield _Problem(
+                    "suspect",
+                    check.node,
+                    partial(remarks.explain_suspect, check, failing.only_if_running, why),
+                    [check],
+                )
 
     def _condition(self, function: Function, conditional: list[Check]) -> _Problem:
         """The conditional checks of a function make one finding."""

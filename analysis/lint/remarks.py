@@ -32,7 +32,8 @@ def remark_at(op: Node, message: str, span: Span | None = None, lines: Sequence[
 def explain_unknown(check: Check) -> Explanation:
     op = check.node
     message = f"{subject(op)} is not proved to be in bounds: {check.reason}"
-    return Explanation(remark_at(op, message, header_span(op)))
+    lines = [f"safe if {shortened(check.safe_if)}"] if check.safe_if else []
+    return Explanation(remark_at(op, message, header_span(op), lines))
 
 
 def explain_failure(check: Check, is_reached: bool = False) -> Explanation:
@@ -41,9 +42,9 @@ def explain_failure(check: Check, is_reached: bool = False) -> Explanation:
     return Explanation(remark_at(check.node, headline, culprit_span(check), lines), _failure_notes(check))
 
 
-def explain_suspect(check: Check, why: Suspicion) -> Explanation:
+def explain_suspect(check: Check, condition: str | None, why: Suspicion) -> Explanation:
     found = explain_failure(check)
-    needs = f"it is safe if {shortened(check.safe_if)}, which" if check.safe_if else "what it needs"
+    needs = f"it stays in bounds only if {shortened(condition)}, which" if condition else "what it needs"
     found.remark.lines.append(f"{needs} {why}")
     return found
 

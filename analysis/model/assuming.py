@@ -10,8 +10,9 @@ from polyregion.affine.tree import Block, Function, Node, Value
 from polyregion.affine.tree.cache import per_function
 
 from ..presburger import sets
-from ..presburger.conditions import Condition, all_of
+from ..presburger.conditions import Condition, Substitution, all_of
 from ..presburger.nonlinear.prover import refutes
+from ..presburger.terms import Role, Variable
 from .assumptions import Assumption, AssumptionError
 from .builder import Claim, ModelBuilder
 from .executions import has_products
@@ -58,7 +59,18 @@ def _visible(path: Sequence[Block], offset: int) -> dict[str, Value]:
 def _assume(
     builder: ModelBuilder, assumption: Assumption, values: dict[str, Value], is_outermost: bool
 ) -> None:
-    condition = assumption.condition(builder, values)
+    condition, facts = assumption.meaning(builder, values)
+    if facts and not is_outermost:
+        raise assumption.error("an assumption about elements holds on entry, so put it before the function")
+    builder.element_facts += facts
+    for memref in dict.fromkeys(fact.memref for fact in facts):
+        one = Variable(Role.LOCAL).term
+        own = (
+            Substitution({f.element: one}).condition(f.condition)
+            for f in builder.element_facts
+            if f.memref is memref
+        )
+        builder.assumptions_to_validate.append(Claim(builder.scope, all_of(own), assumption.error))
     if is_outermost and is_on_parameters(condition):
         builder.assumed.append(condition)
         builder.assumptions_to_validate.append(Claim(None, condition, assumption.error))

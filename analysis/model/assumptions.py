@@ -16,11 +16,13 @@ from polyregion.affine import ParseError
 from polyregion.affine.text.notation import notation_of
 from polyregion.affine.text.source import Source
 from polyregion.affine.tree import Function, Value
+from polyregion.affine.tree.types import MemRefType
 
 from ..presburger.conditions import Condition, all_of, any_of, as_term, at_least, equal, less, negation, truth
 from ..presburger.from_sympy import divide
-from ..presburger.terms import Term, maximum, minimum
+from ..presburger.terms import Role, Term, Variable, maximum, minimum
 from .builder import ModelBuilder, width
+from .elements import ElementFact
 
 _TOKEN = re.compile(
     r"%(\d+(?:#\d+)?|[A-Za-z_$.][\w$.]*(?:-\d+\b)?(?:#\d+)?)|\b(floordiv|ceildiv|mod)\b|&&|\|\|"
@@ -92,7 +94,25 @@ class Assumption:
             return self.function == function.name
         return set(self.names) <= {argument.name for argument in function.inputs}
 
-    def condition(self, builder: ModelBuilder, values: dict[str, Value]) -> Condition:
+    def meaning(self, builder: ModelBuilder, values: dict[str, Value]) -> tuple[Condition, list[ElementFact]]:
+        """What it says of integers and sizes, and what it says of each element of an array."""
+        plain, facts = [], []
+        for part in _conjuncts(self._tree):
+            elements: dict[Value, Variable] = {}
+            condition = self._condition(part, builder, values, elements)
+            if len(elements) > 1:
+                raise self.error("one comparison may speak of the elements of only one array")
+            if not elements:
+                plain.append(condition)
+            for memref, element in elements.items():
+                facts.append(ElementFact(memref, element, condition, f"the assumption {self.text} holds"))
+        return all_of(plain), facts
+
+    def _condition(
+        self, tree: ast.expr, builder: ModelBuilder, values: dict[str, Value], elements: dict[Value, Variable]
+    ) -> Condition:
+        """`elements` gets a variable for each array whose elements it names."""
+
         def value(node: ast.expr) -> Value:
             if not isinstance(node, ast.Name):
                 raise self.error(f"expected the name of a value in the assumption `{self.text}`")
@@ -106,6 +126,13 @@ class Assumption:
             if shape is None or position is None or not -len(shape) <= position < len(shape):
                 raise self.error(f"{value(node)} has no dimension {position}")
             return shape[position]
+
+        def element(memref: Value) -> Term:
+            if memref not in builder.function.arguments or not isinstance(memref.type, MemRefType):
+                raise self.error(
+                    f"an assumption about elements must name an argument's, and {memref} is none"
+                )
+            return elements.setdefault(memref, Variable(Role.LOCAL)).term
 
         def term(node: ast.expr) -> Term:
             match node:
@@ -127,6 +154,8 @@ class Assumption:
                     ast.Attribute(memref, "shape"), k
                 ):
                     return size(memref, term(k).value)
+                case ast.Subscript(ast.Name() as memref, ast.Slice(None, None, None)):
+                    return element(value(memref))
                 case ast.UnaryOp(op=ast.Not(), operand=operand):
                     return as_term(negation(truth(term(operand))))
                 case ast.BoolOp(joint, parts):
@@ -140,9 +169,15 @@ class Assumption:
             raise self.error(f"the assumption `{self.text}` is not a comparison of integers and sizes")
 
         try:
-            return truth(term(self._tree))
+            return truth(term(tree))
         except ArithmeticError as error:
             raise self.error(f"the assumption {error}") from None
+
+
+def _conjuncts(tree: ast.expr) -> list[ast.expr]:
+    if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And):
+        return [part for value in tree.values for part in _conjuncts(value)]
+    return [tree]
 
 
 def as_assumptions(texts: str | Iterable[str], functions: Iterable[Function]) -> list[Assumption]:

@@ -7,6 +7,7 @@ when something first uses them. What it does to memory, and how its regions run,
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from math import inf
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -48,6 +49,7 @@ from .accesses import AccessFunction
 from .assertions import Assertion
 from .buffers import Allocation, Buffer
 from .domains import DomainConverter
+from .elements import ElementFact, EntryLoads
 from .large_maps import has_large_constant, where_it_fits
 from .model import Model
 from .overflow import OrdinaryRanges, Poison, is_magnified, signed_range, unsigned_range
@@ -143,6 +145,7 @@ class ModelBuilder:
         self._widest_limit = 0
         self.globals: dict[Global, Buffer] = {}
         self.assumptions_to_validate: list[Claim] = []
+        self.element_facts: list[ElementFact] = []
         #: What to do when the walk enters a block or has passed an op.
         self.hooks: dict[object, list[Callable[[], None]]] = {}
         self._applied: dict[tuple[int, tuple[Value, ...]], Sequence[Term]] = {}
@@ -151,6 +154,10 @@ class ModelBuilder:
         self._sizes: dict[tuple[Value, int], Variable] = {}
         self._variables = {parameter.name: self._declare(parameter) for parameter in self._parameters}
         self.scope = Scope.outermost(self._variables)
+
+    @cached_property
+    def entry_loads(self) -> EntryLoads:
+        return EntryLoads(self.function)
 
     def finish(self, assumptions: tuple[str, ...]) -> Model:
         assumed, written = all_of(self.assumed), self.lowering.as_written

@@ -9,10 +9,11 @@ from functools import cached_property
 from polyregion.affine.tree import Access, Function, Index, Node, Parameter, Value
 
 from ..presburger.conditions import TRUE, Condition
-from ..presburger.terms import Term, Variable
+from ..presburger.terms import Atom, Term, Variable
 from .accesses import AccessFunction, from_the_end
 from .buffers import Buffer
 from .domains import DomainConverter
+from .elements import EntryLoads
 from .schedule import Schedule
 from .scopes import Level, Scope
 
@@ -70,6 +71,15 @@ class Model:
         buffer = self.buffers[access.memref]
         index = from_the_end(self.subscripts[access], buffer.shape or (), access.wrapping)
         return AccessFunction(buffer, tuple(index))
+
+    @cached_property
+    def value_of(self) -> dict[Atom | None, Value]:
+        """The first value that each atom is."""
+        return {term.atom: value for value, term in reversed(list(self.terms.items()))}
+
+    @cached_property
+    def entry_loads(self) -> EntryLoads:
+        return EntryLoads(self.function)
 
     @cached_property
     def schedule(self) -> Schedule:

@@ -8,11 +8,11 @@ from operator import itemgetter
 
 from polyregion.affine.tree import Access, Burst, Node, Transfer, Value
 
-from ...presburger.conditions import Condition, all_of, less
+from ...presburger.conditions import Condition, Substitution, all_of, less
 from ...presburger.terms import Term, Variable, floordiv, mod
 from ..accesses import AccessFunction, from_the_end, lane, whole
 from ..buffers import Buffer, delinearize, linearize
-from ..builder import ModelBuilder, rule
+from ..builder import ModelBuilder, rule, width
 from ..wording import describe
 from .masks import enabled, masks_of
 
@@ -26,6 +26,16 @@ def access_rule(builder: ModelBuilder, op: Access) -> None:
         builder.subscripts[op] = builder.apply(op.map, op.subscripts, op)
     if op.map is None or op.lanes or masks or op.unmodelled or buffer.shape is None:
         builder.wide_accesses[op] = _wide(builder, op, buffer, masks)
+    elif builder.element_facts and op.results and width(op.results[0]):
+        _assume_of_element(builder, op, buffer)
+
+
+def _assume_of_element(builder: ModelBuilder, load: Access, buffer: Buffer) -> None:
+    for memref, element, condition, words in builder.element_facts:
+        is_its_own = buffer.allocation is builder.buffer(memref).allocation
+        if is_its_own and builder.entry_loads.reads_entry_value(load, memref):
+            loaded = Substitution({element: builder.term(load.results[0])})
+            builder.scope = builder.scope.assuming(loaded.condition(condition), words)
 
 
 @rule(Transfer)

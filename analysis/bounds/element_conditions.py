@@ -1,0 +1,134 @@
+"""Sufficient conditions on the elements of arguments, such as `0 <= indices[:] < len(x)`.
+
+Each such array gets two more parameters, for its least and its greatest element. The failing values of all
+parameters are then found as usual, and each case of failing is ruled out by one of its comparisons.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import islpy as isl
+
+from polyregion.affine.tree import Access, Value
+
+from ..model.executions import Executions, has_products
+from ..model.wording import label
+from ..presburger import sets, to_conditions
+from ..presburger.conditions import Condition, NonNegative, all_of, negation
+from ..presburger.covers import Case, cover
+from ..presburger.terms import Atom, Role, Term, Variable
+from ..presburger.text import TermText
+from .failing import EXPLAINING_BUDGET
+from .questions import Question
+from .sufficient import ElementBound, Needs
+
+_MAX_ARRAYS = 4
+
+
+class _Extremes(NamedTuple):
+    least: Variable
+    greatest: Variable
+
+
+def element_needs(question: Question) -> Needs | None:
+    """What keeps an op safe whose subscripts or loop bounds come from the caller's arrays."""
+    try:
+        with sets.budget(EXPLAINING_BUDGET):
+            return _Search(question).needs()
+    except sets.TooHard:
+        return None
+
+
+class _Search:
+    def __init__(self, question: Question) -> None:
+        self._question = question
+        self._model = question.space.model
+        self._extremes: dict[Value, _Extremes] = {}
+        self._bounded = all_of(self._bound(leaf) for part in question.deciding for leaf in part)
+
+    def _bound(self, leaf: Atom) -> Condition:
+        """That a loaded value lies between the extremes of its array."""
+        model = self._model
+        load = model.value_of[leaf].owner if leaf in model.value_of else None
+        if not isinstance(load, Access) or load in model.wide_accesses:
+            return all_of(())
+        array = model.buffer(load.memref).allocation.value
+        if not model.entry_loads.reads_entry_value(load, array):
+            return all_of(())
+        if array not in self._extremes:
+            self._extremes[array] = _Extremes(
+                *(Variable(Role.PARAMETER, label=f"{array}[:]") for _ in range(2))
+            )
+        least, greatest = self._extremes[array]
+        return all_of((NonNegative([leaf.term - least.term]), NonNegative([greatest.term - leaf.term])))
+
+    @cached_property
+    def _own(self) -> dict[str, Atom]:
+        return {variable.name: variable for pair in self._extremes.values() for variable in pair}
+
+    def needs(self) -> Needs | None:
+        if not 0 < len(self._extremes) <= _MAX_ARRAYS:
+            return None
+        question = self._question
+        runs, fails = question.runs.where(self._bounded), question.fails.where(self._bounded)
+        needs = Needs([], [])
+        met: list[Condition] = []
+        for case in self._cases(fails):
+            if met and _is_none(fails.where(*met, *map(self._condition, case.constraints))):
+                continue
+            avoidable = [
+                c for c in case.constraints if not _is_none(runs.where(negation(self._condition(c))))
+            ]
+            plain = [c for c in avoidable if self._condition(c).leaves.isdisjoint(self._own.values())]
+            if plain:
+                needs.cases.append(Case.of(plain))
+                met.append(negation(all_of(map(self._condition, plain))))
+            elif side := self._side(runs, [self._condition(c) for c in avoidable]):
+                needs.bounds.append(self._in_words(side))
+                met.append(NonNegative([side]))
+            else:
+                return None
+        return needs if not _is_none(runs.where(*met)) and _is_none(fails.where(*met)) else None
+
+    def _cases(self, fails: Executions) -> list[Case]:
+        names = [*self._model.variables, *self._own]
+        if has_products(fails.leaves):
+            failing = fails.projection(names).most
+        else:
+            failing = sets.only(fails.relaxed, names).coalesce()
+        variables = [leaf for leaf in fails.leaves if leaf.name in self._model.variables]
+        return cover(failing, self._question.space.context(variables))
+
+    def _condition(self, written: isl.Constraint) -> Condition:
+        atoms = {**self._model.variables, **self._model.converter.products, **self._own}
+        return to_conditions.constraint(written, {name: atom.term for name, atom in atoms.items()})
+
+    def _side(self, runs: Executions, comparisons: Sequence[Condition]) -> Term | None:
+        """What must be at least 0 for one comparison to be false, if that limits one array's elements."""
+        for comparison in comparisons:
+            extremes = comparison.leaves.intersection(self._own.values())
+            if not isinstance(comparison, NonNegative) or len(extremes) != 1:
+                continue
+            [extreme], side = extremes, -comparison.terms[0] - 1
+            if not any(extreme is pair.least for pair in self._extremes.values()):
+                return side
+            # NumPy would allow indices from `-len(x)` on, but people think of them as starting at 0.
+            from_zero = runs.where(NonNegative([extreme.term]))
+            is_enough = _is_none(from_zero.where(comparison)) and not _is_none(from_zero)
+            return extreme.term if is_enough else side
+        return None
+
+    def _in_words(self, side: Term) -> ElementBound:
+        [extreme] = side.leaves.intersection(self._own.values())
+        if side == extreme.term:
+            return ElementBound(label(extreme), None)
+        return ElementBound(label(extreme), TermText(label, self._model.function.notation).comparison(side))
+
+
+def _is_none(executions: Executions) -> bool:
+    if has_products(executions.leaves):
+        return executions.is_refuted
+    return executions.relaxed.is_empty()

@@ -1,0 +1,95 @@
+"""Conditions on the elements of arguments: as `safe_if`, and as assumptions."""
+
+import random
+
+import pytest
+from support import function, seeds
+
+from polyregion.affine import parse_python
+from polyregion.analysis import AssumptionError, check_bounds, precondition
+
+CSR = """
+    for i in range(len(p) - 1):
+        for k in range(p[i], p[i + 1]):
+            y[i] += x[q[k]]"""
+KERNELS = {
+    CSR: "0 <= q[:] < len(x) and 0 <= p[:] <= len(q) and len(p) <= len(y) + 1",
+    "for v in p: x[v] = 0; x[v + 1] = 0": "0 <= p[:] < len(x) and p[:] + 2 <= len(x)",
+    "for v in p: x[q[v]] = 0": "0 <= q[:] < len(x) and 0 <= p[:] < len(q)",
+    "for v in p:\n        if v >= 0: x[v] = 0": "p[:] < len(x)",
+    "for v in p:\n        if v < n: x[v] = 0": "0 <= p[:] and n <= len(x)",
+    "for v in p[1:]:\n        for j in range(v): x[j] = 0": "p[:] <= len(x)",
+    "for v in p: x[v] = 0\n    p[:] = 7": "0 <= p[:] < len(x)",
+    "for v in p: x[v + q[0]] = 0": None,
+    "for i in range(len(p)):\n        x[p[i]] = 0\n        p[-1] = 9": None,
+    "w = p[::2]\n    w[:] = 9\n    for v in p: x[v] = 0": None,
+    "p.sort()\n    for v in p: x[v] = 0": None,
+}
+
+
+def source(body):
+    return f"def f(p, q, x, y, n: int):\n    {body}\n"
+
+
+def read(body):
+    return parse_python(source(body), all_functions=True)["f"]
+
+
+@pytest.mark.parametrize(("body", "safe_if"), KERNELS.items())
+def test_safe_if_proves_the_function(body, safe_if):
+    kernel = read(body)
+    assert precondition(kernel).safe_if == safe_if
+    if safe_if:
+        assert {check.verdict for check in check_bounds(kernel, assume=safe_if)} == {"safe"}
+    else:
+        assert "unknown" in {check.verdict for check in check_bounds(kernel, assume="0 <= p[:] < len(x)")}
+
+
+@pytest.mark.parametrize("body", [body for body, safe_if in KERNELS.items() if safe_if and "= 7" not in body])
+def test_data_that_meets_it_raises_no_index_error(body):
+    namespace, clauses, met = {}, precondition(read(body)).safe_if.split(" and "), 0
+    exec(source(body), namespace)
+    for seed in seeds(1500):
+        rng = random.Random(seed)
+        values = {name: [rng.randint(-1, 3) for _ in range(rng.randint(0, 4))] for name in "pqxy"}
+        values["n"] = rng.randint(-1, 5)
+        if all(holds(clause, values) for clause in clauses):
+            met += 1
+            namespace["f"](**values)
+    assert met > 50
+
+
+def holds(clause, values):
+    array = next((name for name in "pq" if f"{name}[:]" in clause), None)
+    elements = values[array] if array else [None]
+    return all(eval(clause.replace(f"{array}[:]", "each"), {**values, "each": each}) for each in elements)
+
+
+def test_in_mlir_and_with_a_product():
+    gather = function(
+        """scf.for %i = %c0 to %c8 step %c1 {
+          %v = memref.load %I[%i] : memref<8xi32>
+          %row = arith.index_cast %v : i32 to index
+          %at = arith.muli %row, %c4 : index
+          memref.load %A[%at] : memref<40xf32>
+        }""",
+        "%I: memref<8xi32>, %A: memref<40xf32>",
+    )
+    assert check_bounds(gather)[-1].safe_if == "0 <= %I[:] <= 9"
+    assert check_bounds(gather, assume="0 <= %I[:] <= 9")[-1].verdict == "safe"
+    assert check_bounds(gather, assume="0 <= %I[:] <= 10")[-1].verdict == "unknown"
+    rows = read("for v in p:\n        y[v] = 0\n        for j in range(n): x[v * n + j] = 0")
+    assert check_bounds(rows, assume=precondition(rows).safe_if)[-1].verdict == "safe"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("p[:] < q[:]", "only one array"),
+        ("n[:] > 0", "n is none"),
+        ("p[:] > 3 and p[:] < 2", "contradictory"),
+    ],
+)
+def test_bad_assumptions(text, message):
+    with pytest.raises(AssumptionError, match=message):
+        check_bounds(read(CSR), assume=text)

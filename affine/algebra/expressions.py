@@ -9,13 +9,15 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Mapping
-from functools import cache, partial, reduce
+from functools import cache, cmp_to_key, partial, reduce
 from typing import Any, TypeAlias, TypeVar
 
 import sympy
 
 Expr: TypeAlias = sympy.Expr
 T = TypeVar("T")
+
+_CANONICAL_ORDER = cmp_to_key(sympy.Basic.compare)
 
 
 class Division(sympy.Function):  # type: ignore[misc]
@@ -84,6 +86,38 @@ def dim(position: int) -> Expr:
 def symbol(position: int) -> Expr:
     """The sympy symbol `s<position>`, a symbol of a map or set."""
     return sympy.Symbol(f"s{position}")
+
+
+def add(*terms: Expr | int) -> Expr:
+    """The same as `sympy.Add(*terms)`, which is slow, and on its first use imports sympy's tensors.
+
+    That import alone is an eighth of the time to check a small file.
+    """
+    weights: dict[Expr, Expr] = {}
+    for term in terms:
+        for summand in sympy.Add.make_args(term):
+            weight, factor = summand.as_coeff_Mul()
+            weights[factor] = weights[factor] + weight if factor in weights else weight
+    constant = weights.pop(sympy.S.One, 0)
+    summands = [scale(factor, weight) for factor, weight in weights.items() if weight]
+    summands.sort(key=_CANONICAL_ORDER)
+    if constant:
+        summands.insert(0, constant)
+    return sympy.Add(*summands, evaluate=False)
+
+
+def scale(expr: Expr, number: Expr | int) -> Expr:
+    """The same as `expr * number`. A sum is multiplied out by `add`."""
+    if number == 1:
+        return expr
+    if expr.is_Add:
+        return add(*(summand * number for summand in expr.args))
+    return expr * number
+
+
+def subtract(left: Expr, right: Expr) -> Expr:
+    """The same as `left - right`, by `add`."""
+    return add(left, scale(right, -1))
 
 
 def as_expression(value: object) -> Expr:

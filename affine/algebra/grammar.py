@@ -14,7 +14,7 @@ import sympy
 
 from ..text.limits import MAX_BRACKET_DEPTH
 from ..text.scanner import Scanner
-from .expressions import CeilDiv, Expr, FloorDiv, Mod, dim, symbol
+from .expressions import CeilDiv, Expr, FloorDiv, Mod, add, dim, scale, subtract, symbol
 
 _DIVISIONS = {kind.keyword: kind for kind in (FloorDiv, CeilDiv, Mod)}
 _MINUS = re.compile(r"-(?!>)")
@@ -34,16 +34,18 @@ class ExpressionReader:
             if self.scanner.accept("+"):
                 terms.append(self._product())
             elif self.scanner.match(_MINUS):
-                terms.append(-self._product())
+                terms.append(scale(self._product(), -1))
             else:
-                return sympy.Add(*terms)
+                return add(*terms)
 
     def constraint(self) -> tuple[Expr, bool]:
         """An expression that is to be non-negative, or, where the flag is set, zero."""
         left = self.sum()
         relation = self.scanner.need(_RELATION, "'>=', '<=' or '=='")[0][0]
-        difference = left - self.sum()
-        return (-difference if relation == "<" else difference), relation == "="
+        right = self.sum()
+        if relation == "<":
+            return subtract(right, left), False
+        return subtract(left, right), relation == "="
 
     def _product(self) -> Expr:
         scanner, left = self.scanner, self._unary()
@@ -56,7 +58,7 @@ class ExpressionReader:
                 raise scanner.error(f"not affine: this operand of '{operation}' must be a symbol", start)
             if operation != "*" and right == 0:
                 raise scanner.error(f"the divisor of '{operation}' is 0", start)
-            left = left * right if operation == "*" else _DIVISIONS[operation](left, right)
+            left = _multiply(left, right) if operation == "*" else _DIVISIONS[operation](left, right)
         raise scanner.error(f"operators are chained over the limit of {MAX_BRACKET_DEPTH}")
 
     def _unary(self) -> Expr:
@@ -70,7 +72,11 @@ class ExpressionReader:
             scanner.expect(")")
         else:
             operand = self.variable()
-        return operand if sign > 0 else -operand
+        return scale(operand, sign)
+
+
+def _multiply(left: Expr, right: Expr) -> Expr:
+    return scale(left, right) if right.is_Integer else left * right
 
 
 def _has_dims(expr: Expr) -> bool:

@@ -12,14 +12,15 @@ from math import gcd
 
 import sympy
 
-from .expressions import Division, Expr, FloorDiv, Mod
+from .expressions import Division, Expr, FloorDiv, Mod, add
 
 
 def simplify(expr: Expr) -> Expr:
     """An equal expression, usually shorter. It is not a normal form."""
     if expr.is_Atom:
         return expr
-    expr = expr.func(*map(simplify, expr.args))
+    rebuild = add if expr.is_Add else expr.func
+    expr = rebuild(*map(simplify, expr.args))
     if isinstance(expr, Division) and _constant_divisor(expr):
         return _simplify_division(type(expr), expr.args[0], _constant_divisor(expr))
     return _recombine(expr) if expr.is_Add else expr

@@ -123,7 +123,9 @@ def _width(text: str) -> int:
 
 def _decode(data: bytes) -> str:
     """There is always an answer: no reading is rejected as too odd, and any bytes are Latin-1."""
-    from charset_normalizer import from_bytes  # Text that is already a string needs none of it.
+    if data.isascii() and b"\0" not in data:
+        return data.decode("ascii")
+    from charset_normalizer import from_bytes  # It takes a while to import, and most files are ASCII.
 
     return str(
         from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False).best()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import islpy as isl
 import sympy
 
-from polyregion.affine import Mod
+from polyregion.affine.algebra.expressions import Mod, add, scale
 from polyregion.affine.algebra.maps import Constraint
 from polyregion.affine.algebra.simplify import simplify
 
@@ -58,14 +58,15 @@ class ConditionText:
         expr, is_equality = simplify(to_sympy(written.get_aff())), written.is_equality()
         if not expr.free_symbols <= self._names.keys():
             return self._polynomial_comparison(written, negated)
-        if negated and is_equality and {expr, -expr} & self._sizes:
+        if negated and is_equality and {expr, scale(expr, -1)} & self._sizes:
             # A size that is not 0 is at least 1.
-            expr, is_equality = next(iter(expr.free_symbols)) - 1, False
+            expr, is_equality = add(next(iter(expr.free_symbols)), -1), False
         elif negated and not is_equality:
-            expr = -expr - 1
+            expr = add(scale(expr, -1), -1)
         is_inequation = is_equality and negated
-        is_zero = -expr in self._sizes or isinstance(-expr, Mod)
-        constraint = Constraint(-expr, True) if is_zero else Constraint(expr, is_equality)
+        opposite = scale(expr, -1)
+        is_zero = opposite in self._sizes or isinstance(opposite, Mod)
+        constraint = Constraint(opposite, True) if is_zero else Constraint(expr, is_equality)
         text = constraint_text(constraint, self._names, self._notation)
         if is_inequation:
             text = text.replace("==", "!=")

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import islpy as isl
 import sympy
 
-from polyregion.affine.algebra.expressions import Expr, FloorDiv, Mod, to_text
+from polyregion.affine.algebra.expressions import Expr, FloorDiv, Mod, add, scale, subtract, to_text
 from polyregion.affine.algebra.maps import Constraint
 from polyregion.affine.algebra.simplify import simplify
 from polyregion.affine.text.notation import Notation
@@ -18,26 +18,29 @@ _IN, _DIV = isl.dim_type.in_, isl.dim_type.div
 
 
 def _rational(value: isl.Val) -> Expr:
+    if value.is_int():
+        return sympy.Integer(value.to_python())
     return sympy.Rational(value.to_str())
 
 
 def to_sympy(value: isl.Aff, dims: Sequence[Expr] = ()) -> Expr:
     """An expression over `dims` and a symbol for each parameter. It may have fractions as coefficients."""
-    total = _rational(value.get_constant_val())
+    terms = [_rational(value.get_constant_val())]
     for k in range(value.dim(PARAM)):
-        total += _rational(value.get_coefficient_val(PARAM, k)) * sympy.Symbol(value.get_dim_name(PARAM, k))
+        if weight := _rational(value.get_coefficient_val(PARAM, k)):
+            terms.append(scale(sympy.Symbol(value.get_dim_name(PARAM, k)), weight))
     for k, variable in enumerate(dims):
-        total += _rational(value.get_coefficient_val(_IN, k)) * variable
+        terms.append(scale(variable, _rational(value.get_coefficient_val(_IN, k))))
     for k in range(value.dim(_DIV)):
         if weight := _rational(value.get_coefficient_val(_DIV, k)):
-            total += weight * floor_of(to_sympy(value.get_div(k), dims))
-    return total
+            terms.append(scale(floor_of(to_sympy(value.get_div(k), dims)), weight))
+    return add(*terms)
 
 
 def floor_of(expr: Expr) -> Expr:
     """The floor of an expression with fractions as coefficients."""
     denominator = sympy.ilcm(1, 1, *(weight.q for weight in expr.as_coefficients_dict().values()))
-    return FloorDiv(expr * denominator, denominator)
+    return FloorDiv(scale(expr, denominator), denominator)
 
 
 def pieces(points: isl.Set, dims: Sequence[Expr] = ()) -> list[list[Constraint]]:
@@ -66,15 +69,17 @@ def sides(constraint: Constraint) -> tuple[Expr, str, Expr]:
     """A constraint as people write it: no minus signs, and a lone constant on the right."""
     constant, rest = constraint.expr.as_coeff_Add()
     terms = sympy.Add.make_args(rest)
-    greater = sympy.Add(*(term for term in terms if term.as_coeff_Mul()[0] > 0))
-    smaller = greater - rest
+    greater = add(*(term for term in terms if term.as_coeff_Mul()[0] > 0))
+    smaller = subtract(greater, rest)
     if smaller == 0:
         return greater, "==" if constraint.is_equality else ">=", -constant
     if constraint.is_equality or greater == 0:
-        return smaller, "==" if constraint.is_equality else "<=", greater + constant
+        return smaller, "==" if constraint.is_equality else "<=", add(greater, constant)
     if constant == -1:
         return smaller, "<", greater
-    return (smaller, "<=", greater + constant) if constant >= 0 else (smaller - constant, "<=", greater)
+    if constant >= 0:
+        return smaller, "<=", add(greater, constant)
+    return add(smaller, -constant), "<=", greater
 
 
 def constraint_text(constraint: Constraint, names: Mapping[Expr, str], notation: Notation) -> str:

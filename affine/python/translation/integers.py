@@ -6,9 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-import sympy
-
-from ...algebra.expressions import FloorDiv, Mod, dim, symbol
+from ...algebra.expressions import FloorDiv, Mod, add, dim, scale, symbol
 from ...algebra.maps import AffineMap
 from ...tree import Index, Node, Value, ValueMap
 from ...tree.types import BOOL, INDEX
@@ -34,7 +32,7 @@ _SEMI_AFFINE = {
 def _affine_map(count: int, rows: tuple[_Row, ...], division: tuple[str, int] | None) -> AffineMap:
     """Each row is a constant, and then pairs of a dimension and its coefficient."""
     sums = [
-        sympy.Add(row[0], *(dim(k) * c for k, c in zip(row[1::2], row[2::2], strict=True))) for row in rows
+        add(row[0], *(scale(dim(k), c) for k, c in zip(row[1::2], row[2::2], strict=True))) for row in rows
     ]
     if division:
         sums = [(Mod if division[0] == "%" else FloorDiv)(total, division[1]) for total in sums]

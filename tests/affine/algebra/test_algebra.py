@@ -11,6 +11,7 @@ from nests import random_expression
 from support import seeds
 
 from polyregion.affine import AffineMap, CeilDiv, FloorDiv, IntegerSet, Mod, ParseError, dim, symbol
+from polyregion.affine.algebra.expressions import add, scale, subtract
 
 POINTS = list(product((-7, -1, 0, 2, 9), repeat=3))
 
@@ -29,6 +30,19 @@ def test_parsing_printing_and_simplifying_keep_every_value(seed):
     simplified = parsed.simplify()
     for i, j, n in POINTS:
         assert parsed.evaluate([i, j], [n]) == simplified.evaluate([i, j], [n]) == python(i, j, n)
+
+
+@pytest.mark.parametrize("seed", seeds(100))
+def test_sums_and_multiples_are_sympys_own(seed):
+    rng = random.Random(seed)
+    first, second = random_map(seed)[0].results
+    pool = [first, -first, second, first * symbol(0), second / 3, dim(0) - 2, -dim(0), symbol(0) ** 2]
+    terms = rng.choices([*pool, 0, 2], k=rng.randrange(5))
+    assert sympy.srepr(add(*terms), order="none") == sympy.srepr(sympy.Add(*terms), order="none")
+    left, right = rng.choices(pool, k=2)
+    assert subtract(left, right) == left - right
+    for number in (-1, 0, 1, 3, sympy.Rational(1, 2)):
+        assert scale(left, number) == left * number
 
 
 @pytest.mark.parametrize("seed", seeds(30))

@@ -129,4 +129,6 @@ def test_the_lint_imports_nothing_heavy():
         "IPython",
         "ipywidgets",
         "numba",
+        "charset_normalizer",
+        "sympy.tensor.tensor",
     }

@@ -84,7 +84,7 @@ def sizes_agree(machine: Machine, op: ArrayOp, env: Env) -> bool:
         array, (first, second) = agreement.extent.array, agreement.sides
         shape = env[array].sizes
         index = tuple(min(extent, size) if k == agreement.extent.dimension else 0 for k in range(len(shape)))
-        message = f"in {op.name}, {first} is {extent}, but {second} is {size}"
+        message = f"in {op.notation.op(op.name)}, {first} is {extent}, but {second} is {size}"
         machine.fault("out-of-bounds", message, op, env, array, (index, shape))
         return False
     return True

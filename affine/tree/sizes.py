@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from .nodes import Node
-from .values import Value
+from .operands import OperandField
+from .values import Index, Value
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,28 @@ class ArrayOp(Node):
     def agreements(self) -> Sequence[Agreement]:
         """Where one of these fails, the op is out of bounds."""
         return ()
+
+
+class NeededSize(NamedTuple):
+    """`array` must have `size` in `dimension`. Messages call `size` by `words`."""
+
+    array: Value
+    dimension: int
+    size: Index
+    words: str
+
+
+class SizeCheck(ArrayOp):
+    """What an operation on whole arrays needs of their sizes, apart from the accesses that it makes."""
+
+    needs = OperandField[tuple[NeededSize, ...]](())
+
+    def __init__(self, name: str, needs: Sequence[NeededSize]) -> None:
+        super().__init__(name)
+        self.needs = tuple(needs)
+
+    def agreements(self) -> Sequence[Agreement]:
+        return [Agreement(Extent(array, k), size, words) for array, k, size, words in self.needs]
 
 
 class Nest(ArrayOp):

@@ -135,7 +135,7 @@ def _disagreement(op: Node, agreement: Agreement, does_fail: bool) -> str:
         verb = "exceeds" if does_fail else "can exceed"
     else:
         verb = "differs from" if does_fail else "can differ from"
-    return f"in {op.name}, {extent} {verb} {size}"
+    return f"in {op.notation.op(op.name)}, {extent} {verb} {size}"
 
 
 def _execution(op: Node, witness: Witness, detail: Detail) -> str:

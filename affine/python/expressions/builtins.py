@@ -36,7 +36,9 @@ def _extreme(cx: Context, call: Arguments) -> Item | None:
     items = call.positional
     if isinstance(call.only, Group) and call.only.has_exact_length:
         items = call.only.items
-    if call.named or len(items) < 2 or (call.name.startswith("numpy") and len(items) > 2):
+    if call.name.startswith("numpy") and len(call.every) > 2:
+        return universal_function(cx, call)
+    if call.named or len(items) < 2:
         return reduction(cx, call) if isinstance(call.only, Array) and call.only.rank == 1 else None
     numbers = [typed_integer(cx, item) for item in items if isinstance(item, Linear)]
     if len(numbers) == len(items) and (type := cx.common_type(*(number.type for number in numbers))):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Sequence
 
-from ..numpy.arrays import elementwise
+from ...tree.types import BOOL
+from ..numpy.broadcasting import elementwise
 from ..translation.branches import choose
 from ..translation.context import Context, tests, translates
 from ..translation.conversions import inspected, rounded, truth, typed_integer, unknown, unknown_flag
@@ -65,9 +66,9 @@ def _note_key_test(cx: Context, operator: ast.cmpop, container: Item) -> None:
         isinstance(container, Array) and not container.has_exact_rank
     )
     if isinstance(operator, ast.In | ast.NotIn) and is_untyped and isinstance(container, Array | Opaque):
-        cx.facts.distrust(
-            container.origins[:1], f"may be a dict, since line {cx.here.lineno} looks for a key in it"
-        )
+        # A row that nothing subscripts has no bearing on the array that it lies in.
+        own = [origin for origin in container.origins[:1] if not origin.depth or cx.facts.rank(origin)]
+        cx.facts.distrust(own, f"may be a dict, since line {cx.here.lineno} looks for a key in it")
 
 
 def _both(cx: Context, first: Flag, second: Callable[[], Flag]) -> Flag:
@@ -85,7 +86,7 @@ def _comparison(cx: Context, node: ast.Compare) -> Item:
         return cx.test(node)
     sides = cx.evaluate(node.left), cx.evaluate(node.comparators[0])
     if any(isinstance(side, Array) for side in sides):
-        return elementwise(cx, sides)
+        return elementwise(cx, sides, BOOL)
     if all(is_scalar(side) or isinstance(side, Group) for side in sides):
         return _holds(cx, node.ops[0], *sides)
     return unknown(cx, "python.compare", inspected(cx, sides))

@@ -6,9 +6,12 @@ import ast
 from collections.abc import Sequence
 
 from ...tree import Node
-from ..numpy.arrays import allocate, elementwise
+from ...tree.types import BOOL, Type
+from ..numpy.arrays import allocate
+from ..numpy.broadcasting import elementwise
+from ..numpy.products import matrix_product
 from ..translation.context import Context, translates
-from ..translation.conversions import classify, exposed, inspected, integer, one_value, unknown
+from ..translation.conversions import classify, exposed, integer, one_value, unknown
 from ..translation.integers import all_of, any_of, compare, maximum, multiply, negate
 from ..translation.values import (
     OBJECT,
@@ -61,6 +64,12 @@ def _on_sequences(cx: Context, operator: ast.operator, left: Item, right: Item) 
     return None
 
 
+def _element(operator: ast.operator | ast.unaryop, *items: Item) -> Type:
+    """The type of the elements of a result, as far as it is followed: masks combine into a mask."""
+    is_logical = isinstance(operator, ast.BitAnd | ast.BitOr | ast.BitXor | ast.Invert)
+    return BOOL if is_logical and all(isinstance(item, Array) and item.is_mask for item in items) else OBJECT
+
+
 def binary(cx: Context, operator: ast.operator, left: Item, right: Item) -> Item:
     if isinstance(left, Flag) and isinstance(right, Flag):
         return _on_flags(cx, operator, left, right)
@@ -73,9 +82,9 @@ def binary(cx: Context, operator: ast.operator, left: Item, right: Item) -> Item
             cx, "python.binary", exposed(cx, [left, right])
         )
     if isinstance(operator, ast.MatMult):
-        return unknown(cx, "python.matmul", inspected(cx, [left, right]))
+        return matrix_product(cx, left, right)
     if isinstance(left, Array) or isinstance(right, Array):
-        return elementwise(cx, [left, right])
+        return elementwise(cx, [left, right], _element(operator, left, right))
     result = scalar(
         cx, _NAMES.get(type(operator), "python.binary"), [left, right], not isinstance(operator, ast.Div)
     )
@@ -110,4 +119,8 @@ def _unary(cx: Context, node: ast.UnaryOp) -> Item:
     item = cx.evaluate(node.operand)
     if isinstance(item, Linear):
         return unary(cx, type(node.op), item)
-    return elementwise(cx, [item]) if isinstance(item, Array) else scalar(cx, "python.unary", [item])
+    return (
+        elementwise(cx, [item], _element(node.op, item))
+        if isinstance(item, Array)
+        else scalar(cx, "python.unary", [item])
+    )

@@ -24,7 +24,7 @@ from ..translation.conversions import (
     with_shape,
 )
 from ..translation.facts import Arrays
-from ..translation.integers import all_of, any_of, as_index, compare, multiply, select
+from ..translation.integers import all_of, as_index, compare, multiply
 from ..translation.values import (
     OBJECT,
     ONE,
@@ -75,34 +75,6 @@ def allocate_like(cx: Context, source: Array, element: Type = OBJECT) -> Item:
         return unknown(cx, "python.array", inspected(cx, [source]))
     is_exact = source.has_exact_rank and not source.is_list
     return allocate(cx, sizes_of(cx, source), element, has_exact_rank=is_exact)
-
-
-def elementwise(cx: Context, items: Sequence[Item]) -> Item:
-    """The result of an operator on operands of which some are arrays, broadcast against each other."""
-    arrays = [item for item in items if isinstance(item, Array)]
-    operands = inspected(cx, items)
-    rank = max(item.rank for item in arrays)
-    is_aligned = all(item.has_exact_rank or item.rank == rank for item in arrays)
-    are_known = all(isinstance(item, Array) or is_scalar(item) for item in items)
-    if not (is_aligned and are_known) or any(item.is_list for item in arrays):
-        cx.facts.need_rank([Origin(cx.here)], 1)
-        return unknown(cx, "python.elementwise", operands)
-    unknown(cx, "python.elementwise", operands, Kind.OTHER)
-    for item in arrays:
-        array(cx, item, wanted_rank(cx))
-    shapes = [(ONE,) * (rank - item.rank) + sizes_of(cx, item) for item in arrays]
-    is_exact = all(item.has_exact_rank for item in arrays)
-    sizes = [reduce(partial(_broadcast, cx, is_exact), column) for column in zip(*shapes, strict=True)]
-    return allocate(cx, sizes, has_exact_rank=is_exact)
-
-
-def _broadcast(cx: Context, are_aligned: bool, first: Linear, second: Linear) -> Linear:
-    if first == second or ONE in (first, second):
-        return second if first == ONE else first
-    is_one = compare(cx, "eq", first, ONE)
-    if are_aligned:
-        require(cx, any_of(cx, is_one, *(compare(cx, "eq", second, size) for size in (ONE, first))))
-    return select(cx, is_one, second, first)
 
 
 def element_count(cx: Context, item: Array) -> Linear:

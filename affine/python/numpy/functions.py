@@ -1,12 +1,17 @@
-"""NumPy's functions that only read their arguments."""
+"""NumPy's universal functions, and others that need no entry in the table of results."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from ...tree.types import BOOL
 from ..translation.context import Context
-from ..translation.conversions import inspected, unknown
+from ..translation.conversions import array, inspected, unknown
 from ..translation.library import Arguments, models
-from ..translation.values import Array, Item, Kind, is_scalar
+from ..translation.values import OBJECT, Array, Item, Kind, is_scalar
 from . import arrays
+from .broadcasting import elementwise
+from .updates import check_operands, overwrite
 
 
 @models(numpy="shape size ndim transpose", methods="transpose")
@@ -17,28 +22,46 @@ def _attribute(cx: Context, call: Arguments) -> Item | None:
     return call.only and arrays.attribute(cx, call.only, name)
 
 
-@models(numpy="sqrt exp expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh")
-@models(numpy="floor ceil rint trunc sign square conj isnan isinf isfinite logical_not float32 float64")
-def _function_of_one(cx: Context, call: Arguments) -> Item | None:
-    return call.only and universal_function(cx, call)
+_TESTS_OF_ONE = "isnan isinf isfinite signbit logical_not"
+_TESTS_OF_TWO = "equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor"
+_OF_ONE = f"""{_TESTS_OF_ONE} sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan
+    sinh cosh tanh arcsinh arccosh arctanh deg2rad rad2deg degrees radians floor ceil rint trunc sign square
+    reciprocal negative positive fabs conj conjugate invert bitwise_not spacing float32 float64"""
+_OF_TWO = f"""{_TESTS_OF_TWO} add subtract multiply divide true_divide floor_divide mod remainder fmod power
+    float_power arctan2 hypot copysign nextafter ldexp logaddexp logaddexp2 fmin fmax gcd lcm bitwise_and
+    bitwise_or bitwise_xor left_shift right_shift"""
+#: The number of inputs of each universal function.
+UNIVERSAL = {
+    **dict.fromkeys(f"{_OF_ONE} abs absolute".split(), 1),
+    **dict.fromkeys(f"{_OF_TWO} minimum maximum".split(), 2),
+}
+_TESTS = frozenset(f"{_TESTS_OF_ONE} {_TESTS_OF_TWO}".split())
 
 
-@models(numpy="arctan2 hypot power")
-def _function_of_two(cx: Context, call: Arguments) -> Item | None:
-    return universal_function(cx, call) if len(call.positional) == 2 else None
-
-
+@models(numpy=f"{_OF_ONE} {_OF_TWO}")
 def universal_function(cx: Context, call: Arguments) -> Item | None:
-    if call.named or not call.positional:
+    name = call.name.rpartition(".")[2]
+    count = UNIVERSAL[name]
+    inputs, out = call.positional[:count], call.get(count, "out")
+    if len(inputs) < count or len(call.every) > count + 1:
         return None
-    if any(isinstance(item, Array) for item in call.positional):
-        return arrays.elementwise(cx, call.positional)
-    return unknown(
-        cx,
-        call.op_name,
-        inspected(cx, call.positional),
-        Kind.NUMBER if all(map(is_scalar, call.positional)) else Kind.ANY,
-    )
+    if len(call.every) > count:
+        return _into(cx, inputs, out)
+    if any(isinstance(item, Array) for item in inputs):
+        return elementwise(cx, inputs, BOOL if name in _TESTS else OBJECT)
+    kind = Kind.NUMBER if all(map(is_scalar, inputs)) else Kind.ANY
+    return unknown(cx, call.op_name, inspected(cx, inputs), kind)
+
+
+def _into(cx: Context, inputs: Sequence[Item], out: Item | None) -> Item | None:
+    """A universal function with `out=`."""
+    ranks = [item.rank for item in inputs if isinstance(item, Array)]
+    if out is None or not (isinstance(out, Array) or (ranks and arrays.may_be_array(out))):
+        return None
+    target = array(cx, out, max(ranks, default=1))
+    check_operands(cx, target, inputs)
+    overwrite(cx, target, inspected(cx, inputs))
+    return target
 
 
 _REDUCTIONS = "sum prod mean std var min max argmin argmax any all"
@@ -51,6 +74,6 @@ def reduction(cx: Context, call: Arguments) -> Item | None:
     return unknown(cx, call.op_name, inspected(cx, [call.only]), Kind.NUMBER)
 
 
-@models(numpy="dot vdot inner outer cross")
+@models(numpy="vdot inner outer cross")
 def _product(cx: Context, call: Arguments) -> Item | None:
     return unknown(cx, call.op_name, inspected(cx, call.positional)) if len(call.every) == 2 else None

@@ -18,6 +18,7 @@ from ..translation.conversions import (
     release,
     typed_integer,
     unknown,
+    unknown_integer,
     whole,
 )
 from ..translation.integer_types import INT, IntegerType
@@ -25,6 +26,7 @@ from ..translation.integers import as_index, compare, maximum, minimum, select, 
 from ..translation.machine import as_subscript, declared
 from ..translation.values import NUMBER, OBJECT, ZERO, Array, Group, Item, Kind, Linear, Opaque, Origin
 from .arrays import note_resizing
+from .broadcasting import Target, check_assignment, check_update
 
 
 class Slice(NamedTuple):
@@ -189,6 +191,20 @@ def _view(cx: Context, selection: Selection) -> Array:
     return replace(base, value=value, sizes=sizes, origins=origins)
 
 
+def check_update_of(cx: Context, selection: Selection, item: Item) -> None:
+    """`selection += item`."""
+    base = selection.base
+    if base.is_list or selection.unmodelled:
+        return
+    if target := target_of(cx, selection, item):
+        check_update(cx, target, item)
+    elif selection.runs:
+        size = unknown_integer(cx, "python.size", label="the length of the slice")
+        check_update(cx, Target([size], cx.text.quote(*cx.text.span(cx.here))), item)
+    elif isinstance(item, Array) and not item.is_list:
+        array(cx, base, base.rank + item.rank)  # What looked like an element is a row.
+
+
 def _whole_array(view: Value) -> Value:
     while isinstance(view.owner, View):
         view = view.owner.base
@@ -219,6 +235,16 @@ def load(cx: Context, selection: Selection) -> Item:
     return Opaque(value, Kind.NUMBER, origins)
 
 
+def target_of(cx: Context, selection: Selection, item: Item) -> Target | None:
+    """The shape that `item` is broadcast to as it is written there, if that is a slice of a known shape."""
+    base, sizes = selection.base, [count for count, _ in selection.runs.values()]
+    if not (sizes and selection.has_shape) or base.is_list or base.may_be_ragged:
+        return None
+    if isinstance(item, Array):
+        array(cx, base, base.rank + item.rank - len(sizes))
+    return Target(sizes, cx.text.quote(*cx.text.span(cx.here)))
+
+
 def store(cx: Context, selection: Selection, item: Item) -> None:
     if selection.base.is_list:
         exposed(cx, [item])
@@ -226,6 +252,8 @@ def store(cx: Context, selection: Selection, item: Item) -> None:
             release(cx, selection.base)
     elif selection.runs and isinstance(item, Array) and item.is_list and item.sizes == (ZERO,):
         note_resizing(cx, selection.base, "the assignment of []", shrinks=True)
+    if target := target_of(cx, selection, item):
+        check_assignment(cx, target, item)
     stored = whole(cx, item).results[0] if isinstance(item, Array) else one_value(cx, item)
     if selection.is_full:
         cx.emit(access_to(cx, selection, stored))

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import ast
 
-from ...tree import LoopOp, Value
+from ...tree import Function, LoopOp, Value
 from ...tree.types import BOOL, OpaqueType, Type
 from ..expressions.operators import binary
 from ..expressions.subscripts import home_of, locate, read_for_update, write
 from ..expressions.tuples import unpack
 from ..numpy.arrays import note_reshaping, note_resizing
+from ..numpy.selections import Selection, check_update_of
+from ..numpy.updates import check_operands, overwrite
 from ..source.scopes import imported
 from ..translation.branches import choose
 from ..translation.context import Context, translates
 from ..translation.conversions import (
+    array,
     cast,
     exposed,
     inspected,
-    one_value,
     release,
     truth,
     unknown,
@@ -132,7 +134,11 @@ def _update(cx: Context, node: ast.AugAssign) -> None:
         place = locate(cx, target)
         old = read_for_update(cx, place)
         cx.here = node
-        new = _updated(cx, node, old, cx.evaluate(node.value))
+        operand = cx.evaluate(node.value)
+        if isinstance(place, Selection) and not isinstance(old, Array):
+            with cx.at(target):
+                check_update_of(cx, place, operand)
+        new = _updated(cx, node, old, operand)
         cx.here = target
         write(cx, place, new)
     elif isinstance(target, ast.Attribute):
@@ -144,6 +150,9 @@ def _update(cx: Context, node: ast.AugAssign) -> None:
 
 def _updated(cx: Context, node: ast.AugAssign, old: Item, operand: Item) -> Item:
     """`old` after an operator that works in place if it can."""
+    is_argument = isinstance(old, Opaque) and isinstance(old.value.owner, Function)
+    if is_argument and isinstance(operand, Array) and not operand.is_list:
+        old = array(cx, old, operand.rank)
     if isinstance(old, Array) and (old.is_list or isinstance(node.value, ast.List)):
         note_resizing(cx, old, "an update in place", shrinks=isinstance(node.op, ast.Mult))
     if isinstance(old, Array):
@@ -158,11 +167,13 @@ def _updated(cx: Context, node: ast.AugAssign, old: Item, operand: Item) -> Item
 
 def _update_array(cx: Context, node: ast.AugAssign, target: Array, operand: Item) -> None:
     release(cx, operand if target.is_list else None)
+    if not (target.is_list or isinstance(node.value, ast.List) or isinstance(node.op, ast.MatMult)):
+        check_operands(cx, target, [operand])
     operands = inspected(cx, [operand])
     is_reduction = type(node.op) in _REDUCTIONS and _is_shared(cx, node.target)
     with cx.at(node.target):
         old = () if is_reduction else whole(cx, target).results
-        op = whole(cx, target, one_value(cx, unknown(cx, "python.elementwise", old + operands, Kind.OTHER)))
+        op = overwrite(cx, target, old + operands)
     if is_reduction:
         op.atomic = _REDUCTIONS[type(node.op)]
 

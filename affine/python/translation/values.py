@@ -8,7 +8,7 @@ from enum import Enum, IntEnum, auto
 from typing import NamedTuple, TypeAlias
 
 from ...tree import Value
-from ...tree.types import MemRefType, OpaqueType, ScalarType
+from ...tree.types import BOOL, MemRefType, OpaqueType, ScalarType
 from ..source.scopes import Definition, Reference
 from .integer_types import INT, IntegerType
 
@@ -152,6 +152,10 @@ class Array:
     @property
     def rank(self) -> int:
         return len(self.sizes)
+
+    @property
+    def is_mask(self) -> bool:
+        return self.value.memref_type.element == BOOL
 
     @property
     def keeps_shape(self) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ...tree import Node, Value
-from ...tree.sizes import ArrayOp
+from ...tree.sizes import ArrayOp, SizeCheck
 from ...tree.tensors import Concat, Conversion, Generate, NewTensor, Pad, Regroup, Slice, TensorAccess
 from .. import geometry
 from ..buffers import Buffer
@@ -26,6 +26,14 @@ def _new_result(machine: Machine, op: ArrayOp, env: Env) -> Buffer:
     sizes = tuple(size_of(size, env) if static is None else static for size, static in pairs)
     env[result] = tensor = machine.allocate(op, result.memref_type, checked_sizes(machine, op, env, sizes))
     return tensor
+
+
+@runs(SizeCheck)
+def _size_check(machine: Machine, op: SizeCheck) -> Step:
+    def step(env: Env) -> None:
+        sizes_agree(machine, op, env)
+
+    return step
 
 
 def _box(

@@ -13,6 +13,8 @@ from .numba.options import has_machine_integers, local_types
 from .numba.signatures import declared_result, declared_types, has_signature
 from .numba.threads import parallel_option
 from .numba.types import Declared, Form
+from .numpy import table
+from .numpy.creation import shape_argument
 from .source.scopes import Definition, Scope
 from .statements import assignments, loops, regions, simple, whiles
 from .translation import machine
@@ -25,7 +27,7 @@ from .translation.integers import compare
 from .translation.values import OBJECT, ZERO, Array, Flag, Item, Kind, Linear, Opaque, Origin, force
 
 #: Importing these registers their rules.
-RULES = (atoms, calls, conditions, operators, assignments, loops, regions, simple, whiles)
+RULES = (table, atoms, calls, conditions, operators, assignments, loops, regions, simple, whiles)
 _MAX_PASSES = 24
 
 
@@ -108,6 +110,8 @@ def _argument(cx: Context, value: Value, declared: Declared) -> Item:
         return _scalar(cx, value, declared)
     if declared.form is Form.TEXT:
         return Opaque(value, Kind.TEXT)
+    if declared.form is Form.UNKNOWN and own in cx.facts.shapes:
+        return shape_argument(cx, value)
     if declared.form is not Form.MAPPING and own in cx.facts.mappings:
         cx.premises.append((value, "`{}` is a dict"))
     if declared.form is Form.MAPPING or own in cx.facts.mappings:

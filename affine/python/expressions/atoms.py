@@ -88,7 +88,7 @@ def _imported(cx: Context, name: str, found: Item | None) -> Item:
     if isinstance(found, Array) and _is_table(cx, found):
         value = Value(name, found.value.type)
         cx.emit(cx.linker.storage(found.origins[0], value))
-        return replace(found, value=value, unverified_shape=why_unverified(cx, found.origins))
+        return replace(found, value=value, unverified_shape=why_unverified(cx, found.origins), values=None)
     kind = found.kind if isinstance(found, Opaque) and found.kind is not Kind.OTHER else Kind.ANY
     item = unknown(cx, "python.global", (), kind, ("global", name), name)
     if isinstance(item, Opaque) and kind is Kind.MAPPING:

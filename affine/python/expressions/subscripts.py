@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from ...tree import Access, Value
+from ..numpy.picking import Picked, picked
 from ..numpy.selections import Marker, Selection, Slice, Subscript, access_to, items_in, load, selected, store
 from ..source.scopes import Reference
 from ..translation.context import Context, translates
@@ -81,6 +82,9 @@ class Entry(NamedTuple):
         return exposed(cx, [container]) + home_of(container) + inspected(cx, items_in(self.subscripts))
 
 
+Place: TypeAlias = Selection | Picked | Entry
+
+
 def home_of(item: Item) -> tuple[Value, ...]:
     """The array that an element was loaded from. If it is a record, its fields still lie there."""
     owner = item.value.owner if isinstance(item, Opaque) else None
@@ -97,7 +101,7 @@ def _is_entry(container: Item, subscripts: list[Subscript]) -> bool:
     return any(isinstance(what, Opaque) and what.kind is Kind.TEXT for what, _ in subscripts)
 
 
-def locate(cx: Context, node: ast.Subscript) -> Selection | Entry:
+def locate(cx: Context, node: ast.Subscript) -> Place:
     """What `node` refers to. `a[i][j]` is `a[i, j]`, where `a` has the dimensions for it."""
     chain = [node]
     while isinstance(chain[-1].value, ast.Subscript):
@@ -125,24 +129,24 @@ def _leaves_axes(cx: Context, container: Item, subscripts: list[Subscript]) -> b
     return all(isinstance(what, Linear) and cx.vague.isdisjoint(what.terms) for what, _ in subscripts)
 
 
-def _place(cx: Context, container: Item, subscripts: list[Subscript]) -> Selection | Entry:
+def _place(cx: Context, container: Item, subscripts: list[Subscript]) -> Place:
     if _is_entry(container, subscripts):
         return Entry(container, subscripts)
-    return selected(cx, container, subscripts)
+    return picked(cx, container, subscripts) or selected(cx, container, subscripts)
 
 
-def read(cx: Context, place: Selection | Entry) -> Item:
-    return place.read(cx) if isinstance(place, Entry) else load(cx, place)
+def read(cx: Context, place: Place) -> Item:
+    return load(cx, place) if isinstance(place, Selection) else place.read(cx)
 
 
-def write(cx: Context, place: Selection | Entry, item: Item) -> None:
-    if isinstance(place, Entry):
-        place.write(cx, item)
-    else:
+def write(cx: Context, place: Place, item: Item) -> None:
+    if isinstance(place, Selection):
         store(cx, place, item)
+    else:
+        place.write(cx, item)
 
 
-def read_for_update(cx: Context, place: Selection | Entry) -> Item:
+def read_for_update(cx: Context, place: Place) -> Item:
     """The old contents of the target of `+=`: for a slice a load of its elements, and not a view."""
     if isinstance(place, Selection) and place.runs and place.is_full:
         return Opaque(cx.result(access_to(cx, place), NUMBER), Kind.NUMBER)

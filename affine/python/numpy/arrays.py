@@ -6,6 +6,7 @@ import ast
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
+from typing import NamedTuple
 
 from ...tree import Alloc, Node, Transpose, Value
 from ...tree.types import Type
@@ -42,6 +43,11 @@ from ..translation.values import (
 
 _GROWING = frozenset(("append", "appendleft", "extend", "extendleft", "insert", "__iadd__"))
 _SHRINKING = frozenset(("pop", "popleft", "remove", "clear", "__delitem__", "__imul__"))
+
+
+class Shape(NamedTuple):
+    sizes: Sequence[Linear]
+    has_exact_rank: bool = True
 
 
 def allocate(

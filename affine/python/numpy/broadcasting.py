@@ -16,7 +16,7 @@ from ..translation.context import Context
 from ..translation.conversions import array, inspected, sizes_of, unknown, unknown_integer
 from ..translation.integers import all_of, any_of, as_index, compare, select
 from ..translation.values import OBJECT, ONE, Array, Item, Kind, Linear, Opaque, Origin, is_scalar
-from .arrays import allocate, wanted_rank
+from .arrays import Shape, allocate, wanted_rank
 
 #: Besides those of `arith` and `math`, the ops that give a number if their operands are numbers.
 _ARITHMETIC = frozenset(
@@ -39,6 +39,7 @@ class Target(NamedTuple):
 
     sizes: Sequence[Linear]
     name: str
+    has_exact_rank: bool = True
 
 
 def check_sizes(cx: Context, name: str, needs: Sequence[Need]) -> None:
@@ -52,11 +53,11 @@ def check_sizes(cx: Context, name: str, needs: Sequence[Need]) -> None:
         cx.emit(SizeCheck(f"python.{name}", sizes))
 
 
-def demand_sizes(cx: Context, name: str, needs: Sequence[Need]) -> None:
-    """The same for an operation that raises, so that the code after it can rely on the sizes."""
-    needs = [need for need in needs if need.array.keeps_shape]
+def demand_sizes(cx: Context, name: str, needs: Sequence[Need], has_exact_rank: bool) -> None:
+    """The same for an operation that raises. If the axes are surely these, later code can rely on it."""
     check_sizes(cx, name, [need for need in needs if not need.array.may_be_ragged])
-    require(cx, all_of(cx, *(compare(cx, "eq", item.sizes[k], size) for item, k, size, _ in needs)))
+    if has_exact_rank:
+        require(cx, all_of(cx, *(compare(cx, "eq", item.sizes[k], size) for item, k, size, _ in needs)))
 
 
 def untyped_inputs(item: Item) -> list[Value] | None:
@@ -86,8 +87,8 @@ def is_taken_for_number(cx: Context, item: Item) -> bool:
     return inputs is not None
 
 
-def common_shape(cx: Context, items: Sequence[Item]) -> Array | None:
-    """Broadcast operands against each other. The result has no memory, and is None if it is not known."""
+def common_shape(cx: Context, items: Sequence[Item]) -> Shape | None:
+    """Broadcast operands, of which some are arrays, against each other. None if the result is not known."""
     arrays = [item for item in items if isinstance(item, Array)]
     rank = max(item.rank for item in arrays)
     if any(item.is_list or (item.rank < rank and not item.has_exact_rank) for item in arrays):
@@ -100,7 +101,6 @@ def common_shape(cx: Context, items: Sequence[Item]) -> Array | None:
     for item in arrays:
         array(cx, item, wanted_rank(cx))
     sizes, words, needs = [ONE] * rank, [""] * rank, list[Need]()
-    is_known = not any(item.may_be_ragged or item.unverified_shape for item in arrays)
     for item in arrays:
         for k, size in enumerate(sizes_of(cx, item)):
             axis = rank - item.rank + k
@@ -111,10 +111,10 @@ def common_shape(cx: Context, items: Sequence[Item]) -> Array | None:
                 needed = select(cx, any_of(cx, stretches, is_one), size, sizes[axis])
                 needs.append(Need(item, k, needed, words[axis]))
                 sizes[axis] = select(cx, stretches, size, sizes[axis])
-    if is_known:
-        demand_sizes(cx, "broadcast", needs)
     is_exact = all(item.has_exact_rank for item in arrays)
-    return Array(Value("", OBJECT), tuple(sizes), (), is_exact, may_be_ragged=not is_known)
+    if not any(item.may_be_ragged or item.unverified_shape for item in arrays):
+        demand_sizes(cx, "broadcast", needs, is_exact)
+    return Shape(sizes, is_exact)
 
 
 def elementwise(cx: Context, items: Sequence[Item], element: Type = OBJECT) -> Item:
@@ -148,7 +148,8 @@ def _is_aligned(item: Array, target: Target) -> bool:
 def check_assignment(cx: Context, target: Target, item: Item) -> None:
     """`target[...] = item`. It raises, so what is not known of the shapes cannot do harm."""
     if isinstance(item, Array) and _is_aligned(item, target):
-        demand_sizes(cx, "assignment", _stretched_to(cx, item, target))
+        is_exact = item.has_exact_rank and target.has_exact_rank
+        demand_sizes(cx, "assignment", _stretched_to(cx, item, target), is_exact)
 
 
 def check_update(cx: Context, target: Target, item: Item) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...tree import Function, Value
 from ...tree.types import ScalarType, Type
 from ..numba.types import ELEMENT_TYPES
 from ..source.scopes import Reference
@@ -10,6 +11,7 @@ from ..translation.conversions import (
     array,
     inspected,
     integer,
+    memref_type,
     rounded,
     sizes_of,
     unknown,
@@ -25,14 +27,17 @@ from ..translation.values import (
     ZERO,
     Array,
     Group,
+    Interval,
     Item,
     Kind,
     Linear,
     Opaque,
+    Origin,
     Rounding,
     is_scalar,
 )
 from . import arrays
+from .contents import with_values
 
 #: The functions for which a list display is as good as a tuple.
 TAKE_DISPLAYS = frozenset(f"numpy.{name}" for name in ("array", "asarray", "zeros", "ones", "empty", "full"))
@@ -52,6 +57,14 @@ def _filled(cx: Context, call: Arguments) -> Item | None:
         unknown(cx, "python.fill", inspected(cx, call.every[1:]), Kind.OTHER)
     else:
         element = _element(call.get(1, "dtype"), ScalarType("f64"))
+    found = requested_shape(cx, shape)
+    if found is None:
+        return unknown(cx, "python.array", inspected(cx, call.every))
+    return arrays.allocate(cx, found.sizes, element, has_exact_rank=found.has_exact_rank)
+
+
+def requested_shape(cx: Context, shape: Item | None) -> arrays.Shape | None:
+    """The shape that a size or a tuple of sizes asks for. It raises if one is negative."""
     if isinstance(shape, Group):
         if shape.shape_of:
             array(cx, shape.shape_of, arrays.wanted_rank(cx))
@@ -60,9 +73,28 @@ def _filled(cx: Context, call: Arguments) -> Item | None:
         sizes = [integer(cx, shape)]
         is_exact = cx.vague.isdisjoint(sizes[0].terms) and sizes[0].plain not in cx.untyped
     else:
-        return unknown(cx, "python.array", inspected(cx, call.every))
+        _note_tuple(cx, shape)
+        return None
     arrays.require_sizes(cx, sizes)
-    return arrays.allocate(cx, sizes, element, has_exact_rank=is_exact)
+    return arrays.Shape(sizes, is_exact)
+
+
+def _note_tuple(cx: Context, shape: Item | None) -> None:
+    """A shape that is more than a number is a tuple, as Numba takes neither an array nor a list for one."""
+    value = shape.plain if isinstance(shape, Linear) else getattr(shape, "value", None)
+    if cx.is_compiled and isinstance(value, Value) and isinstance(value.owner, Function):
+        cx.facts.need_shape([Origin(value.name)])
+
+
+def shape_argument(cx: Context, value: Value) -> Group:
+    """An argument that is a tuple of sizes. It is as long as its uses show, like the shape of an array."""
+    own = Origin((value.name, "shape"))
+    length = max(cx.facts.rank(own), 1)
+    cx.premises.append((value, f"`{{}}` is a tuple of signed integers, of length {length}"))
+    sizes = tuple(
+        unknown_integer(cx, "python.getitem", (value,), f"{value.name}[{k}]") for k in range(length)
+    )
+    return Group(sizes, Array(Value(value.name, memref_type(sizes)), sizes, (own,), has_exact_rank=False))
 
 
 @models(numpy="zeros_like ones_like empty_like full_like")
@@ -91,7 +123,9 @@ def _copy(cx: Context, call: Arguments) -> Item | None:
     element = (
         _element(call.get(1, "dtype"), OBJECT) if call.name == ".astype" else base.value.memref_type.element
     )
-    return arrays.allocate_like(cx, base, element)
+    result = arrays.allocate_like(cx, base, element)
+    keeps_values = call.name != ".astype" or element == ScalarType("i64")
+    return with_values(cx, result, base.values) if keeps_values and isinstance(result, Array) else result
 
 
 def _literal_shape(item: Item) -> tuple[tuple[int, ...], bool] | None:
@@ -167,7 +201,16 @@ def _arange(cx: Context, call: Arguments) -> Item | None:
     end = rounded(cx, stop, Rounding.UP if step.fixed > 0 else Rounding.DOWN)
     if end is None:
         end = unknown_integer(cx, "python.int", inspected(cx, [stop]), "the rounded end of np.arange")
-    return arrays.allocate(cx, [trip_count(cx, start.untyped, true_value(cx, end), step)], element)
+    start, end = start.untyped, true_value(cx, end)
+    result = arrays.allocate(cx, [trip_count(cx, start, end, step)], element)
+    if "dtype" in call.named and not _holds_positions(element, start):
+        return result
+    return with_values(cx, result, Interval(start, end - 1) if step.fixed > 0 else Interval(end + 1, start))
+
+
+def _holds_positions(element: Type, start: Linear) -> bool:
+    """Whether a count from `start` fits the type, unless the array is of an extreme size."""
+    return element == ScalarType("i64") or (element == ScalarType("i32") and start == ZERO)
 
 
 @models(numpy="linspace")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ...tree.types import BOOL
 from ..translation.context import Context
-from ..translation.conversions import array, inspected, unknown
+from ..translation.conversions import array, inspected, unknown, whole
 from ..translation.library import Arguments, models
 from ..translation.values import OBJECT, Array, Item, Kind, is_scalar
 from . import arrays
@@ -64,16 +64,19 @@ def _into(cx: Context, inputs: Sequence[Item], out: Item | None) -> Item | None:
     return target
 
 
-_REDUCTIONS = "sum prod mean std var min max argmin argmax any all"
+def reduction(cx: Context, call: Arguments) -> Item:
+    """A function that makes a number of all that it is given."""
+    return unknown(cx, call.op_name, inspected(cx, call.every), Kind.NUMBER)
 
 
-@models(numpy=f"{_REDUCTIONS} median amin amax count_nonzero linalg.norm", methods=_REDUCTIONS)
-def reduction(cx: Context, call: Arguments) -> Item | None:
-    if call.only is None or (call.name.startswith(".") and not isinstance(call.only, Array)):
-        return None
-    return unknown(cx, call.op_name, inspected(cx, [call.only]), Kind.NUMBER)
-
-
-@models(numpy="vdot inner outer cross")
+@models(numpy="vdot inner cross")
 def _product(cx: Context, call: Arguments) -> Item | None:
     return unknown(cx, call.op_name, inspected(cx, call.positional)) if len(call.every) == 2 else None
+
+
+@models(numpy="random.shuffle", methods="sort")
+def _permute(cx: Context, call: Arguments) -> Item | None:
+    if not (isinstance(call.only, Array) and call.only.keeps_shape):
+        return None
+    whole(cx, call.only, whole(cx, call.only).results[0])
+    return unknown(cx, call.op_name if call.is_stateless else "python.call", (), Kind.OTHER)

@@ -24,9 +24,10 @@ from ..translation.conversions import (
 from ..translation.integer_types import INT, IntegerType
 from ..translation.integers import as_index, compare, maximum, minimum, select, trip_count, value_map
 from ..translation.machine import as_subscript, declared
-from ..translation.values import NUMBER, OBJECT, ZERO, Array, Group, Item, Kind, Linear, Opaque, Origin
-from .arrays import note_resizing
+from ..translation.values import NUMBER, OBJECT, ONE, ZERO, Array, Group, Item, Kind, Linear, Opaque, Origin
+from .arrays import alias_or_copy, note_resizing, wanted_rank
 from .broadcasting import Target, check_assignment, check_update
+from .contents import within
 
 
 class Slice(NamedTuple):
@@ -60,10 +61,20 @@ class Selection:
     spans: list[tuple[int, int]] = field(default_factory=list)
     unmodelled: str | None = None
     others: tuple[Value, ...] = ()
-    #: False where the bounds are known but the result's shape is not, as after `None` or a variable step.
+    #: Where `None` puts an axis into the result.
+    new_axes: list[int] = field(default_factory=list)
+    #: False where the bounds are known but the result's shape is not, as after a variable step.
     has_shape: bool = True
     #: False where only some of the selected elements are touched.
     is_full: bool = True
+
+    @property
+    def sizes(self) -> list[Linear]:
+        """The shape of the result."""
+        sizes = [count for count, _ in self.runs.values()]
+        for axis in self.new_axes:
+            sizes.insert(axis, ONE)
+        return sizes
 
 
 def items_in(subscripts: list[Subscript]) -> list[Item]:
@@ -136,7 +147,7 @@ def selected(cx: Context, item: Item, subscripts: list[Subscript]) -> Selection:
         elif isinstance(what, Slice):
             _add_slice(cx, selection, what, span)
         elif what is Marker.NEW_AXIS:
-            selection.has_shape = False
+            selection.new_axes.append(len(selection.sizes))
         else:
             for _ in range(base.rank - count):
                 _add_slice(cx, selection, Slice(), span)
@@ -205,6 +216,12 @@ def check_update_of(cx: Context, selection: Selection, item: Item) -> None:
         array(cx, base, base.rank + item.rank)  # What looked like an element is a row.
 
 
+def _with_new_axes(cx: Context, view: Array, selection: Selection) -> Array:
+    result = alias_or_copy(cx, view, selection.sizes)
+    array(cx, view, wanted_rank(cx) - len(selection.new_axes))
+    return replace(result, has_exact_rank=view.has_exact_rank)
+
+
 def _whole_array(view: Value) -> Value:
     while isinstance(view.owner, View):
         view = view.owner.base
@@ -217,32 +234,33 @@ def load(cx: Context, selection: Selection) -> Item:
     if selection.runs:
         view = _view(cx, selection)
         if selection.has_shape and not base.is_list:
-            return view
+            return _with_new_axes(cx, view, selection) if selection.new_axes else view
         return unknown(cx, "python.view", (view.value, *selection.others))
     value = cx.result(access_to(cx, selection), OBJECT)
     own = Origin(cx.here)
     is_row = cx.facts.rank(own) > 0
-    if selection.unmodelled or base.is_list or not selection.has_shape or (base.may_be_ragged and is_row):
+    is_element = selection.has_shape and not (selection.unmodelled or selection.new_axes or base.is_list)
+    if not is_element or (base.may_be_ragged and is_row):
         return unknown(cx, "python.element", (value, base.value) if is_row else (value,))
     origins = tuple([Origin(root, depth + base.rank) for root, depth in base.origins])
     origins = (own,) if base.may_be_ragged else origins
     if type := IntegerType.of(base.value.memref_type.element):
-        return declared(cx, value, type)
+        return within(cx, declared(cx, value, type), base.values)
     if origins[0] in cx.facts.integers:
         cx.premises.append((_whole_array(base.value), "the elements of `{}` are signed integers"))
-        return declared(cx, value, INT)
+        return within(cx, declared(cx, value, INT), base.values)
     value.type = NUMBER
     return Opaque(value, Kind.NUMBER, origins)
 
 
 def target_of(cx: Context, selection: Selection, item: Item) -> Target | None:
     """The shape that `item` is broadcast to as it is written there, if that is a slice of a known shape."""
-    base, sizes = selection.base, [count for count, _ in selection.runs.values()]
+    base, sizes = selection.base, selection.sizes
     if not (sizes and selection.has_shape) or base.is_list or base.may_be_ragged:
         return None
     if isinstance(item, Array):
         array(cx, base, base.rank + item.rank - len(sizes))
-    return Target(sizes, cx.text.quote(*cx.text.span(cx.here)))
+    return Target(sizes, cx.text.quote(*cx.text.span(cx.here)), base.has_exact_rank)
 
 
 def store(cx: Context, selection: Selection, item: Item) -> None:

@@ -256,4 +256,4 @@ def with_shape(cx: Context, value: Value, like: Array, own: Origin) -> Array:
         op = Subview(value, [0] * like.rank, [as_index(cx, size) for size in like.sizes], [1] * like.rank)
         op.wraps = True
         value = cx.result(op, value.memref_type, None if value in cx.anonymous else value.name)
-    return replace(like, value=value, origins=(own, *like.origins[:8]))
+    return replace(like, value=value, origins=(own, *like.origins[:8]), values=None)

@@ -31,6 +31,10 @@ class Facts:
         self._ranks: dict[Hashable, int] = {}
         self.integers: set[Origin] = set()
         self.mappings: set[Origin] = set()
+        #: The arguments that are tuples of sizes.
+        self.shapes: set[Origin] = set()
+        #: The new arrays whose elements may be changed.
+        self.changed: set[Origin] = set()
         #: Why the shape of a root cannot be relied on.
         self.unverified_shapes: dict[Hashable, str] = {}
         #: Likewise for a whole class of arrays.
@@ -61,6 +65,12 @@ class Facts:
 
     def need_mapping(self, origins: Iterable[Origin]) -> None:
         self._add(self.mappings, origins)
+
+    def need_shape(self, origins: Iterable[Origin]) -> None:
+        self._add(self.shapes, origins)
+
+    def note_change(self, origins: Iterable[Origin]) -> None:
+        self._add(self.changed, origins)
 
     def distrust(self, origins: Iterable[Origin], reason: str) -> None:
         for root, _ in origins:

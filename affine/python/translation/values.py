@@ -127,6 +127,13 @@ class Linear:
 ZERO, ONE = Linear.of(0), Linear.of(1)
 
 
+class Interval(NamedTuple):
+    """The integers from `low` to `high`, both included."""
+
+    low: Linear
+    high: Linear
+
+
 @dataclass(slots=True)
 class Flag:
     """A truth value."""
@@ -148,6 +155,8 @@ class Array:
     unverified_shape: str | None = None
     #: Whether it comes from an unknown op, and so may be a list of rows of different lengths.
     may_be_ragged: bool = False
+    #: Where all of its elements lie, if they are integers that never change.
+    values: Interval | None = None
 
     @property
     def rank(self) -> int:

@@ -9,7 +9,7 @@ from ..tree import Function, Value
 from ..tree.emitter import Body, locate
 from ..tree.types import BOOL, INDEX, MemRefType, Type
 from .expressions import atoms, calls, conditions, operators
-from .numba.options import has_machine_integers, local_types
+from .numba.options import has_machine_integers, local_types, option
 from .numba.signatures import declared_result, declared_types, has_signature
 from .numba.threads import parallel_option
 from .numba.types import Declared, Form
@@ -24,7 +24,8 @@ from .translation.conversions import measure, taken_from_use, typed_integer, why
 from .translation.facts import Arrays, Facts
 from .translation.integer_types import INT, SMALL_UINT64, IntegerType
 from .translation.integers import compare
-from .translation.values import OBJECT, ZERO, Array, Flag, Item, Kind, Linear, Opaque, Origin, force
+from .translation.returns import common_form
+from .translation.values import OBJECT, ZERO, Array, Flag, Group, Item, Kind, Linear, Opaque, Origin, force
 
 #: Importing these registers their rules.
 RULES = (table, atoms, calls, conditions, operators, assignments, loops, regions, simple, whiles)
@@ -64,6 +65,7 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     cx.point = body = Body(function.arguments, span=(function.start, cx.text.block_end(node.body[-1])))
     cx.attach(function, body)
     cx.is_compiled = has_machine_integers(definition)
+    cx.has_unchecked_subscripts = cx.is_compiled and not option(definition, "boundscheck")
     arguments = {value.name: _argument(cx, value, declared[value.name]) for value in function.arguments}
     _share_sizes(cx, arguments, declared)
     cx.variables, cx.entry = dict(arguments), cx.reserve()
@@ -74,12 +76,13 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     cx.result_type = IntegerType.of(declared_result(definition))
     _declare_locals(cx, local_types(definition))
     cx.run(node.body)
+    form = _returned_form(cx, definition)
     cx.catch_up()
     cx.take()
     for finish in cx.finishing:
         finish()
     function.premises = _premises(cx)
-    kernel = Kernel(function, arguments, cx.facts, _result_type(cx, definition), cx.omissions)
+    kernel = Kernel(function, arguments, cx.facts, _result_type(cx, definition), cx.omissions, form)
     cx.dissolve()
     return kernel
 
@@ -95,6 +98,18 @@ def _declare_locals(cx: Context, types: Mapping[str, Type] | None) -> None:
 def _premises(cx: Context) -> tuple[str, ...]:
     rounded = [(value, "`{}` is a signed integer or a float") for value in cx.rounding]
     return tuple(dict.fromkeys(sentence.format(value.name) for value, sentence in cx.premises + rounded))
+
+
+def _returned_form(cx: Context, definition: Definition) -> Item | None:
+    """None also if it may end without a `return`, or if a signature may cast what it returns."""
+    if not (cx.returned and cx.is_dead):
+        return None
+    if cx.result_type:
+        return ZERO.typed(cx.result_type)
+    form = common_form(cx, cx.returned)
+    parts = form.items if isinstance(form, Group) else [form]
+    is_cast = has_signature(definition) and not all(isinstance(part, Array | Opaque) for part in parts)
+    return None if is_cast else form
 
 
 def _result_type(cx: Context, definition: Definition) -> IntegerType | None:

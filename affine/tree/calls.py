@@ -51,6 +51,9 @@ def reached_from(function: Function) -> list[Function]:
 def returns_to(op: Node, callee: Function) -> Sequence[Node]:
     """The ops whose operands become the results of a call. There are none unless all of them are known."""
     found = () if isinstance(op, KernelCall) else _returns(callee)
+    are_numbers = all(isinstance(value.type, ScalarType) for end in found for value in end.operands)
+    if isinstance(op, Call) and op.packs_results and not are_numbers:
+        return ()
     return found if all(len(each.operands) == len(op.results) for each in found) else ()
 
 
@@ -60,9 +63,7 @@ def _returns(function: Function) -> list[Node]:
     exits = [op for op in ops if isinstance(op, Exit) and op.kind is ExitKind.RETURN]
     if not exits:
         return [op for op in ops if semantics(op).control is Control.RETURN]
-    # An `Exit` has an operand for each part of a tuple, and a function may also end without one.
-    are_numbers = all(isinstance(value.type, ScalarType) for op in exits for value in op.operands)
-    return [*exits] if are_numbers and always_exits(function.body) else []
+    return [*exits] if always_exits(function.body) else []
 
 
 @per_function

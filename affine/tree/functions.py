@@ -147,6 +147,8 @@ class Call(Node):
     """A direct call. `callee` is None where the symbol is not declared."""
 
     callee: Function | None = None
+    #: Whether its one result stands for whatever the callee returns, which may be a tuple or a list.
+    packs_results = False
 
     def __init__(self, symbol: str, operands: Sequence[Value]) -> None:
         super().__init__("func.call", tuple(operands))

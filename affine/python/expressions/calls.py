@@ -30,6 +30,7 @@ from ..translation.integer_types import IntegerType
 from ..translation.integers import as_value
 from ..translation.library import LIBRARY, Arguments
 from ..translation.machine import from_true_value, true_value
+from ..translation.returns import receive, suits_uses
 from ..translation.values import (
     OBJECT,
     UNRANKED,
@@ -229,6 +230,10 @@ def _call_kernel(
         op.callee = callee.function
     for which, reason in callee.facts.blanket.items() if callee else ():
         cx.facts.distrust_every(which, reason)
+    form = callee.form if callee and op.callee else None
+    if form and suits_uses(cx, form):
+        return receive(cx, op, form)
+    op.packs_results = True
     holds = any(isinstance(value.type, MemRefType) for value in op.operands)
     value = cx.result(op, UNRANKED if holds else OBJECT)
     if callee and callee.result and not callee.result.is_plain:

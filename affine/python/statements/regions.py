@@ -10,11 +10,13 @@ from ...tree import Node
 from ...tree.emitter import InsertionPoint
 from ..source.scopes import Definition, FunctionSyntax, binders, mentioned_names, parameters_of, statements
 from ..source.text import Syntax
+from ..translation.branches import branch
 from ..translation.context import Context, Frame, FrameKind, translates
 from ..translation.conversions import exposed, release, unknown
 from ..translation.facts import Arrays
-from ..translation.values import Array, Item, Kind, Lazy, Opaque, Variables, force, lookup
+from ..translation.values import Array, Flag, Item, Kind, Lazy, Opaque, Variables, force, lookup
 from .assignments import assign
+from .exceptions import quiet_start
 
 
 def _forget(cx: Context, names: Iterable[str], known: Variables, related: Sequence[str]) -> None:
@@ -76,9 +78,26 @@ def _alternatives(
 @translates(ast.Try, ast.TryStar)
 def _try(cx: Context, node: ast.Try) -> None:
     handlers = [(handler.type, handler.body) for handler in node.handlers]
-    _alternatives(
-        cx, node, FrameKind.CATCH, [(None, node.body), *handlers, (None, node.orelse), (None, node.finalbody)]
-    )
+    quiet = quiet_start(cx, node)
+    cx.run(quiet)
+    rest = node.body[len(quiet) :]
+    if rest:
+        clauses = [(None, rest), *handlers, (None, node.orelse), (None, node.finalbody)]
+        _alternatives(cx, node, FrameKind.CATCH, clauses)
+        return
+    branch(cx, Flag(False), partial(_never_handled, cx, node, handlers), lambda: None)
+    if node.orelse and node.finalbody:
+        _alternatives(cx, node, FrameKind.CATCH, [(None, node.orelse), (None, node.finalbody)])
+    else:
+        cx.run(node.orelse + node.finalbody)
+
+
+def _never_handled(
+    cx: Context, node: ast.Try, handlers: Sequence[tuple[Syntax | None, list[ast.stmt]]]
+) -> None:
+    """Handlers that never run still get their checks, but no variable comes out of them."""
+    _alternatives(cx, node, FrameKind.CATCH, [(None, []), *handlers])
+    cx.is_dead = True
 
 
 @translates(ast.With, ast.AsyncWith)

@@ -50,6 +50,8 @@ class Kernel(NamedTuple):
     #: The type of what it returns, if that is always an integer.
     result: IntegerType | None
     omissions: list[Omission]
+    #: A value of the form that every `return` gives, if there is one.
+    form: Item | None = None
 
 
 class Linker(Protocol):
@@ -128,6 +130,8 @@ class Context(SyntaxEmitter):
         self.parallel_option = Certainty.MAYBE
         #: Whether its integers are Numba's, and not Python's and NumPy's.
         self.is_compiled = False
+        #: Whether a subscript that is out of bounds is known to raise nothing.
+        self.has_unchecked_subscripts = False
         #: The types that `locals=` gives to variables.
         self.local_types: Mapping[str, Type] = {}
         #: The type that a signature casts its result to.

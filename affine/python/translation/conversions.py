@@ -57,8 +57,10 @@ def why_unverified(cx: Context, origins: Iterable[Origin], among: Arrays = Array
     return cx.facts.blanket.get(Arrays.ALL) or cx.facts.blanket.get(among)
 
 
-def unknown_array(cx: Context, value: Value, rank: int, origins: tuple[Origin, ...]) -> Array:
-    value.type = MemRefType((None,) * rank, OBJECT)
+def unknown_array(
+    cx: Context, value: Value, rank: int, origins: tuple[Origin, ...], type: MemRefType | None = None
+) -> Array:
+    value.type = type or MemRefType((None,) * rank, OBJECT)
     unverified_shape = why_unverified(cx, origins, Arrays.OF_UNKNOWN_ORIGIN)
     return Array(
         value, measure(cx, value), origins, False, unverified_shape=unverified_shape, may_be_ragged=True

@@ -332,6 +332,39 @@ class Kernel:
         self.emit(f"{result} = {name}(a, {self.number(1)}, {self.number(0)})  # {bit}")
         self.names.append(Number(result, Sign.EITHER))
 
+    @statement(1)
+    def numpy_result(self):
+        """A position or a length from NumPy, as a subscript."""
+        if self.header.is_parallel:
+            return
+        name, ramp = self.name("f"), "np.arange(len(a))"
+        forms = [f"np.argmax({ramp} % 3)", f"np.searchsorted({ramp}, np.int8({self.number(0)}))"]
+        forms += [f"len(np.diff({ramp}))", f"({ramp} > 1).sum()", f"{ramp}[-1]", f"len({ramp}[{ramp} > 0])"]
+        self.emit("if len(a) > 0:")
+        self.depth += 1
+        self.emit(f"{name} = {self.rng.choice(forms)}")
+        self.access(f"{name} + {self.rng.choice(['0', '0', '1', '-1'])}")
+        self.depth -= 1
+
+    @statement(1)
+    def access_in_try(self):
+        if self.header.is_parallel:
+            return
+        for opening in ("try:", "except Exception:"):
+            self.emit(opening)
+            self.depth += 1
+            self.access(f"{self.rng.choice(self.counts)} + 1")
+            self.depth -= 1
+
+    @statement(1)
+    def call_with_results(self):
+        name, view, number = self.name("helper"), self.name("r"), self.name("c")
+        part, returned = self.rng.choice(["1:", ":-1", "::2"]), self.rng.choice(["x + 1", "-x", "len(a) - 1"])
+        self.helpers += ["@njit", f"def {name}(a, x):", "    if 0 <= x < len(a):", "        a[x] |= 0"]
+        self.helpers.append(f"    return a[{part}], {returned}")
+        self.emit(f"{view}, {number} = {name}(a, {self.number(0)})")
+        self.names += [Number(f"len({view})"), Number(number, Sign.EITHER)]
+
 
 def for_the_checker(text):
     return _SUBSCRIPT.sub(r"a[\1]", text)

@@ -132,7 +132,8 @@ def either(n, is_long):
 
 
 @njit
-def uses_results(n, is_long):
+def uses_results(n):
+    assert n >= 0
     wrapped(5)[0][4] = 1  # expect: safe
     grown(n)[1] = 1  # expect: unknown
     either(n, 1)[n + 1] = 1  # expect: safe

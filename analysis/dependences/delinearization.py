@@ -129,8 +129,15 @@ def _row_widths(sides: _Dimension) -> Iterator[Term]:
         for summands in strides.values():
             stride = combination(0, summands)
             if stride.parts:
-                widths[stride if stride.parts[-1][1] > 0 else -stride] = None
+                widths[_magnitude(stride)] = None
     return iter(sorted(widths, key=lambda width: (_degree(width), len(width.parts))))
+
+
+def _magnitude(stride: Term) -> Term:
+    """Of it and its negation, the one that is likelier to be positive."""
+    if stride.low >= 0 or (stride.high > 0 and stride.parts[-1][1] > 0):
+        return stride
+    return -stride
 
 
 def _degree(term: Term) -> int:

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import copyreg
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 from polyregion.affine.passes.lowering import lower
@@ -33,10 +33,19 @@ def model_of(function: Function, assumptions: Iterable[Assumption] = ()) -> Mode
     return _build(function, tuple(given.text for given in assumptions if given.fits(function)))
 
 
+def model_at(function: Function, values: Mapping[str, int]) -> Model:
+    """With constants for some parameters, so that their products are affine. It must not be copied."""
+    return _walked(function, (), values)
+
+
 @per_function
 def _build(function: Function, assumptions: tuple[str, ...]) -> Model:
+    return _walked(function, assumptions, {})
+
+
+def _walked(function: Function, assumptions: tuple[str, ...], fixed: Mapping[str, int]) -> Model:
     with deep_recursion():
-        builder = ModelBuilder(lower(function))
+        builder = ModelBuilder(lower(function), fixed)
         install(builder, map(Assumption, assumptions))
         walk_region(builder, builder.function, builder.function.regions[0], builder.scope)
     model = builder.finish(assumptions)

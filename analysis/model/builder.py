@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from math import inf
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from polyregion.affine import AffineMap, IntegerSet, ParseError
@@ -124,7 +125,9 @@ def integer_range(type: Type | None) -> tuple[Bound, Bound]:
 class ModelBuilder:
     """Works on the lowered function. `scope` is where the walk is; see `Model` for most other fields."""
 
-    def __init__(self, lowering: Lowering) -> None:
+    def __init__(self, lowering: Lowering, fixed: Mapping[str, int] = MappingProxyType({})) -> None:
+        """The parameters that are `fixed` are constants."""
+        self._fixed = fixed
         self.lowering = lowering
         self.function = lowering.function
         self.terms: dict[Value, Term] = {}
@@ -151,7 +154,7 @@ class ModelBuilder:
         self._applied: dict[tuple[int, tuple[Value, ...]], Sequence[Term]] = {}
         self._vscale: Unknown | None = None
         self._parameters = parameters(lowering.written)
-        self._sizes: dict[tuple[Value, int], Variable] = {}
+        self._sizes: dict[tuple[Value, int], Term] = {}
         self._variables = {parameter.name: self._declare(parameter) for parameter in self._parameters}
         self.scope = Scope.outermost(self._variables)
 
@@ -201,11 +204,14 @@ class ModelBuilder:
             if argument in self.function.launch_sizes:
                 low = 1
             variable = Variable(Role.PARAMETER, low, high, parameter.name, str(parameter))
-            self.terms[argument] = variable.term
+            self.terms[argument] = self._value_of(variable)
         else:
             variable = Variable(Role.PARAMETER, 0, inf, parameter.name, str(parameter))
-            self._sizes[argument, parameter.dimension] = variable
+            self._sizes[argument, parameter.dimension] = self._value_of(variable)
         return variable
+
+    def _value_of(self, parameter: Variable) -> Term:
+        return Term(self._fixed[parameter.name]) if parameter.name in self._fixed else parameter.term
 
     def term(self, value: Index) -> Term:
         if isinstance(value, int):
@@ -368,7 +374,7 @@ class ModelBuilder:
 
     def _size(self, memref: Value, dimension: int) -> Term:
         if (memref, dimension) in self._sizes:
-            return self._sizes[memref, dimension].term
+            return self._sizes[memref, dimension]
         why = f"is not known, as {memref} {origin(memref)}"
         return Unknown(size_label(memref, dimension), why, self.levels_of(memref), 0).term
 

@@ -6,7 +6,7 @@ from math import inf
 
 from polyregion.affine.passes.counters import UNCHANGED, Counter, Interval, find_counters, hull
 from polyregion.affine.passes.linear import LinearForm, constant_of, definition
-from polyregion.affine.tree import Exit, ExitKind, Function, LoopOp, Node, Value
+from polyregion.affine.tree import Function, LoopOp, Node, Value
 from polyregion.affine.tree.cache import per_function
 from polyregion.affine.tree.flow import carried_by, incoming
 from polyregion.affine.tree.table import OpTable
@@ -14,6 +14,7 @@ from polyregion.affine.tree.table import OpTable
 from ..presburger.conditions import all_of, at_least, negation
 from ..presburger.terms import ZERO, Term, ceildiv, floordiv, maximum, minimum
 from .builder import ModelBuilder, width
+from .increments import has_break, increment
 from .overflow import ORDINARY, inside, lies_in, signed_range
 from .scopes import Induction
 from .widths import poisoned, wrap
@@ -79,7 +80,7 @@ def bind_counted(builder: ModelBuilder, counter: Counter, induction: Induction) 
     if counter.is_position and counter.step != UNCHANGED and _is_plain(builder, counter, induction):
         ends = (induction.first, induction.term)
         _bind_position(builder, counter.carried, counter.init, *(ends if induction.sign > 0 else ends[::-1]))
-    else:
+    elif not _bind_exactly(builder, counter.carried, counter, iterations_done(induction)):
         _bind_after(builder, counter.carried, counter.init, counter.step, iterations_done(induction))
 
 
@@ -91,9 +92,19 @@ def bind_counted_result(builder: ModelBuilder, op: LoopOp, counter: Counter, ind
     if counter.is_position and step != UNCHANGED and _is_plain(builder, counter, induction):
         _bind_position(builder, counter.result, counter.init, low, end - 1)
         return
-    if any(isinstance(e, Exit) and e.target is op and e.kind is ExitKind.BREAK for e in op.walk()):
+    if has_break(op):
         step = hull([step, UNCHANGED])  # The iterations that a break leaves out change nothing.
+    elif _bind_exactly(builder, counter.result, counter, trip_count(induction)):
+        return
     _bind_after(builder, counter.result, counter.init, step, trip_count(induction))
+
+
+def _bind_exactly(builder: ModelBuilder, value: Value, counter: Counter, count: Term) -> bool:
+    """Returns whether all iterations change it by one term that is no plain constant."""
+    change = increment(builder, counter.carried) if counter.step.value is None else None
+    if change is not None:
+        builder.assign(value, _advanced(builder, value, builder.term(counter.init) + count * change))
+    return change is not None
 
 
 def iterations_done(induction: Induction) -> Term:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import groupby
 
 import numpy as np
@@ -15,9 +16,14 @@ from numpy.typing import NDArray
 
 from polyregion.affine import Access, Function, Loop
 
-from ..dependences.analysis import analysis_of
+from ..dependences.analysis import Analysis, analysis_of
 from ..dependences.dependence import DependenceKind
+from ..model import model_at
+from ..model.assumptions import AssumptionError
+from ..model.effects import uses
+from ..model.model import Model
 from ..presburger import sets
+from ..presburger.terms import NonAffine
 from . import canvas
 from .lattice import ArrowStyle, Window, arrows, coordinates, domain_of, is_within
 from .raster import plane
@@ -69,10 +75,16 @@ def plot_domain(
     if tile is not None and (len(tile) != 2 - chosen.count(None) or min(tile, default=0) < 1):
         raise ValueError(f"tile must hold a positive size for each axis that is drawn, not {tile}")
 
-    domain, is_exact = domain_of(target, nest)
+    analysis = analysis_of(function)
+    domain, is_exact = domain_of(analysis.model, target, nest)
+    if factors := _factors(analysis.model, nest):
+        given = complete(domain.params(), given, factors)
+        with suppress(AssumptionError):
+            analysis = Analysis(model_at(function, {name: given[name] for name in factors}))
+            domain, is_exact = domain_of(analysis.model, target, nest)
     dependences = [
         dependence
-        for dependence in analysis_of(function).dependences()
+        for dependence in analysis.dependences()
         if dependence.kind in kinds and is_within(dependence, nest)
     ]
     used = set(sets.names_of(domain))
@@ -101,6 +113,17 @@ def plot_domain(
     canvas.entitle(ax, f"iterations of {function.label}", [values_text(given, labels), *notes])
     canvas.legend_below(ax, handles)
     return ax
+
+
+def _factors(model: Model, nest: Sequence[Loop]) -> list[str]:
+    """The parameters that are in products of variables in the nest."""
+    inside = [op for op in model.scopes if nest and nest[0] in op.loops]
+    leaves = {leaf for op in inside for test in model.scopes[op].conditions_so_far for leaf in test.leaves}
+    for effect in uses(model):
+        if effect.touched and nest and nest[0] in effect.node.loops:
+            leaves.update(*(term.leaves for term in effect.touched.placed()[1]))
+    factors = {inner for leaf in leaves if isinstance(leaf, NonAffine) for inner in leaf.leaves}
+    return [name for name, variable in model.variables.items() if variable in factors]
 
 
 def _chosen_axes(

@@ -11,12 +11,11 @@ import islpy as isl
 from polyregion.affine import Access, Function, Loop, Node
 
 from ..dependences.dependence import Dependence, DependenceKind
-from ..model import model_of
 from ..model.model import Model
 from ..model.scopes import Scope
 from ..presburger import sets
 from .raster import projection, span
-from .values import fix, function_of, iterations
+from .values import fix, iterations
 
 #: How many values of each induction variable are drawn.
 MAX_SIDE = 16
@@ -86,9 +85,8 @@ def coordinates(points: isl.Set) -> list[tuple[int, ...]]:
     return found
 
 
-def domain_of(target: Function | Loop | Access, nest: Sequence[Loop]) -> tuple[isl.Set, bool]:
+def domain_of(model: Model, target: Function | Loop | Access, nest: Sequence[Loop]) -> tuple[isl.Set, bool]:
     """Where the access or the innermost body runs, and whether that is exact."""
-    model = model_of(function_of(target))
     scope = model.scopes[target.op] if isinstance(target, Access) else _body_scope(model, nest)
     runs, is_exact = iterations(model, scope)
     points = sets.as_points(runs, [level.name for level in scope.written_inductions], list(model.variables))

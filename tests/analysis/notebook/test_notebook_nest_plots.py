@@ -185,3 +185,23 @@ def test_the_footprint_of_a_flat_subscript_is_exact():
     touched = {i * 2 + j for i in range(3) for j in range(4)}
     assert [bar.get_height() for bar in ax.patches] == [8 * len(touched), 8 * 4, 8]
     assert ax.get_legend() is None
+
+
+def test_a_variable_step_and_a_flat_subscript_have_the_points_and_arrows_of_a_run():
+    kernel = function("""
+func.func @f(%A: memref<64xf32>, %n: index, %s: index) {
+  %c0 = arith.constant 0 : index
+  %f = arith.constant 0.0 : f32
+  scf.for %i = %c0 to %n step %s {
+    affine.for %j = 0 to 8 {
+      %k = affine.apply affine_map<(i, j)[s] -> (i * s + j)>(%i, %j)[%s]
+      memref.store %f, %A[%k] : memref<64xf32>
+    }
+  }
+  return
+}""")
+    trace = run(kernel, np.zeros(64, np.float32), 7, 2, trace=True).trace
+    ax = plot_domain(kernel, n=7, s=2, ax=axes())
+    assert points(ax) == {event.iteration for event in trace}
+    drawn = {(label, start) for label, start, _ in arrows(ax)}
+    assert drawn == {(kind, start) for kind, start, _ in next_dependents(trace)}

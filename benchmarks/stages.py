@@ -60,11 +60,12 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        judged = list(judge_all(programs, routes, folder))
+        judged = []
+        for stage in judge_all(programs, routes, folder):
+            judged.append(stage)
+            if not stage.is_judged_rightly:
+                print(f"{'missed' if stage.is_faulty else 'not clean'}: {stage.name}", flush=True)
 
-    for stage in judged:
-        if not stage.is_judged_rightly:
-            print(f"{'missed' if stage.is_faulty else 'not clean'}: {stage.name}")
     right = [stage for stage in judged if not stage.is_faulty]
     faulty = [stage for stage in judged if stage.is_faulty]
     clean, caught = (sum(stage.is_judged_rightly for stage in group) for group in (right, faulty))

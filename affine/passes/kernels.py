@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from ..tree import Block, Forward, Function, Global, Grid, Index, Node, Region, Value
 from ..tree.control import Launch
 from ..tree.coverage import launched_kernel
-from ..tree.emitter import locate
+from ..tree.emitter import Emitter, locate
 from ..tree.functions import KernelCall
 from ..tree.grids import AXES, grid_ranges, id_name, resolve_queries
-from ..tree.rewriting import clone, replace_op
+from ..tree.rewriting import clone, replace_op, replace_uses
 from ..tree.types import INDEX
 from ..tree.values import values_among
+from .linear import constant_of
 
 
 def has_open_sizes(function: Function) -> bool:
@@ -48,6 +49,26 @@ def _nest_in(holder: Node, grid: Grid) -> Grid:
     grid.adopt(body)
     holder.adopt(Region([outer], body.start, body.end))
     return grid
+
+
+def constant_arguments(op: KernelCall) -> tuple[tuple[int, int], ...]:
+    """The position and value of each integer constant that it passes."""
+    numbers = enumerate(map(constant_of, op.arguments))
+    return tuple((position, number) for position, number in numbers if number is not None)
+
+
+def fix_arguments(constants: Sequence[tuple[int, int]], kernel: Function) -> None:
+    """Use constants in place of some arguments, which stay."""
+    emitter, fixed = Emitter(kernel), {}
+    for position, number in constants:
+        argument = kernel.arguments[position]
+        fixed[argument] = emitter.constant(number, argument.type or INDEX, argument.name)
+    replace_uses(kernel, fixed)
+    holder: Node = kernel
+    while (ops := holder.regions[0].entry.ops) and type(ops[-1]) is Grid:
+        holder = ops[-1]
+    ops[:0] = emitter.take()
+    holder.adopt(*holder.regions)
 
 
 def inline_launches(function: Function) -> None:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from ..text.limits import deep_recursion
-from ..tree import Block, Function, Global, Loop, Node, Value
+from ..tree import Block, Call, Function, Global, Loop, Node, Value
 from ..tree.cache import per_function
+from ..tree.calls import body_of
 from ..tree.coverage import launched_kernel
+from ..tree.functions import KernelCall
 from ..tree.nodes import Counterparts
 from ..tree.rewriting import block_of, clone, holders
-from .kernels import add_grids, has_open_sizes, inline_launches
+from .kernels import add_grids, constant_arguments, fix_arguments, has_open_sizes, inline_launches
 from .loop_recovery import is_counted_while, recover_loops
 from .nests import build_nests, has_nests
 from .stack_slots import has_slots, promote_slots
@@ -134,6 +137,22 @@ def with_recovered_loops(function: Function) -> Function:
 def with_inlined_launches(function: Function) -> Function:
     """A copy that holds the kernels that it launches, or `function` itself if none is checked for races."""
     return _derived(function, (_LAUNCHES,)).function
+
+
+def as_called(op: Call) -> Function | None:
+    """The callee of a call. For a launch, it is a copy that knows the constants among its arguments.
+
+    Outlining makes an argument of each step and factor, so that an affine nest becomes one of products.
+    """
+    kernel = body_of(op)
+    if isinstance(op, KernelCall) and kernel and (constants := constant_arguments(op)):
+        return _specialized(kernel, constants)
+    return op.callee
+
+
+@per_function
+def _specialized(kernel: Function, constants: Sequence[tuple[int, int]]) -> Function:
+    return _derived(kernel, (Pass(lambda _: True, partial(fix_arguments, constants)),)).function
 
 
 @per_function

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 
 import islpy as isl
 
+from polyregion.affine.passes.lowering import as_called
 from polyregion.affine.tree import Call, Function
 from polyregion.affine.tree.types import ShapedType
 
@@ -33,7 +34,7 @@ def check_call(solver: BoundsSolver, op: Call, summaries: Mapping[Function, Summ
 
 
 def _check_against_callee(solver: BoundsSolver, op: Call, summaries: Mapping[Function, Summary]) -> Check:
-    callee, model = op.callee, solver.model
+    callee, model = as_called(op), solver.model
     if callee is None:
         return Check(op, unknown(op.notation.unresolved(op.symbol)))
     if callee in callee.part.broken:

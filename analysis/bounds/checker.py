@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 
+from polyregion.affine.passes.lowering import as_called
 from polyregion.affine.tree import Access, Call, Function, Module, Node, View
 from polyregion.affine.tree.sizes import ArrayOp
 
@@ -110,7 +111,8 @@ class Checker:
 
 def _callees(model: Model) -> list[Function]:
     """Those that have a body."""
-    return [op.callee for op in model.checked if isinstance(op, Call) and op.callee and op.callee.regions]
+    callees = (as_called(op) for op in model.checked if isinstance(op, Call))
+    return [callee for callee in callees if callee and callee.regions]
 
 
 def sharing_key(model: Model, op: Node) -> Hashable:

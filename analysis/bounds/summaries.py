@@ -8,6 +8,7 @@ from functools import cached_property
 
 import islpy as isl
 
+from polyregion.affine.passes.lowering import as_called
 from polyregion.affine.tree import Call, Value
 
 from ..model.model import Model
@@ -125,7 +126,8 @@ class CallFailure:
 def _passed_as(memref: Value, path: Sequence[Call]) -> Value | None:
     """The operand of the first call that is `memref` in the last one's callee."""
     for call in reversed(path):
-        if call.callee is None or memref not in call.callee.arguments:
+        callee = as_called(call)
+        if callee is None or memref not in callee.arguments:
             return None
-        memref = call.operands[call.callee.arguments.index(memref)]
+        memref = call.operands[callee.arguments.index(memref)]
     return memref

@@ -112,3 +112,15 @@ def test_printed_forms_mean_the_same(mlir_opt, cli, flags):
         assert launch_check(text).verdict == verdict
         assert mlir_opt(str(parse(text))) == mlir_opt(text)
     assert report(cli, mlir_opt(program(GUARDED), *flags)) == (0, [], [])
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [("%c1", "safe"), ("%c4", "conditional")])
+def test_a_constant_argument_is_no_variable_of_the_launch(factor, verdict):
+    kernel = f"""%b = gpu.block_id x
+      %square = arith.muli %n, %n : index
+      %i = arith.muli %b, %square : index
+      memref.store %i, %m[%i] : {ROW}"""
+    check = launch_check(program(kernel, "%size", "%c1", factor))
+    assert check.verdict == verdict and check.safe_when_exact
+    if check.witness:
+        assert check.witness.parameters == {"host_dim0": 2} and replay(check).index == (16,)

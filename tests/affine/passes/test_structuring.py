@@ -1,6 +1,7 @@
 """Random graphs of blocks do the same once they are structured, and their verdicts agree with running them."""
 
 import itertools
+import pickle
 import random
 
 import numpy as np
@@ -9,12 +10,12 @@ from runtime_support import function
 from support import at, seeds, verdicts
 from test_loop_recovery import ARGUMENTS, ROW, behaviour
 
-from polyregion.affine import parse
+from polyregion.affine import parse, with_recovered_loops
 from polyregion.affine.passes.lowering import lower
 from polyregion.affine.runtime import replay, run
 from polyregion.affine.tree.rewriting import holders
 from polyregion.affine.tree.verifier import verify
-from polyregion.analysis import check_bounds
+from polyregion.analysis import check_bounds, loop_kind
 
 NUMBERS = (-2, 0, 1, 3, 9)
 
@@ -216,3 +217,17 @@ def test_a_long_chain_of_blocks(returns, verdict):
         lines.append(f"^next{k}:")
     text = f"func.func @f(%m: {ROW}, %i: index, %flag: i1) {{\n" + "\n".join([*lines, LOAD, "return\n}"])
     assert [check.verdict for check in check_bounds(parse(text))] == [verdict]
+
+
+def test_recovered_loops_are_offered_on_a_copy(cli):
+    body = f"// polyregion: assume %p >= %n\n%k = arith.addi %i, %p : index\n{LOAD}\nmemref.store %i, %m[%k] : {ROW}"
+    main = function(loop(body, after="return"), ARGUMENTS)
+    assert main.loops == ()
+    for copy in (with_recovered_loops(main), pickle.loads(pickle.dumps(with_recovered_loops(main)))):
+        assert [loop_kind(each).kind for each in copy.loops] == ["parallel"]
+    straight = function("return", ARGUMENTS)
+    assert with_recovered_loops(straight) is straight
+
+    without_comment = str(main)
+    assert "loop %i" not in cli("deps", "-", stdin=without_comment).out
+    assert "is sequential" in cli("deps", "--recover-loops", "-", stdin=without_comment).out

@@ -41,6 +41,8 @@ class Question:
     obligations: Sequence[Obligation]
     required: Condition
     unknown_guards: Sequence[str]
+    #: What is proved of the values that loops move.
+    invariant: Condition = TRUE
 
     @property
     def scope(self) -> Scope:
@@ -53,11 +55,11 @@ class Question:
     @cached_property
     def leaves(self) -> frozenset[Atom]:
         needed = (need.leaves for need in self.obligations)
-        return self._domain.leaves.union(self.required.leaves, self._is_busy.leaves, *needed)
+        return self._domain.leaves.union(self.required.leaves, self._beyond_scope.leaves, *needed)
 
     @cached_property
-    def _is_busy(self) -> Condition:
-        return when_not_idle(self.space.model, self.op)
+    def _beyond_scope(self) -> Condition:
+        return all_of((when_not_idle(self.space.model, self.op), self.invariant))
 
     @property
     def unknowns(self) -> list[Unknown]:
@@ -70,7 +72,9 @@ class Question:
 
     @cached_property
     def running(self) -> isl.Set:
-        return sets.both(self._domain.runs & self.known, self.space.model.converter.condition(self._is_busy))
+        return sets.both(
+            self._domain.runs & self.known, self.space.model.converter.condition(self._beyond_scope)
+        )
 
     @property
     def defined(self) -> isl.Set:
@@ -126,7 +130,7 @@ class Question:
     @cached_property
     def runs(self) -> Executions:
         runs = self.space.executions(self.scope)
-        return runs if self._is_busy is TRUE else runs.where(self._is_busy)
+        return runs if self._beyond_scope is TRUE else runs.where(self._beyond_scope)
 
     @cached_property
     def breaks(self) -> Condition:

@@ -11,6 +11,7 @@ Where the op depends on products of variables, isl cannot say this much, and `pr
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import islpy as isl
@@ -18,11 +19,12 @@ import islpy as isl
 from polyregion.affine.tree import Node
 
 from ..model.executions import has_products
+from ..model.invariants.inference import Invariants
 from ..model.model import Model
 from ..model.scopes import Requirement
 from ..model.wording import reasons
 from ..presburger import sets
-from ..presburger.conditions import all_of, negation
+from ..presburger.conditions import TRUE, all_of, negation
 from ..presburger.terms import Atom, is_undefined
 from . import products
 from .counterexamples import Counterexamples
@@ -42,6 +44,7 @@ class BoundsSolver:
         self.model = model
         self.converter = model.converter
         self.space = ParameterSpace(model, trusting)
+        self._invariants = Invariants(model, self.space.assumed)
         self._unavoidable: dict[Requirement, bool] = {}
 
     def outcome(
@@ -55,6 +58,28 @@ class BoundsSolver:
         requirements = [*scope.requirements, *requirements]
         required = all_of(requirement.condition for requirement in requirements)
         question = Question(self.space, op, obligations, required, [*scope.unknown_guards, *unknown_guards])
+        outcome = self._answer(question, requirements)
+        if outcome.verdict is not Verdict.UNKNOWN or not self._has_cursors(question):
+            return outcome
+        invariant = self._invariants.at(op)
+        if invariant is TRUE:
+            return outcome
+        # An invariant holds more values than the loop ever gives, so it can prove but not refute.
+        better = self._answer(replace(question, invariant=invariant), requirements)
+        if better.verdict is Verdict.SAFE:
+            return better
+        return outcome._replace(failing=better.failing or outcome.failing)
+
+    def _has_cursors(self, question: Question) -> bool:
+        if not self._invariants.cursors:
+            return False
+        try:
+            with sets.budget():
+                return not self._invariants.cursors.isdisjoint(question.leaves)
+        except sets.TooHard:
+            return False
+
+    def _answer(self, question: Question, requirements: Sequence[Requirement]) -> Outcome:
         try:
             with sets.budget():
                 if undefined := [leaf for leaf in question.leaves if is_undefined(leaf)]:
@@ -72,7 +97,7 @@ class BoundsSolver:
                     return self._proved(question, requirements, can_fail=True)
                 return outcome
         except sets.TooHard:
-            return unknown(products.too_hard(op))
+            return unknown(products.too_hard(question.op))
 
     def _affine_outcome(self, question: Question, requirements: Sequence[Requirement]) -> Outcome:
         project, runs, guards = self.space.project, question.running, question.unknown_guards

@@ -27,7 +27,7 @@ from ...presburger.conditions import (
 from ...presburger.terms import is_parametric
 from ..assertions import Assertion
 from ..builder import Claim, EarlyExit, ModelBuilder, region_rule, rule, width
-from ..choices import bind_one_of, one_of
+from ..choices import bind_one_of, one_of, without_many_cases
 from ..walk import walk_region
 from .regions import forward_handovers, region_runs, walk_regions
 
@@ -44,7 +44,8 @@ def _merge(builder: ModelBuilder, result: Value, choices: Sequence[tuple[Conditi
     if len(set(values)) == 1:
         builder.forward(result, values[0])
     elif values and width(result):
-        builder.assign(result, one_of(conditions, list(map(builder.term, values))))
+        chosen = one_of(conditions, list(map(builder.term, values)))
+        builder.assign(result, without_many_cases(builder, result, chosen))
     elif values:
         bind_one_of(builder, result, conditions, values)
 

@@ -1,0 +1,115 @@
+"""The loops that move integers in ways that the model has no formula for, and the edges that move them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+from polyregion.affine.tree import Exit, ExitKind, LoopOp, Node, Value
+from polyregion.affine.tree.flow import always_exits, carried_by, incoming, inits_of
+from polyregion.affine.tree.semantics import RegionFlow, semantics
+
+from ...presburger.conditions import TRUE, Condition, negation, truth
+from ...presburger.terms import Atom, Role, Term, Unknown, Variable
+from ..builder import width
+from ..model import Model
+from ..scopes import Induction, is_fixed_by
+
+
+class Edge(NamedTuple):
+    """When `op` runs and `condition` holds, the variables of a `Point` may get these `values`."""
+
+    op: Node
+    values: dict[Atom, Term]
+    condition: Condition = TRUE
+
+
+class Point(NamedTuple):
+    """The top of a loop's body or its exit: its unknown integers by position, and every way to get there."""
+
+    variables: dict[int, Atom]
+    edges: Sequence[Edge]
+
+
+class CursorLoop(NamedTuple):
+    op: Node
+    head: Point
+    exit: Point
+    #: Its variable, if that is known at the first iteration and at the next.
+    induction: Induction | None
+
+
+#: An op that hands values on, where a condition holds.
+_Way: TypeAlias = tuple[Node, Sequence[Value], Condition]
+
+
+def cursor_loops(model: Model) -> Iterator[CursorLoop]:
+    for op, levels in model.inner_levels.items():
+        is_as_written = not any(isinstance(level, Induction) and level.is_recovered for level in levels)
+        if carried_by(op) and is_as_written and op in model.scopes and (found := _cursor_loop(model, op)):
+            yield found
+
+
+def _cursor_loop(model: Model, op: Node) -> CursorLoop | None:
+    if isinstance(op, LoopOp) and (op.is_parallel or len(op.dimensions) != 1):
+        return None
+    if any(len(region.blocks) != 1 for region in op.regions):
+        return None
+    exits = [inner for inner in op.walk() if isinstance(inner, Exit) and inner.target is op]
+    body = op.regions[-1].entry
+    repeats: list[Node] = [inner for inner in exits if inner.kind is ExitKind.CONTINUE]
+    repeats += [] if always_exits(body) else body.ops[-1:]
+    entering: list[_Way] = [(op, inits_of(op), TRUE), *((inner, inner.operands, TRUE) for inner in repeats)]
+    leaving: list[_Way] = [
+        (inner, inner.operands, TRUE) for inner in exits if inner.kind is not ExitKind.CONTINUE
+    ]
+    if isinstance(op, LoopOp):
+        leaving += entering
+    elif semantics(op).regions is RegionFlow.WHILE and op.regions[0].entry.ops:
+        test = op.regions[0].entry.ops[-1]
+        if test.operands and test.operands[0] in model.terms:
+            leaving.append((test, test.operands[1:], negation(truth(model.terms[test.operands[0]]))))
+    head, exit = _point(model, carried_by(op), entering), _point(model, op.results, leaving)
+    induction = _regular_induction(model, op)
+    if induction:
+        first, *others = head.edges or [Edge(op, {})]
+        first.values[induction] = induction.first
+        for edge in others:
+            edge.values[induction] = induction.term + induction.step * induction.sign
+    return CursorLoop(op, head, exit, induction) if head.variables or exit.variables else None
+
+
+def _point(model: Model, phis: Sequence[Value], ways: Sequence[_Way]) -> Point:
+    if any(op not in model.scopes or len(values) != len(phis) for op, values, _ in ways):
+        return Point({}, [])
+    sources, variables = incoming(model.function), {}
+    for position, phi in enumerate(phis):
+        atom = model.terms[phi].atom if phi in model.terms else None
+        # A narrower integer may be led past the end of its type, which its sums do not show.
+        is_own = isinstance(atom, Unknown) and model.value_of[atom] is phi and width(phi) == 64
+        has_all_ways = phi in sources and set(sources[phi]) == {values[position] for _, values, _ in ways}
+        if atom and is_own and has_all_ways:
+            variables[position] = atom
+    edges = [
+        Edge(op, {atom: _term(model, values[k]) for k, atom in variables.items()}, condition)
+        for op, values, condition in ways
+    ]
+    return Point(variables, edges)
+
+
+def _term(model: Model, value: Value) -> Term:
+    return model.terms.get(value) or Variable(Role.LOCAL).term
+
+
+def _regular_induction(model: Model, op: Node) -> Induction | None:
+    level = model.inner_levels[op][-1]
+    if (
+        not isinstance(level, Induction)
+        or level.variable_step
+        or model.terms.get(level.loop.iv) != level.term
+    ):
+        return None
+    # A loop that can wrap starts, in the model, at the end of its type.
+    can_wrap = width(level.loop.iv) != 64 or level.loop.op.is_unsigned or abs(level.first.constant) >= 1 << 62
+    is_known = all(is_fixed_by(leaf, model.scopes[op].levels) for leaf in level.first.leaves)
+    return level if is_known and not can_wrap else None

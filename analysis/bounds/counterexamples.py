@@ -6,7 +6,7 @@ That execution has the parameters nearest to 0, and then the first iteration and
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from ..presburger.conditions import TRUE, InSet, NonNegative, Substitution
 from ..presburger.nonlinear.slices import Slice, Slicer
 from ..presburger.sampling import PROBE, Sampler
 from ..presburger.terms import Atom, Term, Unknown
+from .divisors import divides_soundly
 from .failing import EXPLAINING_BUDGET
 from .obligations import Obligation
 from .outcomes import AllocationSite, Detail, Example, Limit, Witness
@@ -67,6 +68,12 @@ class Counterexamples:
     def example(self) -> Example | None:
         try:
             with sets.budget(EXPLAINING_BUDGET):
+                divides = divides_soundly(self.model, self.scope)
+                if divides is not TRUE:
+                    converter = self.model.converter
+                    reached = self._instances & converter.condition(divides) & converter.facts(divides.leaves)
+                    if not reached.is_empty() and (found := replace(self, fails=reached)._example({})):
+                        return found._replace(detail=found.detail._replace(relevant=self._relevant()))
                 return self._example({})
         except sets.TooHard:
             return None

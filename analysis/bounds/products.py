@@ -92,6 +92,8 @@ def _why_undecided(question: Question) -> str:
     vanishing = [term for term in divisors if not question.runs.where(equal(term, 0)).is_refuted]
     nonzero = [negation(equal(term, 0)) for term in vanishing]
     if vanishing and question.fails_where_defined.where(*nonzero).is_refuted:
+        if vanishing[0].value == 0:
+            return "a divisor is 0"
         return f"the divisor {phrase(vanishing[0], question.op.notation)} may be 0"
     return too_hard(question.op)
 

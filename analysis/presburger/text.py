@@ -102,7 +102,8 @@ class TermText:
 def _is_negated(atom: Atom | None) -> bool:
     """Whether it reads better as the negation of a maximum or of a quotient that is rounded up."""
     if isinstance(atom, Minimum):
-        return all(weight < 0 for operand in atom.operands for _, weight in operand.parts)
+        is_magnitude = len(atom.operands) == 2 and atom.operands[0] == -atom.operands[1]
+        return is_magnitude or all(weight < 0 for operand in atom.operands for _, weight in operand.parts)
     if isinstance(atom, Division) and atom.operator == "floordiv":
         return atom.operands[0].constant <= 0 and all(weight < 0 for _, weight in atom.operands[0].parts)
     return False

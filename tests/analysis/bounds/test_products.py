@@ -180,3 +180,17 @@ def test_a_later_check_grants_nothing_to_an_earlier_access():
     module = parse_file(CASES / "soundness/condition-holds-before-a-later-check.py")
     assert precondition(module["gaps"]).text == "len(stamps) >= 1"
     assert precondition(module["fetch"]).text == "len(shelf) + slot >= 0 and slot < len(shelf)"
+
+
+@pytest.mark.parametrize("subscript", ["n", "n * m"])
+def test_a_witness_gets_past_an_earlier_division(subscript):
+    source = f"def f(a, n: int, m: int, s: int):\n    q = n // s\n    a[{subscript}] = q\n"
+    [check] = check_bounds(read(source)["f"])
+    [touch] = products.compiled(source)(check.witness.parameters)
+    assert touch.fails
+
+
+def test_words_for_odd_divisors():
+    module = read("def f(a, n: int, d: int): a[n % abs(d)] = 0\ndef g(a, n: int): f(a, n, 0)\n")
+    assert "n % max(d, -d) < len(a)" in precondition(module["f"]).safe_if
+    assert check_bounds(module["g"])[0].reason == "a divisor is 0"

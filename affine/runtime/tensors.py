@@ -81,6 +81,8 @@ def sizes_agree(machine: Machine, op: ArrayOp, env: Env) -> bool:
         extent, size = size_of(agreement.extent, env), size_of(agreement.size, env)
         if extent == size or (agreement.is_limit and extent < size):
             continue
+        if agreement.stretches and env[agreement.stretches]:
+            continue
         array, (first, second) = agreement.extent.array, agreement.sides
         shape = env[array].sizes
         index = tuple(min(extent, size) if k == agreement.extent.dimension else 0 for k in range(len(shape)))

@@ -50,6 +50,8 @@ class Agreement(NamedTuple):
     size: Size
     words: str = ""
     is_limit: bool = False
+    #: A truth value. Where it holds, a size of 1 stretches to the other, and so they may differ.
+    stretches: Value | None = None
 
     @property
     def sides(self) -> tuple[str, str]:
@@ -69,12 +71,13 @@ class ArrayOp(Node):
 
 
 class NeededSize(NamedTuple):
-    """`array` must have `size` in `dimension`. Messages call `size` by `words`."""
+    """An `Agreement` in a form that an `OperandField` can hold."""
 
     array: Value
     dimension: int
     size: Index
     words: str
+    stretches: Value | None
 
 
 class SizeCheck(ArrayOp):
@@ -87,7 +90,10 @@ class SizeCheck(ArrayOp):
         self.needs = tuple(needs)
 
     def agreements(self) -> Sequence[Agreement]:
-        return [Agreement(Extent(array, k), size, words) for array, k, size, words in self.needs]
+        return [
+            Agreement(Extent(array, k), size, words, stretches=stretches)
+            for array, k, size, words, stretches in self.needs
+        ]
 
 
 class Nest(ArrayOp):

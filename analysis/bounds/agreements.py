@@ -9,7 +9,7 @@ from polyregion.affine.tree.sizes import Agreement, ArrayOp
 from polyregion.affine.tree.structured import Structured
 
 from ..model.model import Model
-from ..presburger.conditions import TRUE, Condition, all_of, any_of, at_least, equal, negation
+from ..presburger.conditions import FALSE, TRUE, Condition, all_of, any_of, at_least, equal, negation, truth
 from ..presburger.terms import Term
 
 
@@ -19,8 +19,14 @@ def open_agreements(model: Model, op: Node) -> Iterator[tuple[Agreement, Conditi
         return
     for agreement, (extent, size) in zip(op.agreements(), model.compared[op], strict=True):
         holds = at_least(size, extent) if agreement.is_limit else equal(extent, size)
+        holds = any_of((holds, stretching(model, agreement)))
         if holds is not TRUE:
             yield agreement, holds, extent, size
+
+
+def stretching(model: Model, agreement: Agreement) -> Condition:
+    """Where a size of 1 stretches, so that the two need not agree."""
+    return FALSE if agreement.stretches is None else truth(model.term(agreement.stretches))
 
 
 def when_not_idle(model: Model, op: Node) -> Condition:

@@ -17,8 +17,9 @@ from ..presburger import sets
 from . import intervals
 from .calls import check_call
 from .checks import Check, Checks
+from .failing import Failing
 from .handed_views import doubt_handed_views
-from .obligations import obligations
+from .obligations import obligations, without_stretching
 from .outcomes import SAFE, Outcome, unknown
 from .solver import BoundsSolver
 from .summaries import Summary
@@ -133,7 +134,14 @@ def _decide(solver: BoundsSolver, op: Node) -> Outcome:
     is_plain = not (requirements or scope.requirements or model.has_undefined_values)
     if is_plain and all(not need.unverified and intervals.is_proved(need.holds) for need in needed):
         return SAFE
-    return solver.outcome(op, needed, requirements)
+    outcome = solver.outcome(op, needed, requirements)
+    if isinstance(outcome.failing, Failing) and any(
+        need.agreement and need.agreement.stretches for need in needed
+    ):
+        outcome.failing.find_stricter = lambda: (
+            solver.outcome(op, without_stretching(needed), requirements).failing
+        )
+    return outcome
 
 
 def _requirements(model: Model, op: Node) -> list[Requirement]:

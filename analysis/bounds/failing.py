@@ -44,6 +44,8 @@ class Failing:
         self.unproved: Failing | None = None
         #: If there are products, the executions that a sufficient condition must be proved to rule out.
         self.bad = bad
+        #: Where it fails a stricter obligation, whose condition is simpler to state.
+        self.find_stricter: Callable[[], Failing | RecordedFailing | None] | None = None
         #: Where the parameters alone cannot make it safe, what may with the elements of the arguments.
         self.find_element_needs: Callable[[], Needs | None] | None = None
 
@@ -109,6 +111,9 @@ class Failing:
 
     @cached_property
     def needs(self) -> Needs | None:
+        stricter = self.find_stricter() if self.find_stricter else None
+        if isinstance(stricter, Failing) and stricter.needs:
+            return stricter.needs
         if self.unproved:
             return self.unproved.needs
         if self.clauses is not None:

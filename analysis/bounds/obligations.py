@@ -32,6 +32,7 @@ from ..presburger.conditions import (
     NonNegative,
     all_of,
     at_least,
+    equal,
     less,
     negation,
     select,
@@ -85,6 +86,14 @@ def _of_agreements(model: Model, op: Node) -> Iterator[Obligation]:
         index = [*[ZERO] * k, minimum((extent, size)), *[ZERO] * (len(shape) - k - 1)]
         found = Obligation(Limit.SIZE, array, buffer, holds, index, shape, other_shape=[extent, size])
         yield replace(found, agreement=agreement)
+
+
+def without_stretching(needed: Sequence[Obligation]) -> list[Obligation]:
+    """Those that a size of 1 can also meet, as plain equalities."""
+    return [
+        replace(need, holds=equal(*need.other_shape)) if need.agreement and need.agreement.stretches else need
+        for need in needed
+    ]
 
 
 def _inside(index: Sequence[Term], shape: Sequence[Term], wrapping: Sequence[int] = ()) -> Condition:

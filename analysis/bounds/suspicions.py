@@ -5,17 +5,19 @@ A caller meets a contract by passing arrays that are large enough and integers t
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 from enum import StrEnum
 from itertools import combinations
 
 from polyregion.affine.tree import Access, Node
+from polyregion.affine.tree.sizes import SizeCheck
 
 from ..model.model import Model
 from ..presburger import sets, to_conditions
-from ..presburger.conditions import IsZero, Substitution, equal, negation
+from ..presburger.conditions import IsZero, Substitution, at_least, equal, negation
 from ..presburger.covers import Case
 from ..presburger.terms import Atom, Term
+from .agreements import open_agreements, stretching
 from .failing import EXPLAINING_BUDGET, Failing
 from .sufficient import is_none
 
@@ -29,6 +31,7 @@ class Suspicion(StrEnum):
     EQUAL_AXES = "forces two axes of one array to be equal"
     MULTIPLE = "needs a size to be a multiple of something"
     CAP = "caps a size that the caller chooses"
+    SIZES_DIFFER = "lets the sizes agree only while the arrays are tiny"
     OWN_BUFFER = "is about a buffer that the function sized itself, and larger arguments do not help"
 
 
@@ -38,6 +41,8 @@ def suspicion(op: Node, failing: Failing) -> Suspicion | None:
         return None
     try:
         with sets.budget(EXPLAINING_BUDGET):
+            if isinstance(op, SizeCheck):
+                return _of_sizes(op, failing)
             for case in failing.clauses:
                 if found := _of_case(op, failing, case):
                     return found
@@ -45,6 +50,25 @@ def suspicion(op: Node, failing: Failing) -> Suspicion | None:
                 return Suspicion.EQUAL_AXES
     except sets.TooHard:
         return None
+    return None
+
+
+def _of_sizes(op: SizeCheck, failing: Failing) -> Suspicion | None:
+    """It is a contract that two arguments have one size, or that one has a fixed size."""
+    space, model = failing.space, failing.space.model
+    for agreement, _, extent, size in open_agreements(model, op):
+        is_plain = negation(stretching(model, agreement))
+        runs = space.executions(failing.scope).where(is_plain, at_least(extent, 2), at_least(size, 2))
+        agree = runs.where(equal(extent, size))
+        if is_none(space, agree, ()):
+            if not is_none(space, runs, ()):
+                return Suspicion.SIZES_DIFFER
+            continue
+        about = extent.leaves | size.leaves
+        for first, second in _axes_about(model, op, about):
+            differ = negation(equal(first, second))
+            if is_none(space, agree.where(differ), ()) and not is_none(space, runs.where(differ), ()):
+                return Suspicion.EQUAL_AXES
     return None
 
 
@@ -91,12 +115,17 @@ def _subscript_leaves(model: Model, op: Node) -> set[Atom]:
 def _forces_equal_axes(op: Node, failing: Failing, clauses: Sequence[Case]) -> bool:
     space, avoided = failing.space, [case.points for case in clauses]
     about = {leaf for points in avoided for atom in space.atoms(points).values() for leaf in atom.leaves}
-    for shape in _shapes(space.model, op):
-        for first, second in combinations([size for size in shape if size.parts and size.leaves <= about], 2):
-            differ = space.executions(failing.scope).where(negation(equal(first, second)))
-            if is_none(space, differ, avoided) and not is_none(space, differ, ()):
-                return True
+    for first, second in _axes_about(space.model, op, about):
+        differ = space.executions(failing.scope).where(negation(equal(first, second)))
+        if is_none(space, differ, avoided) and not is_none(space, differ, ()):
+            return True
     return False
+
+
+def _axes_about(model: Model, op: Node, about: Set[Atom]) -> Iterator[tuple[Term, Term]]:
+    """The pairs of sizes of one array that are made of these leaves."""
+    for shape in _shapes(model, op):
+        yield from combinations([size for size in shape if size.parts and size.leaves <= about], 2)
 
 
 def _shapes(model: Model, op: Node) -> Iterator[Sequence[Term]]:

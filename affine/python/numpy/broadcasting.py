@@ -14,8 +14,8 @@ from ...tree.types import OpaqueType, ScalarType, Type
 from ..translation.branches import require
 from ..translation.context import Context
 from ..translation.conversions import array, inspected, sizes_of, unknown, unknown_integer
-from ..translation.integers import all_of, any_of, as_index, compare, select
-from ..translation.values import OBJECT, ONE, Array, Item, Kind, Linear, Opaque, Origin, is_scalar
+from ..translation.integers import all_of, any_of, as_index, as_value, compare, select
+from ..translation.values import OBJECT, ONE, Array, Flag, Item, Kind, Linear, Opaque, Origin, is_scalar
 from .arrays import Shape, allocate, wanted_rank
 
 #: Besides those of `arith` and `math`, the ops that give a number if their operands are numbers.
@@ -26,12 +26,20 @@ _ARITHMETIC = frozenset(
 
 
 class Need(NamedTuple):
-    """`array` must have `size` in `dimension`. Messages call `size` by `words`."""
+    """`array` must have `size` in `dimension`, unless one of them `stretches`. Messages call it `words`."""
 
     array: Array
     dimension: int
     size: Linear
     words: str
+    stretches: Flag = Flag(False)
+
+    @property
+    def is_plainly_met(self) -> bool:
+        return self.stretches.value is True or self.array.sizes[self.dimension] == self.size
+
+    def holds(self, cx: Context) -> Flag:
+        return any_of(cx, self.stretches, compare(cx, "eq", self.array.sizes[self.dimension], self.size))
 
 
 class Target(NamedTuple):
@@ -45,9 +53,8 @@ class Target(NamedTuple):
 def check_sizes(cx: Context, name: str, needs: Sequence[Need]) -> None:
     """A check, unless all of these are plainly met. Messages call the operation `name`."""
     sizes = [
-        NeededSize(item.value, k, as_index(cx, size), words)
-        for item, k, size, words in needs
-        if item.sizes[k] != size
+        NeededSize(item.value, k, as_index(cx, size), words, as_value(cx, flag) if flag.value else None)
+        for item, k, size, words, flag in (need for need in needs if not need.is_plainly_met)
     ]
     if sizes:
         cx.emit(SizeCheck(f"python.{name}", sizes))
@@ -57,7 +64,7 @@ def demand_sizes(cx: Context, name: str, needs: Sequence[Need], has_exact_rank: 
     """The same for an operation that raises. If the axes are surely these, later code can rely on it."""
     check_sizes(cx, name, [need for need in needs if not need.array.may_be_ragged])
     if has_exact_rank:
-        require(cx, all_of(cx, *(compare(cx, "eq", item.sizes[k], size) for item, k, size, _ in needs)))
+        require(cx, all_of(cx, *(need.holds(cx) for need in needs)))
 
 
 def untyped_inputs(item: Item) -> list[Value] | None:
@@ -108,8 +115,7 @@ def common_shape(cx: Context, items: Sequence[Item]) -> Shape | None:
                 sizes[axis], words[axis] = size, f"dimension {k} of {item.value.name}"
             elif size not in (ONE, sizes[axis]):
                 stretches, is_one = compare(cx, "eq", sizes[axis], ONE), compare(cx, "eq", size, ONE)
-                needed = select(cx, any_of(cx, stretches, is_one), size, sizes[axis])
-                needs.append(Need(item, k, needed, words[axis]))
+                needs.append(Need(item, k, sizes[axis], words[axis], any_of(cx, stretches, is_one)))
                 sizes[axis] = select(cx, stretches, size, sizes[axis])
     is_exact = all(item.has_exact_rank for item in arrays)
     if not any(item.may_be_ragged or item.unverified_shape for item in arrays):
@@ -136,8 +142,8 @@ def _stretched_to(cx: Context, item: Array, target: Target) -> list[Need]:
         if axis < 0:
             needs.append(Need(item, k, ONE, f"what {target.name} has room for"))
         elif size != target.sizes[axis]:
-            needed = select(cx, compare(cx, "eq", size, ONE), ONE, target.sizes[axis])
-            needs.append(Need(item, k, needed, f"dimension {axis} of {target.name}"))
+            words = f"dimension {axis} of {target.name}"
+            needs.append(Need(item, k, target.sizes[axis], words, compare(cx, "eq", size, ONE)))
     return needs
 
 

@@ -45,6 +45,8 @@ def _define_arrays(builder: ModelBuilder, op: ArrayOp) -> None:
     for result in op.results:
         if isinstance(result.type, ShapedType):
             _define(builder, op, result)
+    for stretches in filter(None, (each.stretches for each in op.agreements())):
+        builder.term(stretches)
     builder.compared[op] = [(builder.size(each.extent), builder.size(each.size)) for each in op.agreements()]
 
 

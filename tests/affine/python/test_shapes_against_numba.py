@@ -85,6 +85,13 @@ def test_matrices(statement):
         assert is_safe(checks, *shapes) == (numpy_result(text, *shapes) is not None), shapes
 
 
+def test_the_sufficient_condition_does_without_stretching():
+    function = parse_python(source("a += b", 1))["kernel"]
+    [check] = [check for check in check_bounds(function) if check.witness]
+    assert "1" not in check.safe_if
+    assert all(check.verdict == "safe" for check in check_bounds(function, assume=check.safe_if))
+
+
 def test_the_witness_replays():
     [check] = [check for check in check_bounds(parse_python(source("a += b", 1))) if check.witness]
     assert "dimension 0 of b" in replay(check).message

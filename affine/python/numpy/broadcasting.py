@@ -11,10 +11,9 @@ from typing import NamedTuple
 from ...tree import Function, Value
 from ...tree.sizes import NeededSize, SizeCheck
 from ...tree.types import OpaqueType, ScalarType, Type
-from ..translation.branches import require
 from ..translation.context import Context
 from ..translation.conversions import array, inspected, sizes_of, unknown, unknown_integer
-from ..translation.integers import all_of, any_of, as_index, as_value, compare, select
+from ..translation.integers import any_of, as_index, as_value, compare, select
 from ..translation.values import OBJECT, ONE, Array, Flag, Item, Kind, Linear, Opaque, Origin, is_scalar
 from .arrays import Shape, allocate, wanted_rank
 
@@ -38,16 +37,12 @@ class Need(NamedTuple):
     def is_plainly_met(self) -> bool:
         return self.stretches.value is True or self.array.sizes[self.dimension] == self.size
 
-    def holds(self, cx: Context) -> Flag:
-        return any_of(cx, self.stretches, compare(cx, "eq", self.array.sizes[self.dimension], self.size))
-
 
 class Target(NamedTuple):
     """The shape of a place that is written, and what the source calls that place."""
 
     sizes: Sequence[Linear]
     name: str
-    has_exact_rank: bool = True
 
 
 def check_sizes(cx: Context, name: str, needs: Sequence[Need]) -> None:
@@ -60,11 +55,9 @@ def check_sizes(cx: Context, name: str, needs: Sequence[Need]) -> None:
         cx.emit(SizeCheck(f"python.{name}", sizes))
 
 
-def demand_sizes(cx: Context, name: str, needs: Sequence[Need], has_exact_rank: bool) -> None:
-    """The same for an operation that raises. If the axes are surely these, later code can rely on it."""
+def demand_sizes(cx: Context, name: str, needs: Sequence[Need]) -> None:
+    """The same for an operation that raises, and so does no harm with an array of unknown origin."""
     check_sizes(cx, name, [need for need in needs if not need.array.may_be_ragged])
-    if has_exact_rank:
-        require(cx, all_of(cx, *(need.holds(cx) for need in needs)))
 
 
 def untyped_inputs(item: Item) -> list[Value] | None:
@@ -119,7 +112,7 @@ def common_shape(cx: Context, items: Sequence[Item]) -> Shape | None:
                 sizes[axis] = select(cx, stretches, size, sizes[axis])
     is_exact = all(item.has_exact_rank for item in arrays)
     if not any(item.may_be_ragged or item.unverified_shape for item in arrays):
-        demand_sizes(cx, "broadcast", needs, is_exact)
+        demand_sizes(cx, "broadcast", needs)
     return Shape(sizes, is_exact)
 
 
@@ -151,11 +144,14 @@ def _is_aligned(item: Array, target: Target) -> bool:
     return item.keeps_shape and (item.has_exact_rank or item.rank >= len(target.sizes))
 
 
+def unknown_target(cx: Context, name: str) -> Target:
+    return Target([unknown_integer(cx, "python.size", label=f"the shape of {name}")], name)
+
+
 def check_assignment(cx: Context, target: Target, item: Item) -> None:
     """`target[...] = item`. It raises, so what is not known of the shapes cannot do harm."""
     if isinstance(item, Array) and _is_aligned(item, target):
-        is_exact = item.has_exact_rank and target.has_exact_rank
-        demand_sizes(cx, "assignment", _stretched_to(cx, item, target), is_exact)
+        demand_sizes(cx, "assignment", _stretched_to(cx, item, target))
 
 
 def check_update(cx: Context, target: Target, item: Item) -> None:
@@ -163,7 +159,6 @@ def check_update(cx: Context, target: Target, item: Item) -> None:
     if isinstance(item, Array) and _is_aligned(item, target):
         check_sizes(cx, "update", _stretched_to(cx, item, target))
     elif isinstance(item, Array | Opaque) and not is_taken_for_number(cx, item):
-        size = unknown_integer(cx, "python.size", label=f"the shape of {item.value.name}")
-        stand_in = allocate(cx, [size])
+        stand_in = allocate(cx, unknown_target(cx, item.value.name).sizes)
         stand_in.value.name = item.value.name
         check_sizes(cx, "update", _stretched_to(cx, stand_in, target))

@@ -201,6 +201,7 @@ def _arange(cx: Context, call: Arguments) -> Item | None:
     end = rounded(cx, stop, Rounding.UP if step.fixed > 0 else Rounding.DOWN)
     if end is None:
         end = unknown_integer(cx, "python.int", inspected(cx, [stop]), "the rounded end of np.arange")
+    unknown(cx, "python.fill", (), Kind.OTHER)
     start, end = start.untyped, true_value(cx, end)
     result = arrays.allocate(cx, [trip_count(cx, start, end, step)], element)
     if "dtype" in call.named and not _holds_positions(element, start):

@@ -34,19 +34,15 @@ class Picked(NamedTuple):
         if self.sizes is None:
             return unknown(cx, "python.element", inspected(cx, [self.picker]))
         array(cx, base, base.rank + wanted_rank(cx) - len(self.sizes))
-        result = allocate(cx, self.sizes, base.value.memref_type.element, has_exact_rank=self._has_exact_rank)
+        is_exact = base.has_exact_rank and self.picker.has_exact_rank
+        result = allocate(cx, self.sizes, base.value.memref_type.element, has_exact_rank=is_exact)
         return with_values(cx, result, base.values)
 
     def write(self, cx: Context, item: Item) -> None:
         if self.sizes is not None:
             name = cx.text.quote(*cx.text.span(cx.here))
-            check_assignment(cx, Target(self.sizes, name, self._has_exact_rank), item)
-        # What is stored differs from element to element, unless it is a number.
+            check_assignment(cx, Target(self.sizes, name), item)
         self._touch(cx, whole(cx, item).results[0] if isinstance(item, Array) else one_value(cx, item))
-
-    @property
-    def _has_exact_rank(self) -> bool:
-        return self.region.base.has_exact_rank and self.picker.has_exact_rank
 
     def _touch(self, cx: Context, stored: Value | None) -> None:
         def emit(selection: Selection) -> None:

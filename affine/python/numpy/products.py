@@ -28,7 +28,7 @@ def matrix_product(cx: Context, left: Item, right: Item) -> Item:
         return unknown(cx, "python.product", operands)
     if not left.may_be_ragged:
         words = f"dimension {left.rank - 1} of {left.value.name}"
-        demand_sizes(cx, "product", [Need(right, 0, left.sizes[-1], words)], has_exact_rank=True)
+        demand_sizes(cx, "product", [Need(right, 0, left.sizes[-1], words)])
     array(cx, right, wanted_rank(cx) - left.rank + 2)
     sizes = left.sizes[:-1] + right.sizes[1:]
     if not sizes:
@@ -49,6 +49,6 @@ def _dot(cx: Context, call: Arguments) -> Item | None:
     result = matrix_product(cx, *call.positional[:2])
     if isinstance(result, Array) and result.rank == out.rank and not result.may_be_ragged:
         needs = [Need(out, k, n, f"dimension {k} of the product") for k, n in enumerate(result.sizes)]
-        demand_sizes(cx, "product", needs, result.has_exact_rank)
+        demand_sizes(cx, "product", needs)
     overwrite(cx, out, inspected(cx, [result]))
     return out

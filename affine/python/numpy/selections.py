@@ -18,7 +18,6 @@ from ..translation.conversions import (
     release,
     typed_integer,
     unknown,
-    unknown_integer,
     whole,
 )
 from ..translation.integer_types import INT, IntegerType
@@ -26,7 +25,7 @@ from ..translation.integers import as_index, compare, maximum, minimum, select, 
 from ..translation.machine import as_subscript, declared
 from ..translation.values import NUMBER, OBJECT, ONE, ZERO, Array, Group, Item, Kind, Linear, Opaque, Origin
 from .arrays import alias_or_copy, note_resizing, wanted_rank
-from .broadcasting import Target, check_assignment, check_update
+from .broadcasting import Target, check_assignment, check_update, unknown_target
 from .contents import within
 
 
@@ -96,7 +95,20 @@ def _clipped(cx: Context, piece: Slice, step: int, size: Linear) -> tuple[Linear
     if piece.start is None and piece.stop is None and abs(step) == 1:
         return first, size
     start = first if piece.start is None else clip(piece.start)
+    if step == 1 and (margins := _margins(piece)) is not None:
+        return start, maximum(cx, size - margins, ZERO)
     return start, trip_count(cx, start, last if piece.stop is None else clip(piece.stop), Linear.of(step))
+
+
+def _margins(piece: Slice) -> int | None:
+    """How many elements a slice such as `1:-1` leaves out. So `2:` and `:-2` plainly have one length."""
+    front = 0 if piece.start is None else piece.start.fixed
+    if front is None or front < 0:
+        return None
+    if piece.stop is None:
+        return front
+    back = piece.stop.fixed
+    return front - back if back is not None and back < 0 else None
 
 
 def _obstacle(base: Array, subscripts: list[Subscript], count: int) -> str | None:
@@ -210,8 +222,7 @@ def check_update_of(cx: Context, selection: Selection, item: Item) -> None:
     if target := target_of(cx, selection, item):
         check_update(cx, target, item)
     elif selection.runs:
-        size = unknown_integer(cx, "python.size", label="the length of the slice")
-        check_update(cx, Target([size], cx.text.quote(*cx.text.span(cx.here))), item)
+        check_update(cx, unknown_target(cx, cx.text.quote(*cx.text.span(cx.here))), item)
     elif isinstance(item, Array) and not item.is_list:
         array(cx, base, base.rank + item.rank)  # What looked like an element is a row.
 
@@ -260,7 +271,7 @@ def target_of(cx: Context, selection: Selection, item: Item) -> Target | None:
         return None
     if isinstance(item, Array):
         array(cx, base, base.rank + item.rank - len(sizes))
-    return Target(sizes, cx.text.quote(*cx.text.span(cx.here)), base.has_exact_rank)
+    return Target(sizes, cx.text.quote(*cx.text.span(cx.here)))
 
 
 def store(cx: Context, selection: Selection, item: Item) -> None:

@@ -248,7 +248,7 @@ def _joined(cx: Context, parts: Sequence[Array], axis: int | None) -> Result:
         others = [(k, size) for k, size in enumerate(first.sizes) if k != axis]
         name = first.value.name
         needs = [Need(part, k, size, f"dimension {k} of {name}") for part in parts for k, size in others]
-        demand_sizes(cx, "concatenation", needs, is_exact)
+        demand_sizes(cx, "concatenation", needs)
     sizes = list(first.sizes)
     if axis is not None:
         sizes[axis] = sum((part.sizes[axis] for part in parts), ZERO)

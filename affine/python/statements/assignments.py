@@ -10,6 +10,7 @@ from ..expressions.operators import binary
 from ..expressions.subscripts import home_of, locate, read_for_update, write
 from ..expressions.tuples import unpack
 from ..numpy.arrays import note_reshaping, note_resizing
+from ..numpy.broadcasting import check_update, unknown_target
 from ..numpy.selections import Selection, check_update_of
 from ..numpy.updates import check_operands, overwrite
 from ..source.scopes import imported
@@ -150,9 +151,11 @@ def _update(cx: Context, node: ast.AugAssign) -> None:
 
 def _updated(cx: Context, node: ast.AugAssign, old: Item, operand: Item) -> Item:
     """`old` after an operator that works in place if it can."""
-    is_argument = isinstance(old, Opaque) and isinstance(old.value.owner, Function)
-    if is_argument and isinstance(operand, Array) and not operand.is_list:
-        old = array(cx, old, operand.rank)
+    if isinstance(old, Opaque) and isinstance(operand, Array) and not operand.is_list:
+        if isinstance(old.value.owner, Function):
+            old = array(cx, old, operand.rank)
+        elif old.kind is Kind.ANY:
+            check_update(cx, unknown_target(cx, old.value.name), operand)
     if isinstance(old, Array) and (old.is_list or isinstance(node.value, ast.List)):
         note_resizing(cx, old, "an update in place", shrinks=isinstance(node.op, ast.Mult))
     if isinstance(old, Array):

@@ -90,6 +90,16 @@ def updates(x, weight, rows):
     total += np.fft.rfft(x)  # expect: unknown
     np.sqrt(x[2:], total)  # expect: conditional
     rows[0] += x  # expect: conditional
+    spectrum = 2 * np.fft.rfft(x)
+    spectrum += x  # expect: unknown
+
+
+@njit("void(f8[:, :], f8[:, :])")
+def relax(u, v):
+    for step in range(10):
+        inner = u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2]  # expect: safe
+        u[1:-1, 1:-1] += inner  # expect: safe
+        v[1:-1, 1:-1] = inner  # expect: conditional
 
 
 @njit

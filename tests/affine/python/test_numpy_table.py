@@ -130,7 +130,7 @@ def test_every_entry_is_tried():
 
 
 @pytest.mark.parametrize("seed", seeds(1))
-@pytest.mark.parametrize("call", calls())
+@pytest.mark.parametrize("call", list(calls()))
 def test_shape_and_values(call, seed):
     np.random.seed(seed)
     found = samples(call, random.Random(f"{call} {seed}"))

@@ -3,23 +3,16 @@
 from __future__ import annotations
 
 import os
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from .mlir import read_mlir
+from .options import Reading as Reading
+from .options import validated_decorators
 from .text.source import Source
 from .tree import Module
 from .user_ops import Declarations, apply_declarations
 
 PYTHON_SUFFIXES = (".py", ".ipynb")
-
-
-class Reading(NamedTuple):
-    """How a file is to be read."""
-
-    all_functions: bool = False
-    ops: Declarations | None = None
-    #: Whether to keep the dumps of passes that only repeat an earlier one.
-    repeats: bool = True
 
 
 def parse(
@@ -41,12 +34,15 @@ def parse_file(
     strict: bool = True,
     all_functions: bool = False,
     ops: Declarations | None = None,
+    kernel_decorators: Sequence[str] = (),
 ) -> Module:
     """Read an MLIR file as `parse` reads text, or a `.py` or `.ipynb` file as `parse_python` does.
 
-    It is as exact as they are. Raises OSError if it cannot be opened.
+    It is as exact as they are, and follows imports into the project's other Python files.
+    Raises OSError if it cannot be opened.
     """
-    return _checked(read(Source.read(path), Reading(all_functions, ops)), strict)
+    how = Reading(all_functions, ops, kernel_decorators=validated_decorators(kernel_decorators))
+    return _checked(read(Source.read(path), how), strict)
 
 
 def is_python(path: str) -> bool:
@@ -68,8 +64,8 @@ def _translate(source: Source, how: Reading) -> Module:
     from . import python  # Only those who check Python pay for importing its front end.
 
     if is_notebook(source.path):
-        return python.read_notebook(source, how.all_functions)
-    return python.read_python(source, how.all_functions)
+        return python.read_notebook(source, how)
+    return python.read_python(source, how)
 
 
 def _checked(module: Module, strict: bool) -> Module:

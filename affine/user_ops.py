@@ -62,7 +62,8 @@ def apply_declarations(module: Module, declarations: Declarations | None) -> Mod
                 block.ops[position] = _declared(op, name, declarations[name])
             except ValueError as error:
                 message = f"{name} is declared as '{declarations[name]}', which does not fit: {error}"
-                errors.append(op.source.error(op.start, message))
+                if op.source is module.source:
+                    errors.append(op.source.error(op.start, message))
     for function in module.functions:
         function.cache.clear()
     module.errors = tuple(sorted(errors, key=lambda error: error.location))
@@ -71,11 +72,16 @@ def apply_declarations(module: Module, declarations: Declarations | None) -> Mod
 
 def _blocks(module: Module) -> Iterator[Block]:
     """Outer ones first, so that most values have their type before they are used."""
-    holders: list[Node] = list(module.parts)
+    holders: list[Node] = [*module.parts, *(host.part for host in module.hosts)]
+    parts = set(holders)
     for holder in holders:
         for block in (block for region in holder.regions for block in region.blocks):
             yield block
             holders += [op for op in block.ops if op.regions]
+            # A callee in another file is in a part of its own.
+            called = [op.callee.part for op in block.ops if isinstance(op, Call) and op.callee]
+            holders += [part for part in dict.fromkeys(called) if part not in parts]
+            parts.update(called)
 
 
 def _names(op: Node) -> list[str]:

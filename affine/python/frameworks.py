@@ -1,4 +1,4 @@
-"""Kernels that are not read: those of other frameworks, and those that Numba gets in another way."""
+"""Kernels that are not read: those of other frameworks, and those of Numba that are out of view."""
 
 from __future__ import annotations
 
@@ -7,7 +7,10 @@ import re
 from collections.abc import Callable, Iterator
 
 from ..tree import Omission
-from .source.scopes import Assigned, Definition, Scope, statements
+from .numba.compilations import compilations, decorators, role_of, written_decorators
+from .numba.decorators import Role, numba_role
+from .numba.doubts import has_subscripts, may_compile
+from .source.scopes import Assigned, Class, Definition, Scope, statements
 
 #: For each framework, the full names of the decorators and functions that make a kernel.
 _MAKERS = {
@@ -53,7 +56,7 @@ def _maker(node: ast.expr, scope: Scope, depth: int = 0) -> tuple[str, str] | No
     path = scope.path(node) or _as_written(node, scope)
     if found := _MAKER.fullmatch(path):
         return next(name for k, name in enumerate(_MAKERS) if found[f"_{k}"]), path
-    binding = scope.resolve(node.id) if isinstance(node, ast.Name) else None
+    binding = scope.lookup(node)
     if isinstance(binding, Assigned) and depth < _MAX_ALIASES:
         return _maker(binding.node, binding.scope, depth + 1)
     return None
@@ -66,6 +69,7 @@ def _as_written(node: ast.expr, scope: Scope) -> str:
 
 def unread_kernels(module: Scope, is_read: Callable[[Definition], bool]) -> Iterator[Omission]:
     """Those that are made anywhere in a module."""
+    yield from _out_of_view(module, is_read)
     aliases = [re.escape(name) for name in module.binders if _maker(ast.Name(name), module)]
     hint = re.compile(rf"@|(?:{'|'.join([_ENDINGS, *aliases])})\s*\(")
     pending = [(statement, module) for statement in statements(module.node.body)]
@@ -89,13 +93,52 @@ def _decorated(
     for decorator in node.decorator_list:
         framework, path = _maker(decorator, scope) or ("", "")
         # Another framework's kernel has accesses that a reading as plain Python does not see.
-        is_covered = (
-            framework == "Numba" and not isinstance(node, ast.ClassDef) and is_read(Definition(node, scope))
-        )
+        is_covered = framework == "Numba" and _is_covered(node, scope, is_read)
         if framework and not is_covered:
             message = f"{node.name} is a {framework} kernel (@{path}), and is not checked"
             return Omission(*scope.text.span(decorator), message, node.name)
-    return None
+    return None if isinstance(node, ast.ClassDef) else _perhaps_compiled(Definition(node, scope), is_read)
+
+
+def _is_covered(
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef,
+    scope: Scope,
+    is_read: Callable[[Definition], bool],
+) -> bool:
+    """Whether what Numba compiles of it is read."""
+    if isinstance(node, ast.ClassDef):
+        return any(written_decorators(Class(node, scope)))
+    return is_read(Definition(node, scope)) or role_of(Definition(node, scope)) is Role.OVERLOAD
+
+
+def _perhaps_compiled(definition: Definition, is_read: Callable[[Definition], bool]) -> Omission | None:
+    node, scope = definition.node, definition.scope
+    if is_read(definition) or role_of(definition) is Role.OVERLOAD:
+        return None
+    if any(decorators(definition)):
+        return Omission(
+            *scope.text.span(node), f"{node.name} is a Numba kernel, and is not checked", node.name
+        )
+    if not (node.decorator_list and scope.home and has_subscripts(node)):
+        return None
+    doubtful = next((each for each in node.decorator_list if may_compile(each, scope)), None)
+    if doubtful is None or not scope.home.is_near_numba(scope.text):
+        return None
+    name = scope.text.quote(*scope.text.span(doubtful.func if isinstance(doubtful, ast.Call) else doubtful))
+    message = f"{node.name} is not checked, though @{name} may compile it; see kernel-decorators"
+    return Omission(*scope.text.span(doubtful), message, node.name)
+
+
+def _out_of_view(module: Scope, is_read: Callable[[Definition], bool]) -> Iterator[Omission]:
+    """What is compiled here, but has no source or has it in a file that is not checked."""
+    found, text = compilations(module), module.text
+    unseen = list(found.unseen)
+    for node, subject, _ in found.foreign:
+        is_checked = module.home is not None and module.home.project.is_checked(subject.scope)
+        if not (is_checked or any(written_decorators(subject))):
+            unseen.append(node)
+    for span in map(text.span, unseen):
+        yield Omission(*span, f"Numba compiles {text.quote(*span)}, whose source is in no checked file")
 
 
 def _made_by_calls(
@@ -105,6 +148,8 @@ def _made_by_calls(
         if not (isinstance(call, ast.Call) and (maker := _maker(call.func, scope))):
             continue
         framework, path = maker
+        if numba_role(path):
+            continue  # Its function is read, or listed where it is defined or is out of view.
         first = call.args[0] if call.args else None
         binding = scope.resolve(first.id) if isinstance(first, ast.Name) else None
         if isinstance(binding, Definition):

@@ -1,18 +1,22 @@
-"""The kernels of one source, the calls between them, and the constants that they share."""
+"""The kernels of one source, the calls between them and to other files, and their constants."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from ..text.limits import building_trees
-from ..text.source import ParseError
-from ..tree import Access, Block, Function, GetGlobal, Global, Module, Node, Omission, Region, Value
+from ..text.source import ParseError, Source
+from ..tree import Access, Block, Call, Function, GetGlobal, Global, Module, Node, Omission, Region, Value
 from ..tree.types import INDEX
 from .frameworks import unread_kernels
 from .functions import translate
-from .numba.decorators import decorators
-from .source.scopes import Definition, Scope
+from .numba.classes import with_fields_as_arguments
+from .numba.compilations import compilations, compiled_function, decorators, place_of, role_of
+from .numba.decorators import Role, calls_in
+from .numba.stencils import as_loop_nest
+from .source.scopes import Assigned, Definition, FunctionSyntax, Scope, choices_of
 from .source.text import Text, too_deep
 from .translation.context import Context, Kernel
 from .translation.facts import Facts
@@ -20,6 +24,8 @@ from .translation.integer_types import IntegerType
 from .translation.values import Item
 
 EVERY = slice(None)
+#: A call of these runs the body many times, or another body.
+_NOT_CALLED = (Role.UFUNC, Role.STENCIL, Role.CLASS, Role.OVERLOAD)
 
 
 class Program:
@@ -29,12 +35,37 @@ class Program:
         self.all_functions = all_functions
         self.errors: list[ParseError] = []
         self._kernels: dict[Definition, Kernel | None] = {}
+        self._roles: dict[Definition, Role | None] = {}
         self._variants: dict[Hashable, Kernel | None] = {}
         self._constants: dict[ast.AST, Item | None] = {}
         self._globals: dict[object, Global] = {}
 
     def is_kernel(self, definition: Definition) -> bool:
-        return self.all_functions or definition.is_compiled or any(decorators(definition))
+        """Whether it is read as a function of its own."""
+        role = self._role(definition)
+        if role is Role.STENCIL:
+            return self._syntax(definition) is not None
+        return self.all_functions or definition.is_compiled or role not in (None, Role.OVERLOAD)
+
+    def is_called(self, definition: Definition) -> bool:
+        """Whether a call of it gets a check, and is not just an unknown op."""
+        return self.is_kernel(definition) and self._role(definition) not in _NOT_CALLED
+
+    def compiled(self, call: ast.Call, scope: Scope) -> Definition | None:
+        return compiled_function(call, scope)
+
+    def _role(self, definition: Definition) -> Role | None:
+        if definition not in self._roles:
+            self._roles[definition] = role_of(definition)
+        return self._roles[definition]
+
+    def _syntax(self, definition: Definition) -> FunctionSyntax | None:
+        """The function that Numba makes of it."""
+        role = self._role(definition)
+        if role is Role.STENCIL:
+            return as_loop_nest(definition)
+        is_method = role is Role.CLASS and place_of(definition.node) in compilations(definition.scope).classes
+        return with_fields_as_arguments(definition) if is_method else definition.node
 
     def kernel(self, definition: Definition) -> Kernel | None:
         """None if it cannot be read, or is being translated already because it calls itself."""
@@ -42,16 +73,47 @@ class Program:
         if definition not in self._kernels:
             self._kernels[definition] = None
             try:
-                self._kernels[definition] = translate(definition, self)
+                rewritten = replace(definition, node=self._syntax(definition) or node)
+                self._kernels[definition] = translate(rewritten, self)
             except ParseError as error:
                 self.errors.append(error)
             except RecursionError:
                 self.errors.append(too_deep(text.source, text.span(node)[0]))
         return self._kernels[definition]
 
+    def _may_call_a_kernel(self, definition: Definition) -> bool:
+        scope = Scope(definition.node, definition.scope.text, definition.scope)
+        return any(self._is_a_kernel(call.func, scope) for call in calls_in(scope))
+
+    def _is_a_kernel(self, node: ast.expr, scope: Scope, depth: int = 0) -> bool:
+        if isinstance(node, ast.Call):
+            return self.compiled(node, scope) is not None
+        for choice in choices_of(scope.lookup(node)):
+            if isinstance(choice, Definition) and self.is_called(choice):
+                return True
+            if (
+                isinstance(choice, Assigned)
+                and depth < 4
+                and self._is_a_kernel(choice.node, choice.scope, depth + 1)
+            ):
+                return True
+        return False
+
+    def caller(self, definition: Definition) -> Function | None:
+        """A plain function that calls kernels. One that cannot be read is no error, as it is no kernel."""
+        try:
+            function = translate(definition, self).function if self._may_call_a_kernel(definition) else None
+        except (ParseError, RecursionError):
+            return None
+        if function is None or not any(isinstance(op, Call) and op.callee for op in function.walk()):
+            return None
+        function.is_host = True
+        return function
+
     def callee(self, definition: Definition) -> Kernel | None:
         """The kernel that a call runs, unless a decorator stands between them or it is a generator."""
-        if any(decorator is None or decorator.name == "guvectorize" for decorator in decorators(definition)):
+        ways = decorators(definition)
+        if any(way is None or way.role is Role.GUFUNC or not way.is_transparent for way in ways):
             return None
         is_lazy = isinstance(definition.node, ast.AsyncFunctionDef) or (
             "yield" in definition.scope.text.segment(definition.node)
@@ -84,18 +146,45 @@ class Program:
         op.define(value)
         return op
 
-    def module(self, text: Text, definitions: list[Definition], unread: Iterable[Omission] = ()) -> Module:
+    def module(
+        self,
+        text: Text,
+        definitions: list[Definition],
+        unread: Iterable[Omission] = (),
+        callers: Sequence[Function] = (),
+    ) -> Module:
         """These kernels, as a module that also lists the `unread` ones."""
-        kernels = [self.kernel(definition) for definition in definitions]
-        functions = [kernel.function for kernel in kernels if kernel]
-        part = Function(None)
-        part.source, part.end = text.source, len(text.source.text)
+        source = text.source
+        kernels = [kernel for definition in definitions if (kernel := self.kernel(definition))]
+        functions = [kernel.function for kernel in kernels]
+        listed = set(functions)
+        for kernel in (*self._kernels.values(), *self._variants.values()):
+            if kernel and kernel.function not in listed:
+                kernel.function.omissions = tuple(kernel.omissions)
+                self._house(kernel.function)
+        for caller in callers:
+            self._house(caller)
+        part = self._part(source, functions, 0, len(source.text))  # The last one keeps the globals.
         for declaration in self._globals.values():
-            declaration.source = text.source
-        part.adopt(Region([Block((), [*self._globals.values(), *functions])], 0, part.end))
-        omissions = {*unread, *(each for kernel in kernels if kernel for each in kernel.omissions)}
-        errors = sorted(self.errors, key=lambda error: error.location)
-        return Module(text.source, [part], errors, sorted(omissions, key=lambda each: each[:3]))
+            declaration.source = source
+        omissions = {*unread, *(each for kernel in kernels for each in kernel.omissions)}
+        errors = [error for error in self.errors if error.location.path == source.path]
+        errors.sort(key=lambda error: error.location)
+        part.hosts = tuple(callers)
+        return Module(source, [part], errors, sorted(omissions, key=lambda each: each[:3]))
+
+    def _house(self, function: Function) -> None:
+        """Give an unlisted function a part of its own, where it finds its comments and the globals."""
+        source, line = function.source, function.location.line
+        while line > 1 and source.line(line - 1).lstrip()[:1] in ("", "#", "@"):
+            line -= 1
+        self._part(source, [function], source.offset(line), max(function.end, function.regions[0].end))
+
+    def _part(self, source: Source, functions: list[Function], start: int, end: int) -> Function:
+        part = Function(None)
+        part.source, part.end = source, end
+        part.adopt(Region([Block((), [*self._globals.values(), *functions])], start, end))
+        return part
 
 
 def _outline(function: Function) -> list[object]:
@@ -123,17 +212,31 @@ class _Unlinked(Program):
         super().__init__(all_functions=False)
         self._constants = program._constants
 
-    def is_kernel(self, definition: Definition) -> bool:
+    def is_called(self, definition: Definition) -> bool:
         return False
 
 
-def read_tree(
-    tree: ast.Module, text: Text, all_functions: bool, errors: list[ParseError], share: slice = EVERY
-) -> Module:
-    """The kernels of a syntax tree, or a `share` of them. `errors` are those that were met in making it."""
+def read_scope(scope: Scope, all_functions: bool, share: slice = EVERY) -> Module:
+    """The kernels of a file, or a `share` of them."""
     program = Program(all_functions)
-    program.errors += errors
+    program.errors += scope.home.errors if scope.home else ()
     with building_trees():
-        scope = Scope(tree, text)
-        kernels = [found for found in scope.definitions() if program.is_kernel(found)]
-        return program.module(text, kernels[share], unread_kernels(scope, program.is_kernel))
+        definitions = [*scope.definitions(), *compilations(scope).lambdas]
+        definitions.sort(key=lambda definition: place_of(definition.node))
+        kernels = [found for found in definitions if program.is_kernel(found)]
+        unread = list(unread_kernels(scope, program.is_kernel))
+        plain = [found for found in definitions if _is_plain(found, program, unread)]
+        callers = list(filter(None, map(program.caller, plain[share])))
+        return program.module(scope.text, kernels[share], unread, callers)
+
+
+def _is_plain(definition: Definition, program: Program, unread: list[Omission]) -> bool:
+    """Whether it is no kernel of any kind, nor inside one."""
+    if program.is_kernel(definition) or any(each.function == definition.node.name for each in unread):
+        return False
+    around = definition.scope
+    return (
+        around.outer is None
+        or isinstance(around.node, ast.Module)
+        or _is_plain(Definition(around.node, around.outer), program, unread)
+    )

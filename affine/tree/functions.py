@@ -45,6 +45,8 @@ class Function(Node):
     visibility = "public"
     #: Whether something other than a `Call` refers to it, so that not all of its callers are known.
     is_referenced = False
+    #: Whether it is plain code that calls kernels, of which only those calls are checked.
+    is_host = False
     #: For a part of `--mlir-print-ir-after-all` output, what its header says, such as `"After CSE (cse)"`.
     dump: str | None = None
     #: For a part, the text of each attribute and type alias that it can use.
@@ -53,6 +55,8 @@ class Function(Node):
     resources = ""
     #: For a part, the functions that could not be read. Each is left as a declaration with no arguments.
     broken: tuple[Function, ...] = ()
+    #: For a part, the plain functions in its text that call kernels. Each lies in a part of its own.
+    hosts: tuple[Function, ...] = ()
     header = Header()
     #: What was taken from use and not declared, such as "`a` has rank 1". Its verdicts rest on these.
     premises: tuple[str, ...] = ()
@@ -210,6 +214,8 @@ class Module:
         self.omissions = tuple(omissions)
         #: The functions with a body, in source order. Ops outside any make up one with no name.
         self.functions = [function for part in parts for function in _functions(part)]
+        #: The plain functions that call kernels. They are not among `functions`.
+        self.hosts = [host for part in parts for host in part.hosts]
         if omissions:
             for function in self.functions:
                 function.omissions = tuple(each for each in omissions if _holds(function, each))

@@ -76,7 +76,7 @@ def _check_against_callee(solver: BoundsSolver, op: Call, summaries: Mapping[Fun
         return Check(op, outcome._replace(failing=failing, evidence=failure))
     meets_precondition = outcome.verdict is Verdict.SAFE
     if meets_precondition:
-        outcome = _overrunning_argument(solver, op) or _undecided(summary, against) or outcome
+        outcome = _overrunning_argument(solver, op) or _undecided(op, summary, against) or outcome
     check = Check(
         op,
         outcome if outcome.verdict is Verdict.SAFE else outcome._replace(failing=not_proved, overflow=None),
@@ -95,10 +95,12 @@ def _overrunning_argument(solver: BoundsSolver, op: Call) -> Outcome | None:
     return None
 
 
-def _undecided(summary: Summary, against: Callable[[isl.Set], Outcome]) -> Outcome | None:
+def _undecided(op: Call, summary: Summary, against: Callable[[isl.Set], Outcome]) -> Outcome | None:
     """An unknown check makes the call unknown, unless these arguments prove that check safe after all."""
     for check in summary.unknown:
         points = check.outcome.unproved
         if points is sets.UNIVERSE or against(points).verdict is not Verdict.SAFE:
-            return unknown(f"{summary.model.function.label} has an unknown check at line {check.line}")
+            callee = summary.model.function
+            where = "" if callee.source.path == op.source.path else f" of {callee.source.path}"
+            return unknown(f"{callee.label} has an unknown check at line {check.line}{where}")
     return None

@@ -19,6 +19,7 @@ from .calls import check_call
 from .checks import Check, Checks
 from .failing import Failing
 from .handed_views import doubt_handed_views
+from .hosts import is_informative
 from .obligations import obligations, without_stretching
 from .outcomes import SAFE, Outcome, unknown
 from .solver import BoundsSolver
@@ -34,7 +35,8 @@ def check_bounds(target: Function | Module, *, assume: str | Iterable[str] = ())
     """
     functions = target.functions if isinstance(target, Module) else [target]
     checker = Checker(as_assumptions(assume, functions))
-    found = (check for function in functions for check in checker.checks(function))
+    hosts = target.hosts if isinstance(target, Module) else ()
+    found = (check for function in (*functions, *hosts) for check in checker.checks(function))
     checks = Checks(sorted(found, key=_source_order))
     unchecked = unchecked_in(functions, checker.assumptions)
     if isinstance(target, Module):
@@ -95,6 +97,9 @@ class Checker:
     def _check_all(self, solver: BoundsSolver) -> list[Check]:
         model, checks = solver.model, []
         shared: dict[Hashable, Outcome] = {}
+        if model.function.is_host:
+            calls = (check_call(solver, op, self._summaries) for op in model.checked if isinstance(op, Call))
+            return sorted(filter(is_informative, calls), key=_source_order)
         for op in model.checked:
             if intervals.is_plainly_safe(model, op):
                 checks.append(Check(op, SAFE))

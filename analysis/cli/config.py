@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from polyregion.affine import user_ops
+from polyregion.affine.options import validated_decorators
 from polyregion.affine.text.source import Source
 
 from ..lint.rules import SEVERITIES, UsageError, rule_names
@@ -27,6 +28,7 @@ _KEYS: dict[str, type] = {
     "may-alias": bool,
     "strict": bool,
     "ops": dict,
+    "kernel-decorators": list,
 }
 _KINDS = {list: "a list of strings", str: "a string", bool: "true or false", dict: "a table"}
 
@@ -42,6 +44,10 @@ class Config:
     def ops(self) -> dict[str, str]:
         """What the user's own ops and functions do."""
         return dict(self.values.get("ops", {}))
+
+    @property
+    def kernel_decorators(self) -> tuple[str, ...]:
+        return tuple(self.values.get("kernel-decorators", ()))
 
     def excludes(self, path: str) -> bool:
         relative = Path(os.path.relpath(path, self.root)).as_posix()
@@ -136,5 +142,10 @@ def _validate(key: str, value: object) -> None:
         raise UsageError(f"'{key}' must be {_KINDS[_KEYS[key]]}")
     if key in ("select", "ignore") and isinstance(value, list):
         rule_names(value)
+    if key == "kernel-decorators" and isinstance(value, list):
+        try:
+            validated_decorators(value)
+        except ValueError as error:
+            raise UsageError(str(error)) from None
     if key == "fail-on" and value not in SEVERITIES:
         raise UsageError(f"'fail-on' must be one of {', '.join(SEVERITIES)}")

@@ -69,7 +69,7 @@ class PythonShard(NamedTuple):
         """None if there are errors, omissions or arrays of the module, which shards cannot share."""
         from polyregion.affine.python import read_python
 
-        module = apply_declarations(read_python(source, how.all_functions, self.kernels), how.ops)
+        module = apply_declarations(read_python(source, how, self.kernels), how.ops)
         is_whole = not (module.errors or module.omissions)
         is_separable = is_whole and all(op.is_function for op in module.parts[0].children())
         return (module, module.functions) if is_separable else None

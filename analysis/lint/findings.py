@@ -118,6 +118,8 @@ class _Linter:
                     problems = [_as_one(*group) for group in by_cause(problems)]
             for problem in problems:
                 self._add_finding(function, problem)
+        for host in self.module.hosts:
+            self._check_host(host)
         self._list_unchecked()
         # A function with a bad assumption was not checked, so its comments had nothing to hide.
         if not report.errors or self.module.errors:
@@ -139,6 +141,19 @@ class _Linter:
             except AssumptionError as error:
                 self.report.note_assumption_error(function, error)
         return checked
+
+    def _check_host(self, host: Function) -> None:
+        """It counts as a function only if some call in it gets a verdict."""
+        try:
+            checks = self.checker.checks(host)
+        except AssumptionError as error:
+            self.report.note_assumption_error(host, error)
+            return
+        if checks:
+            self.report.note_function(host, self.checker.assumptions)
+            self._tally(host, checks)
+            for problem in (*self._bounds_problems(host, checks, False, False), *self._suspects(checks)):
+                self._add_finding(host, problem)
 
     def _tally(self, function: Function, checks: list[Check]) -> None:
         report = self.report

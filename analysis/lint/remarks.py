@@ -26,7 +26,7 @@ class Explanation(NamedTuple):
 def remark_at(op: Node, message: str, span: Span | None = None, lines: Sequence[str] = ()) -> Remark:
     """With a `span`, the source is shown with carets under it."""
     excerpt = op.source.excerpt(*span) if span else ""
-    return Remark(Place.of(op.source, *header_span(op)), message, excerpt, list(lines))
+    return Remark(Place.of(op.source, *header_span(op)), message, excerpt, list(lines), op.source.path)
 
 
 def explain_unknown(check: Check) -> Explanation:

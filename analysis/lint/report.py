@@ -77,6 +77,8 @@ class Remark:
     message: str
     excerpt: str = ""
     lines: list[str] = field(default_factory=list)
+    #: The file of the op that it is about. A note on a callee may be in another file than its finding.
+    path: str | None = None
 
     @classmethod
     def of_error(cls, error: ParseError, source: Source | None = None) -> Remark:
@@ -123,9 +125,23 @@ class Finding:
     def message(self) -> str:
         return self.remark.message
 
+    def other_file(self, note: Remark) -> str | None:
+        """The path of a note that is not in the finding's own file."""
+        return None if note.path == self.remark.path else note.path
+
+    def _where(self, note: Remark) -> str:
+        if path := self.other_file(note):
+            return f"{path}:{note.place.line}"
+        return f"line {note.place.line}"
+
+    def _note_to_json(self, note: Remark) -> dict[str, Any]:
+        if path := self.other_file(note):
+            return note.to_json() | {"path": path}
+        return note.to_json()
+
     def full_text(self) -> str:
         """The message with its lines and notes, for formats that show no source."""
-        notes = (f"note: line {note.place.line}: {note.message}" for note in self.notes)
+        notes = (f"note: {self._where(note)}: {note.message}" for note in self.notes)
         return "\n".join([self.message, *self.remark.lines, *notes])
 
     def to_json(self) -> dict[str, Any]:
@@ -135,7 +151,7 @@ class Finding:
             "severity": self.severity,
             "message": self.message,
             "details": self.remark.lines,
-            "notes": [note.to_json() for note in self.notes],
+            "notes": [self._note_to_json(note) for note in self.notes],
         }
         if self.origin:
             entry["origin"] = self.origin._asdict()

@@ -52,6 +52,15 @@ class AssumptionError(ParseError):
     """An assumption that cannot be read, names something that is not there, or cannot hold."""
 
 
+class _Fields(ast.NodeTransformer):
+    """`self.data` is the name of an argument, as which a method of a `jitclass` gets that field."""
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if isinstance(node.value, ast.Name) and node.value.id == "self":
+            return ast.Name(f"self.{node.attr}")
+        return self.generic_visit(node)
+
+
 class Assumption:
     """The syntax of one assumption, which lies at `offset` in `source`."""
 
@@ -69,6 +78,7 @@ class Assumption:
             ).body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise self.error("cannot read this assumption; write one such as `%n <= dim(%A, 0)`") from None
+        self._tree = _Fields().visit(self._tree)
         called = {id(node.func) for node in ast.walk(self._tree) if isinstance(node, ast.Call)}
         bare = (
             node.id for node in ast.walk(self._tree) if isinstance(node, ast.Name) and id(node) not in called

@@ -46,21 +46,45 @@ class Unchecked:
 
 
 def unchecked_in(functions: Iterable[Function], assumptions: Sequence[Assumption] = ()) -> list[Unchecked]:
-    """What is unchecked in these functions, and in all that they call."""
+    """What is unchecked in these functions, and in all that they call.
+
+    What lies in another file is one entry for each callee, at its first call.
+    """
     found: list[Unchecked] = []
+    for model in _reached(functions, assumptions, crosses_files=False):
+        found += _entries(model)
+        firsts = {op.callee: op for op in reversed(list(_calls(model))) if _leaves_file(op)}
+        for callee, op in reversed(firsts.items()):
+            assert callee is not None
+            inner = [entry for each in _reached([callee], assumptions, True) for entry in _entries(each)]
+            # One that is only about races must not stand for one that is about bounds.
+            if first := min(inner, key=lambda entry: entry.kind is Gap.PARALLEL, default=None):
+                message = f"{callee.label} is not checked in full: at {first.location}, {first.message}"
+                found.append(
+                    Unchecked(first.kind, message, op.source, op.start, op.end, op.function.name, op)
+                )
+    return found
+
+
+def _reached(
+    functions: Iterable[Function], assumptions: Sequence[Assumption], crosses_files: bool
+) -> Iterator[Model]:
     pending = list(functions)
     seen = set(pending)
     while pending:
-        function = pending.pop()
         try:
-            model = model_of(function, assumptions)
+            model = model_of(pending.pop(), assumptions)
         except AssumptionError:
             continue  # That is an error of its own, and makes every call of the function unknown.
-        found += _entries(model)
-        fresh = dict.fromkeys(callee for callee in _callees(model) if callee not in seen)
+        yield model
+        callees = (op.callee for op in _calls(model) if crosses_files or not _leaves_file(op))
+        fresh = dict.fromkeys(callee for callee in callees if callee and callee not in seen)
         seen.update(fresh)
         pending += fresh
-    return found
+
+
+def _leaves_file(op: Call) -> bool:
+    return op.callee is not None and op.callee.source.path != op.source.path
 
 
 def unchecked_outside_functions(module: Module) -> list[Unchecked]:
@@ -91,11 +115,11 @@ def _entries(model: Model) -> Iterator[Unchecked]:
         yield _of_omission(model.function.source, omission)
 
 
-def _callees(model: Model) -> Iterator[Function]:
-    """Those with a body, unless the user has said what they do."""
+def _calls(model: Model) -> Iterator[Call]:
+    """Those of a function with a body, unless the user has said what they do."""
     for op in model.checked:
         if isinstance(op, Call) and op.callee and op.callee.regions and op.declared is None:
-            yield op.callee
+            yield op
 
 
 def _of_op(op: Node, gap: Gap) -> Unchecked:

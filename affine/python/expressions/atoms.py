@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...tree import Alloc, Constant, GetGlobal, Value
-from ..numpy.arrays import allocate
+from ..numpy.arrays import allocate, evaluate_attribute
 from ..source.scopes import Assigned, Binding, Definition, Live, Reference, Unresolved
 from ..translation.context import Context, translates
 from ..translation.conversions import exposed, inspected, unknown, why_unverified
@@ -47,12 +47,47 @@ def _constant(cx: Context, node: ast.Constant) -> Item:
 def _name(cx: Context, node: ast.Name) -> Item:
     name = node.id
     if (entry := cx.variables.get(name)) is not None and name not in cx.volatile:
+        if isinstance(entry, Reference) and not entry.is_library:  # The function imports it.
+            return _outside(cx, entry.path.lstrip("."), cx.scope.follow(entry))
         return force(entry) if isinstance(entry, Lazy) else entry
     if name in cx.outside:
         return cx.outside[name]
     binding = cx.scope.resolve(name)
     if name in cx.locals or name in cx.volatile or binding == Unresolved(is_volatile=True):
         return _changing(cx, name)
+    return _outside(cx, name, binding)
+
+
+def is_outside(cx: Context, node: ast.expr) -> bool:
+    """Whether it is a name, or an attribute of one, that is no variable of the function but for an import."""
+    while isinstance(node, ast.Attribute):
+        node = node.value
+    return isinstance(node, ast.Name) and (
+        node.id not in cx.variables or isinstance(cx.variables[node.id], Reference)
+    )
+
+
+def module_member(cx: Context, node: ast.expr) -> Item | None:
+    """The value of `module.name`, if that module is one of the project's."""
+    if not (isinstance(node, ast.Attribute) and is_outside(cx, node)):
+        return None
+    owner = cx.scope.reference(node.value)
+    if owner is None or owner.module is None:
+        return None
+    binding = cx.scope.lookup(node)
+    if binding == Unresolved(is_volatile=True) or cx.scope.assigns_attribute(node.attr):
+        return unknown(cx, "python.variable")
+    return _outside(cx, ast.unparse(node), binding)
+
+
+@translates(ast.Attribute)
+def _attribute(cx: Context, node: ast.Attribute) -> Item:
+    return module_member(cx, node) or evaluate_attribute(cx, node)
+
+
+def _outside(cx: Context, name: str, binding: Binding) -> Item:
+    if name in cx.outside:
+        return cx.outside[name]
     if isinstance(binding, Definition) or (isinstance(binding, Reference) and binding.is_library):
         item: Item = binding
     else:
@@ -70,11 +105,28 @@ def _changing(cx: Context, name: str) -> Item:
 
 def _from_outside(cx: Context, name: str, binding: Binding) -> Item:
     found = None
+    if isinstance(binding, Unresolved) and (compiled := _compiled_in_place(cx, binding)):
+        return compiled
     if isinstance(binding, Assigned):
         found = cx.linker.constant(binding.node, binding.scope)
+        home = binding.scope.text
+        if (
+            isinstance(found, Array | Group)
+            and home is not cx.text
+            and home.reshapes(0, len(home.source.text))
+        ):
+            found = None
     elif isinstance(binding, Live):
         found = describe(binding.value)
     return _imported(cx, name, found)
+
+
+def _compiled_in_place(cx: Context, binding: Unresolved) -> Definition | None:
+    """After `def f` and `f = njit(f)`, both meanings of `f` run the same body."""
+    match binding.choices:
+        case Definition() as plain, Assigned(ast.Call() as call, scope):
+            return plain if cx.linker.compiled(call, scope) == plain else None
+    return None
 
 
 def _imported(cx: Context, name: str, found: Item | None) -> Item:

@@ -44,7 +44,7 @@ from ..translation.values import (
     is_scalar,
     origins_of,
 )
-from .atoms import evaluate_all
+from .atoms import evaluate_all, is_outside, module_member
 from .builtins import number_from
 
 _OF_MAPPINGS = frozenset(("keys", "values", "items", "get", "setdefault", "popitem", "update"))
@@ -102,8 +102,14 @@ def _arguments(cx: Context, node: ast.Call, name: str, receiver: list[Item]) -> 
 @translates(ast.Call)
 def _call(cx: Context, node: ast.Call) -> Item:
     function = node.func
-    target = cx.evaluate(function.value if isinstance(function, ast.Attribute) else function)
-    if isinstance(function, ast.Attribute) and not isinstance(target, Reference):
+    if node.args and is_outside(cx, node.args[0]) and (compiled := cx.linker.compiled(node, cx.scope)):
+        return compiled
+    member = module_member(cx, function)
+    target = member or cx.evaluate(function.value if isinstance(function, ast.Attribute) else function)
+    if member:
+        call, is_complete = _arguments(cx, node, path_of(target), [])
+        others = [target]
+    elif isinstance(function, ast.Attribute) and not isinstance(target, Reference):
         call, is_complete = _arguments(cx, node, f".{function.attr}", [target])
         others = []
     else:
@@ -115,7 +121,7 @@ def _call(cx: Context, node: ast.Call) -> Item:
     if call.name not in LIBRARY and _STARTS_THREADS.fullmatch(path := cx.scope.path(function)):
         cx.omit(node, f"the threads of {path} are not checked for races")
     result = None
-    if isinstance(target, Definition) and others and cx.linker.is_kernel(target):
+    if isinstance(target, Definition) and others and cx.linker.is_called(target):
         result = _call_kernel(cx, target, call, _bind(cx, target, call) if is_complete else None)
     elif is_complete and call.name in LIBRARY:
         result = LIBRARY[call.name](cx, call)
@@ -131,7 +137,7 @@ def _call(cx: Context, node: ast.Call) -> Item:
 
 def _note_effects(cx: Context, call: Arguments, target: Item) -> None:
     """Note what a call shows about its receiver, and whether it may change a shape."""
-    if isinstance(target, Definition) and not cx.linker.is_kernel(target):
+    if isinstance(target, Definition) and not cx.linker.is_called(target):
         text = target.scope.text
         if text.reshapes(*text.span(target.node)):
             note_reshaping(cx, f"{target.node.name}()")

@@ -6,7 +6,8 @@ import ast
 
 from ...tree.types import Type
 from ..source.scopes import Assigned, Definition, Live, Reference, Scope
-from .decorators import Decorator, decorators
+from .compilations import decorators
+from .decorators import Decorator, Role
 from .types import ELEMENT_TYPES
 
 _MAX_ALIASES = 8
@@ -17,7 +18,7 @@ class Unseen:
 
 
 def _compiler(definition: Definition) -> Decorator | None:
-    return next((each for each in decorators(definition) if each and each.name != "kernel"), None)
+    return next((each for each in decorators(definition) if each and each.role is not Role.MARKED), None)
 
 
 def is_compiled(definition: Definition) -> bool:
@@ -77,22 +78,29 @@ def _value(node: ast.expr, scope: Scope, depth: int = 0) -> object:
             return Reference(f"{scope.path(node.value)}[]")
         case ast.Call() if scope.path(node.func).startswith("numba."):
             return Reference(f"{scope.path(node.func)}()")
-        case ast.Name() if depth < _MAX_ALIASES:
-            return _named_value(node.id, scope, depth)
+        case ast.Name() | ast.Attribute() if depth < _MAX_ALIASES:
+            return _named_value(node, scope, depth)
     return Unseen
 
 
-def _named_value(name: str, scope: Scope, depth: int) -> object:
-    binding = scope.resolve(name)
+def _named_value(node: ast.Name | ast.Attribute, scope: Scope, depth: int) -> object:
+    binding = scope.lookup(node)
     if isinstance(binding, Live):
         return binding.value
     if not isinstance(binding, Assigned):
         return Unseen
     value = _value(binding.node, binding.scope, depth + 1)
-    return Unseen if isinstance(value, dict) and _may_be_updated(name, binding.scope) else value
+    if not isinstance(value, dict):
+        return value
+    names = {_last_name(node), scope.imported_path(node).rpartition(".")[2]}
+    return Unseen if _may_be_updated(names, binding.scope) or _may_be_updated(names, scope.module) else value
 
 
-def _may_be_updated(name: str, scope: Scope) -> bool:
+def _last_name(node: ast.expr) -> str | None:
+    return getattr(node, "id", None) or getattr(node, "attr", None)
+
+
+def _may_be_updated(names: set[str | None], scope: Scope) -> bool:
     """Whether there is anything like `name[key] = ...` or `name.update(...)`."""
     owners = (node.value for node in ast.walk(scope.node) if isinstance(node, ast.Subscript | ast.Attribute))
-    return any(isinstance(owner, ast.Name) and owner.id == name for owner in owners)
+    return any(_last_name(owner) in names for owner in owners)

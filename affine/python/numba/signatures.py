@@ -9,13 +9,14 @@ from ...tree.types import INDEX, Type
 from ..source.scopes import Definition, Scope, parameters_of
 from ..translation.integer_types import UNSURE, IntegerType
 from ..translation.values import OBJECT
-from .decorators import Decorator, decorators
+from .compilations import decorators
+from .decorators import Decorator, Role
 from .leading_checks import narrow_types
 from .types import Declared, Form, read_type, unquoted
 
 
 def _signatures(node: ast.expr, scope: Scope) -> list[list[Declared]]:
-    node = unquoted(node, scope)
+    node, scope = unquoted(node, scope)
     if isinstance(node, ast.List):
         return [signature for element in node.elts for signature in _signatures(element, scope) or [[]]]
     if isinstance(node, ast.Call):
@@ -50,10 +51,10 @@ def _layouts(decorator: Decorator) -> list[tuple[str, ...]]:
 
 def _with_signatures(definition: Definition) -> list[Decorator]:
     """Its decorators, or else what a running program shows of the call that compiled it."""
-    written = list(filter(None, decorators(definition)))
+    written = [way for way in decorators(definition) if way and way.role not in (Role.CLASS, Role.STENCIL)]
     text = (definition.options or {}).get("signatures")
     if isinstance(text, str) and not written:
-        return [Decorator("njit", [ast.Constant(text)], definition.scope)]
+        return [Decorator(Role.COMPILED, [ast.Constant(text)], definition.scope)]
     return written
 
 
@@ -70,7 +71,7 @@ def declared_types(definition: Definition, inner: Scope) -> dict[str, Declared]:
         found[arguments.kwarg.arg] = Declared(Form.MAPPING)
     for decorator in _with_signatures(definition):
         _apply_signatures(decorator, found)
-        if decorator.name == "guvectorize":
+        if decorator.role is Role.GUFUNC:
             _apply_layouts(_layouts(decorator), found)
     narrow_types(inner, found)
     return found
@@ -83,14 +84,19 @@ def has_signature(definition: Definition) -> bool:
 
 def declared_result(definition: Definition) -> Type | None:
     """The scalar type to which a signature casts what a function returns."""
-    for decorator in filter(None, decorators(definition)):
-        node = unquoted(decorator.arguments[0], decorator.scope) if decorator.arguments else None
-        nodes = [unquoted(n, decorator.scope) for n in node.elts] if isinstance(node, ast.List) else [node]
-        results = tuple(read_type(n.func, decorator.scope) for n in nodes if isinstance(n, ast.Call))
+    for decorator in _with_signatures(definition):
+        results = tuple(_results(decorator.arguments[0], decorator.scope)) if decorator.arguments else ()
         if results:
             agreed = _agreed(results)
             return agreed.element if agreed.form is Form.SCALAR else OBJECT
     return None
+
+
+def _results(node: ast.expr, scope: Scope) -> list[Declared]:
+    node, scope = unquoted(node, scope)
+    if isinstance(node, ast.List):
+        return [result for element in node.elts for result in _results(element, scope)]
+    return [read_type(node.func, scope)] if isinstance(node, ast.Call) else []
 
 
 def _apply_signatures(decorator: Decorator, found: dict[str, Declared]) -> None:

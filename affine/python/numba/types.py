@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -61,16 +62,15 @@ class Declared(NamedTuple):
     passed: IntegerType | None = None
 
 
-def unquoted(node: ast.expr, scope: Scope) -> ast.expr:
-    """The expression that a string holds, or that a constant is bound to."""
-    binding = scope.resolve(node.id) if isinstance(node, ast.Name) else None
-    node = binding.node if isinstance(binding, Assigned) else node
+def unquoted(node: ast.expr, scope: Scope) -> tuple[ast.expr, Scope]:
+    """The expression that a string holds, or that a constant is bound to, and the scope of its names."""
+    binding = scope.lookup(node)
+    if isinstance(binding, Assigned):
+        node, scope = binding.node, binding.scope
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
-        try:
-            return ast.parse(node.value.strip(), mode="eval").body
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            pass
-    return node
+        with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+            node = ast.parse(node.value.strip(), mode="eval").body
+    return node, scope
 
 
 def _last_name(node: ast.expr, scope: Scope) -> str:
@@ -92,7 +92,7 @@ def read_type(node: ast.expr | None, scope: Scope) -> Declared:
     """A Numba type or an annotation."""
     if node is None:
         return Declared()
-    node = unquoted(node, scope)
+    node, scope = unquoted(node, scope)
     name = _last_name(_head(node), scope)
     match node:
         case ast.Subscript(slice=axes) if name in ELEMENT_TYPES:

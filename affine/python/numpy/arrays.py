@@ -12,7 +12,7 @@ from ...tree import Alloc, Node, Transpose, Value
 from ...tree.types import Type
 from ..source.scopes import Reference
 from ..translation.branches import require
-from ..translation.context import Context, translates
+from ..translation.context import Context
 from ..translation.conversions import (
     array,
     exposed,
@@ -131,8 +131,7 @@ def attribute(cx: Context, item: Item, name: str) -> Item:
     return unknown(cx, "python.getattr", exposed(cx, [item]))
 
 
-@translates(ast.Attribute)
-def _attribute(cx: Context, node: ast.Attribute) -> Item:
+def evaluate_attribute(cx: Context, node: ast.Attribute) -> Item:
     item = cx.evaluate(node.value)
     if node.attr in ("pi", "tau", "e", "inf", "nan") and item in (Reference("numpy"), Reference("math")):
         return unknown(cx, "python.constant", (), Kind.NUMBER)

@@ -4,25 +4,30 @@ from __future__ import annotations
 
 import ast
 import builtins
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from .text import Text
+
+if TYPE_CHECKING:
+    from .files import File
 
 FunctionSyntax: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
 
 #: What these names mean where nothing binds them, as in one cell of a notebook or after `import *`.
 _CUSTOMARY = {"np": "numpy", "numpy": "numpy", "nb": "numba", "numba": "numba", "math": "math"} | {
-    name: f"numba.{name}" for name in ("njit", "jit", "guvectorize", "prange")
+    name: f"numba.{name}" for name in ("njit", "jit", "guvectorize", "stencil", "cfunc", "prange")
 }
 _CUSTOMARY |= {
     name: f"numba.{name}"
     for stem in ("int", "uint")
     for name in (*(f"{stem}{width}" for width in (8, 16, 32, 64, "c", "p")), "float32", "float64", "boolean")
 }
+_DECLARES_OUTER = re.compile(r"(?:global|nonlocal)[\s\\]+\w+[ \t]*(?:$|[,;#\\])", re.M)
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _WITHOUT_BLOCKS = frozenset((*_SCOPES, ast.Assign, ast.AugAssign, ast.Expr, ast.Assert, ast.Return))
 
@@ -32,6 +37,8 @@ class Reference:
     """A module or one of its members, by its full name, such as `numpy.zeros`."""
 
     path: str
+    #: Its names, if it is a module of the project.
+    module: Scope | None = None
 
     @property
     def is_library(self) -> bool:
@@ -50,6 +57,14 @@ class Definition:
     is_compiled: bool = False
     #: The keywords that it was compiled with, if a running program shows them.
     options: Mapping[str, object] | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Class:
+    """A `class`, with the scope around it."""
+
+    node: ast.ClassDef
+    scope: Scope
 
 
 @dataclass(frozen=True)
@@ -72,9 +87,27 @@ class Unresolved:
     """A name whose value the source does not fix. A volatile one may change while a kernel runs."""
 
     is_volatile: bool = False
+    #: Some of what it may be.
+    choices: tuple[Binding | Class, ...] = field(default=(), compare=False)
 
 
 Binding: TypeAlias = Reference | Definition | Assigned | Live | Unresolved
+
+
+def choices_of(binding: Binding) -> list[Binding | Class]:
+    """What a name may be, as far as that is known."""
+    if not (isinstance(binding, Unresolved) and binding.choices):
+        return [binding]
+    nested = ([each] if isinstance(each, Class) else choices_of(each) for each in binding.choices)
+    return [choice for group in nested for choice in group]
+
+
+def own_expressions(statement: ast.stmt) -> list[ast.expr]:
+    """Those outside its blocks. A `def` or `class` counts as having none."""
+    if isinstance(statement, _SCOPES):
+        return []
+    found = [child for child in ast.iter_child_nodes(statement) if isinstance(child, ast.expr)]
+    return found + [item.context_expr for item in getattr(statement, "items", ())]
 
 
 def statements(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
@@ -185,10 +218,23 @@ def imported(statement: ast.Import | ast.ImportFrom) -> dict[str, Reference]:
 class Scope:
     """The names of a module or function."""
 
-    def __init__(self, node: ast.Module | FunctionSyntax, text: Text, outer: Scope | None = None) -> None:
+    def __init__(
+        self,
+        node: ast.Module | FunctionSyntax,
+        text: Text,
+        outer: Scope | None = None,
+        home: File | None = None,
+    ) -> None:
         self.node = node
         self.text = text
         self.outer = outer
+        #: The file that it is in. A function object has none, since the running program tells more.
+        self.home: File | None = outer.home if outer else home
+        self._bound: dict[str, Binding] = {}
+
+    @property
+    def module(self) -> Scope:
+        return self.outer.module if self.outer else self
 
     @cached_property
     def binders(self) -> dict[str, list[ast.stmt | None]]:
@@ -202,7 +248,7 @@ class Scope:
     def volatile(self) -> frozenset[str]:
         """The names that are declared `global` or `nonlocal` and assigned, here or in a function within."""
         text = self.text.source.text if isinstance(self.node, ast.Module) else self.text.segment(self.node)
-        if "global" not in text and "nonlocal" not in text:
+        if not _DECLARES_OUTER.search(text):
             return frozenset()
         found: set[str] = set()
         for inner in ast.walk(self.node):
@@ -210,6 +256,21 @@ class Scope:
                 lists = (s.names for s in statements(inner.body) if isinstance(s, ast.Global | ast.Nonlocal))
                 if declared := {name for names in lists for name in names}:
                     found |= declared & binders(inner.body, self.text).keys()
+        return frozenset(found)
+
+    def assigns_attribute(self, name: str) -> bool:
+        return name in self.module._assigned_attributes
+
+    @cached_property
+    def _assigned_attributes(self) -> frozenset[str]:
+        """Each `name` in an `owner.name = ...` or a `setattr(owner, "name", ...)`, other than on `self`."""
+        found = set()
+        for node in ast.walk(self.node):
+            match node:
+                case ast.Attribute(ctx=ast.Store() | ast.Del()) if getattr(node.value, "id", "") != "self":
+                    found.add(node.attr)
+                case ast.Call(args=[_, ast.Constant(str(name)), _]) if "setattr" in ast.unparse(node.func):
+                    found.add(name)
         return frozenset(found)
 
     @cached_property
@@ -228,7 +289,10 @@ class Scope:
         if name in self.volatile:
             return Unresolved(is_volatile=True)
         if name in self.binders:
-            return self._only_binding(name)
+            if name not in self._bound:
+                self._bound[name] = Unresolved()  # For imports that go round in a circle.
+                self._bound[name] = self._only_binding(name)
+            return self._bound[name]
         if self.outer is None:
             return self._unbound(name)
         scope = self.outer
@@ -241,13 +305,15 @@ class Scope:
         if len(found) > 1:
             found = [statement for statement in found if statement not in self._fallbacks] or found
             if not all(isinstance(statement, ast.Import | ast.ImportFrom) for statement in found):
-                return Unresolved()
+                return Unresolved(choices=tuple(self._meaning(name, statement) for statement in found))
         meanings = {self._meaning(name, statement) for statement in found}
         # After `import *`, only a later binding that is sure to run tells what a name is.
         first = found[0].lineno if "*" in self.binders and found[0] and found[0] in self.node.body else 0
         is_overridden = any(star and star.lineno > first for star in self.binders.get("*", ()))
-        meaning = meanings.pop()
-        return Unresolved() if meanings or (is_overridden and not isinstance(meaning, Reference)) else meaning
+        is_imported = isinstance(found[0], ast.Import | ast.ImportFrom)
+        if len(meanings) > 1 or (is_overridden and not is_imported):
+            return Unresolved(choices=tuple(self._meaning(name, statement) for statement in found))
+        return meanings.pop()
 
     @cached_property
     def _fallbacks(self) -> set[ast.stmt]:
@@ -262,7 +328,9 @@ class Scope:
 
     def _meaning(self, name: str, statement: ast.stmt | None) -> Binding:
         if isinstance(statement, ast.Import | ast.ImportFrom):
-            return imported(statement)[name]
+            return self.follow(imported(statement)[name])
+        if isinstance(statement, ast.ClassDef):
+            return Unresolved(choices=(Class(statement, self),))
         if isinstance(statement, FunctionSyntax):
             return Definition(statement, self)
         if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
@@ -276,21 +344,96 @@ class Scope:
         stars = [imported(s)["*"].path for s in self.binders.get("*", ()) if isinstance(s, ast.ImportFrom)]
         if name in ("min", "max") and set(stars) - {"numba.*", "math.*"}:
             return Unresolved()  # NumPy's take an axis second.
+        if starred := self._from_stars(name):
+            return starred
         if hasattr(builtins, name):
             return Reference(f"builtins.{name}")
         if name in _CUSTOMARY:
             return Reference(_CUSTOMARY[name])
         return Unresolved()
 
-    def path(self, node: ast.expr, depth: int = 0) -> str:
-        """The full name of the module member that an expression names, or an empty string."""
-        if isinstance(node, ast.Attribute):
-            base = self.path(node.value, depth)
-            return base and f"{base}.{node.attr}"
-        binding = self.resolve(node.id) if isinstance(node, ast.Name) else None
+    def _from_stars(self, name: str) -> Binding | None:
+        """What the last `import *` that has it gives, as far as the project's files tell."""
+        stars = [imported(s)["*"].path for s in self.binders.get("*", ()) if isinstance(s, ast.ImportFrom)]
+        if name.startswith("_") or name in self._bound:
+            return None
+        self._bound[name] = Unresolved()
+        try:
+            for path in reversed(stars):
+                module = self.home.module(path.removesuffix(".*")) if self.home else None
+                if module is None and not Reference(path).is_library:
+                    return None
+                if module and module._exports(name) and (found := module._own(name)):
+                    return found
+            return None
+        finally:
+            del self._bound[name]
+
+    def _exports(self, name: str) -> bool:
+        if "__all__" not in self.binders:
+            return True
+        parts = (node for s in self.binders["__all__"] if s for node in ast.walk(s))
+        return any(isinstance(node, ast.Constant) and node.value == name for node in parts)
+
+    def _own(self, name: str) -> Binding | None:
+        if name in self.binders or name in self.volatile:
+            return self.resolve(name)
+        return self._from_stars(name)
+
+    def member(self, name: str) -> Binding | None:
+        """An attribute of this module, if it is seen to have one."""
+        found = self._own(name)
+        is_open = found is None or (isinstance(found, Unresolved) and not found.choices)
+        if is_open and self.home and (module := self.home.submodule(name)):
+            return Reference(name, module)
+        return found
+
+    def follow(self, reference: Reference) -> Binding:
+        """What an import leads to in the project's files, or else the reference itself."""
+        owner, _, name = reference.path.rpartition(".")
+        module = self.home.module(owner or name) if self.home else None
+        if module is None:
+            return reference
+        return (module.member(name) or reference) if owner else Reference(name, module)
+
+    def lookup(self, node: ast.expr, depth: int = 0) -> Binding:
+        """What a name or an attribute of a module stands for."""
+        if isinstance(node, ast.Name):
+            return self.resolve(node.id)
+        if not isinstance(node, ast.Attribute):
+            return Unresolved()
+        owner = self.reference(node.value, depth)
+        if owner is None:
+            return Unresolved()
+        if owner.module is None:
+            return Reference(f"{owner.path}.{node.attr}")
+        if self.assigns_attribute(node.attr):
+            return Unresolved()
+        return owner.module.member(node.attr) or Unresolved()
+
+    def reference(self, node: ast.expr, depth: int = 0) -> Reference | None:
+        """The module or member of one that an expression names, through any aliases."""
+        binding = self.lookup(node, depth)
         if isinstance(binding, Assigned) and depth < 8:
-            return binding.scope.path(binding.node, depth + 1)
-        return binding.path if isinstance(binding, Reference) else ""
+            return binding.scope.reference(binding.node, depth + 1)
+        return binding if isinstance(binding, Reference) else None
+
+    def path(self, node: ast.expr) -> str:
+        """The full name of the member of a library that an expression names, or an empty string."""
+        found = self.reference(node)
+        return found.path if found and found.module is None else ""
+
+    def imported_path(self, node: ast.expr) -> str:
+        """The name of an expression as an import spells it, or an empty string."""
+        if isinstance(node, ast.Attribute):
+            owner = self.imported_path(node.value)
+            return owner and f"{owner}.{node.attr}"
+        if not isinstance(node, ast.Name):
+            return ""
+        if node.id not in self.binders and self.outer:
+            return self.outer.imported_path(node)
+        imports = (s for s in self.binders.get(node.id, ()) if isinstance(s, ast.Import | ast.ImportFrom))
+        return next((imported(statement)[node.id].path for statement in imports), "")
 
     def definitions(self) -> Iterator[Definition]:
         """Every `def` in it, at any depth, in source order."""

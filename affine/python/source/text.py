@@ -38,6 +38,7 @@ class Text:
         self._is_ascii = source.text.isascii()
         #: A cache of the names that each statement binds.
         self.bindings: dict[ast.stmt, list[tuple[str, ast.stmt]]] = {}
+        self._lambdas: dict[ast.Lambda, ast.FunctionDef] = {}
         self.has_walrus = ":=" in source.text
         self.has_assumptions = re.search(r"polyregion:\s*assume", source.text) is not None
 
@@ -69,6 +70,16 @@ class Text:
     def segment(self, node: Syntax) -> str:
         start, end = self.span(node)
         return self.source.text[start:end]
+
+    def as_def(self, node: ast.Lambda) -> ast.FunctionDef:
+        """A `def` that does the same, and has the name `lambda`."""
+        if node not in self._lambdas:
+            function = ast.parse("def _(): pass").body[0]
+            assert isinstance(function, ast.FunctionDef)
+            function.name, function.args = "lambda", node.args
+            function.body = [ast.copy_location(ast.Return(node.body), node.body)]
+            self._lambdas[node] = ast.copy_location(function, node)
+        return self._lambdas[node]
 
     def reshapes(self, start: int, end: int) -> bool:
         """Whether a span has text that may change the shape of an array in place."""

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from polyregion.affine import Function, Module
 from polyregion.affine.reading import Reading, is_python
+from polyregion.affine.text.checked_tree import CheckedTree
 
 from ...lint import baseline
 from ...lint.findings import Options, Sift, lint
@@ -100,7 +101,14 @@ def _reports(
         return lint(module, options, functions, sift)
 
     idle = set()
-    how = Reading(options.all_functions, config.ops, repeats=False)
+    tree = CheckedTree(files, [path for path in found if os.path.isdir(path)])
+    how = Reading(
+        options.all_functions,
+        config.ops,
+        repeats=False,
+        kernel_decorators=config.kernel_decorators,
+        checked=tree,
+    )
     for report in scan(files, analyse, how, arguments.jobs):
         if is_python(report.path) and not (report.counts["functions"] or report.errors):
             idle.add(report.path)

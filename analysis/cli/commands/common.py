@@ -55,7 +55,8 @@ def for_each_function(
     """Print what `describe` gives for each function, which is text or else the fields of its JSON entry."""
     assumptions = [Assumption(text) for text in arguments.assume]
     wanted = arguments.function and arguments.function.removeprefix("@")
-    how = Reading(arguments.all_functions, find_config([arguments.file], arguments.config).ops)
+    config = find_config([arguments.file], arguments.config)
+    how = Reading(arguments.all_functions, config.ops, kernel_decorators=config.kernel_decorators)
 
     def analyse(module: Module, functions: Sequence[Function]) -> FileReport:
         report = FileReport.on(module)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from ..report import FileReport, Finding, Place
+from ..report import FileReport, Finding, Place, Remark
 from ..rules import SEVERITIES, TOPICS, Rule
 from .positions import file_span, repository_path
 from .text import unchecked_lines
@@ -42,20 +42,24 @@ def _rule(rule: Rule) -> dict[str, Any]:
     }
 
 
+def _related(number: int, path: str, finding: Finding, note: Remark) -> dict[str, Any]:
+    if other := finding.other_file(note):
+        path = repository_path(other)
+    return {"id": number, **_location(path, note.place), "message": _message(note.message)}
+
+
 def _result(path: str, finding: Finding, seen: Counter[str]) -> dict[str, Any]:
     identity = json.dumps([path, finding.function, finding.rule, finding.identity])
     digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
     seen[digest] += 1
-    related = enumerate(finding.notes, 1)
+    related = [_related(k, path, finding, note) for k, note in enumerate(finding.notes, 1)]
     return {
         "ruleId": finding.rule,
         "ruleIndex": list(TOPICS).index(finding.rule),
         "level": finding.severity,
         "message": _message(finding.full_text()),
         "locations": [_location(path, finding.remark.place)],
-        "relatedLocations": [
-            {"id": k, **_location(path, n.place), "message": _message(n.message)} for k, n in related
-        ],
+        "relatedLocations": related,
         "partialFingerprints": {"primaryLocationLineHash": f"{digest}:{seen[digest]}"},
     }
 

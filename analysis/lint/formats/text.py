@@ -49,7 +49,7 @@ def render_findings(path: str, findings: Iterable[Finding], colour: bool = False
     for finding in findings:
         blocks.append(render_remark(path, finding.severity, finding.remark, finding.rule, colour))
         for note in finding.notes + finding.details:
-            blocks.append(render_remark(path, Severity.NOTE, note, colour=colour))
+            blocks.append(render_remark(finding.other_file(note) or path, Severity.NOTE, note, colour=colour))
     return "".join(blocks)
 
 

@@ -56,7 +56,6 @@ def test_what_is_declared_is_no_premise():
         ("import taichi as t\n@t.kernel\ndef f(): pass", "Taichi"),
         ("import warp\nfast = warp.kernel(enable_backward=False)\n@fast\ndef f(): pass", "Warp"),
         ("import cupy as cp\nk = cp.RawKernel('...', 'k')", "CuPy"),
-        ("from numba.experimental import jitclass\n@jitclass\nclass C: pass", "Numba"),
     ],
 )
 def test_kernels_of_other_frameworks_are_listed(text, framework, all_functions):
@@ -66,7 +65,7 @@ def test_kernels_of_other_frameworks_are_listed(text, framework, all_functions):
 
 def test_kernels_that_are_read_are_not_listed():
     text = "import numba\nfast = numba.njit(cache=True)\n@fast\ndef f(a): pass\ndef g(a): pass\nh = fast(g)"
-    assert [omission.function for omission in parse_python(text).omissions] == ["g"]
+    assert parse_python(text).omissions == ()
     assert parse_python(text, all_functions=True).omissions == ()
 
 

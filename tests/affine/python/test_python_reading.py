@@ -241,5 +241,5 @@ def test_numbas_own_kernels_have_no_false_alarm():
             module = read_python(source)
             functions += len(module.functions)
             assert not module.errors
-            assert "out-of-bounds" not in verdicts(module), path
+            assert all("out-of-bounds" not in verdicts(function) for function in module), path
     assert functions > 500

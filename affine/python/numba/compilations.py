@@ -1,0 +1,167 @@
+"""Which functions of a file are compiled, and how: under a decorator, by a call, or as part of a class."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ..source.scopes import Class, Definition, FunctionSyntax, Scope, parameters_of, statements
+from .decorators import Decorator, Role, application, calls_in, decorator, merged, numba_role, subjects
+
+Place = tuple[int, int]
+
+
+@dataclass
+class Compilations:
+    """What a file compiles other than by a decorator on the function itself."""
+
+    #: By the position of the function, which a rewritten copy of it keeps.
+    ways: dict[Place, list[Decorator]] = field(default_factory=dict)
+    #: The class of each `jitclass` method.
+    classes: dict[Place, ast.ClassDef] = field(default_factory=dict)
+    lambdas: list[Definition] = field(default_factory=list)
+    #: Functions and classes of other files, with the expression that names each here.
+    foreign: list[tuple[ast.expr, Definition | Class, Decorator]] = field(default_factory=list)
+    #: What is compiled, but has no source in view.
+    unseen: list[ast.expr] = field(default_factory=list)
+
+
+def place_of(node: FunctionSyntax) -> Place:
+    return node.lineno, node.col_offset
+
+
+def compilations(scope: Scope) -> Compilations:
+    """Those of the file that a scope is in, with what the other checked files compile of it."""
+    module = scope.module
+    if module.home is None:
+        return Compilations()
+    if compilations not in module.home.cache:
+        found = module.home.cache[compilations] = _written_in(module)
+        plain = [s.name for s in module.node.body if isinstance(s, FunctionSyntax | ast.ClassDef)]
+        for other in module.home.project.passing(plain):
+            for node, subject, way in list(_written_in(other).foreign):
+                if subject.scope.module == module:
+                    _Search(module, found).note(node, subject, way)
+    known: Compilations = module.home.cache[compilations]
+    return known
+
+
+def _written_in(module: Scope) -> Compilations:
+    assert module.home is not None
+    if _written_in not in module.home.cache:
+        module.home.cache[_written_in] = Compilations()
+        _Search(module, module.home.cache[_written_in]).search(module)
+    found: Compilations = module.home.cache[_written_in]
+    return found
+
+
+def written_decorators(definition: Definition | Class) -> list[Decorator | None]:
+    """For each decorator, what it is if it makes a kernel."""
+    return [decorator(node, definition.scope) for node in definition.node.decorator_list]
+
+
+def decorators(definition: Definition) -> list[Decorator | None]:
+    """Those that are written, after one that stands for all other ways in which it is compiled."""
+    written = written_decorators(definition)
+    ways = compilations(definition.scope).ways.get(place_of(definition.node))
+    if not ways:
+        return written
+    own = [way for way in written if way]
+    return [merged(own + ways), *(way for way in written if not way)]
+
+
+def role_of(definition: Definition) -> Role | None:
+    roles = [way.role for way in decorators(definition) if way]
+    return next((role for role in roles if role is not Role.MARKED), Role.MARKED) if roles else None
+
+
+def compiled_function(call: ast.Call, scope: Scope) -> Definition | None:
+    """The function that runs when the result of a call such as `njit(f)` is called."""
+    found = subjects(call.args[0], scope) if call.args else []
+    if len(found) != 1 or not isinstance(found[0], Definition):
+        return None
+    way = application(call, scope)
+    return found[0] if way and way.is_transparent and role_of(found[0]) is way.role else None
+
+
+class _Search:
+    def __init__(self, module: Scope, found: Compilations) -> None:
+        self.module = module
+        self.found = found
+
+    def search(self, scope: Scope) -> None:
+        for call in calls_in(scope):
+            self._call(call, scope)
+        for subject in _defined_in(scope.node.body, scope):
+            ways = [way for way in written_decorators(subject) if way]
+            for way in ways:
+                if isinstance(subject, Class) or way.role is Role.OVERLOAD:
+                    self.note(subject.node.decorator_list[0], subject, way)
+            is_compiled = any(way.role is not Role.OVERLOAD for way in ways)
+            if isinstance(subject, Definition) and not is_compiled:
+                self.search(Scope(subject.node, scope.text, scope))
+
+    def _call(self, call: ast.Call, scope: Scope) -> None:
+        if not call.args:
+            if numba_role(scope.path(call.func)) is Role.MODULE:
+                self._whole_module(call)
+        elif way := application(call, scope):
+            self._give(call.args[0], scope, way)
+
+    def _give(self, node: ast.expr, scope: Scope, way: Decorator) -> None:
+        found = subjects(node, scope)
+        for subject in found:
+            self.note(node, subject, way)
+        if not found and not _is_handed_in(node, scope):
+            self.found.unseen.append(node)
+
+    def _whole_module(self, call: ast.Call) -> None:
+        way = Decorator(Role.COMPILED, [], self.module, tuple((word, self.module) for word in call.keywords))
+        for statement in statements(self.module.node.body):
+            if isinstance(statement, FunctionSyntax) and statement.lineno < call.lineno:
+                definition = Definition(statement, self.module)
+                if not any(written_decorators(definition)):
+                    self.note(call, definition, way)
+
+    def note(self, node: ast.expr, subject: Definition | Class, way: Decorator) -> None:
+        """Note that `subject`, which `node` names, is given to a decorator."""
+        if subject.scope.module != self.module:
+            self.found.foreign.append((node, subject, way))
+        elif isinstance(subject, Class):
+            for method in statements(subject.node.body) if way.role is Role.CLASS else ():
+                if isinstance(method, FunctionSyntax):
+                    self.found.ways[place_of(method)] = [way]
+                    self.found.classes[place_of(method)] = subject.node
+        else:
+            self.found.ways.setdefault(place_of(subject.node), []).append(way)
+            if subject.node.name == "lambda" and subject not in self.found.lambdas:
+                self.found.lambdas.append(subject)
+            if way.role is Role.OVERLOAD:
+                self._implementations(subject, way)
+
+    def _implementations(self, chooser: Definition, way: Decorator) -> None:
+        """What an `overload` returns is compiled, with its `jit_options`."""
+        options = [(ast.keyword(None, w.value), s) for w, s in way.keywords if w.arg == "jit_options"]
+        options += [(word, scope) for word, scope in way.keywords if word.arg == "inline"]
+        inner = Scope(chooser.node, chooser.scope.text, chooser.scope)
+        for statement in statements(chooser.node.body):
+            value = statement.value if isinstance(statement, ast.Return) else None
+            if value and not isinstance(value, ast.Constant):
+                self._give(value, inner, Decorator(Role.COMPILED, [], inner, tuple(options)))
+
+
+def _defined_in(body: list[ast.stmt], scope: Scope) -> Iterator[Definition | Class]:
+    for statement in statements(body):
+        if isinstance(statement, FunctionSyntax):
+            yield Definition(statement, scope)
+        elif isinstance(statement, ast.ClassDef):
+            yield Class(statement, scope)
+            yield from _defined_in(statement.body, scope)
+
+
+def _is_handed_in(node: ast.expr, scope: Scope) -> bool:
+    """Whether it is the first parameter of a wrapper, whose uses show what is compiled."""
+    if isinstance(scope.node, ast.Module) or not isinstance(node, ast.Name):
+        return False
+    return node.id in [argument.arg for argument in parameters_of(scope.node.args)][:1]

@@ -1,0 +1,56 @@
+"""The files and folders of one run, which the reading of each Python file may consult."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from .source import ParseError, Source
+
+_FIRST_ARGUMENT = re.compile(r"\(\s*(?:\w+\.)*(\w+)\s*[,)]")
+
+
+class CheckedTree:
+    def __init__(self, files: Sequence[str] = (), folders: Sequence[str] = ()) -> None:
+        self._files = [path for path in files if path.endswith(".py")]
+        self.folders = folders
+        #: What the Python front end keeps from one file to the next.
+        self.project: object = None
+
+    def holds(self, path: str) -> bool:
+        return os.path.realpath(path) in self._real_paths
+
+    def spelling(self, path: str) -> str:
+        """A path as the run has it, or else from the current folder if it lies below that."""
+        relative = os.path.relpath(path)
+        return self._real_paths.get(
+            os.path.realpath(path), path if relative.startswith(os.pardir) else relative
+        )
+
+    def passing(self, names: Iterable[str]) -> list[str]:
+        """The files in which one of `names` seems to be the first argument of a call."""
+        if len(self._files) < 2:
+            return []
+        return sorted({path for name in names for path in self._first_arguments.get(name, ())})
+
+    @cached_property
+    def _real_paths(self) -> dict[str, str]:
+        return {os.path.realpath(path): path for path in self._files}
+
+    @cached_property
+    def _first_arguments(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for path in self._files:
+            for name in set(_FIRST_ARGUMENT.findall(text_of(path))):
+                index.setdefault(name, []).append(path)
+        return index
+
+
+def text_of(path: str) -> str:
+    """Empty for a file that cannot be read, which is reported when that file is checked."""
+    try:
+        return Source.read(path).text if os.path.isfile(path) else ""
+    except (OSError, ParseError):
+        return ""

@@ -7,13 +7,15 @@ from collections.abc import Callable, Mapping
 import islpy as isl
 
 from polyregion.affine.passes.lowering import as_called
-from polyregion.affine.tree import Call, Function
+from polyregion.affine.tree import Call, Function, Value
 from polyregion.affine.tree.types import ShapedType
 
 from ..model.arguments import passed_terms
 from ..presburger import sets
-from ..presburger.conditions import negation
+from ..presburger.conditions import at_least, negation
+from ..presburger.covers import union
 from ..presburger.nonlinear.projection import Projection
+from ..presburger.terms import ZERO, Term, maximum
 from .checks import Check
 from .counterexamples import Counterexamples
 from .failing import Failing
@@ -30,7 +32,7 @@ def check_call(solver: BoundsSolver, op: Call, summaries: Mapping[Function, Summ
     if op.declared is None or check.verdict is not Verdict.UNKNOWN:
         return check
     # It is declared to stay inside what it is given, and nothing shows that it does not.
-    return Check(op, _overrunning_argument(solver, op) or SAFE)
+    return Check(op, _doubt(_overruns(solver, op)) or SAFE)
 
 
 def _check_against_callee(solver: BoundsSolver, op: Call, summaries: Mapping[Function, Summary]) -> Check:
@@ -49,15 +51,21 @@ def _check_against_callee(solver: BoundsSolver, op: Call, summaries: Mapping[Fun
         return Check(op, unknown(f"the arguments do not fit those of {callee.label}"))
 
     space = ParameterSpace(summary.model)
+    for parameter in summary.model.parameters:
+        if parameter.dimension is not None:
+            arguments[parameter.name] = _passed_size(solver, op, arguments[parameter.name])
 
     def against(failing: isl.Set, *unknown_guards: str) -> Outcome:
         avoids = Obligation(Limit.CALL, None, None, negation(space.membership(failing, arguments)))
         return solver.outcome(op, [avoids], (), unknown_guards)
 
+    overruns = _overruns(solver, op)
+
+    def or_overrunning(points: isl.Set) -> isl.Set:
+        return union([points, *(overrun.unproved for overrun in overruns.values())])
+
     def unproved() -> Projection:
-        if _overrunning_argument(solver, op):
-            return Projection(sets.EMPTY, sets.UNIVERSE)
-        return Projection(sets.EMPTY, against(summary.unproved).unproved)
+        return Projection(sets.EMPTY, or_overrunning(against(summary.unproved).unproved))
 
     not_proved = Failing(solver.space, model.scopes[op], unproved)
     outcome = against(summary.must)
@@ -72,11 +80,16 @@ def _check_against_callee(solver: BoundsSolver, op: Call, summaries: Mapping[Fun
             least = failing.least if failure.is_certain else sets.EMPTY
             wider = against(summary.must | summary.may)
             failing = Failing(solver.space, failing.scope, lambda: Projection(least, wider.unproved))
+        if overruns:
+            inner = failing
+            failing = Failing(
+                solver.space, inner.scope, lambda: Projection(inner.least, or_overrunning(inner.most))
+            )
         failing.unproved = not_proved
         return Check(op, outcome._replace(failing=failing, evidence=failure))
     meets_precondition = outcome.verdict is Verdict.SAFE
     if meets_precondition:
-        outcome = _overrunning_argument(solver, op) or _undecided(op, summary, against) or outcome
+        outcome = _doubt(overruns) or _undecided(op, summary, against) or outcome
     check = Check(
         op,
         outcome if outcome.verdict is Verdict.SAFE else outcome._replace(failing=not_proved, overflow=None),
@@ -85,13 +98,28 @@ def _check_against_callee(solver: BoundsSolver, op: Call, summaries: Mapping[Fun
     return check
 
 
-def _overrunning_argument(solver: BoundsSolver, op: Call) -> Outcome | None:
-    """The callee trusts each memref to hold its shape, which a view need not."""
+def _passed_size(solver: BoundsSolver, op: Call, size: Term) -> Term:
+    """A summary says nothing of negative sizes. A memref that has one holds no element."""
+    if size.low >= 0:
+        return size
+    is_valid = Obligation(Limit.CALL, None, None, at_least(size, 0))
+    return size if solver.outcome(op, [is_valid]).verdict is Verdict.SAFE else maximum([size, ZERO])
+
+
+def _overruns(solver: BoundsSolver, op: Call) -> dict[Value, Outcome]:
+    """The views that it passes and that may not hold their shape, as the callee trusts them to."""
+    found = {}
     for value in op.operands:
         if isinstance(value.type, ShapedType):
             inside = list(whole_in_allocation(value, solver.model.buffer(value)))
-            if inside and solver.outcome(op, inside).verdict is not Verdict.SAFE:
-                return unknown(f"{value} is a view that may leave its allocation")
+            if inside and (outcome := solver.outcome(op, inside)).verdict is not Verdict.SAFE:
+                found[value] = outcome
+    return found
+
+
+def _doubt(overruns: Mapping[Value, Outcome]) -> Outcome | None:
+    for value in overruns:
+        return unknown(f"{value} is a view that may leave its allocation")
     return None
 
 

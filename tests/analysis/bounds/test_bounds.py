@@ -274,3 +274,25 @@ def test_a_precondition_on_many_independent_buffers_is_stated_clause_by_clause()
 def test_a_break_stops_every_dimension_of_its_loop():
     text = "import numpy as np\ndef f():\n a = np.zeros(2)\n for i, j in np.ndindex(3, 3):\n  a[i] = 0\n  if i == 1:\n   break\n"
     assert [check.verdict for check in check_bounds(parse_python(text, all_functions=True))] == ["safe"]
+
+
+def test_the_condition_of_a_call_covers_the_views_that_it_passes():
+    D = "memref<?xf32, strided<[1]>>"
+    callee = f"func.func @get(%V: {D}, %i: index) {{ memref.load %V[%i] : {D}\nreturn }}\n"
+    body = f"%V = memref.subview %A[0] [%n] [1] : {A} to {D}\ncall @get(%V, %i) : ({D}, index) -> ()"
+    _, call = check_bounds(function(body, f"%A: {A}, %n: index, %i: index", callee))
+    assert call.verdict == "conditional" and not call.safe_when_exact
+    assert call.safe_when == isl.Set("[n, i] -> { : 0 <= i < n <= 8 }")
+    _, call = check_bounds(function(body, f"%A: {A}, %n: index, %i: index", callee), assume=call.safe_if)
+    assert call.verdict == "safe"
+
+
+def test_a_negative_size_holds_nothing_in_a_callee():
+    D = "memref<?xf32>"
+    callee = f"func.func @get(%V: {D}) {{ affine.load %V[5] : {D}\nreturn }}\n"
+    passing = f"%V = memref.alloca(%n) : {D}\ncall @get(%V) : ({D}) -> ()"
+    (call,) = check_bounds(function(passing, "%n: index", callee))
+    assert call.safe_if == "%n >= 6"
+    assert verdicts(f"%n = arith.select %b, %c8, %cm1 : index\n{passing}", "%b: i1", callee) == [
+        "conditional"
+    ]

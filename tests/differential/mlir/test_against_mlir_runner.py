@@ -14,7 +14,7 @@ from mlir_programs import WIDTHS, Program
 from support import at, seeds
 
 from polyregion.affine import parse
-from polyregion.affine.tree import Call, parameters
+from polyregion.affine.tree import parameters
 from polyregion.analysis import check_bounds
 from polyregion.analysis.model.assumptions import AssumptionError
 
@@ -83,8 +83,6 @@ def stays_in_its_memory(check):
 def is_promised_safe(check, values):
     if check.verdict == "safe":
         return True
-    if isinstance(check.node, Call):  # Its `safe_when` is about the callee, and not the views that it passes.
-        return False
     return check.safe_when is not None and not at(check.safe_when, values).is_empty()
 
 

@@ -90,6 +90,8 @@ class LoopOp(Node):
     is_parallel = False
     #: Whether that claim rests on something that cannot be seen, such as an option of the compiler.
     may_be_serial = False
+    #: Whether each iteration appends to one sequence, as in a comprehension.
+    collects = False
     #: Whether the bounds are compared as unsigned numbers.
     is_unsigned = False
     #: Whether all iterations see the same `carried` values, as with the tensors of `scf.forall`.

@@ -112,6 +112,8 @@ def order_reason(op: LoopOp) -> str | None:
     """Why its iterations must keep their order whatever they do to memory, if they must."""
     if reason := _early_exit(op) or _barrier(op):
         return reason
+    if op.collects:
+        return "it collects its results in order"
     sources = incoming(op.function)
     for value in carried_by(op):
         if value not in sources or any(update is not value for update in sources[value][1:]):

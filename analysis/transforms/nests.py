@@ -65,7 +65,7 @@ def _imperfection(analysis: Analysis, outer: Loop, inner: Loop) -> str | None:
     schedule = analysis.model.schedule
     for repetition in schedule.path(inner.op)[len(schedule.path(outer.op)) :]:
         if not is_written_band(repetition):
-            return f"{repetition.level.op.name} lies between its loops"
+            return f"{describe(repetition.level.op)} lies between its loops"
     for effect in analysis.effects:
         allocation = effect.allocation
         if allocation is None or not allocation.levels or inner not in effect.node.loops:

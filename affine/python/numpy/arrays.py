@@ -25,7 +25,7 @@ from ..translation.conversions import (
     with_shape,
 )
 from ..translation.facts import Arrays
-from ..translation.integers import all_of, as_index, compare, multiply
+from ..translation.integers import all_of, as_index, compare, maximum, multiply
 from ..translation.values import (
     OBJECT,
     ONE,
@@ -59,9 +59,13 @@ def allocate(
     is_list: bool = False,
 ) -> Array:
     """A new array, whose sizes are known not to be negative."""
-    op = Alloc("memref.alloc", [as_index(cx, size) for size in sizes])
-    value, origins = cx.result(op, memref_type(sizes, element)), (Origin(cx.here),)
-    return Array(value, tuple(sizes), origins, has_exact_rank, is_list, why_unverified(cx, origins))
+    origins = (Origin(cx.here),)
+    unverified_shape, extents = why_unverified(cx, origins), sizes
+    if unverified_shape:  # An op on all of it also touches what it gains later.
+        extents = [maximum(cx, size, unknown_integer(cx, "python.size")) for size in sizes]
+    op = Alloc("memref.alloc", [as_index(cx, extent) for extent in extents])
+    value = cx.result(op, memref_type(extents, element))
+    return Array(value, tuple(sizes), origins, has_exact_rank, is_list, unverified_shape)
 
 
 def require_sizes(cx: Context, sizes: Sequence[Linear]) -> None:

@@ -80,6 +80,7 @@ def _repeat(
     if threads and cx.is_compiled:
         found = in_threads(cx, found, threads)
     op = _loop_op(cx, found.spans, _names(found, target), found.is_parallel)
+    op.collects = isinstance(loop, Comprehension) and not isinstance(loop, ast.SetComp)
     body.arguments += [loop.iv for loop in op.dimensions]
     repetition = Repetition(cx, op, body, assigned, target_names(target))
     repetition.frame.is_parfor, repetition.frame.has_threads = is_parfor, threads

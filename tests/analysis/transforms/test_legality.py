@@ -71,7 +71,7 @@ def test_fusion_minds_a_value_that_passes_between_the_nests():
 
 def test_a_counting_while_between_two_loops_makes_the_nest_imperfect():
     f = loop(counting_while(f"affine.for %j = 0 to 8 {{ {load('v', 'A[%j]')} }}"))
-    assert analysis.can_interchange(*f.loops).reason.endswith("scf.while lies between its loops")
+    assert analysis.can_interchange(*f.loops).reason.endswith("scf.while at line 8 lies between its loops")
 
 
 @pytest.mark.parametrize(
@@ -108,3 +108,11 @@ def test_branches_around_a_nest_leave_it_perfect():
         "cf.br ^next\n^next:\n" + over(f"affine.for %j = 0 to 8 {{ {load('v', 'A[%j]')} }}"), ARGUMENTS
     )
     assert analysis.can_interchange(*f.loops)
+
+
+def test_a_comprehension_keeps_its_order():
+    outer, inner = python_function("for i in range(8):", "    t = [b[j] for j in range(8)]").loops
+    assert analysis.loop_kind(inner).kind == "parallel"
+    assert "collects" in analysis.can_reverse(inner).reason
+    assert analysis.can_reverse(outer)
+    assert analysis.can_reverse(python_function("t = {j for j in range(8)}").loops[0])

@@ -7,6 +7,39 @@ import re
 from .source import Language, Source
 
 _SUBSCRIPT = re.compile(r"[^,\s](?:[^,]*[^,\s])?")
+_QUOTE_WIDTH = 48
+#: What Python's syntax calls the ops that it is translated into. Any other is an expression.
+_PYTHON_NOUNS = {
+    mnemonic: noun
+    for noun, mnemonics in {
+        "arithmetic": "arithmetic binary unary matmul elementwise",
+        "assertion": "assert",
+        "assignment": "setattr setentry setglobal setitem unpack update",
+        "attribute": "getattr",
+        "branch": "if",
+        "call": "call library_call argument",
+        "comparison": "compare cmpi cmpf",
+        "comprehension": "collect",
+        "conversion": "int float",
+        "del": "delitem",
+        "dict": "dict",
+        "generator": "generator",
+        "global": "global",
+        "inner function": "closure function",
+        "iteration": "next",
+        "list": "list",
+        "loop": "while",
+        "match": "match subject",
+        "racing assignment": "race",
+        "subscript": "getitem element view subview load store",
+        "try": "try trystar",
+        "tuple": "tuple",
+        "variable": "variable",
+        "with": "with asyncwith enter",
+        "yield": "yield yieldfrom",
+    }.items()
+    for mnemonic in mnemonics.split()
+}
 
 
 class Notation:
@@ -37,6 +70,10 @@ class Notation:
     def op(self, name: str, is_loop: bool = False) -> str:
         """An op, as a sentence names it."""
         return "the loop" if name == "cf.loop" else name
+
+    def quoted_op(self, name: str, text: str) -> str:
+        """An op that is written as `text`, as the subject of a finding."""
+        return name
 
     def mnemonic(self, name: str) -> str:
         """An op's name without its dialect."""
@@ -82,9 +119,15 @@ class PythonNotation(Notation):
         return f"-(-{dividend} // {divisor})"
 
     def op(self, name: str, is_loop: bool = False) -> str:
-        if is_loop and name.startswith("python."):
+        if is_loop:
             return "the loop"
-        return name.replace("python.", "the ").replace("library_", "")
+        return f"the {_PYTHON_NOUNS.get(self.mnemonic(name), 'expression')}"
+
+    def quoted_op(self, name: str, text: str) -> str:
+        line, *rest = text.strip().split("\n")
+        if rest or len(line) > _QUOTE_WIDTH:
+            line = f"{line[:_QUOTE_WIDTH].rstrip()}..."
+        return f"{self.op(name)} `{line}`"
 
     def view(self, name: str) -> str:
         return "view"

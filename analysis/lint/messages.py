@@ -25,6 +25,7 @@ from polyregion.affine.tree.tensors import TensorAccess
 
 from ..bounds.checks import Check
 from ..bounds.outcomes import Detail, Limit, Verdict, Witness
+from ..model.wording import quoted
 
 #: How much of an op's text identifies a finding in a baseline.
 _IDENTITY_LENGTH = 1000
@@ -51,7 +52,7 @@ def subject(op: Node, memref: Value | None = None) -> str:
         return f"{notation.mnemonic(op.name)} {'into' if op.is_write else 'from'} {op.memref}"
     if isinstance(op, Access):
         return f"{notation.access(op.name, _action(op))} {op.memref}"
-    return op.name
+    return quoted(op)
 
 
 def _action(access: Access) -> str:
@@ -168,9 +169,10 @@ def _subscript_range(op: Node, witness: Witness, detail: Detail) -> str | None:
     if low == high:
         return None
     size = witness.shape[detail.dimension]
+    wraps = isinstance(op, Access | Subview) and op.wraps and detail.kind is Limit.SHAPE
     if size <= 0:
         valid = "none"
-    elif isinstance(op, Access | Subview) and op.wraps and detail.kind is Limit.SHAPE:
+    elif wraps and (low is None or low < 0):  # An unsigned subscript cannot count from the end.
         valid = f"{-size}..{size - 1}"
     else:
         valid = f"0..{size - 1}"

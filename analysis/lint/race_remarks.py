@@ -34,7 +34,11 @@ def explain_unreduced(loop: LoopOp, marker: Node) -> Explanation:
 
 def explain_race(model: Model, race: Race) -> Explanation:
     op, other, collision = race.write, race.rival, race.collision
-    rival = "itself" if other is op else f"the {subject(other)} at line {other.location.line}"
+    rival = (
+        "itself"
+        if other is op
+        else f"the {subject(other).removeprefix('the ')} at line {other.location.line}"
+    )
     verb = "races" if race.harm is Harm.CERTAIN else "may race"
     message = f"{subject(op)} {verb} with {rival} in parallel loop {collision.loop.iv}"
     lines = []

@@ -24,6 +24,12 @@ def describe(op: Node) -> str:
     return f"{op.notation.op(op.name, isinstance(op, LoopOp))} at line {op.location.line}"
 
 
+def quoted(op: Node) -> str:
+    """An op as the subject of a finding: its name, or in Python its text."""
+    start, end = header_span(op)
+    return op.notation.quoted_op(op.name, op.source.text[start:end])
+
+
 def origin(value: Value) -> str:
     """Why a value with no rule is not known, to follow its name."""
     owner = value.owner

@@ -33,3 +33,13 @@ def test_every_function_on_request_and_a_suppression(cli, tmp_path):
     assert "plain.py:3" not in cli("check", "plain.py").out
     done = cli("check", "plain.py", "--all-functions")
     assert ("plain.py:2" in done.out, "plain.py:3:5" in done.out, done.status) == (False, True, 1)
+
+
+def test_a_subscript_that_is_never_negative_is_not_offered_the_negative_ones(cli, tmp_path):
+    def report(subscript):
+        loop = f"for i in range(-6, 6):\n        np.zeros(4)[{subscript}] = 1"
+        (tmp_path / "k.py").write_text(f"@njit\ndef f():\n    {loop}\n")
+        return cli("check", "k.py").out
+
+    assert "; 0..3 is valid" in report("np.uint8(i)")
+    assert "; -4..3 is valid" in report("i")

@@ -69,6 +69,8 @@ declare(Semantics(effects=Effects.CALL, barrier=Barrier.NEVER, reach=Reach.MEMRE
 declare(
     Semantics(barrier=Barrier.NEVER, reach=Reach.MEMREFS),
     *in_dialect("python", "setentry delitem setattr setglobal"),
+    *in_dialect("python", "yield yieldfrom await"),  # Any code may run before the function goes on.
+    *in_dialect("tosa", "variable_read variable_write variable.read variable.write custom"),
 )
 declare(replace(ON_MEMREFS, captures=True), "builtin.unrealized_conversion_cast")
 
@@ -108,8 +110,9 @@ declare(replace(PURE, results=Results.FRESH), Alloc, GetGlobal)
 declare(replace(ON_OPERANDS, touched=_first_operand, results=Results.FRESH), Realloc)
 declare(PURE, View)
 declare(replace(PURE, effects=Effects.READS, touched=_second_operand), Reshape)
-declare(NUMERIC, "memref.dim", "memref.rank", "memref.dealloc", "memref.prefetch", "affine.prefetch")
-declare(NUMERIC, "gpu.dealloc", "gpu.wait", "gpu.host_register", "gpu.host_unregister")
+declare(NUMERIC, "memref.dim", "memref.rank", "memref.prefetch", "affine.prefetch")
+declare(replace(NUMERIC, frees=True), "memref.dealloc", "gpu.dealloc", "bufferization.dealloc")
+declare(NUMERIC, "gpu.wait", "gpu.host_register", "gpu.host_unregister")
 declare(replace(ON_OPERANDS, reach=Reach.NOTHING, results=Results.NUMBERS), "gpu.memset")
 declare(replace(PURE, results=Results.ADDRESS), "memref.extract_aligned_pointer_as_index")
 
@@ -119,9 +122,7 @@ declare(replace(NUMERIC, regions=RegionFlow.NEST), ArrayOp)
 declare(_ON_ARRAYS, Structured)
 declare(replace(_ON_ARRAYS, captures=True), Conversion)
 declare(replace(_ON_ARRAYS, results=Results.FRESH), Clone)
-declare(
-    NUMERIC, LoopIndex, "tensor.dim", "tensor.rank", "bufferization.dealloc_tensor", "bufferization.dealloc"
-)
+declare(NUMERIC, LoopIndex, "tensor.dim", "tensor.rank", "bufferization.dealloc_tensor")
 
 # Regions.
 declare(replace(STRUCTURE, regions=RegionFlow.NEVER), Function, Global)

@@ -115,6 +115,8 @@ class Semantics:
     touched: Callable[[Node], Sequence[Value]] = _all_operands
     #: Whether it may keep an operand, so that a later op can reach that memory without being given it.
     captures: bool = True
+    #: Whether it ends the life of the memrefs that it is given.
+    frees: bool = False
     results: Results = Results.UNKNOWN
     regions: RegionFlow = RegionFlow.UNKNOWN
     #: Pairs of an operand and a result that may be that operand, beyond what `regions` and `control` imply.

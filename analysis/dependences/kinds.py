@@ -10,7 +10,7 @@ from polyregion.affine.tree import Exit, ExitKind, LoopOp
 from polyregion.affine.tree.cache import per_function
 from polyregion.affine.tree.flow import carried_by, incoming
 
-from ..model.callees import has_unknown_effects, may_be_barrier
+from ..model.callees import freeing_op, has_unknown_effects, may_be_barrier
 from .analysis import Analysis, analysis_of
 from .dependence import Dependence, DependenceKind, Word
 from .reductions import Accumulations
@@ -65,7 +65,7 @@ def _kind(op: LoopOp, carried: list[Dependence], accumulations: Accumulations) -
     if blocking:
         shown = min(blocking, key=lambda d: (not d.exact, d.kind is not DependenceKind.FLOW))
         return LoopKind(Parallelism.SEQUENTIAL, shown, str(shown))
-    if reason := _early_exit(op) or _barrier(op):
+    if reason := _early_exit(op) or _barrier(op) or _free(op):
         return LoopKind(Parallelism.SEQUENTIAL, reason=reason)
     accumulators = []
     for value in carried_by(op):
@@ -108,9 +108,16 @@ def _barrier(op: LoopOp) -> str | None:
     return None
 
 
+def _free(op: LoopOp) -> str | None:
+    """Earlier iterations may use what a later one frees."""
+    if inner := freeing_op(op):
+        return f"it frees memory from outside at line {inner.location.line}"
+    return None
+
+
 def order_reason(op: LoopOp) -> str | None:
     """Why its iterations must keep their order whatever they do to memory, if they must."""
-    if reason := _early_exit(op) or _barrier(op):
+    if reason := _early_exit(op) or _barrier(op) or _free(op):
         return reason
     if op.collects:
         return "it collects its results in order"

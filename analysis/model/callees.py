@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from polyregion.affine.tree import Access, Function, GetGlobal, Node, Value
+from polyregion.affine.tree import Access, Function, GetGlobal, Node, Value, View
 from polyregion.affine.tree.cache import per_function
 from polyregion.affine.tree.calls import body_of, followed_callee, reached_from
 from polyregion.affine.tree.semantics import Barrier, Effects, Results, semantics
@@ -29,6 +29,29 @@ def may_be_barrier(op: Node) -> bool:
     if callee := body_of(op):
         return _holds_barrier(callee)
     return semantics(op).barrier is not Barrier.NEVER
+
+
+def freeing_op(region_op: Node) -> Node | None:
+    """An op in a loop or a function that may free a memref from outside of it."""
+    for op in region_op.walk():
+        callee = followed_callee(op)
+        frees = _frees_from_outside(callee) if callee else semantics(op).frees
+        if frees and any(_is_from_outside(value, region_op) for value in op.operands):
+            return op
+    return None
+
+
+@per_function
+def _frees_from_outside(function: Function) -> bool:
+    return freeing_op(function) is not None
+
+
+def _is_from_outside(value: Value, region_op: Node) -> bool:
+    if not isinstance(value.type, MemRefType):
+        return False
+    while isinstance(value.owner, View):
+        value = value.owner.base
+    return value.owner is None or region_op not in value.owner.ancestors()
 
 
 def may_hold_memory(value: Value) -> bool:

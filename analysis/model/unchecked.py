@@ -13,6 +13,7 @@ from polyregion.affine.tree.spans import header_span
 from . import model_of
 from .assumptions import Assumption, AssumptionError
 from .model import Model
+from .wording import quoted
 
 _WHAT_IT_DOES = {
     Gap.TENSOR: "takes a tensor and is not checked",
@@ -124,9 +125,9 @@ def _calls(model: Model) -> Iterator[Call]:
 
 def _of_op(op: Node, gap: Gap) -> Unchecked:
     if gap is Gap.MEMREF:
-        message = f"{op.name} takes {op.notation.a_buffer} and is not checked"
+        message = f"{quoted(op)} takes {op.notation.a_buffer} and is not checked"
     else:
-        message = f"{op.name} {_WHAT_IT_DOES[gap]}"
+        message = f"{quoted(op)} {_WHAT_IT_DOES[gap]}"
     if op.near_miss:
         message += f"; did you mean {op.near_miss}?"
     return Unchecked(gap, message, op.source, op.start, op.end, op.function.name, op)

@@ -43,3 +43,10 @@ def test_a_subscript_that_is_never_negative_is_not_offered_the_negative_ones(cli
 
     assert "; 0..3 is valid" in report("np.uint8(i)")
     assert "; -4..3 is valid" in report("i")
+
+
+def test_ops_go_by_the_words_of_the_source(cli, tmp_path):
+    body = "for i in prange(8):\n        shuffle(a)\n        a[K] = a[0]"
+    (tmp_path / "k.py").write_text(f"from far import K\n@njit(parallel=True)\ndef f(a):\n    {body}\n")
+    report = cli("check", "--verbose", "k.py").out
+    assert "the call `shuffle(a)` takes an array" in report and "python." not in report

@@ -116,3 +116,21 @@ def test_a_comprehension_keeps_its_order():
     assert "collects" in analysis.can_reverse(inner).reason
     assert analysis.can_reverse(outer)
     assert analysis.can_reverse(python_function("t = {j for j in range(8)}").loops[0])
+
+
+def test_a_loop_that_frees_memory_from_outside_keeps_its_order():
+    callee = f"func.func @drop(%X: {T}) {{ memref.dealloc %X : {T}\nreturn }}\n"
+    made = f"%X = memref.alloc() : {T}\n"
+    for free in (f"memref.dealloc %X : {T}", f"func.call @drop(%X) : ({T}) -> ()"):
+        body = f"{load('v', 'X[%i]')}\naffine.if affine_set<(i) : (i == 7)>(%i) {{ {free} }}"
+        [shared] = function(f"{made}affine.for %i = 0 to 8 {{ {body} }}", "", callee).loops
+        assert "frees" in analysis.loop_kind(shared).reason and not analysis.can_reverse(shared)
+        [private] = function(f"affine.for %i = 0 to 8 {{ {made}{body} }}", "", callee).loops
+        assert analysis.loop_kind(private).kind == "parallel"
+
+
+def test_state_that_is_no_memref_keeps_its_order():
+    generator = python_function("for i in range(8):", "    yield i")
+    variable = loop('"tosa.variable_write"(%x) {name = "v"} : (f32) -> ()')
+    for f in (generator, variable):
+        assert analysis.loop_kind(f.loops[0]).kind == "sequential" and not analysis.can_reverse(f.loops[0])

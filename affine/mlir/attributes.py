@@ -26,6 +26,7 @@ SYMBOL = rf"@(?:{SUFFIX}|{STRING})(?:::@(?:{SUFFIX}|{STRING}))*"
 NUMBER = r"(?:-\s*)?(?:0x[0-9a-fA-F]+|\d+(?:\.\d*(?:[eE][-+]?\d+)?)?)"
 
 _WHOLE_TYPE = re.compile(rf"{SPACE}(!?[\w$.]++(?:{ANGLES})?+)(?![ \t]*<)")
+_STATIC_MEMREF = re.compile(r"memref<([0-9]{1,9}(?:x[0-9]{1,9}){0,7})x([a-z]\w*+)>")
 _WHOLE_MAP = re.compile(rf"{SPACE}(#{SUFFIX}|affine_map{ANGLES})")
 _TYPE_NAME = re.compile(rf"!{SUFFIX}|{WORD}")
 _SCALAR = re.compile(r"index|[su]?i\d{1,4}|b?f16|t?f32|f64|f80|f128|f[468]E\dM\d\w*")
@@ -102,7 +103,7 @@ class AttributeReader(Scanner):
             self.pos = whole.end()
             return known
         start = self.skip()
-        parsed = self.nested(self._type)
+        parsed = self._static_memref() or self.nested(self._type)
         return self.types.setdefault(self.text[start : self.pos], parsed)
 
     def memref_type(self) -> MemRefType:
@@ -225,6 +226,15 @@ class AttributeReader(Scanner):
         if self.peek("{"):
             self.balanced()
         return parsed
+
+    def _static_memref(self) -> MemRefType | None:
+        """The commonest new type, such as `memref<4x8xf32>`, with one match."""
+        found = _STATIC_MEMREF.match(self.text, self.pos, self.end)
+        element = found and self.types.get(found[2])
+        if not (found and isinstance(element, ScalarType)):
+            return None
+        self.pos = found.end()
+        return MemRefType(tuple(map(int, found[1].split("x"))), element)
 
     def _type(self) -> Type:
         start = self.pos

@@ -20,6 +20,7 @@ RESULTS = rf"%{SUFFIX}(?:\s*:\s*\d+)?(?:\s*,\s*%{SUFFIX}(?:\s*:\s*\d+)?)*"
 
 _VALUE = re.compile(rf"{SPACE}%({NAME})")
 _NAMES = re.compile(rf"%({NAME})")
+_PLAIN_ARGUMENT = re.compile(rf" ?%({SUFFIX}): (\w++(?:<[\w?]++>)?+)(?=[,)])")
 _SUBSCRIPTS = re.compile(r"\[[^\[\]/]*\]")
 
 
@@ -67,6 +68,10 @@ class OperandReader(AttributeReader):
 
     def argument(self) -> Value:
         """`%name: type`, with any attributes and location."""
+        plain = _PLAIN_ARGUMENT.match(self.text, self.pos, self.end)
+        if plain and (known := self.types.get(plain[2])):
+            self.pos = plain.end()
+            return Value(plain[1], known)
         value = self.new_value()
         self.expect(":")
         value.type = self.type()

@@ -9,9 +9,10 @@ from __future__ import annotations
 import re
 
 from ..text.scanner import SUFFIX
-from ..tree import Access, LoopOp, Node, Range, Value, ValueMap
+from ..tree import Access, Alloc, LoopOp, Node, Range, Value, ValueMap
 from ..tree.arithmetic import BINARY
 from ..tree.types import INDEX, MemRefType
+from .dialects.allocations import with_sizes
 from .dialects.arithmetic import overflow_flags
 from .parser import Parser
 from .registry import SHORTCUTS
@@ -19,6 +20,8 @@ from .registry import SHORTCUTS
 _ACCESS = re.compile(rf" (?:%({SUFFIX}), )?%({SUFFIX})(\[[^\]\n]*+\]) : (memref<[^\n(]*>)")
 _BINARY = re.compile(rf" %({SUFFIX}), %({SUFFIX})( overflow<[\w, ]++>)? : (\w++)(?=\n| loc\()")
 _FOR = re.compile(rf" %({SUFFIX}) = ([^\n{{]*+)(?=\{{\n)")
+_ALLOC = re.compile(r"\(\) : (memref<[^\n(?*]*>)(?=\n| loc\()")
+_LAST_OF_REGION = re.compile(r"\n *+\}")
 _ATTRIBUTES_MAY_FOLLOW = re.compile(r"\s*+[{/]")
 
 
@@ -90,6 +93,25 @@ def _affine_for(p: Parser, name: str) -> Node | None:
     return node
 
 
+def _static_alloc(p: Parser, name: str) -> Node | None:
+    found = _ALLOC.match(p.text, p.pos, p.end)
+    type = found and p.types.get(found[1])
+    if not (found and isinstance(type, MemRefType)):
+        return None
+    p.pos = found.end()
+    node = Alloc(name, with_sizes(type, ()), ())
+    node.results = (Value("", type, node),)
+    return node
+
+
+def _bare_return(p: Parser, name: str) -> Node | None:
+    if p.foreign_depth or not _LAST_OF_REGION.match(p.text, p.pos, p.end):
+        return None
+    return Node("func.return")
+
+
 SHORTCUTS.update(dict.fromkeys(("affine.load", "affine.store", "memref.load", "memref.store"), _access))
 SHORTCUTS.update(dict.fromkeys(BINARY, _binary))
 SHORTCUTS["affine.for"] = _affine_for
+SHORTCUTS.update(dict.fromkeys(("memref.alloc", "memref.alloca"), _static_alloc))
+SHORTCUTS.update(dict.fromkeys(("return", "func.return"), _bare_return))

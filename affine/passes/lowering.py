@@ -7,13 +7,13 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from ..text.limits import deep_recursion
-from ..tree import Block, Call, Function, Global, Loop, Node, Value
+from ..tree import Block, Call, Function, Global, Loop, Node, Region, Value
 from ..tree.cache import per_function
 from ..tree.calls import body_of
 from ..tree.coverage import launched_kernel
 from ..tree.functions import KernelCall
 from ..tree.nodes import Counterparts
-from ..tree.rewriting import block_of, clone, holders
+from ..tree.rewriting import block_of, clone
 from .kernels import add_grids, constant_arguments, fix_arguments, has_open_sizes, inline_launches
 from .loop_recovery import is_counted_while, recover_loops
 from .nests import build_nests, has_nests
@@ -23,23 +23,44 @@ from .structuring import TooDeep, structurable, structure_branches
 T = TypeVar("T")
 
 
+class Contents:
+    """All that is in a function, gathered once so that each pass can quickly tell whether it applies."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.regions: list[Region] = list(function.regions)
+        self.ops: list[Node] = []
+        for region in self.regions:
+            for block in region.blocks:
+                self.ops += block.ops
+                for op in block.ops:
+                    if op.regions and not op.is_function:
+                        self.regions += op.regions
+
+
 class Pass(NamedTuple):
     """`run` changes a function, and may say what now stands for some of its ops and blocks."""
 
-    applies: Callable[[Function], bool]
+    applies: Callable[[Contents], bool]
     run: Callable[[Function], Counterparts | None]
 
 
-def _has_branches(function: Function) -> bool:
-    return any(structurable(region) for op in holders(function) for region in op.regions)
+def _has_branches(contents: Contents) -> bool:
+    return any(structurable(region) for region in contents.regions if len(region.blocks) > 1)
+
+
+def _has_counted_whiles(contents: Contents) -> bool:
+    return any(is_counted_while(op) for op in contents.ops if type(op) is Node and op.regions)
 
 
 _BRANCHES = Pass(_has_branches, structure_branches)
-_SLOTS = Pass(has_slots, promote_slots)
-_WHILES = Pass(lambda function: any(map(is_counted_while, holders(function))), recover_loops)
-_NESTS = Pass(lambda function: has_nests(holders(function)), build_nests)
-_GRIDS = Pass(has_open_sizes, lambda kernel: add_grids(kernel, kernel.launch_sizes))
-_LAUNCHES = Pass(lambda function: any(map(launched_kernel, function.walk())), inline_launches)
+_SLOTS = Pass(lambda contents: has_slots(contents.ops), promote_slots)
+_WHILES = Pass(_has_counted_whiles, recover_loops)
+_NESTS = Pass(lambda contents: has_nests(contents.ops), build_nests)
+_GRIDS = Pass(
+    lambda contents: has_open_sizes(contents.function), lambda kernel: add_grids(kernel, kernel.launch_sizes)
+)
+_LAUNCHES = Pass(lambda contents: any(map(launched_kernel, contents.ops)), inline_launches)
 
 
 class Lowering:
@@ -47,9 +68,11 @@ class Lowering:
 
     def __init__(self, written: Function, passes: Sequence[Pass]) -> None:
         self.written = self.function = written
+        self.is_identity = True
         self._copies: Counterparts = {}
         self._originals: Counterparts = {}
-        if any(each.applies(written) for each in passes):
+        contents = Contents(written)
+        if any(each.applies(contents) for each in passes):
             try:
                 self._lower(passes)
             except TooDeep:
@@ -61,6 +84,7 @@ class Lowering:
         self._copies = {op: op for op in written.walk() if isinstance(op, Function | Global)}
         self.function = clone(written, self._copies)
         self.function.parent = written.parent
+        self.is_identity = False
         self._originals = {copy: original for original, copy in self._copies.items()}
         with deep_recursion():
             for each in passes:
@@ -73,10 +97,6 @@ class Lowering:
                 self._copies[original] = new
                 if not isinstance(old, Block) or isinstance(new, Block):
                     self._originals[new] = original
-
-    @property
-    def is_identity(self) -> bool:
-        return self.function is self.written
 
     def lowered(self, item: T) -> T:
         """The counterpart of an op, a value or a loop as it was written."""

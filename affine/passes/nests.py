@@ -23,11 +23,9 @@ from ..tree.structured import LoopIndex
 from ..tree.types import INDEX
 
 
-def has_nests(holders: Sequence[Node]) -> bool:
-    """Whether any op directly in one of these stands for a loop nest."""
-    blocks = (block for holder in holders for region in holder.regions for block in region.blocks)
-    kinds = {type(op) for block in blocks for op in block.ops}
-    return any(issubclass(kind, Nest) for kind in kinds)
+def has_nests(ops: Sequence[Node]) -> bool:
+    """Whether any of these stands for a loop nest."""
+    return any(issubclass(kind, Nest) for kind in set(map(type, ops)))
 
 
 def build_nests(function: Function) -> None:

@@ -12,7 +12,7 @@ from typing import TypeAlias
 from ..tree import Access, Alloc, Block, Exit, Forward, Function, LoopOp, Node, Value
 from ..tree.emitter import Emitter, locate
 from ..tree.flow import always_exits
-from ..tree.rewriting import block_of, holders, users
+from ..tree.rewriting import block_of, users
 from ..tree.scalars import Extract
 from ..tree.semantics import Control, RegionFlow, Results, Threads, semantics
 from ..tree.types import BOOL, ScalarType, VectorType
@@ -24,9 +24,8 @@ Users: TypeAlias = Mapping[Value, Sequence[tuple[Node, int]]]
 _LOOPS = (RegionFlow.COUNTED, RegionFlow.WHILE, RegionFlow.UNTIL_EXIT)
 
 
-def has_slots(function: Function) -> bool:
-    blocks = (block for op in holders(function) for region in op.regions for block in region.blocks)
-    return any(_is_slot(op) for block in blocks for op in block.ops if type(op) is Alloc)
+def has_slots(ops: Iterable[Node]) -> bool:
+    return any(_is_slot(op) for op in ops if type(op) is Alloc)
 
 
 def _is_slot(op: Node) -> bool:
@@ -41,7 +40,7 @@ def _is_slot(op: Node) -> bool:
 
 def promote_slots(function: Function) -> None:
     """Changes `function`."""
-    if not has_slots(function):
+    if not has_slots(function.walk()):
         return
     uses = users(function)
     by_block: dict[Block, dict[Node, Value]] = {}

@@ -75,9 +75,12 @@ def has_unchecked_threads(op: Node) -> bool:
 
 
 def _is_unchecked(op: Node) -> bool:
-    if semantics(op).threads is Threads.GRID:
+    threads = semantics(op).threads
+    if threads is Threads.NONE:
+        return False
+    if threads is Threads.GRID:
         return not is_in_checked_launch(op) and not (op.function.launch_sizes and type(op) is Grid)
-    return semantics(op).threads is not Threads.NONE and not _is_one_shared_loop(op)
+    return not _is_one_shared_loop(op)
 
 
 def is_in_checked_launch(op: Node) -> bool:

@@ -153,8 +153,11 @@ class Access(Node):
         """The dimensions in which a negative subscript counts from the end."""
         if not self.wraps or self.map is None:
             return ()
+        dimensions = range(len(self.map.results))
+        if not self.lanes:
+            return tuple(dimensions)
         sliced = {lanes.dimension for lanes in self.lanes}
-        return tuple(k for k in range(len(self.map.results)) if k not in sliced)
+        return tuple(k for k in dimensions if k not in sliced)
 
     @property
     def op(self) -> Node:

@@ -186,8 +186,10 @@ class Node(TreeObject):
     def _as_function(self) -> Function:
         if self.parent is None:
             raise ValueError(f"{self!r} is in no function")
-        outermost = [self, *self.ancestors()][-1]
-        return (outermost.parent or outermost)._as_function()
+        node = self.parent
+        while node.parent is not None and not node.is_function:
+            node = node.parent
+        return node._as_function()
 
     def __repr__(self) -> str:
         return f"<{self.name} at {self.location}>"

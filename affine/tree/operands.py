@@ -41,7 +41,7 @@ class OperandField(Generic[T]):
         return _resolved(found, op.operands) if found else found
 
     def __set__(self, op: HasOperands, item: T) -> None:
-        setattr(op, self._key, _appended(item, op))
+        setattr(op, self._key, item and _appended(item, op))
 
 
 def _appended(item: Any, op: HasOperands) -> Any:

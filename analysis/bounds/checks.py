@@ -13,7 +13,7 @@ from polyregion.affine.tree.sizes import ArrayOp
 
 from ..displayed import Displayed
 from ..model.unchecked import Unchecked
-from .outcomes import Outcome, Verdict, Witness
+from .outcomes import SAFE, Outcome, Verdict, Witness
 
 
 class Check(Displayed):
@@ -100,11 +100,11 @@ class Check(Displayed):
     def to_json(self) -> dict[str, Any]:
         """The check as in `check --format json`."""
         _, line, column = self.location
+        entry = {"line": line, "column": column, "op": self.op, "memref": self.memref}
+        return entry | (_OF_A_SAFE_CHECK if self.outcome is SAFE else self._evidence())
+
+    def _evidence(self) -> dict[str, Any]:
         return {
-            "line": line,
-            "column": column,
-            "op": self.op,
-            "memref": self.memref,
             "verdict": self.verdict.value,
             "safe_when": None if self.safe_when is None else str(self.safe_when),
             "safe_when_exact": self.safe_when_exact,
@@ -115,6 +115,10 @@ class Check(Displayed):
 
     def __repr__(self) -> str:
         return f"<{self.op} at {self.location}: {self.verdict}>"
+
+
+#: Most checks are safe, and have these fields in common.
+_OF_A_SAFE_CHECK = Check(Node(""), SAFE)._evidence()
 
 
 class Checks(list[Check], Displayed):

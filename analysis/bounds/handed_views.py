@@ -14,16 +14,17 @@ from polyregion.affine.tree.flow import incoming
 from ..model.model import Model
 from ..model.wording import describe
 from .checks import Check
-from .outcomes import Verdict, unknown
+from .outcomes import SAFE, Verdict, unknown
 
 
 def doubt_handed_views(model: Model, checks: Sequence[Check]) -> None:
     """Make `unknown` what would otherwise rest on a view that may leave its base."""
-    lowering = lower(model.function)
-    views = (check for check in checks if isinstance(check.node, View))
-    faulty = {lowering.lowered(check.node) for check in views if check.verdict is not Verdict.SAFE}
-    if not faulty:
+    unproved = [check for check in checks if check.outcome is not SAFE and check.verdict is not Verdict.SAFE]
+    views = [check.node for check in unproved if isinstance(check.node, View)]
+    if not views:
         return
+    lowering = lower(model.function)
+    faulty = set(map(lowering.lowered, views))
     phis = incoming(lowering.function)
     for check in checks:
         if check.verdict in (Verdict.SAFE, Verdict.CONDITIONAL):

@@ -63,6 +63,8 @@ class Precondition:
     @cached_property
     def safe_if(self) -> str | None:
         """A condition under which every op still runs and is safe. None if none is needed or found."""
+        if not self._unsafe:
+            return None
         if not all(check.outcome.failing for check in self._unsafe) or may_overflow_unseen(self._model):
             return None
         needs = [(failing.scope, failing.needs) for failing in failing_of(self._unsafe)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -135,6 +134,8 @@ def _has_type(value: object, wanted: type) -> bool:
 
 def _validate(key: str, value: object) -> None:
     if key not in _KEYS:
+        import difflib  # Only a mistake needs it.
+
         close = difflib.get_close_matches(key, _KEYS, 1)
         advice = f"did you mean '{close[0]}'?" if close else f"the keys are {', '.join(_KEYS)}"
         raise UsageError(f"unknown key '{key}' in [tool.polyregion]; {advice}")

@@ -41,7 +41,7 @@ def race_problems(
             rule, own.write.op, [own.op, own.rival.op], partial(explain_nest_race, own), own.loop
         )
     yield from _of_parallel_loops(model, may_alias, assumptions)
-    if any(isinstance(op, KernelCall) for op in model.checked):
+    if any(isinstance(op, KernelCall) for op in model.calls):
         # Whether the threads of a kernel race depends on the sizes and the arguments of its launch.
         launching = with_inlined_launches(model.function)
         if launching is not model.function:
@@ -51,7 +51,7 @@ def race_problems(
 def _of_parallel_loops(
     model: Model, may_alias: bool, assumptions: Sequence[Assumption]
 ) -> Iterator[RaceProblem]:
-    if not any(isinstance(op, LoopOp) and op.is_parallel for op in model.inner_levels):
+    if not any(op.is_parallel for op in model.inner_levels if isinstance(op, LoopOp)):
         return
     # Most files have no parallel loop.
     from ..dependences.races import Harm, find_races, unreduced_values

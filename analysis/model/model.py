@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from polyregion.affine.tree import Access, Function, Index, Node, Parameter, Value
+from polyregion.affine.tree import Access, Call, Function, Index, Node, Parameter, Value
 
 from ..presburger.conditions import TRUE, Condition
 from ..presburger.terms import Atom, Term, Variable
@@ -71,6 +71,11 @@ class Model:
         buffer = self.buffers[access.memref]
         index = from_the_end(self.subscripts[access], buffer.shape or (), access.wrapping)
         return AccessFunction(buffer, tuple(index))
+
+    @cached_property
+    def calls(self) -> Sequence[Call]:
+        """Those among `checked`."""
+        return [op for op in self.checked if isinstance(op, Call)]
 
     @cached_property
     def value_of(self) -> dict[Atom | None, Value]:

@@ -22,6 +22,9 @@ from .builder import REGION_RULES, RULES, EarlyExit, ModelBuilder
 from .scopes import Scope
 from .wording import describe
 
+#: A rule for one of these tells its results, but not all that it does to memory.
+_NOT_COVERED_BY_RULES = frozenset((Node, Call))
+
 
 def walk_block(builder: ModelBuilder, block: Block, scope: Scope) -> list[EarlyExit]:
     """Model the ops of a block that starts in `scope`; return how control may leave it before its end."""
@@ -35,12 +38,14 @@ def walk_block(builder: ModelBuilder, block: Block, scope: Scope) -> list[EarlyE
         scope = scopes[op] = builder.scope
         rule = rule_of(op)
         early = rule(builder, op) if rule else None
-        if type(op) in (Node, Call) or not (rule or op.regions):
+        if type(op) in _NOT_COVERED_BY_RULES or not (rule or op.regions):
             _note_effects(builder, op)
         if op.regions:
             earlier = len(builder.assertions)
             early = REGION_RULES[semantics(op).regions](builder, op)
-            scope = builder.scope = after_assertions(scope, builder.assertions[earlier:])
+            if len(builder.assertions) > earlier:
+                scope = after_assertions(scope, builder.assertions[earlier:])
+            builder.scope = scope
         if early:
             passes = negation(any_of(leave.condition for leave in early))
             builder.scope = scope.where(passes)

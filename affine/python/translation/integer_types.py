@@ -116,6 +116,8 @@ def of_range(ends: Sequence[IntegerType]) -> IntegerType:
         narrower = [end for end in kept if end.bits < type.bits]
         return len(ends) - len(kept), len(of_other_sign), len(narrower)
 
+    if set(ends) == {INT}:  # As nearly always.
+        return INT64
     if promoted_by_numba(*ends) == EITHER_SIGN:
         return EITHER_SIGN
     return min((INT32, INT64, UINT64), key=cost)

@@ -21,10 +21,11 @@ from .masks import enabled, masks_of
 def access_rule(builder: ModelBuilder, op: Access) -> None:
     builder.checked.append(op)
     buffer = builder.buffer(op.operands[0])
-    masks = masks_of(op) if op.lanes or type(op.parent) is Node else ()
+    lanes = op.lanes
+    masks = masks_of(op) if lanes or type(op.parent) is Node else ()
     if op.map is not None:
         builder.subscripts[op] = builder.apply(op.map, op.subscripts, op)
-    if op.map is None or op.lanes or masks or op.unmodelled or buffer.shape is None:
+    if op.map is None or lanes or masks or op.unmodelled or buffer.shape is None:
         builder.wide_accesses[op] = _wide(builder, op, buffer, masks)
     elif builder.element_facts and op.results and width(op.results[0]):
         _assume_of_element(builder, op, buffer)

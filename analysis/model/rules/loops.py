@@ -117,6 +117,9 @@ def _enter_wrapping(
 ) -> Scope | None:
     """A loop whose last step can pass the end of its type. It then goes on with any values."""
     op, bits, step = loop.op, width(loop.iv) or 64, builder.term(loop.step)
+    is_upward = not (loop.descending or op.is_unsigned)
+    if is_upward and min(upper.high for upper in uppers) + step.high <= signed_range(bits).high:
+        return None
     first, stop = maximum(lowers), minimum(uppers)
     if op.is_unsigned and min(first.low, stop.low, step.low) < 0:
         first, stop, step = (unsigned(builder, term, bits) for term in (first, stop, step))

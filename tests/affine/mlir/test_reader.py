@@ -1,12 +1,14 @@
 """The MLIR reader and printer."""
 
+import re
+
 import pytest
 from nests import Nest
 from support import CASES, ROOT, function
 from workloads import network
 
 from polyregion.affine import ParseError, parse, parse_file
-from polyregion.affine.mlir import shortcuts
+from polyregion.affine.mlir import attributes, operands, shortcuts
 from polyregion.analysis import check_bounds
 
 EVERY_OP = (ROOT / "tests/inputs/every-op.mlir").read_text()
@@ -55,6 +57,8 @@ def test_the_shortcuts_change_no_tree(monkeypatch, mlir_opt):
     fast = list(map(described, texts))
     for name in list(shortcuts.SHORTCUTS):
         monkeypatch.delitem(shortcuts.SHORTCUTS, name)
+    monkeypatch.setattr(attributes, "_STATIC_MEMREF", re.compile("(?!)"))
+    monkeypatch.setattr(operands, "_PLAIN_ARGUMENT", re.compile("(?!)"))
     assert list(map(described, texts)) == fast
 
 

@@ -74,6 +74,15 @@ def _product(cx: Context, call: Arguments) -> Item | None:
     return unknown(cx, call.op_name, inspected(cx, call.positional)) if len(call.every) == 2 else None
 
 
+@models(methods="fill")
+def _fill(cx: Context, call: Arguments) -> Item | None:
+    target = call.positional[0]
+    if not (isinstance(target, Array) and target.keeps_shape):
+        return None
+    overwrite(cx, target, inspected(cx, call.every[1:]))
+    return unknown(cx, call.op_name, (), Kind.OTHER)
+
+
 @models(numpy="random.shuffle", methods="sort")
 def _permute(cx: Context, call: Arguments) -> Item | None:
     if not (isinstance(call.only, Array) and call.only.keeps_shape):

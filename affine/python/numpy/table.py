@@ -162,6 +162,11 @@ def _interp(cx: Context, x: Item, xp: Item, fp: Item) -> Result:
     return _each(cx, x)
 
 
+@gives("percentile quantile nanpercentile nanquantile")
+def _quantile(cx: Context, a: Item, q: Item) -> Result:
+    return _each(cx, q)
+
+
 @gives("diff")
 def _diff(cx: Context, a: Item, n: Item = ONE) -> Result:
     a = operand(cx, a, wanted_rank(cx))
@@ -330,6 +335,13 @@ def _triangle(cx: Context, m: Item, k: Item | None = None) -> Result:
     if not (isinstance(m, Array) and m.rank > 1):
         raise NotModelled  # Of a vector it makes a square.
     return _like(operand(cx, m))
+
+
+@gives("diag")
+def _diag(cx: Context, v: Item) -> Result:
+    if not (isinstance(v, Array) and v.rank == 1 and v.has_exact_rank):
+        raise NotModelled  # Of a matrix it may give a view.
+    return Result([*operand(cx, v).sizes] * 2)
 
 
 @gives("linalg.inv linalg.cholesky")

@@ -24,6 +24,8 @@ FORMS = {
     "partition argpartition roll": ["a, 0", "m, -1"],
     "clip": ["a, 0, n", "m, a, 2"],
     "interp": ["m, a, a"],
+    "percentile quantile nanpercentile nanquantile": ["np.ones(2), 0.5", "np.ones(2), a / 4"],
+    "diag": ["a"],
     "diff": ["a", "m", "a, 2"],
     "searchsorted": ["a, n", "a, m, side='right'"],
     "digitize": ["m, np.sort(a)"],

@@ -35,6 +35,10 @@ def ranges_end_with_a_new_array(x, other):
     for i in range(len(x)):
         x[order[i]] = 0  # expect: unknown
         order = order + 1
+    filled = np.arange(len(x))
+    filled.fill(99)  # expect: safe
+    for k in filled:
+        x[k] = 0  # expect: unknown
     four = np.zeros(4)
     four[ORDER[0]] = 1  # expect: unknown
 

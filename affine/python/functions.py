@@ -64,6 +64,7 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     function = locate(Function(node.name, [Value(name, OBJECT) for name in declared]), cx.position)
     cx.point = body = Body(function.arguments, span=(function.start, cx.text.block_end(node.body[-1])))
     cx.attach(function, body)
+    cx.is_host = function.is_host = definition.is_host
     cx.is_compiled = has_machine_integers(definition)
     cx.has_unchecked_subscripts = cx.is_compiled and not option(definition, "boundscheck")
     arguments = {value.name: _argument(cx, value, declared[value.name]) for value in function.arguments}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -24,6 +25,7 @@ from .translation.integer_types import IntegerType
 from .translation.values import Item
 
 EVERY = slice(None)
+_INNER_ASSUMPTION = re.compile(r"\A(?=.*\n\s+def\s)(?=.*polyregion:\s*assume)", re.S)
 #: A call of these runs the body many times, or another body.
 _NOT_CALLED = (Role.UFUNC, Role.STENCIL, Role.CLASS, Role.OVERLOAD)
 
@@ -101,19 +103,27 @@ class Program:
 
     def caller(self, definition: Definition) -> Function | None:
         """A plain function that calls kernels. One that cannot be read is no error, as it is no kernel."""
+        written = definition.scope.text.segment(definition.node)
+        if _INNER_ASSUMPTION.search(written):
+            return None  # The comment may belong to the inner function.
         try:
-            function = translate(definition, self).function if self._may_call_a_kernel(definition) else None
+            if not self._may_call_a_kernel(definition):
+                return None
+            function = translate(replace(definition, is_host=True), self).function
         except (ParseError, RecursionError):
             return None
-        if function is None or not any(isinstance(op, Call) and op.callee for op in function.walk()):
-            return None
-        function.is_host = True
-        return function
+        return function if any(isinstance(op, Call) and op.callee for op in function.walk()) else None
 
-    def callee(self, definition: Definition) -> Kernel | None:
-        """The kernel that a call runs, unless a decorator stands between them or it is a generator."""
+    def callee(self, definition: Definition, is_for_host: bool) -> Kernel | None:
+        """The kernel that a call runs, unless a decorator stands between them or it is a generator.
+
+        A gufunc may run many times, on parts of its arguments. That keeps the bounds, which are all
+        that matters in a host, wherever the arguments have the ranks of its layout.
+        """
+        if self._role(definition) is Role.GUFUNC and not is_for_host:
+            return None
         ways = decorators(definition)
-        if any(way is None or way.role is Role.GUFUNC or not way.is_transparent for way in ways):
+        if any(way is None or not way.is_transparent for way in ways):
             return None
         is_lazy = isinstance(definition.node, ast.AsyncFunctionDef) or (
             "yield" in definition.scope.text.segment(definition.node)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from polyregion import affine
 from polyregion.affine import Function, Module
@@ -26,16 +26,17 @@ def assert_in_bounds(
     allow_unknown: bool = False,
     strict: bool = False,
     ops: Mapping[str, str] | None = None,
+    kernel_decorators: Sequence[str] = (),
 ) -> None:
     """Raise AssertionError, with the lint's report, unless every check is proved safe. That is exact.
 
     `target` is a module, a function, a path, MLIR text, or a Python kernel. As in the lint, `ignore`
     comments count, and a private function is judged by its calls. A target with no function fails.
     What is unchecked gives an `UncheckedWarning`, or with `strict` fails too.
-    `ops` is that of `parse`, for a target that is yet to be read.
+    `ops` and `kernel_decorators` are those of `parse_file`, for a target that is yet to be read.
     """
     __tracebackhide__ = True
-    loaded = _load(target, ops)
+    loaded = _load(target, ops, kernel_decorators)
     if isinstance(loaded, Module):
         module, functions = loaded, loaded.functions
     else:
@@ -52,7 +53,7 @@ def assert_in_bounds(
         text = render_errors(report) + render_findings(report.path, shown)
         raise AssertionError(f"not proved to be in bounds:\n{text}")
     unchecked = render_findings(report.path, report.unchecked)
-    if not functions:
+    if not report.counts["functions"]:
         raise AssertionError(f"{module.source.path} has no function to check\n{unchecked}".rstrip())
     if unchecked:
         message = f"not everything was checked, which strict=True makes a failure:\n{unchecked}"
@@ -60,7 +61,9 @@ def assert_in_bounds(
 
 
 def _load(
-    target: Module | Function | str | os.PathLike[str] | Callable[..., object], ops: Mapping[str, str] | None
+    target: Module | Function | str | os.PathLike[str] | Callable[..., object],
+    ops: Mapping[str, str] | None,
+    kernel_decorators: Sequence[str],
 ) -> Module | Function:
     if isinstance(target, Module | Function):
         if ops:
@@ -69,5 +72,5 @@ def _load(
     if isinstance(target, str) and "{" in target and not os.path.exists(target):
         return affine.parse(target, ops=ops)
     if isinstance(target, str | os.PathLike):
-        return affine.parse_file(target, ops=ops)
+        return affine.parse_file(target, ops=ops, kernel_decorators=kernel_decorators)
     return affine.parse_python(target, ops=ops)

@@ -226,7 +226,7 @@ def _placeholder(*operands: Value) -> Node:
 def _call_kernel(
     cx: Context, definition: Definition, call: Arguments, bound: dict[str, Item | None] | None
 ) -> Item:
-    callee, op_name = cx.linker.callee(definition), definition.node.name
+    callee, op_name = cx.linker.callee(definition, cx.is_host), definition.node.name
     if callee and bound and (types := _unusual_types(callee, bound)):
         callee = cx.linker.specialized(definition, types)
     if callee is None or bound is None:

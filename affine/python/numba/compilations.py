@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..source.scopes import Class, Definition, FunctionSyntax, Scope, parameters_of, statements
+from ..source.scopes import Class, Definition, FunctionSyntax, Scope, Unresolved, parameters_of, statements
 from .decorators import Decorator, Role, application, calls_in, decorator, merged, numba_role, subjects
 
 Place = tuple[int, int]
+
+_SIGNATURE = re.compile("sig(s|nature|\\b|_)|spec|type", re.I)
 
 
 @dataclass
@@ -91,8 +94,9 @@ class _Search:
         self.found = found
 
     def search(self, scope: Scope) -> None:
+        called = {call.func for call in calls_in(scope)}
         for call in calls_in(scope):
-            self._call(call, scope)
+            self._call(call, scope, call in called)
         for subject in _defined_in(scope.node.body, scope):
             ways = [way for way in written_decorators(subject) if way]
             for way in ways:
@@ -102,12 +106,23 @@ class _Search:
             if isinstance(subject, Definition) and not is_compiled:
                 self.search(Scope(subject.node, scope.text, scope))
 
-    def _call(self, call: ast.Call, scope: Scope) -> None:
+    def _call(self, call: ast.Call, scope: Scope, is_called: bool) -> None:
+        """The result of one that `is_called` at once is most likely a decorator, as in `njit(s)(f)`."""
         if not call.args:
             if numba_role(scope.path(call.func)) is Role.MODULE:
                 self._whole_module(call)
-        elif way := application(call, scope):
-            self._give(call.args[0], scope, way)
+            return
+        first = call.args[0]
+        if way := application(call, scope):
+            is_result = isinstance(call.func, ast.Name) and any(
+                _is_open(each, way.scope) for each in way.arguments
+            )
+            if subjects(first, scope) or not is_result:  # After `g = njit(f)`, `g(x)` compiles nothing.
+                self._give(first, scope, way)
+        elif scope.path(call.func) == "builtins.map" and decorator(first, scope):
+            self.found.unseen += call.args[1:2]
+        elif not is_called and _is_open(first, scope) and (way := decorator(call.func, scope)):
+            self._give(first, scope, way)
 
     def _give(self, node: ast.expr, scope: Scope, way: Decorator) -> None:
         found = subjects(node, scope)
@@ -158,6 +173,13 @@ def _defined_in(body: list[ast.stmt], scope: Scope) -> Iterator[Definition | Cla
         elif isinstance(statement, ast.ClassDef):
             yield Class(statement, scope)
             yield from _defined_in(statement.body, scope)
+
+
+def _is_open(node: ast.expr, scope: Scope) -> bool:
+    """Whether an argument of a decorator may be a function that the source does not fix."""
+    if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript) or _SIGNATURE.search(ast.unparse(node)):
+        return False
+    return isinstance(scope.lookup(node), Unresolved)
 
 
 def _is_handed_in(node: ast.expr, scope: Scope) -> bool:

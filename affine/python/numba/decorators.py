@@ -263,7 +263,8 @@ def _wrapped(definition: Definition, inner: Scope, depth: int) -> Decorator | No
         return None
     results = [_assigned(node, inner) for node in returned if not makers.get(node)]
     is_plain = all(node in compiling or [getattr(node, "id", None)] == first for node in results)
-    return found._replace(is_transparent=found.is_transparent and is_plain and bool(returned))
+    is_plain &= bool(returned) and all(len(inner.binders[name]) == 1 for name in first)
+    return found._replace(is_transparent=found.is_transparent and is_plain)
 
 
 def _takes_function(call: ast.Call, returned: list[ast.expr]) -> bool:

@@ -57,6 +57,8 @@ class Definition:
     is_compiled: bool = False
     #: The keywords that it was compiled with, if a running program shows them.
     options: Mapping[str, object] | None = field(default=None, compare=False)
+    #: Whether it is no kernel, and is read only for its calls of kernels.
+    is_host: bool = False
 
 
 @dataclass(frozen=True)

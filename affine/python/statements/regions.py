@@ -162,10 +162,13 @@ def _definition(cx: Context, node: FunctionSyntax | ast.ClassDef) -> None:
     else:
         _evaluate_defaults(cx, node.args, *node.decorator_list)
         own += [argument.arg for argument in parameters_of(node.args)]
-        if cx.linker.is_kernel(Definition(node, cx.scope)):  # It is checked on its own.
+        definition = Definition(node, cx.scope)
+        if cx.is_host or cx.linker.is_kernel(definition):  # It is checked on its own.
             if cx.text.reshapes(*cx.text.span(node)) or cx.text.shortens(*cx.text.span(node)):
                 cx.facts.distrust_every(Arrays.ALL, f"may be changed in shape by {node.name}()")
-            cx.variables[node.name] = _capturing(cx, node)
+            closure = _capturing(cx, node)
+            is_followed = cx.is_host and cx.linker.is_called(definition)
+            cx.variables[node.name] = definition if is_followed else closure
             return
     own += [name for s in statements(node.body) if isinstance(s, ast.Global) for name in s.names]
     cx.variables[node.name] = deferred(cx, node, own, node.body, lambda: cx.run(node.body))

@@ -63,7 +63,7 @@ class Linker(Protocol):
 
     def compiled(self, call: ast.Call, scope: Scope) -> Definition | None: ...
 
-    def callee(self, definition: Definition) -> Kernel | None: ...
+    def callee(self, definition: Definition, is_for_host: bool) -> Kernel | None: ...
 
     def specialized(self, definition: Definition, types: Mapping[str, IntegerType]) -> Kernel | None: ...
 
@@ -134,6 +134,8 @@ class Context(SyntaxEmitter):
         self.parallel_option = Certainty.MAYBE
         #: Whether its integers are Numba's, and not Python's and NumPy's.
         self.is_compiled = False
+        #: Whether it is read only for its calls of kernels, as each function within it is on its own.
+        self.is_host = False
         #: Whether a subscript that is out of bounds is known to raise nothing.
         self.has_unchecked_subscripts = False
         #: The types that `locals=` gives to variables.

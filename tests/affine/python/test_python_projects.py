@@ -9,7 +9,7 @@ from textwrap import dedent
 import pytest
 
 from polyregion.affine import parse_file, parse_python
-from polyregion.analysis import check_bounds
+from polyregion.analysis import assert_in_bounds, check_bounds
 
 HEAD = "import functools, numba as nb, numpy as np\nfrom numba import extending, njit, prange\n"
 BAD = "def f(a):\n    return a[len(a)]\n"
@@ -79,6 +79,9 @@ def test_a_kernel_is_found(text):
         "def make(jit):\n    @jit\n    def f(a):\n        return a[9]",
         f"class Lazy:\n    def build(self):\n        return self.options(njit)\n@Lazy.wrap()\n{BAD}",
         "g = njit(cache=True)(namespace['f'])",
+        f"{BAD}for each in [f]:\n    TABLE.append(njit(each))",
+        f"{BAD}TABLE = list(map(njit, [f]))",
+        "def add(name, f):\n    g = njit(f)\n    g(name)",
         "@extending.overload(len)\ndef pick(a):\n    return generate(a)",
         "@extending.intrinsic\ndef f(context): pass",
         "@nb.stencil(neighborhood=find())\ndef f(a):\n    return a[9]",
@@ -97,6 +100,7 @@ def test_what_may_be_compiled_is_listed(text):
         f"{HEAD}import pytest\n@pytest.mark.slow\n{BAD}",
         f"{HEAD}def logged(f):\n    return f\n@logged\n{BAD}",
         f"{HEAD}{BAD}g = np.vectorize(f)",
+        f"{HEAD}def logged(f):\n    g = njit(f)\n    return lambda *a: g(*a)",
         f"import other\n@other.compiled\n{BAD}",
     ],
 )
@@ -135,6 +139,8 @@ def test_kernel_decorators(name, cli, tmp_path):
     write(tmp_path, files | {"lib/k.py": f"from .tools import Maker\n@Maker.wrap(1)\n{BAD}"})
     assert verdicts(parse_file("lib/k.py")) == []
     assert verdicts(parse_file("lib/k.py", kernel_decorators=[name])) == ["out-of-bounds"]
+    with pytest.raises(AssertionError, match="out of bounds"):
+        assert_in_bounds("lib/k.py", kernel_decorators=[name])
     Path("pyproject.toml").write_text(f"[tool.polyregion]\nkernel-decorators = ['{name}']")
     assert cli("check", "lib").status == 1
     assert "f" in cli("regions", "lib/k.py").out
@@ -241,6 +247,7 @@ def test_a_function_that_another_file_compiles(cli, tmp_path):
         ("fill(load(), 3)", []),
         ("np.zeros(2)[5] = mystery(x); fill(np.empty(2), 2)", ["safe"]),
         ("again(np.empty(2), 3)", ["out-of-bounds"]),
+        ("def later(): fill(np.empty(2), 3)\n    fill(np.empty(2), 2)", ["safe"]),
     ],
 )
 def test_calls_from_plain_functions(body, expected):
@@ -306,3 +313,16 @@ def test_fields_of_a_jitclass(body, expected):
 def test_an_assumption_in_a_caller_is_its_own():
     host = "def host(x):\n    # polyregion: assume len(x) <= 4\n    fill(np.empty(4), len(x))\n"
     assert verdicts(parse_python(host + FILL)) == ["safe", "conditional"]
+
+
+def test_a_kernel_inside_its_caller():
+    text = "def host():\n    @njit\n    def f(a):\n{}        a[3] = 0\n    f(np.zeros(3))"
+    assert verdicts(parse_python(text.format(""))) == ["conditional", "out-of-bounds"]
+    assert verdicts(parse_python(text.format("        # polyregion: assume len(a) > 3\n"))) == ["safe"]
+
+
+@pytest.mark.parametrize(("shape", "expected"), [("4", ["safe"]), ("3", ["out-of-bounds"]), ("(3, 4)", [])])
+def test_a_call_of_a_gufunc(shape, expected):
+    kernel = "@guvectorize('(f8[:], f8[:])', '(n)->(n)')\ndef f(x, out):\n    out[3] = 0\n"
+    module = parse_python(f"{kernel}def host():\n    f(np.ones({shape}), np.empty({shape}))")
+    assert verdicts(module)[1:] == expected

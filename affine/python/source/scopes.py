@@ -44,7 +44,7 @@ class Reference:
     def is_library(self) -> bool:
         """Whether it is part of Python, NumPy or Numba, rather than possibly the user's data."""
         package = self.path.partition(".")[0]
-        return package in ("numpy", "numba") or package in sys.stdlib_module_names
+        return self.module is None and (package in ("numpy", "numba") or package in sys.stdlib_module_names)
 
 
 @dataclass(frozen=True)

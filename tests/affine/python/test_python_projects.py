@@ -326,3 +326,9 @@ def test_a_call_of_a_gufunc(shape, expected):
     kernel = "@guvectorize('(f8[:], f8[:])', '(n)->(n)')\ndef f(x, out):\n    out[3] = 0\n"
     module = parse_python(f"{kernel}def host():\n    f(np.ones({shape}), np.empty({shape}))")
     assert verdicts(module)[1:] == expected
+
+
+def test_a_module_of_the_project_is_not_the_library_of_its_name(tmp_path):
+    kernel = "from . import numpy\n@njit\ndef f():\n    other = numpy\n    other.zeros(2)[1] = 0"
+    write(tmp_path, {"lib/__init__.py": "", "lib/numpy.py": "def zeros(n): pass", "lib/k.py": kernel})
+    assert verdicts(parse_file("lib/k.py")) == ["unknown"]

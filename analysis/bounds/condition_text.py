@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 import islpy as isl
@@ -17,8 +18,10 @@ from ..model.wording import label
 from ..presburger import to_conditions
 from ..presburger.covers import Case
 from ..presburger.from_isl import constraint_text, sides, to_sympy
-from ..presburger.terms import Division
+from ..presburger.terms import Division, Term, floordiv
 from ..presburger.text import TermText
+
+_MAX_ENDS = 64
 
 
 class _Comparison(NamedTuple):
@@ -43,13 +46,50 @@ class ConditionText:
         groups.sort(key=lambda group: (-len(group), group))
         return ", or if ".join(" and ".join(part.text for part in group) for group in groups)
 
-    def none_of(self, cases: Sequence[Case]) -> str:
+    def none_of(self, cases: Sequence[Case], with_ranges: bool = False) -> str:
+        """Baselines know a condition by its wording without ranges."""
         groups = [self._comparisons(case, negated=True) for case in cases]
+        if with_ranges:
+            groups = self._with_ranges(cases, groups)
         groups.sort(key=lambda group: (len(group), group))
         clauses = list(dict.fromkeys(" or ".join(part.text for part in group) or "false" for group in groups))
         if len(clauses) > 1:
             clauses = [f"({text})" if " or " in text else text for text in clauses]
         return " and ".join(clauses)
+
+    def _with_ranges(self, cases: Sequence[Case], groups: list[list[_Comparison]]) -> list[list[_Comparison]]:
+        """Two clauses that are the ends of one range become one: `-n <= k < n`, `0 <= k < n` or `k == n`."""
+        sides = {}
+        for position, case in enumerate(cases):
+            if len(case.constraints) == 1 and not case.constraints[0].is_equality():
+                sides[position] = -self._side(case.constraints[0]) - 1
+        if len(sides) > _MAX_ENDS:
+            return groups
+        joined: list[list[_Comparison]] = [list(group) for group in groups]
+        for lower, upper in permutations(sides, 2):
+            is_free = joined[lower] == groups[lower] and joined[upper] == groups[upper]
+            if is_free and (text := self._range(sides[lower], sides[upper], groups[upper][0].text)):
+                joined[lower], joined[upper] = [], [groups[upper][0]._replace(text=text)]
+        return [group for group, was in zip(joined, groups, strict=True) if group or not was]
+
+    def _range(self, lower: Term, upper: Term, upper_text: str) -> str | None:
+        """The two are at least 0."""
+        if not (lower.parts and upper.parts) or lower.leaves.isdisjoint(upper.leaves):
+            return None
+        words = TermText(label, self._notation)
+        if lower == -upper:
+            return words.comparison(upper, "==")
+        if lower.atom and upper_text.startswith(f"{words.sum(lower)} <"):
+            return f"0 <= {upper_text}"
+        size = floordiv(lower + upper + 1, 2)
+        is_size = size.atom and not size.depth and size.low >= 0 and size * 2 == lower + upper + 1
+        if is_size and any(weight > 0 for _, weight in (lower - size).parts):
+            return f"-{words.sum(size)} <= {words.sum(lower - size)} < {words.sum(size)}"
+        return None
+
+    def _side(self, written: isl.Constraint) -> Term:
+        atoms = {**self._model.variables, **self._model.converter.products}
+        return to_conditions.constraint(written, {name: atom.term for name, atom in atoms.items()}).terms[0]
 
     def _comparisons(self, case: Case, negated: bool) -> list[_Comparison]:
         return sorted(self._comparison(constraint, negated) for constraint in case.constraints)
@@ -74,8 +114,7 @@ class ConditionText:
         return _Comparison(True, variables, "<" in sides(constraint)[1], text)
 
     def _polynomial_comparison(self, written: isl.Constraint, negated: bool) -> _Comparison:
-        atoms = {**self._model.variables, **self._model.converter.products}
-        [side] = to_conditions.constraint(written, {name: atom.term for name, atom in atoms.items()}).terms
+        side = self._side(written)
         relation = ">="
         if written.is_equality():
             relation = "!=" if negated else "=="

@@ -16,6 +16,7 @@ from ..presburger.covers import Case, cover
 from ..presburger.nonlinear.projection import Projection
 from ..presburger.nonlinear.prover import PROOF_STEPS, refutes
 from ..presburger.nonlinear.systems import Fuel
+from ..presburger.terms import Division
 from .necessary import NecessaryCondition
 from .parameter_space import ParameterSpace
 from .sufficient import Needs, needs_text, sufficient_clauses
@@ -102,10 +103,17 @@ class Failing:
         except sets.TooHard:
             return None
 
+    def _has_two_divisions(self, comparison: isl.Constraint) -> bool:
+        """Such a comparison is of no use to a reader, and is hard to prove anything from."""
+        atoms = self.space.atoms(Case.of([comparison]).points).values()
+        return len({leaf for atom in atoms for leaf in atom.leaves if isinstance(leaf, Division)}) > 1
+
     def _is_ruled_out_by(self, clauses: list[Case]) -> bool:
         """With room to spare, since the condition will be spelled otherwise when it is read back."""
         if self.bad is None:
             return True
+        if any(self._has_two_divisions(part) for case in clauses for part in case.constraints):
+            return False
         avoids = all_of(negation(self.space.membership(case.points)) for case in clauses)
         return refutes(self.bad.converter, self.bad.assuming(avoids).conditions, Fuel(PROOF_STEPS // 2))
 

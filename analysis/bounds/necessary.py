@@ -15,7 +15,7 @@ import islpy as isl
 from ..model.model import Model
 from ..presburger import sets
 from ..presburger.conditions import TRUE, All, Condition, all_of
-from ..presburger.covers import cover, size, union
+from ..presburger.covers import Case, cover, size, union
 from .condition_text import ConditionText
 from .parameter_space import ParameterSpace
 
@@ -42,8 +42,19 @@ class NecessaryCondition:
 
     @cached_property
     def text(self) -> str:
-        """The shorter of two readings: clauses that each rule out some failures, or cases that are safe."""
-        words = ConditionText(self._model)
+        reading = self._reading
+        return reading if isinstance(reading, str) else ConditionText(self._model).none_of(reading)
+
+    @property
+    def text_with_ranges(self) -> str:
+        reading = self._reading
+        if isinstance(reading, str) or len(reading) < 2:
+            return self.text
+        return ConditionText(self._model).none_of(reading, with_ranges=True)
+
+    @cached_property
+    def _reading(self) -> str | list[Case]:
+        """The shorter of two: failing cases for clauses to rule out, or the words for cases that are safe."""
         try:
             with sets.budget(5):
                 covers = (cover(points, self._context([points])) for points in self._failing)
@@ -60,8 +71,8 @@ class NecessaryCondition:
             if is_invertible and size(failures) > 1:
                 cases = cover(context - fails, context)
                 if size(cases) < size(failures):
-                    return words.any_of(cases)
-        return words.none_of(failures)
+                    return ConditionText(self._model).any_of(cases)
+        return failures
 
     def _asserted(self, failing: Sequence[isl.Set]) -> Condition:
         """The assertions that hold wherever these fail."""

@@ -91,7 +91,7 @@ def _avoiding(space: ParameterSpace, needs: Sequence[tuple[Scope, list[Case]]]) 
                 return None
     except sets.TooHard:
         return None
-    return ConditionText(space.model).none_of(cases)
+    return ConditionText(space.model).none_of(cases, with_ranges=True)
 
 
 def is_none(space: ParameterSpace, runs: Executions, avoided: Sequence[isl.Set]) -> bool:

@@ -23,6 +23,10 @@ class Contract:
         self._failing = failing_of(conditional)
 
     @cached_property
+    def _needed(self) -> NecessaryCondition:
+        return NecessaryCondition(self._model, (failing.least for failing in self._failing))
+
+    @cached_property
     def _is_exact(self) -> bool:
         return all(failing.is_exact for failing in self._failing)
 
@@ -44,7 +48,7 @@ class Contract:
     def text(self) -> str:
         """The condition that is needed or, if that is not known exactly, one that is enough or the ops."""
         if self._is_exact:
-            return NecessaryCondition(self._model, (failing.least for failing in self._failing)).text
+            return self._needed.text
         return self._safe_if or "; ".join(map(_identity, self._checks))
 
     def earlier_texts(self, was_unknown: Callable[[str], bool]) -> list[str]:
@@ -63,7 +67,7 @@ class Contract:
         elif self._is_exact and self._when_running:
             message = f"stays in bounds only if {shortened(self._when_running)}, empty cases aside"
         elif self._is_exact:
-            message = f"stays in bounds only if {shortened(self.text)}"
+            message = f"stays in bounds only if {shortened(self._needed.text_with_ranges)}"
         elif self._safe_if:
             message = f"can leave its bounds, and is safe if {shortened(self._safe_if)}"
         else:

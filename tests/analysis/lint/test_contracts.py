@@ -64,3 +64,17 @@ def test_a_long_condition_is_cut_after_a_clause(cli, tmp_path):
     body = "".join(f"    {name}[3] = 0\n" for name in names)
     (tmp_path / "k.py").write_text(f"{HEADER}@njit\ndef f({', '.join(names)}):\n{body}")
     assert "len(array13) >= 4 ... (26 more) [conditional]" in cli("check", "k.py").out
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("a[k] = 0", "-len(a) <= k < len(a)"),
+        ("a[k - 1] = 0", "-len(a) <= k - 1 < len(a)"),
+        ("for i in range(len(a)): b[i] = 0\n    for i in range(len(b)): a[i] = 0", "len(b) == len(a)"),
+    ],
+)
+def test_two_ends_are_worded_as_a_range(cli, tmp_path, body, words):
+    (tmp_path / "k.py").write_text(f"{HEADER}@njit\ndef f(a, b, k: int):\n    {body}\n")
+    assert f"only if {words} [conditional]" in cli("check", "k.py").out
+    assert " 0 conditional, 0 unknown" in cli("check", "k.py", "--assume", words).out

@@ -39,8 +39,12 @@ class Loop(TreeObject):
         middle = start + len(low)
         #: Where the operands of the lower bound, the upper bound and the step start.
         self._starts = start, middle, middle + len(high)
-        self._step = step if isinstance(step, int) else None
-        op.operands += low + high if isinstance(step, int) else (*low, *high, step)
+        if isinstance(step, int):
+            self._step: int | None = step
+            op.operands += low + high
+        else:
+            self._step = None
+            op.operands += (*low, *high, step)
 
     @property
     def lower(self) -> ValueMap:

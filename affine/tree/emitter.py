@@ -7,8 +7,7 @@ replace_op(loop, [*emitter.take(), loop])
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
 from ..text.source import Source
@@ -76,6 +75,19 @@ def locate(op: N, position: Position) -> N:
     return op
 
 
+class _Detour:
+    """Entered for every loop, so it is a class: a generator is slower."""
+
+    def __init__(self, emitter: Emitter, point: InsertionPoint) -> None:
+        self.emitter, self.other = emitter, point
+
+    def __enter__(self) -> None:
+        self.other, self.emitter.point = self.emitter.point, self.other
+
+    def __exit__(self, *_: object) -> None:
+        self.emitter.point = self.other
+
+
 class Emitter:
     """Appends ops at `point`, and gives them the source span of `position`. Nothing is folded."""
 
@@ -129,14 +141,9 @@ class Emitter:
         (within or self.point).ops.append(gap)
         return gap
 
-    @contextmanager
-    def inside(self, point: InsertionPoint) -> Iterator[None]:
+    def inside(self, point: InsertionPoint) -> _Detour:
         """Emit somewhere else for the length of a `with` block."""
-        before, self.point = self.point, point
-        try:
-            yield
-        finally:
-            self.point = before
+        return _Detour(self, point)
 
     def attach(self, op: Node, *bodies: Body) -> None:
         """Make `bodies` the regions of `op`. They can grow until `take`."""

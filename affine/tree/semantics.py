@@ -40,6 +40,8 @@ class Results(Enum):
 class RegionFlow(Enum):
     """How its regions run."""
 
+    __hash__ = object.__hash__  # It is a key for every loop, and `Enum`'s own hash is slow.
+
     NEVER = auto()  # Not where it stands: a function.
     RUNS_ONCE = auto()  # Its one region, exactly once.
     ONE_OF = auto()  # Exactly one of them, once.

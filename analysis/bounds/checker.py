@@ -98,7 +98,7 @@ class Checker:
         model, checks = solver.model, []
         shared: dict[Hashable, Outcome] = {}
         if model.function.is_host:
-            calls = (check_call(solver, op, self._summaries) for op in model.checked if isinstance(op, Call))
+            calls = (check_call(solver, op, self._summaries) for op in model.calls)
             return sorted(filter(is_informative, calls), key=_source_order)
         for op in model.checked:
             if intervals.is_plainly_safe(model, op):
@@ -117,7 +117,7 @@ class Checker:
 
 def _callees(model: Model) -> list[Function]:
     """Those that have a body."""
-    callees = (as_called(op) for op in model.checked if isinstance(op, Call))
+    callees = map(as_called, model.calls)
     return [callee for callee in callees if callee and callee.regions]
 
 

@@ -23,6 +23,7 @@ from ..bounds.preconditions import Precondition
 from ..bounds.suspicions import suspicion
 from ..bounds.wrapping import find_wrap
 from ..model.assumptions import Assumption, AssumptionError
+from ..model.model import Model
 from ..model.unchecked import unchecked_in, unchecked_outside_functions
 from . import remarks
 from .conditions import Contract
@@ -101,13 +102,14 @@ class _Linter:
     def identify(self) -> None:
         report = self.report
         checked = self._check_functions()
-        cleared = cleared_by_callers(self.module, checked)
-        proved = proved_by_launches(cleared, checked)
-        satisfied = cleared | met_by_callers(checked)
+        calls = {function: self._calls_among(function, checks) for function, checks in checked.items()}
+        cleared = cleared_by_callers(self.module, calls)
+        proved = proved_by_launches(cleared, calls)
+        satisfied = cleared | met_by_callers(calls)
         for function, checks in checked.items():
             self._tally(function, checks)
             problems = [
-                *self._wraps(checks),
+                *self._wraps(self.checker.model(function), checks),
                 *self._bounds_problems(function, checks, function in cleared, function in proved),
                 *(() if function in satisfied else self._suspects(checks)),
                 *self._races(function),
@@ -154,6 +156,10 @@ class _Linter:
             self._tally(host, checks)
             for problem in (*self._bounds_problems(host, checks, False, False), *self._suspects(checks)):
                 self._add_finding(host, problem)
+
+    def _calls_among(self, function: Function, checks: list[Check]) -> list[Check]:
+        calls = set(self.checker.model(function).calls)
+        return [check for check in checks if check.node in calls]
 
     def _tally(self, function: Function, checks: list[Check]) -> None:
         report = self.report
@@ -210,7 +216,7 @@ class _Linter:
         seen = set()
         for check in checks if "suspect" in self.options.rules else ():
             failing = check.outcome.failing
-            if check.verdict is not Verdict.CONDITIONAL or not isinstance(failing, Failing):
+            if not isinstance(failing, Failing) or check.verdict is not Verdict.CONDITIONAL:
                 continue
             why = suspicion(check.node, failing)
             if (
@@ -240,14 +246,14 @@ class _Linter:
             contract.earlier_texts,
         )
 
-    def _wraps(self, checks: list[Check]) -> Iterator[_Problem]:
+    def _wraps(self, model: Model, checks: list[Check]) -> Iterator[_Problem]:
         if "wraps-around" not in self.options.rules:
             return
         for check in checks:
             op = check.node
             if not (isinstance(op, _MAY_WRAP) and op.wraps):
                 continue
-            wrap = find_wrap(self.checker.model(op.function), check)
+            wrap = find_wrap(model, check)
             if wrap and self._is_wanted("wraps-around", op):
                 explain = partial(remarks.explain_wrap, check, wrap)
                 yield _Problem("wraps-around", op, explain, signature=wrap.dimension)

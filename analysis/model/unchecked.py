@@ -118,8 +118,8 @@ def _entries(model: Model) -> Iterator[Unchecked]:
 
 def _calls(model: Model) -> Iterator[Call]:
     """Those of a function with a body, unless the user has said what they do."""
-    for op in model.checked:
-        if isinstance(op, Call) and op.callee and op.callee.regions and op.declared is None:
+    for op in model.calls:
+        if op.callee and op.callee.regions and op.declared is None:
             yield op
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from operator import itemgetter
 from typing import TypeAlias
 
 from polyregion.affine.algebra.expressions import Division, Expr
@@ -61,7 +62,7 @@ def divide(keyword: str, dividend: Term, divisor: Term) -> Term:
 def _compile(expr: Expr, num_dims: int) -> Compiled:
     if expr.is_Symbol:
         position = int(expr.name[1:]) + (num_dims if expr.name[0] == "s" else 0)
-        return lambda operands: operands[position]
+        return itemgetter(position)
     if expr.is_Integer:
         value = Term(int(expr))
         return lambda operands: value

@@ -144,10 +144,10 @@ def _in_64_bits(cx: Context, kind: Operator, left: Linear, right: Linear, type: 
 def _is_large(number: Linear) -> bool:
     if abs(number.constant) > _MAX_CONSTANT:
         return True
-    return any(
-        abs(coefficient) > _MAX_COEFFICIENT or (value.owner and value.owner.name in _FILL_ALL_BITS)
-        for value, coefficient in number.terms.items()
-    )
+    for value, coefficient in number.terms.items():
+        if abs(coefficient) > _MAX_COEFFICIENT or (value.owner and value.owner.name in _FILL_ALL_BITS):
+            return True
+    return False
 
 
 def _stays_small(kind: Operator, left: Linear, right: Linear) -> bool:

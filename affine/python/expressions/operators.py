@@ -29,6 +29,7 @@ from ..translation.values import (
 )
 from .arithmetic import on_integers, unary
 
+_INTEGRAL = (Linear, Flag)
 #: The ops by which reductions are recognised.
 _NAMES: dict[type[ast.AST], str] = {
     ast.Add: "arith.addf",
@@ -73,8 +74,9 @@ def _element(operator: ast.operator | ast.unaryop, *items: Item) -> Type:
 def binary(cx: Context, operator: ast.operator, left: Item, right: Item) -> Item:
     if isinstance(left, Flag) and isinstance(right, Flag):
         return _on_flags(cx, operator, left, right)
-    if isinstance(left, Linear | Flag) and isinstance(right, Linear | Flag):
-        first, second = (side if isinstance(side, Linear) else integer(cx, side) for side in (left, right))
+    if isinstance(left, _INTEGRAL) and isinstance(right, _INTEGRAL):
+        first = left if isinstance(left, Linear) else integer(cx, left)
+        second = right if isinstance(right, Linear) else integer(cx, right)
         number = on_integers(cx, type(operator), first, second)
         return number or scalar(cx, "python.binary", [left, right], keeps_integers=False)
     if any(isinstance(side, Group) or (isinstance(side, Array) and side.is_list) for side in (left, right)):

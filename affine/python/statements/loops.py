@@ -60,6 +60,8 @@ def _is_parfor(cx: Context, found: Walk, statements: Sequence[ast.stmt]) -> Cert
 
 def _gets_threads(cx: Context, is_parfor: Certainty) -> Certainty:
     """An inner function may be called in another parfor, or not at all."""
+    if not is_parfor:
+        return Certainty.NO
     is_nested = max((frame.is_parfor for frame in cx.frames), default=Certainty.NO)
     if cx.innermost(FrameKind.FUNCTION):
         is_nested = max(is_nested, Certainty.MAYBE)

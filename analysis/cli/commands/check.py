@@ -22,7 +22,6 @@ from ...lint.formats import text
 from ...lint.formats.colour import wants_colour
 from ...lint.formats.frame import render_json
 from ...lint.formats.github import render_annotations
-from ...lint.formats.sarif import render_sarif
 from ...lint.report import TOP, FileReport, Finding, Remark
 from ...lint.rules import RULES, SEVERITIES, UNCHECKED, Severity, rule_names
 from ...model.assumptions import Assumption
@@ -223,6 +222,8 @@ def _ending(
     if arguments.format == Format.JSON:
         return render_json(reports)
     if arguments.format == Format.SARIF:
+        from ...lint.formats.sarif import render_sarif  # Its hashes take a while to import.
+
         return render_sarif(reports, shows_notes, arguments.strict, version())
     totals = sum((report.totals() for report in reports), Counter[str]())
     totals["folded"] = printer.folded

@@ -60,7 +60,12 @@ def val(number: int) -> isl.Val:
 
 def number(value: isl.Val) -> int | None:
     """An isl integer in Python, or None for an infinity."""
-    return int(value.to_str()) if value.is_int() else None
+    if not value.is_int():
+        return None
+    digits: str | None = value.to_str()
+    if digits is None:  # Printing fails without raising once the budget is spent.
+        raise isl.Error("a number could not be printed")
+    return int(digits)
 
 
 @lru_cache(maxsize=4096)

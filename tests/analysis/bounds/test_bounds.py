@@ -296,3 +296,10 @@ def test_a_negative_size_holds_nothing_in_a_callee():
     assert verdicts(f"%n = arith.select %b, %c8, %cm1 : index\n{passing}", "%b: i1", callee) == [
         "conditional"
     ]
+
+
+def test_the_budget_may_end_while_a_number_is_read():
+    with pytest.raises(sets.TooHard, match="budget"), sets.budget():
+        five = isl.Val(5)
+        isl.DEFAULT_CONTEXT.set_max_operations(1)
+        sets.number(five)

@@ -115,8 +115,9 @@ def _subscript_leaves(model: Model, op: Node) -> set[Atom]:
 def _forces_equal_axes(op: Node, failing: Failing, clauses: Sequence[Case]) -> bool:
     space, avoided = failing.space, [case.points for case in clauses]
     about = {leaf for points in avoided for atom in space.atoms(points).values() for leaf in atom.leaves}
+    runs = space.executions(failing.scope)
     for first, second in _axes_about(space.model, op, about):
-        differ = space.executions(failing.scope).where(negation(equal(first, second)))
+        differ = runs.where(negation(equal(first, second)))
         if is_none(space, differ, avoided) and not is_none(space, differ, ()):
             return True
     return False

@@ -58,6 +58,11 @@ class Induction(Variable, Level):
 
     def bounds(self) -> Condition:
         """Its domain. The interval is a consequence of this, so it must not be used to shorten it."""
+        return self._bounds
+
+    @cached_property
+    def _bounds(self) -> Condition:
+        """One object, so that it is converted to isl once."""
         sides = [self.term - lower for lower in self.lowers if lower is not UNBOUNDED_BELOW]
         sides += [upper - self.term - 1 for upper in self.uppers if upper is not UNBOUNDED_ABOVE]
         conditions: list[Condition] = [NonNegative([side]) for side in sides]

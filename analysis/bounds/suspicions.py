@@ -114,9 +114,12 @@ def _subscript_leaves(model: Model, op: Node) -> set[Atom]:
 
 def _forces_equal_axes(op: Node, failing: Failing, clauses: Sequence[Case]) -> bool:
     space, avoided = failing.space, [case.points for case in clauses]
-    about = {leaf for points in avoided for atom in space.atoms(points).values() for leaf in atom.leaves}
+    about = [{leaf for atom in space.atoms(points).values() for leaf in atom.leaves} for points in avoided]
     runs = space.executions(failing.scope)
-    for first, second in _axes_about(space.model, op, about):
+    for first, second in _axes_about(space.model, op, set().union(*about)):
+        # It takes one clause to keep each of the two from being the greater.
+        if sum(1 for leaves in about if first.leaves | second.leaves <= leaves) < 2:
+            continue
         differ = runs.where(negation(equal(first, second)))
         if is_none(space, differ, avoided) and not is_none(space, differ, ()):
             return True

@@ -61,6 +61,8 @@ class OrdinaryRanges:
         self.computed: set[Atom] = set()
         #: The sums that only extreme inputs make overflow, with their widths.
         self.exempt: list[tuple[Term, int]] = []
+        #: Choices that take their second operand only for an extreme input.
+        self.take_the_first: set[Atom | None] = set()
         self._ranges: dict[Interval, dict[Atom, Interval]] = {}
 
     def of(self, term: Term, bits: int) -> Interval:
@@ -116,6 +118,8 @@ class OrdinaryRanges:
         return Interval(min(low, high), high)
 
     def _chosen(self, choice: Choice, inputs: Interval) -> Sequence[Term]:
+        if choice in self.take_the_first:
+            return choice.operands[:1]
         if isinstance(choice.condition, NonNegative):
             test = self._term(choice.condition.terms[0], inputs)
             if test.low >= 0:

@@ -133,7 +133,11 @@ def _unsigned_division(
     if b.low >= least or a.low >= 0:
         return result
     # Only a dividend that has its sign bit set can give a result that has.
-    return select(at_least(a, 0), combine(a, divisor), signed(result, bits))
+    result = select(at_least(a, 0), combine(a, divisor), signed(result, bits))
+    # A divisor is at least 1, so `(n + b - 1) divui b` has that bit set only if n has.
+    if b.parts and builder.ordinary.of_count(a - b + 1, bits).low >= 0:
+        builder.ordinary.take_the_first.add(result.atom)
+    return result
 
 
 def _unsigned_minimum(builder: ModelBuilder, op: Node, bits: int, a: Term, b: Term) -> Term:

@@ -11,7 +11,7 @@ from polyregion.affine.tree.cache import per_function
 from polyregion.affine.tree.flow import carried_by, incoming
 from polyregion.affine.tree.table import OpTable
 
-from ..presburger.conditions import all_of, at_least, negation
+from ..presburger.conditions import all_of, at_least, less, negation
 from ..presburger.terms import ZERO, Term, ceildiv, floordiv, maximum, minimum
 from .builder import ModelBuilder, width
 from .increments import has_break, increment
@@ -131,7 +131,13 @@ def _bind_after(builder: ModelBuilder, value: Value, init: Value, step: Interval
     if step == UNCHANGED:
         builder.forward(value, init)
     elif step.value is not None:
-        builder.assign(value, _advanced(builder, value, builder.term(init) + count * step.value))
+        first = builder.term(init)
+        term = _advanced(builder, value, first + count * step.value)
+        if _promises_no_unsigned_wrap(value):
+            # As unsigned, a negative step or start is huge, so that the first sum may wrap already.
+            may_wrap = all_of((at_least(count, 1), less(minimum([first, Term(step.value)]), 0)))
+            term = poisoned(builder, value, term, may_wrap, "may wrap, which nuw makes meaningless")
+        builder.assign(value, term)
     elif bits := width(value):
         first = builder.term(init)
         low, high = (None if abs(end) == inf else first + count * end for end in step)
@@ -139,6 +145,14 @@ def _bind_after(builder: ModelBuilder, value: Value, init: Value, step: Interval
         if is_open or any(end and builder.ordinary.can_overflow(end, bits) for end in (low, high)):
             return
         _bind_between(builder, value, low, high, origin(value))
+
+
+def _promises_no_unsigned_wrap(counter: Value) -> bool:
+    """Whether some op of its loop and its type does."""
+    ops = (op for op in counter.owner.walk() if op.results) if counter.owner else ()
+    return any(
+        "nuw" in op.attributes.get("overflow", ()) and op.results[0].type == counter.type for op in ops
+    )
 
 
 def _advanced(builder: ModelBuilder, value: Value, term: Term) -> Term:

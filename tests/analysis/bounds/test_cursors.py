@@ -114,3 +114,16 @@ def test_thirty_ifs_that_may_each_move_an_index():
     moves = "".join(f"        if d[{k}] > 0:\n            k += 1\n" for k in range(30))
     source = f"def f(x, d):\n    k = 0\n    while k + 30 < len(x):\n{moves}        x[k] = 0\n"
     assert check_bounds(parse_python(source, all_functions=True)["f"])[-1].verdict == "safe"
+
+
+@pytest.mark.parametrize(("step", "verdict"), [("%c1", "safe"), ("%cm1", "unknown")])
+def test_a_counter_that_breaks_its_nuw_is_meaningless(step, verdict):
+    counted = function(
+        f"""%r = scf.for %i = %c0 to %c2 step %c1 iter_args(%k = %c4) -> index {{
+          %next = arith.addi %k, {step} overflow<nuw> : index
+          scf.yield %next : index
+        }}
+        memref.load %A[%r] : memref<8xf32>""",
+        "%A: memref<8xf32>",
+    )
+    assert check_bounds(counted)[-1].verdict == verdict

@@ -27,7 +27,9 @@ def loop_tested_at_its_end(p):
 
 @statement(1, nests=True)
 def index_switch(p):
-    type, result, tested = p.type(), p.fresh(), p.integer("index")
+    # The lowering keeps only 32 bits of the selector, which is a premise.
+    type, result = p.type(), p.fresh()
+    tested = p.value(f"arith.index_cast {p.integer('i32')} : i32 to index")
     p.emit(f"{result} = scf.index_switch {tested} -> {type}")
     for label in (*(f"case {case}" for case in p.rng.sample(range(6), 2)), "default"):
         p.emit(f"{label} {{")

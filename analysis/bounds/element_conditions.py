@@ -17,7 +17,7 @@ from polyregion.affine.tree import Access, Value
 from ..model.executions import Executions, has_products
 from ..model.wording import label
 from ..presburger import sets, to_conditions
-from ..presburger.conditions import Condition, NonNegative, all_of, negation
+from ..presburger.conditions import TRUE, Condition, NonNegative, all_of, negation
 from ..presburger.covers import Case, cover
 from ..presburger.terms import Atom, Role, Term, Variable
 from ..presburger.text import TermText
@@ -54,10 +54,10 @@ class _Search:
         model = self._model
         load = model.value_of[leaf].owner if leaf in model.value_of else None
         if not isinstance(load, Access) or load in model.wide_accesses:
-            return all_of(())
+            return TRUE
         array = model.buffer(load.memref).allocation.value
         if not model.entry_loads.reads_entry_value(load, array):
-            return all_of(())
+            return TRUE
         if array not in self._extremes:
             self._extremes[array] = _Extremes(
                 *(Variable(Role.PARAMETER, label=f"{array}[:]") for _ in range(2))
@@ -77,10 +77,10 @@ class _Search:
         needs = Needs([], [])
         met: list[Condition] = []
         for case in self._cases(fails):
-            if met and _is_none(fails.where(*met, *map(self._condition, case.constraints))):
+            if met and fails.where(*met, *map(self._condition, case.constraints)).is_empty():
                 continue
             avoidable = [
-                c for c in case.constraints if not _is_none(runs.where(negation(self._condition(c))))
+                c for c in case.constraints if not runs.where(negation(self._condition(c))).is_empty()
             ]
             plain = [c for c in avoidable if self._condition(c).leaves.isdisjoint(self._own.values())]
             if plain:
@@ -91,7 +91,7 @@ class _Search:
                 met.append(NonNegative([side]))
             else:
                 return None
-        return needs if not _is_none(runs.where(*met)) and _is_none(fails.where(*met)) else None
+        return needs if not runs.where(*met).is_empty() and fails.where(*met).is_empty() else None
 
     def _cases(self, fails: Executions) -> list[Case]:
         names = [*self._model.variables, *self._own]
@@ -117,7 +117,7 @@ class _Search:
                 return side
             # NumPy would allow indices from `-len(x)` on, but people think of them as starting at 0.
             from_zero = runs.where(NonNegative([extreme.term]))
-            is_enough = _is_none(from_zero.where(comparison)) and not _is_none(from_zero)
+            is_enough = from_zero.where(comparison).is_empty() and not from_zero.is_empty()
             return extreme.term if is_enough else side
         return None
 
@@ -126,9 +126,3 @@ class _Search:
         if side == extreme.term:
             return ElementBound(label(extreme), None)
         return ElementBound(label(extreme), TermText(label, self._model.function.notation).comparison(side))
-
-
-def _is_none(executions: Executions) -> bool:
-    if has_products(executions.leaves):
-        return executions.is_refuted
-    return executions.relaxed.is_empty()

@@ -60,14 +60,14 @@ def _of_sizes(op: SizeCheck, failing: Failing) -> Suspicion | None:
         is_plain = negation(stretching(model, agreement))
         runs = space.executions(failing.scope).where(is_plain, at_least(extent, 2), at_least(size, 2))
         agree = runs.where(equal(extent, size))
-        if is_none(space, agree, ()):
-            if not is_none(space, runs, ()):
+        if agree.is_empty():
+            if not runs.is_empty():
                 return Suspicion.SIZES_DIFFER
             continue
         about = extent.leaves | size.leaves
         for first, second in _axes_about(model, op, about):
             differ = negation(equal(first, second))
-            if is_none(space, agree.where(differ), ()) and not is_none(space, runs.where(differ), ()):
+            if agree.where(differ).is_empty() and not runs.where(differ).is_empty():
                 return Suspicion.EQUAL_AXES
     return None
 
@@ -121,7 +121,7 @@ def _forces_equal_axes(op: Node, failing: Failing, clauses: Sequence[Case]) -> b
         if sum(1 for leaves in about if first.leaves | second.leaves <= leaves) < 2:
             continue
         differ = runs.where(negation(equal(first, second)))
-        if is_none(space, differ, avoided) and not is_none(space, differ, ()):
+        if is_none(space, differ, avoided) and not differ.is_empty():
             return True
     return False
 

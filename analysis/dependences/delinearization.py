@@ -14,7 +14,7 @@ from ..model.model import Model
 from ..model.scopes import Scope, is_fixed_by
 from ..presburger.conditions import Choice, Condition, NonNegative, negation
 from ..presburger.nonlinear.cases import Vocabulary
-from ..presburger.terms import Atom, Monomial, Term, combination, product
+from ..presburger.terms import Atom, Term, combination, product
 from .coordinates import Cell
 
 #: How many rows a column may be away from the one that dividing the subscript gives, as `m - 1 - j` is.
@@ -122,7 +122,7 @@ def _row_widths(sides: _Dimension) -> Iterator[Term]:
     for side in sides:
         strides: dict[Term, list[tuple[Term, int]]] = {}
         for atom, weight in side.term.parts:
-            factors = atom.operands if isinstance(atom, Monomial) else (atom.term,)
+            factors = atom.factors
             fixed = [factor for factor in factors if all(_is_invariant(a) for a, _ in factor.parts)]
             if varying := [factor for factor in factors if factor not in fixed]:
                 strides.setdefault(product(varying), []).append((product(fixed), weight))
@@ -141,4 +141,4 @@ def _magnitude(stride: Term) -> Term:
 
 
 def _degree(term: Term) -> int:
-    return max(len(atom.operands) if isinstance(atom, Monomial) else 1 for atom, _ in term.parts)
+    return max(len(atom.factors) for atom, _ in term.parts)

@@ -54,6 +54,10 @@ class Executions:
         """Whether there is proved to be none."""
         return refutes(self.converter, self.conditions)
 
+    def is_empty(self) -> bool:
+        """True is a proof. So is False, unless there are products."""
+        return self.is_refuted if has_products(self.leaves) else self.relaxed.is_empty()
+
     @cached_property
     def slicer(self) -> Slicer:
         return Slicer(self.converter, self.leaves)

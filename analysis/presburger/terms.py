@@ -144,6 +144,11 @@ class Atom:
         """What isl calls it, if it is a leaf. No name of a user's has a quote in it."""
         return f"u'{self.serial}"
 
+    @property
+    def factors(self) -> tuple[Term, ...]:
+        """What it is the product of. Unless it is a monomial, that is itself."""
+        return (self.term,)
+
     def rebuilt(self, operands: list[Term]) -> Term:
         """The same operation on other operands."""
         raise NotImplementedError
@@ -242,6 +247,10 @@ class Monomial(NonAffine):
         for factor, repeats in groupby(factors):
             interval = interval_product(interval, _power(factor, len(list(repeats))))
         super().__init__(*interval, *factors)
+
+    @property
+    def factors(self) -> tuple[Term, ...]:
+        return self.operands
 
     def rebuilt(self, operands: list[Term]) -> Term:
         return product(operands)
@@ -389,12 +398,8 @@ def _power(base: Term, exponent: int) -> Interval:
 
 def _summands(term: Term) -> list[tuple[tuple[Term, ...], int]]:
     """The factors and the weight of each."""
-    summands = [(_factors(atom), weight) for atom, weight in term.parts]
+    summands = [(atom.factors, weight) for atom, weight in term.parts]
     return [*summands, ((), term.constant)] if term.constant else summands
-
-
-def _factors(atom: Atom) -> tuple[Term, ...]:
-    return atom.operands if isinstance(atom, Monomial) else (atom.term,)
 
 
 def _monomial(factors: tuple[Term, ...]) -> Term:

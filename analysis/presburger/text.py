@@ -45,7 +45,7 @@ class TermText:
 
     def _summands(self, term: Term) -> list[_Summand]:
         """Those of all but the constant. The factor that most have in common is taken out first."""
-        rest = [(_factors(atom), weight) for atom, weight in term.parts]
+        rest = [(atom.factors, weight) for atom, weight in term.parts]
         summands = []
         while shared := _most_shared([factors for factors, _ in rest]):
             inner = [(product(_without(factors, shared)), w) for factors, w in rest if shared in factors]
@@ -107,10 +107,6 @@ def _is_negated(atom: Atom | None) -> bool:
     if isinstance(atom, Division) and atom.operator == "floordiv":
         return atom.operands[0].constant <= 0 and all(weight < 0 for _, weight in atom.operands[0].parts)
     return False
-
-
-def _factors(atom: Atom) -> Sequence[Term]:
-    return atom.operands if isinstance(atom, Monomial) else (atom.term,)
 
 
 def _most_shared(products: Sequence[Sequence[Term]]) -> Term | None:

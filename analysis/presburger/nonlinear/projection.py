@@ -31,7 +31,7 @@ from .cases import Case
 from .covers import Conjunction, Simplifier
 from .elimination import Shadow, Step, shadows
 from .polynomials import Polynomial
-from .prover import PROOF_STEPS, is_refuted
+from .prover import PROOF_STEPS, is_refuted, unrefuted
 from .systems import Fuel, OutOfFuel, System
 
 #: A condition with more cases is of no use to a reader, and slow in all that follows.
@@ -57,7 +57,8 @@ def project(converter: Converter, context: Condition, conditions: Iterable[Condi
     exact: list[Conjunction] = []
     inexact: list[Conjunction] = []
     try:
-        for case in _cases(Case.of(converter, (context, *conditions), Fuel(2 * PROOF_STEPS))):
+        whole = Case.of(converter, (context, *conditions), Fuel(2 * PROOF_STEPS))
+        for case in unrefuted([whole], is_refuted):
             for piece, is_exact in _Projector(case).pieces():
                 (exact if is_exact else inexact).append(piece)
     except OutOfFuel:
@@ -73,18 +74,6 @@ def project(converter: Converter, context: Condition, conditions: Iterable[Condi
     if len(cases) > _MAX_CASES:
         return None
     return Projection(least, converter.condition(any_of(map(all_of, cases))).drop_unused_params())
-
-
-def _cases(whole: Case) -> Iterator[Case]:
-    pending = [whole]
-    while pending:
-        case = pending.pop().propagated()
-        if is_refuted(case.system):
-            continue
-        if case.open:
-            pending += case.split()
-        else:
-            yield case
 
 
 class _Projector:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from ..conditions import TRUE, All, Condition, all_of
@@ -39,15 +39,21 @@ def _refutes(
     fuel: Fuel,
     test: Callable[[System], bool],
 ) -> bool:
-    pending = list(Case.of(converter, given, fuel).propagated().cases_of(goal))
+    cases = Case.of(converter, given, fuel).propagated().cases_of(goal)
+    return next(unrefuted(cases, test), None) is None
+
+
+def unrefuted(cases: Iterable[Case], test: Callable[[System], bool]) -> Iterator[Case]:
+    """The parts of the cases that `test` does not refute, even with every disjunction split."""
+    pending = list(cases)
     while pending:
         case = pending.pop().propagated()
         if test(case.system):
             continue
-        if not case.open:
-            return False
-        pending += case.split()
-    return True
+        if case.open:
+            pending += case.split()
+        else:
+            yield case
 
 
 def _shortened(system: System) -> System:

@@ -56,7 +56,20 @@ class Probe(NamedTuple):
     is_observed: bool = True
 
 
-class Program:
+class Writer:
+    """Names new values. A subclass has `count` and `emit`."""
+
+    def fresh(self):
+        self.count += 1
+        return f"%v{self.count}"
+
+    def value(self, text):
+        name = self.fresh()
+        self.emit(f"{name} = {text}")
+        return name
+
+
+class Program(Writer):
     def __init__(self, seed):
         self.rng, self.name = random.Random(seed), f"f{seed}"
         self.checked, self.run, self.probes = [], [], []
@@ -93,15 +106,6 @@ class Program:
 
     def emit_run(self, text):
         self.emit("", text)
-
-    def fresh(self):
-        self.count += 1
-        return f"%v{self.count}"
-
-    def value(self, text):
-        name = self.fresh()
-        self.emit(f"{name} = {text}")
-        return name
 
     def run_value(self, text):
         name = self.fresh()

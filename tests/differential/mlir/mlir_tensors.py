@@ -7,6 +7,8 @@ and ours differ on empty slices and empty loops. To add a kind of op, write a fu
 import random
 from typing import NamedTuple
 
+from mlir_programs import Writer
+
 OPS = []
 LINE, GRID = "tensor<?xi32>", "tensor<?x?xi32>"
 
@@ -25,7 +27,7 @@ class Tensor(NamedTuple):
         return (LINE, GRID)[self.rank - 1]
 
 
-class TensorProgram:
+class TensorProgram(Writer):
     def __init__(self, seed):
         self.rng, self.name = random.Random(seed), f"f{seed}"
         self.lines, self.tensors, self.count, self.depth = [], [], 0, 0
@@ -40,15 +42,6 @@ class TensorProgram:
 
     def emit(self, text):
         self.lines += text.splitlines()
-
-    def fresh(self):
-        self.count += 1
-        return f"%v{self.count}"
-
-    def value(self, text):
-        name = self.fresh()
-        self.emit(f"{name} = {text}")
-        return name
 
     def define(self, text, rank):
         self.tensors.append(Tensor(self.value(text), rank))

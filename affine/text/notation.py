@@ -98,6 +98,14 @@ class Notation:
         """Why a call has no callee."""
         return f"@{symbol} is not declared"
 
+    def grid_id(self, level: int, axis: str, given: str | None = None) -> str:
+        """The name of a block's id (level 0) or a thread's (1). The kernel may have `given` it one."""
+        return given or f"{('block', 'thread')[level]}_{axis}"
+
+    def grid_size(self, level: int, axis: str) -> str:
+        """The name of a number of blocks (level 0) or of threads (1)."""
+        return f"{('grid', 'block')[level]}_dim_{axis}"
+
 
 class PythonNotation(Notation):
     a_buffer = "an array"
@@ -137,6 +145,12 @@ class PythonNotation(Notation):
 
     def unresolved(self, symbol: str) -> str:
         return f"{symbol} cannot be followed"
+
+    def grid_id(self, level: int, axis: str, given: str | None = None) -> str:
+        return f"{('blockIdx', 'threadIdx')[level]}.{axis}"
+
+    def grid_size(self, level: int, axis: str) -> str:
+        return f"{('gridDim', 'blockDim')[level]}.{axis}"
 
 
 _NOTATIONS: dict[Language, Notation] = {"mlir": Notation(), "python": PythonNotation()}

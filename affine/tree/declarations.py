@@ -8,6 +8,7 @@ from dataclasses import replace
 from .arithmetic import BINARY, CASTS, UNARY, in_dialect
 from .control import Exit, Grid, GridQuery, If, LoopOp, Unreduced
 from .functions import Call, Function
+from .grids import DYNAMIC_SHARED_MEMORY
 from .memory import Access, Alloc, GetGlobal, Global, Realloc, Transfer
 from .nodes import Forward, Node, Undefined
 from .scalars import Apply, Constant, Extract, Linearize
@@ -153,7 +154,23 @@ declare(
     *("memref.atomic_yield", "memref.alloca_scope.return", "gpu.terminator", "gpu.yield"),
     *("omp.yield", "omp.terminator"),
 )
-declare(replace(NUMERIC, barrier=Barrier.ALWAYS), "gpu.barrier")
+
+# GPU threads.
+declare(
+    replace(NUMERIC, barrier=Barrier.ALWAYS),
+    *("gpu.barrier", "nvvm.barrier0", "rocdl.barrier", "amdgpu.lds_barrier"),
+)
+declare(replace(NUMERIC, barrier=Barrier.GRID), "polyregion.grid_barrier")
+declare(replace(NUMERIC, barrier=Barrier.WARP), "nvvm.bar.warp.sync")
+declare(
+    replace(NUMERIC, barrier=Barrier.WITHIN_WARP),
+    *in_dialect("gpu", "shuffle rotate subgroup_reduce subgroup_broadcast"),
+    *in_dialect("nvvm", "shfl.sync vote.sync vote.ballot.sync match.sync redux.sync"),
+)
+declare(replace(NUMERIC, barrier=Barrier.FENCE), "nvvm.memory.barrier", "llvm.fence")
+declare(replace(NUMERIC, barrier=Barrier.MAYBE), "gpu.all_reduce", "nvvm.barrier", "rocdl.s.barrier")
+declare(NUMERIC, *in_dialect("gpu", "lane_id subgroup_id subgroup_size num_subgroups"))
+declare(replace(PURE, results=Results.FRESH), DYNAMIC_SHARED_MEMORY)
 
 # The LLVM dialect, as far as lowered loop nests mix it in.
 declare(

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from .control import GridQuery, Range
 from .nodes import Node
+from .types import INDEX
 from .values import Index, Value, ValueMap
 
 AXES = ("x", "y", "z")
@@ -18,6 +20,9 @@ _PARTS = {
     "gpu.global_id": [("id", 0), ("size", 1), ("id", 1)],
 }
 QUERIES = tuple(_PARTS)
+#: All results of this op in one block of threads start at the same address.
+DYNAMIC_SHARED_MEMORY = "gpu.dynamic_shared_memory"
+_WORKGROUP_SPACE = re.compile(r"3(\s*:\s*\w+)?|.*<(workgroup|shared)>", re.IGNORECASE)
 
 
 def grid_ranges(ids: Sequence[Value], sizes: Sequence[Index]) -> list[Range]:
@@ -46,4 +51,28 @@ def id_name(kernel: Node, position: int) -> str:
     """The name that a kernel first gives to an id."""
     level, axis = divmod(position, len(AXES))
     names = (op.results[0].name for op in kernel.walk() if asked_by(op) == [("id", position)])
-    return next(names, f"{('block', 'thread')[level]}_{AXES[axis]}")
+    return kernel.notation.grid_id(level, AXES[axis], next(names, None))
+
+
+def size_parameter(kernel: Node, position: int) -> Value:
+    """A new value for one of the six sizes that a launch passes."""
+    level, axis = divmod(position, len(AXES))
+    return Value(kernel.notation.grid_size(level, AXES[axis]), INDEX, kernel)
+
+
+def launch_sizes(kernel: Node, known: Sequence[Index | None] = (None,) * 6) -> tuple[Index | None, ...]:
+    """The `known` sizes, and a parameter for each other one that the kernel asks for, or for whose id."""
+    sizes = list(known)
+    for position in {position for op in kernel.walk() for _, position in asked_by(op)}:
+        if sizes[position] is None:
+            sizes[position] = size_parameter(kernel, position)
+    return tuple(sizes)
+
+
+def is_workgroup_memory(memref: Value) -> bool:
+    """In a kernel, whether this names memory that the threads of a block share, and other blocks lack."""
+    owner = memref.owner
+    if owner and not owner.is_function and owner.name in ("gpu.workgroup", DYNAMIC_SHARED_MEMORY):
+        return True
+    space = getattr(memref.type, "memory_space", None)
+    return space is not None and _WORKGROUP_SPACE.fullmatch(space) is not None

@@ -68,7 +68,11 @@ class Barrier(Enum):
     """Whether the iterations of a parallel loop wait for each other at it."""
 
     NEVER = auto()
-    ALWAYS = auto()
+    ALWAYS = auto()  # On a GPU, the threads of one block do.
+    GRID = auto()  # All threads of a launch do.
+    WARP = auto()  # Those of one warp do, as far as its operand, if it has one, has a bit for them.
+    WITHIN_WARP = auto()  # Those of one warp may: a shuffle or a vote.
+    FENCE = auto()  # None waits, but together with atomics it can make a lock.
     MAYBE = auto()
 
 

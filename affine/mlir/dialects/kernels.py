@@ -18,7 +18,7 @@ from ...tree import (
     Value,
 )
 from ...tree.control import Launch
-from ...tree.grids import AXES, QUERIES, asked_by, grid_ranges, id_name, resolve_queries
+from ...tree.grids import AXES, QUERIES, grid_ranges, id_name, launch_sizes, resolve_queries
 from ...tree.types import INDEX
 from ..parser import Parser
 from ..printer import Printer, prints
@@ -96,7 +96,7 @@ def wrap_kernel(p: Parser, function: Function, num_workgroup_buffers: int) -> No
     for level in extents:
         sizes += level or [None] * len(AXES)
     if attributes.get("kernel") or "gpu.kernel" in attributes:
-        function.launch_sizes = _launch_sizes(function, sizes)
+        function.launch_sizes = launch_sizes(function, sizes)
     if not (buffers or any(known)):
         return
     grids, ids = [], list[Index | None]()
@@ -107,15 +107,6 @@ def wrap_kernel(p: Parser, function: Function, num_workgroup_buffers: int) -> No
     nest(p, function, grids[0], grids[1], body, buffers, num_workgroup_buffers)
     resolve_queries(grids[1], ids, sizes)
     function.adopt(Region([Block(function.arguments, [grids[0]])], body.start, body.end))
-
-
-def _launch_sizes(kernel: Function, known: Sequence[Index | None]) -> tuple[Index | None, ...]:
-    sizes = list(known)
-    for position in {position for op in kernel.walk() for _, position in asked_by(op)}:
-        level, axis = divmod(position, len(AXES))
-        if sizes[position] is None:
-            sizes[position] = Value(f"{('grid', 'block')[level]}_dim_{AXES[axis]}", INDEX, kernel)
-    return tuple(sizes)
 
 
 class KernelBody(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from polyregion.affine.tree import ExitKind, Loop, LoopOp, Node
-from polyregion.affine.tree.semantics import Control, RegionFlow, semantics
+from polyregion.affine.tree.semantics import Control, RegionFlow, Threads, semantics
 
 from ...presburger.conditions import (
     FALSE,
@@ -44,7 +44,8 @@ def _counted(builder: ModelBuilder, op: LoopOp) -> Sequence[EarlyExit]:
     if op.results:
         _bind_carried(builder, op, inside)
     exits = walk_region(builder, op, op.regions[0], inside)
-    if not exits:
+    # On a GPU, an exit ends only the thread that takes it.
+    if not exits or semantics(op).threads is Threads.GRID:
         return ()
     exits = [leave for leave in exits if (leave.kind, leave.target) != (ExitKind.CONTINUE, op)]
     for scope in islice(inside.chain(), len(op.dimensions)):

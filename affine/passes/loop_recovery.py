@@ -26,6 +26,7 @@ from ..tree import (
     Value,
     ValueMap,
 )
+from ..tree.control import NegativeStep
 from ..tree.emitter import Body, Emitter, locate
 from ..tree.flow import yielded
 from ..tree.nodes import Counterparts, Undefined
@@ -88,7 +89,7 @@ class _Rewrite:
         kept = [k for k, value in enumerate(self.inits) if value is not iv]
         carried = [value for value in self.inits if value is not iv]
         loop = locate(LoopOp(op.name, [self._range(iv)], tuple(self.inits[value] for value in carried)), op)
-        loop.is_unsigned = counted.is_unsigned
+        loop.is_unsigned, loop.negative_step = counted.is_unsigned, NegativeStep.ENDLESS
         loop.define(*(self.finals[value] for value in carried))
         block = Block([iv, *carried], body)
         loop.adopt(Region([block], op.regions[0].start, op.regions[-1].end))

@@ -15,7 +15,7 @@ from .linear import LinearForm, bits_of, constant_of, definition, is_wide, origi
 
 #: `a predicate b` as `sign * (a - b) + constant >= 0`.
 _INEQUALITIES = {"lt": (-1, -1), "le": (-1, 0), "gt": (1, -1), "ge": (1, 0)}
-#: What an `scf.for` may have become. As for that, a step that is not a constant is taken to be positive.
+#: What an `scf.for` may have become, and so may have its step in a value.
 _LOWERED_LOOPS = ("scf.while", "cf.loop")
 _MAX_OPS_IN_A_STEP = 16
 
@@ -138,6 +138,10 @@ def _ends_at_its_stop(counted: CountedWhile, compared: Comparison, phis: Phis) -
     """Whether a loop over the range means the same as the test, however the counter's type wraps."""
     counter, sign, step, stop = counted.counter, counted.sign, counted.step, counted.stop
     stride = 1 if step.weights else abs(step.constant)
+    # A counter that moves away from its bound must never come to an end, by wrapping or in any other way.
+    can_end_anyway = counted.is_unsigned or counted.may_break or not is_wide(counter.carried)
+    if can_end_anyway and range_of_form(step, phis).times(sign).low <= 0:
+        return False
     if compared.is_inequation:
         distance = range_of_form(stop.plus(LinearForm.of(counter.init), -1), phis).times(sign)
         lands = stride == 1 or (distance.value is not None and distance.value % stride == 0)

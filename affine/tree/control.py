@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from ..algebra.maps import IntegerSet
@@ -82,6 +82,15 @@ class Loop(TreeObject):
         return f"<loop {self.iv} at {self.location}>"
 
 
+class NegativeStep(Enum):
+    """What a loop does if its step is in a value, and that leads away from its bound."""
+
+    UNDEFINED = auto()  # `scf.for`.
+    ENDLESS = auto()  # A `while`: the test keeps holding.
+    DESCENDS = auto()  # `omp.loop_nest`: it runs while it is above its upper bound.
+    DESCENDS_INCLUSIVE = auto()  # The same, down to and with the last value below its upper bound.
+
+
 class LoopOp(Node):
     """An op that loops: `affine.for`, `scf.parallel` and so on, with a `Loop` per induction variable.
 
@@ -98,6 +107,7 @@ class LoopOp(Node):
     collects = False
     #: Whether the bounds are compared as unsigned numbers.
     is_unsigned = False
+    negative_step = NegativeStep.UNDEFINED
     #: Whether all iterations see the same `carried` values, as with the tensors of `scf.forall`.
     shares_carried = False
     reductions: tuple[str, ...] = ()

@@ -119,15 +119,23 @@ def _launched_kernels(part: Function) -> set[Function | None]:
     return {launched_kernel(op) for host in hosts for op in host.walk()}
 
 
-def _is_one_shared_loop(op: Node) -> bool:
-    """Whether all that its threads do is to share out one parallel loop, which has a check of its own."""
+def _is_one_shared_loop(op: Node, teams: tuple[str, ...] = ()) -> bool:
+    """Whether all that its threads do is to share out one parallel loop, which has a check of its own.
+
+    Each of the `teams` around it needs a worksharing op of its kind, or all its members run the whole loop.
+    """
+    declared = semantics(op)
     work = [inner for inner in op.children() if inner.regions or _touches_memory(inner)]
-    if len(work) != 1 or semantics(op).threads not in (Threads.TEAM, Threads.WORKSHARING):
+    if len(work) != 1 or declared.threads not in (Threads.TEAM, Threads.WORKSHARING):
         return False
+    if declared.threads is Threads.TEAM:
+        teams += declared.teams
+    elif served := [k for k, team in enumerate(teams) if team in declared.teams]:
+        teams = teams[: served[-1]] + teams[served[-1] + 1 :]
     (only,) = work
     if isinstance(only, LoopOp):
-        return only.is_parallel and semantics(op).threads is Threads.WORKSHARING
-    return _is_one_shared_loop(only)
+        return only.is_parallel and declared.threads is Threads.WORKSHARING and not teams
+    return _is_one_shared_loop(only, teams)
 
 
 def _touches_memory(op: Node) -> bool:

@@ -80,8 +80,13 @@ declare(Semantics(reach=Reach.ANYWHERE), "llvm.inline_asm", "nvvm.inline_ptx", "
 declare(Semantics(reach=Reach.MEMREFS), "llvm.br", "llvm.cond_br", "llvm.switch")
 _OPENMP = Semantics(effects=Effects.OPERANDS, regions=RegionFlow.RUNS_ONCE, barrier=Barrier.NEVER)
 LOOP_WRAPPERS = in_dialect("omp", "wsloop simd distribute taskloop loop")
-declare(replace(_OPENMP, threads=Threads.TEAM), "omp.parallel", "omp.teams")
-declare(replace(_OPENMP, threads=Threads.WORKSHARING), *LOOP_WRAPPERS)
+_WORKSHARING = replace(_OPENMP, threads=Threads.WORKSHARING)
+declare(replace(_OPENMP, threads=Threads.TEAM, teams=("threads",)), "omp.parallel")
+declare(replace(_OPENMP, threads=Threads.TEAM, teams=("league",)), "omp.teams")
+declare(replace(_WORKSHARING, teams=("threads",)), "omp.wsloop")
+declare(replace(_WORKSHARING, teams=("league",)), "omp.distribute")
+declare(replace(_WORKSHARING, teams=("threads", "league")), "omp.loop")
+declare(_WORKSHARING, "omp.simd", "omp.taskloop")
 declare(
     Semantics(threads=Threads.OTHER),
     *in_dialect("omp", "task sections workshare workdistribute"),

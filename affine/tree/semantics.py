@@ -134,6 +134,8 @@ class Semantics:
     masks: bool = False
     reach: Reach = Reach.HANDLES
     threads: Threads = Threads.NONE
+    #: For a team, its kind. For a worksharing op, the kinds of team of which it can share a loop out in one.
+    teams: tuple[str, ...] = ()
 
     @property
     def is_terminator(self) -> bool:

@@ -113,8 +113,8 @@ def iterations_done(induction: Induction) -> Term:
 
 
 def trip_count(induction: Induction) -> Term:
-    distance = minimum(induction.uppers) - maximum(induction.lowers)
-    return maximum([ZERO, ceildiv(distance, _stride(induction))])
+    lowers, uppers = induction.ends
+    return maximum([ZERO, ceildiv(minimum(uppers) - maximum(lowers), _stride(induction))])
 
 
 def _stride(induction: Induction) -> Term | int:
@@ -123,7 +123,8 @@ def _stride(induction: Induction) -> Term | int:
 
 def _is_plain(builder: ModelBuilder, counter: Counter, induction: Induction) -> bool:
     """Whether the loop's variable is the induction itself, and not its bits read with another sign."""
-    return not induction.loop.op.is_unsigned and width(counter.carried) is not None
+    is_itself = not induction.loop.op.is_unsigned and not induction.finite_bounds
+    return is_itself and width(counter.carried) is not None
 
 
 def _bind_after(builder: ModelBuilder, value: Value, init: Value, step: Interval, count: Term) -> None:

@@ -110,10 +110,11 @@ class OrdinaryRanges:
         return _clipped(atom, inputs)
 
     def _induction(self, induction: Induction, inputs: Interval) -> Interval:
-        low = max(self._term(lower, inputs).low for lower in induction.lowers)
+        lowers, uppers = induction.ends
+        low = max(self._term(lower, inputs).low for lower in lowers)
         # A bound such as `n divui 4` is huge for a negative n, which is an extreme count.
         counts = inputs._replace(low=0)
-        high = min(self._term(upper, counts).high for upper in induction.uppers) - 1
+        high = min(self._term(upper, counts).high for upper in uppers) - 1
         high = min(max(high, inputs.high), induction.high)
         return Interval(min(low, high), high)
 

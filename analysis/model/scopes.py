@@ -27,6 +27,8 @@ class Induction(Variable, Level):
     """
 
     is_recovered = False
+    #: The bounds for a positive step, in a loop that may also go the other way and so has an open end.
+    finite_bounds: tuple[Sequence[Term], Sequence[Term]] | None = None
     #: A step that is no constant. `step` is then 1, and a condition of the scope skips the other values.
     variable_step: Term | None = None
 
@@ -55,6 +57,11 @@ class Induction(Variable, Level):
     @property
     def first(self) -> Term:
         return maximum(self.lowers) if self.sign > 0 else self.uppers[0] - 1
+
+    @property
+    def ends(self) -> tuple[Sequence[Term], Sequence[Term]]:
+        """Its lower and upper bounds where its step is positive."""
+        return self.finite_bounds or (self.lowers, self.uppers)
 
     def bounds(self) -> Condition:
         """Its domain. The interval is a consequence of this, so it must not be used to shorten it."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from ...algebra.maps import AffineMap
 from ...tree import Constant, LoopOp, Node, Range, Value, ValueMap
+from ...tree.control import NegativeStep
 from ...tree.declarations import LOOP_WRAPPERS
 from ...tree.semantics import Semantics, Threads, semantics
 from ..parser import Parser
@@ -37,6 +38,7 @@ def _new_nest(
         raise ValueError(f"expected {count} lower bounds, upper bounds and steps")
     ranges = [_range(iv, bounds[k::count], is_inclusive) for k, iv in enumerate(ivs)]
     node = LoopOp("omp.loop_nest", ranges)
+    node.negative_step = NegativeStep.DESCENDS_INCLUSIVE if is_inclusive else NegativeStep.DESCENDS
     # Only the loops that are collapsed are shared out, and of a tiled one only the tiles.
     node.may_be_serial = collapse < count or bool(tiles)
     clauses = f" collapse({collapse})" if collapse > 1 else ""

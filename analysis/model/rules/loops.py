@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from polyregion.affine.tree import ExitKind, Loop, LoopOp, Node
+from polyregion.affine.tree.control import NegativeStep
 from polyregion.affine.tree.semantics import Control, RegionFlow, Threads, semantics
 
 from ...presburger.conditions import (
@@ -19,6 +20,7 @@ from ...presburger.conditions import (
     exists,
     less,
     negation,
+    select,
     truth,
 )
 from ...presburger.terms import ONE, Role, Term, Unknown, Variable, maximum, minimum, mod
@@ -102,6 +104,8 @@ def _enter_any(
     stride = step * sign
     if loop.descending:
         lowers, uppers = [uppers[0] + 1], [lowers[0] + 1]
+    if loop.op.negative_step is not NegativeStep.UNDEFINED and stride.low <= 0:
+        return _enter_either_way(builder, loop, outside, maximum(lowers), minimum(uppers), stride)
     if stride.high <= 0:
         lowers, uppers = [UNBOUNDED_BELOW], [UNBOUNDED_ABOVE]
     is_regular = not step.parts and stride.low > 0
@@ -111,6 +115,38 @@ def _enter_any(
     if not is_regular:
         _step_irregularly(scope, induction, stride)
     return scope
+
+
+def _enter_either_way(
+    builder: ModelBuilder, loop: Loop, outside: Scope, low: Term, end: Term, stride: Term
+) -> Scope:
+    """A loop through `low..end - 1` that has a meaning even if `stride` is not positive.
+
+    In iteration t its variable is then `first + stride * t`, and the induction is `first + t`.
+    """
+    if loop.descending:
+        induction = _induction(builder, loop, outside, [UNBOUNDED_BELOW], [end], -1)
+    else:
+        induction = _induction(builder, loop, outside, [low], [UNBOUNDED_ABOVE], 1)
+    induction.finite_bounds = [low], [end]
+    induction.variable_step = maximum([stride, ONE])
+    moved, turns = induction.term - induction.first, less(stride, 1)
+    turned, advance = induction.first + moved * stride, moved * induction.sign
+    builder.terms[loop.iv] = select(turns, turned, induction.term)
+    goes_on = {
+        NegativeStep.ENDLESS: less(low, end),
+        NegativeStep.DESCENDS: all_of((less(stride, 0), less(end, turned))),
+        NegativeStep.DESCENDS_INCLUSIVE: all_of((less(stride, 0), at_least(turned, end - 1))),
+    }[loop.op.negative_step]
+    scope = Scope(outside, induction)
+    runs = any_of((all_of((turns, goes_on)), all_of((negation(turns), less(advance, end - low)))))
+    scope.conditions = (runs, _is_on_step(advance, stride))
+    scope.requirements += (_positive_step(loop, outside, stride),)
+    return scope
+
+
+def _positive_step(loop: Loop, outside: Scope, stride: Term) -> Requirement:
+    return Requirement(outside, at_least(stride, 1), f"the step of {describe(loop.op)} is not positive")
 
 
 def _enter_wrapping(
@@ -143,8 +179,13 @@ def _enter_wrapping(
     why = f"is not known, as its step can overflow {loop.iv.type}"
     hit = truth(Unknown(f"whether {loop.iv} takes a value", why, scope.levels, 0, 1).term)
     is_regular = all_of((at_least(position, first), _is_on_step(position - first, step)))
-    has_wrapped = all_of((at_least(last + step, limits.high + 1), hit))
-    scope.conditions = (less(first, stop), less(position, stop), any_of((is_regular, has_wrapped)))
+    has_wrapped = at_least(last + step, limits.high + 1)
+    values = any_of((is_regular, all_of((has_wrapped, hit))))
+    scope.conditions = (less(first, stop), less(position, stop), values)
+    if op.negative_step is not NegativeStep.UNDEFINED and step.low <= 0:
+        turns = less(step, 1)
+        upward = all_of((negation(turns), *scope.conditions))
+        scope.conditions = (any_of((upward, all_of((turns, hit)))),)
     return scope
 
 
@@ -153,8 +194,7 @@ def _step_irregularly(scope: Scope, induction: Induction, stride: Term) -> None:
     assert scope.parent is not None
     loop = induction.loop
     if stride.low <= 0:
-        why = f"the step of {describe(loop.op)} is not positive"
-        scope.requirements += (Requirement(scope.parent, at_least(stride, 1), why),)
+        scope.requirements += (_positive_step(loop, scope.parent, stride),)
     if stride.high <= 0:
         scope.unknown_guard = f"{describe(loop.op)}, whose step is not positive, runs"
         return

@@ -163,3 +163,27 @@ def test_no_real_op_is_a_near_miss():
     names = {name for header in headers for name in declared.findall(header.read_text())}
     assert len(names) > 1000
     assert [name for name in sorted(names | {"linalgx.matmul", "tpu.barrier"}) if near_miss(name)] == []
+
+
+@pytest.mark.parametrize(
+    ("nesting", "is_shared_out"),
+    [
+        ("parallel wsloop", True),
+        ("parallel wsloop simd", True),
+        ("parallel loop", True),
+        ("teams distribute", True),
+        ("teams parallel distribute wsloop", True),
+        ("simd", True),
+        ("parallel simd", False),
+        ("parallel taskloop", False),
+        ("teams parallel wsloop", False),
+        ("parallel parallel wsloop", False),
+    ],
+)
+def test_a_team_whose_members_all_run_a_loop_is_unchecked(nesting, is_shared_out):
+    body = "omp.loop_nest (%k) : index = (%i) to (%i) step (%i) {\nmemref.store %x, %m[%k] : memref<4xf32>\nomp.yield\n}"
+    for name in reversed(nesting.split()):
+        end = "omp.terminator" if name in ("parallel", "teams") else ""
+        body = f"omp.{name} {{\n{body}\n{end}\n}}"
+    unchecked = check_bounds(parse(f"func.func @f({ARGUMENTS}) {{\n{body}\nreturn\n}}")).unchecked
+    assert [entry.kind for entry in unchecked] == ([] if is_shared_out else ["parallel"])

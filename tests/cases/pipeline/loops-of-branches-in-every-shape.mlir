@@ -22,20 +22,20 @@ func.func @nested(%m: memref<8x8xf32>, %x: f32) {
   return
 }
 
-func.func @step_in_a_value(%m: memref<8xf32>, %short: memref<7xf32>, %step: i16) -> f32 {
-  %c0 = arith.constant 0 : i16
-  %c8 = arith.constant 8 : i16
+func.func @step_in_a_value(%m: memref<8xf32>, %short: memref<7xf32>, %step: i32) -> f32 {
+  %c0 = arith.constant 0 : i32
+  %c8 = arith.constant 8 : i32
   %zero = arith.constant 0.0 : f32
-  cf.br ^head(%c0, %zero : i16, f32)
-^head(%k: i16, %sum: f32):
-  %go = arith.cmpi slt, %k, %c8 : i16
+  cf.br ^head(%c0, %zero : i32, f32)
+^head(%k: i32, %sum: f32):
+  %go = arith.cmpi slt, %k, %c8 : i32
   cf.cond_br %go, ^body, ^done // loop: reduction
 ^body:
-  %i = arith.index_cast %k : i16 to index
-  %a = memref.load %m[%i] : memref<8xf32> // expect: safe|unknown
+  %i = arith.index_cast %k : i32 to index
+  %a = memref.load %m[%i] : memref<8xf32> // expect: unknown
   %total = arith.addf %sum, %a : f32
-  %next = arith.addi %k, %step : i16
-  cf.br ^head(%next, %total : i16, f32)
+  %next = arith.addi %k, %step : i32
+  cf.br ^head(%next, %total : i32, f32)
 ^done:
   return %sum : f32
 }

@@ -21,7 +21,7 @@ ANALYSES = "analysis.regions", "analysis.bounds", "analysis.dependences"
 PRESENTATION = "analysis.lint", "analysis.cli", "analysis.notebook"
 DISPLAY_LIBRARIES = "matplotlib", "IPython", "ipywidgets"
 #: What works on a tree, and so comes after it.
-AFTER_TREE = *FRONT_ENDS, "affine.passes", "affine.runtime", "affine.outline"
+AFTER_TREE = *FRONT_ENDS, "affine.passes", "affine.runtime", "affine.outline", "affine.targets"
 #: What no analysis needs: it takes a tree, and gives an answer.
 NOT_FOR_ANALYSES = *FRONT_ENDS, "affine.runtime", *PRESENTATION, *DISPLAY_LIBRARIES
 #: Each imports only from those before it.

@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from ..targets import Target, as_function
 from ..text.limits import deep_recursion
 from ..tree import Function
 from . import ops  # noqa: F401  (Importing it registers the ops.)
@@ -34,7 +35,7 @@ class Execution:
 
 
 def run(
-    function: Function,
+    function: Target,
     *arguments: Any,
     output: TextIO | None = None,
     max_steps: int = MAX_STEPS,
@@ -53,8 +54,7 @@ def run(
     Raises RunError for an op that cannot be run, and LimitError past `max_steps` ops or `max_bytes` of
     live allocations. Raises TypeError or ValueError for an argument that does not fit its type.
     """
-    if not isinstance(function, Function):
-        raise TypeError(f'expected a function, such as module["main"], not {type(function).__name__}')
+    function = as_function(function)
     events: list[Event] = []
     faults: list[Fault] = []
 

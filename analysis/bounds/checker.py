@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 
 from polyregion.affine.passes.lowering import as_called
+from polyregion.affine.targets import Target, as_tree
 from polyregion.affine.tree import Access, Call, Function, Module, Node, View
 from polyregion.affine.tree.sizes import ArrayOp
 
@@ -26,13 +27,15 @@ from .solver import BoundsSolver
 from .summaries import Summary
 
 
-def check_bounds(target: Function | Module, *, assume: str | Iterable[str] = ()) -> Checks:
+def check_bounds(target: Target, *, assume: str | Iterable[str] = ()) -> Checks:
     """A check for each access, view and call. Every verdict but `unknown` is exact.
 
+    `target` is a module, a function, a path, text, a Python function or a Numba dispatcher.
     The result's `unchecked` lists what may go wrong and got no check.
     `assume` states facts about the arguments, such as `"%n <= dim(%A, 0)"`. One that cannot be read,
     fits no function or cannot hold raises AssumptionError, as does such a comment in the source.
     """
+    target = as_tree(target)
     functions = target.functions if isinstance(target, Module) else [target]
     checker = Checker(as_assumptions(assume, functions))
     hosts = target.hosts if isinstance(target, Module) else ()

@@ -9,7 +9,7 @@ from typing import Any
 
 import islpy as isl
 
-from polyregion.affine import Function
+from polyregion.affine.targets import Target, as_function
 
 from ..model.assumptions import as_assumptions
 from ..model.model import Model
@@ -89,10 +89,11 @@ def failing_of(checks: Iterable[Check]) -> list[Failing]:
     return list(dict.fromkeys(failing for failing in found if isinstance(failing, Failing)))
 
 
-def precondition(function: Function, *, assume: str | Iterable[str] = ()) -> Precondition:
+def precondition(function: Target, *, assume: str | Iterable[str] = ()) -> Precondition:
     """The weakest precondition for staying in bounds, given the function's assumptions and asserts.
 
     It is exact unless a check is in doubt or an op is unchecked, and `is_exact` tells which.
     """
+    function = as_function(function)
     checker = Checker(as_assumptions(assume, [function]))
     return Precondition(checker.model(function), checker.checks(function))

@@ -8,7 +8,8 @@ from typing import Literal
 import islpy as isl
 import networkx as nx
 
-from polyregion.affine import Function, Node
+from polyregion.affine import Node
+from polyregion.affine.targets import Target, as_function
 from polyregion.affine.tree import Access, LoopOp, accesses_of
 from polyregion.affine.tree.types import MemRefType
 
@@ -25,7 +26,7 @@ class DependenceGraph(Displayed, nx.MultiDiGraph):  # type: ignore[misc]
 
 
 def dependence_graph(
-    function: Function,
+    function: Target,
     *,
     value_based: bool = False,
     include_input: bool = False,
@@ -41,8 +42,7 @@ def dependence_graph(
     iterations to the elements that may still hold what they did on entry. `include_input` adds read after
     read. `may_alias` drops the premise that distinct memref arguments and globals do not overlap.
     """
-    if not isinstance(function, Function):
-        raise TypeError(f"expected a function, such as module['name'], not {function!r}")
+    function = as_function(function)
     analysis = analysis_of(function, may_alias, assume)
     dependences, flow = select(analysis, value_based, include_input)
     graph = DependenceGraph(function=function, schedule=isl.UnionMap("{ }"))
@@ -65,6 +65,8 @@ def condense(graph: nx.MultiDiGraph, by: Literal["statement", "nest"] = "stateme
     outermost loop op. Each node has its `members` and the number of its strongly connected `component`.
     `graph["components"]` lists those, each before all that depend on it.
     """
+    if not isinstance(graph, nx.MultiDiGraph):
+        graph = dependence_graph(graph)
     if by not in ("statement", "nest"):
         raise ValueError(f"by must be 'statement' or 'nest', not {by!r}")
     analysis = analysis_of(graph.graph["function"])

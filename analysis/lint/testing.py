@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from polyregion import affine
-from polyregion.affine import Function, Module
+from polyregion.affine import Module
+from polyregion.affine.targets import Target, load
 
 from ..model.assumptions import as_assumptions
 from .findings import Options, lint
@@ -19,7 +18,7 @@ class UncheckedWarning(UserWarning):
 
 
 def assert_in_bounds(
-    target: Module | Function | str | os.PathLike[str] | Callable[..., object],
+    target: Target,
     *,
     assume: str | Iterable[str] = (),
     allow_conditional: bool = False,
@@ -30,13 +29,13 @@ def assert_in_bounds(
 ) -> None:
     """Raise AssertionError, with the lint's report, unless every check is proved safe. That is exact.
 
-    `target` is a module, a function, a path, MLIR text, or a Python kernel. As in the lint, `ignore`
+    `target` is a module, a function, a path, text, or a Python kernel. As in the lint, `ignore`
     comments count, and a private function is judged by its calls. A target with no function fails.
     What is unchecked gives an `UncheckedWarning`, or with `strict` fails too.
     `ops` and `kernel_decorators` are those of `parse_file`, for a target that is yet to be read.
     """
     __tracebackhide__ = True
-    loaded = _load(target, ops, kernel_decorators)
+    loaded = load(target, ops, kernel_decorators)
     if isinstance(loaded, Module):
         module, functions = loaded, loaded.functions
     else:
@@ -58,19 +57,3 @@ def assert_in_bounds(
     if unchecked:
         message = f"not everything was checked, which strict=True makes a failure:\n{unchecked}"
         warnings.warn(message.rstrip(), UncheckedWarning, stacklevel=2)
-
-
-def _load(
-    target: Module | Function | str | os.PathLike[str] | Callable[..., object],
-    ops: Mapping[str, str] | None,
-    kernel_decorators: Sequence[str],
-) -> Module | Function:
-    if isinstance(target, Module | Function):
-        if ops:
-            raise ValueError("this target has been read already; give `ops` to the function that reads it")
-        return target
-    if isinstance(target, str) and "{" in target and not os.path.exists(target):
-        return affine.parse(target, ops=ops)
-    if isinstance(target, str | os.PathLike):
-        return affine.parse_file(target, ops=ops, kernel_decorators=kernel_decorators)
-    return affine.parse_python(target, ops=ops)

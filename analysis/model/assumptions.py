@@ -18,6 +18,7 @@ from polyregion.affine.text.source import Source
 from polyregion.affine.tree import Function, Value
 from polyregion.affine.tree.types import MemRefType
 
+from ..keywords import strings
 from ..presburger.conditions import Condition, all_of, any_of, as_term, at_least, equal, less, negation, truth
 from ..presburger.from_sympy import divide
 from ..presburger.terms import Role, Term, Variable, maximum, minimum
@@ -192,7 +193,7 @@ def _conjuncts(tree: ast.expr) -> list[ast.expr]:
 
 def as_assumptions(texts: str | Iterable[str], functions: Iterable[Function]) -> list[Assumption]:
     """Assumptions given from Python. Each must be about at least one of `functions`."""
-    assumptions = [Assumption(text) for text in ([texts] if isinstance(texts, str) else texts)]
+    assumptions = [Assumption(text) for text in strings("assume", texts)]
     for assumption in assumptions:
         if not any(map(assumption.fits, functions)):
             raise assumption.error("no function has all the arguments that this assumption names")

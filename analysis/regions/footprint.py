@@ -8,11 +8,13 @@ from functools import partial, reduce
 
 import sympy
 
-from polyregion.affine import Function, Loop
+from polyregion.affine import Loop
 from polyregion.affine.algebra.expressions import Expr
+from polyregion.affine.targets import Target, as_function
 from polyregion.affine.tree import plain_name
 
 from ..displayed import Displayed
+from ..keywords import integer
 from ..model import model_of
 from ..model.assumptions import as_assumptions
 from ..model.buffers import Allocation
@@ -43,7 +45,7 @@ class Footprints(dict[str, MemRefRegion], Displayed):
 
 
 def footprint(
-    target: Function | Loop,
+    target: Target | Loop,
     loop_depth: int | None = None,
     *,
     clip: bool = False,
@@ -55,12 +57,13 @@ def footprint(
     accesses can be held fixed; `symbols` says which are. A call or unknown op counts as touching all of
     each memref that it is given, which makes that region inexact. Each tensor has a region of its own.
     """
-    if isinstance(target, Function):
-        function, depth = target, 0
-    else:
+    if isinstance(target, Loop):
         function, depth = target.op.function, target.depth - 1
+    else:
+        function = target = as_function(target)
+        depth = 0
     if loop_depth is not None:
-        depth = loop_depth
+        depth = integer("loop_depth", loop_depth)
     if depth < 0:
         raise ValueError(f"loop_depth is {depth}, which is negative")
     model = model_of(function, as_assumptions(assume, [function]))

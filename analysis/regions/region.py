@@ -16,6 +16,7 @@ from polyregion.affine.algebra.expressions import Expr, dim, symbol
 from polyregion.affine.tree import Parameter
 
 from ..displayed import Displayed
+from ..keywords import integer, values_for
 from ..model import model_of
 from ..model.accesses import AccessFunction, whole
 from ..model.assumptions import as_assumptions
@@ -71,6 +72,7 @@ class MemRefRegion(Displayed):
         """
         if not isinstance(access, Access):
             raise TypeError(f"expected a load or a store from function.accesses, not {access!r}")
+        loop_depth = integer("loop_depth", loop_depth)
         if not 0 <= loop_depth <= len(access.loops):
             raise ValueError(f"loop_depth is {loop_depth}, but {len(access.loops)} loops enclose {access!r}")
         model = model_of(access.function, as_assumptions(assume, [access.function]))
@@ -91,6 +93,7 @@ class MemRefRegion(Displayed):
 
         It is as exact as this one, or more so: `a[i * m + j]` has an exact region once m is fixed.
         """
+        values = values_for(self._model.parameters, values)
         if stray := values.keys() - {*self.symbol_names, *self._model.variables}:
             raise ValueError(
                 f"{min(stray)} is not among {', '.join((*self.symbol_names, *self._model.variables))}"

@@ -8,7 +8,8 @@ from typing import TypeAlias
 
 import islpy as isl
 
-from polyregion.affine import Function, Node
+from polyregion.affine import Node
+from polyregion.affine.targets import Target, as_function
 
 from ..dependences.analysis import Analysis, analysis_of
 from ..dependences.def_use import def_use_sources
@@ -21,7 +22,7 @@ ScheduleLike: TypeAlias = isl.Schedule | isl.UnionMap | isl.Map | str
 
 
 def respects_dependences(
-    function: Function,
+    function: Target,
     schedule: ScheduleLike,
     *,
     may_alias: bool = False,
@@ -32,6 +33,7 @@ def respects_dependences(
     Executions of one iteration may share a time, and then keep their order. Raises ValueError unless
     every execution has exactly one time.
     """
+    function = as_function(function)
     analysis = analysis_of(function, may_alias, assume)
     proposal = _Proposal(analysis, schedule)
     answer = verdict(filter(proposal.breaks, analysis.dependences()))

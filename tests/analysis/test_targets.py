@@ -1,0 +1,113 @@
+"""Every function takes a path, text, a module, a Python function or a Numba dispatcher."""
+
+import numba
+import numpy as np
+import pytest
+from support import ROOT
+
+from polyregion.affine import ParseError, kernel, parse, parse_file, parse_python
+from polyregion.affine.runtime import Fault, run
+from polyregion.analysis import (
+    MemRefRegion,
+    assert_in_bounds,
+    check_bounds,
+    condense,
+    dependence_graph,
+    footprint,
+    precondition,
+)
+
+MLIR = """func.func @shift(%a: memref<?xf64>) {
+  affine.for %i = 0 to 8 {
+    %v = affine.load %a[%i] : memref<?xf64>
+    affine.store %v, %a[%i + 1] : memref<?xf64>
+  }
+  return
+}"""
+PYTHON = "def shift(a):\n    for i in range(8):\n        a[i + 1] = a[i]\n"
+GEMM = ROOT / "examples/gemm.mlir"
+NEEDING_ONE = [precondition, dependence_graph, condense, footprint, run]
+
+
+def shift(a):
+    for i in range(8):
+        a[i + 1] = a[i]
+
+
+def written(path, text):
+    path.write_text(text)
+    return path
+
+
+TARGETS = {
+    "MLIR text": lambda _: MLIR,
+    "Python text": lambda _: PYTHON,
+    "Path": lambda folder: written(folder / "shift.mlir", MLIR),
+    "path with a brace": lambda folder: str(written(folder / "{shift}.mlir", MLIR)),
+    "Python file": lambda folder: written(folder / "shift.py", f"import numba\n@numba.njit\n{PYTHON}"),
+    "module": lambda _: parse(MLIR),
+    "function": lambda _: parse(MLIR)["shift"],
+    "marked": lambda _: kernel(shift),
+    "dispatcher": lambda _: numba.njit(shift),
+}
+
+
+@pytest.mark.parametrize("kind", TARGETS)
+def test_each_kind_of_target_gives_the_same_answers(kind, tmp_path):
+    target = TARGETS[kind](tmp_path)
+    assert [check.verdict for check in check_bounds(target)] == ["conditional"] * 2
+    assert precondition(target).text.endswith(">= 9")
+    assert [kind for *_, kind in dependence_graph(target).edges(data="kind")] == ["flow"]
+    assert footprint(target)["a"].count(a_dim0=9) == 9
+    with pytest.raises(Fault):
+        run(target, np.zeros(8))
+    with pytest.raises(AssertionError, match="not proved"):
+        assert_in_bounds(target)
+
+
+@pytest.mark.parametrize("use", NEEDING_ONE)
+@pytest.mark.parametrize(
+    ("target", "advice"), [(GEMM, "parse_file(path)"), (GEMM.read_text(), "parse(text)"), (parse_file(GEMM), "module")], ids=["path", "text", "module"]
+)  # fmt: skip
+def test_of_several_functions_the_names_are_listed(use, target, advice):
+    with pytest.raises(TypeError, match="has 2: @gemm, @lower_sum; choose one") as caught:
+        use(target)
+    assert isinstance(caught.value, ValueError)
+    assert str(caught.value).endswith(f"{advice}['gemm']")
+
+
+@pytest.mark.parametrize("use", [check_bounds, *NEEDING_ONE])
+def test_what_cannot_be_analysed_is_an_error(use, tmp_path):
+    for wrong in (None, 3, np.zeros(3), b"bytes", [MLIR], dict):
+        with pytest.raises(TypeError, match="expected a path, MLIR or Python text"):
+            use(wrong)
+    with pytest.raises(FileNotFoundError, match=r"missing\.mlir"):
+        use("missing.mlir")
+    with pytest.raises(ParseError):
+        use("func.func @f( {")
+    with pytest.raises(ValueError, match=r"no kernel; mark one .* all_functions=True"):
+        use(written(tmp_path / "plain.py", PYTHON))
+    with pytest.raises(ValueError, match="no function with a body"):
+        use("module {}")
+
+
+def test_python_text_with_a_marked_kernel_means_only_that():
+    text = f"import numba\ndef helper(a): return a[9]\n@numba.njit\n{PYTHON}"
+    assert dependence_graph(text).graph["function"].name == "shift"
+
+
+def test_wrong_keywords_are_named():
+    function = parse_python(shift)
+    region = MemRefRegion.compute(function.accesses[0])
+    with pytest.raises(TypeError, match="assume must be a string"):
+        check_bounds(function, assume=4)
+    with pytest.raises(TypeError, match="loop_depth must be an integer"):
+        footprint(function, "1")
+    with pytest.raises(TypeError, match="loop_depth must be an integer"):
+        MemRefRegion.compute(function.accesses[0], 0.5)
+    with pytest.raises(TypeError, match="a_dim0 must be an integer"):
+        region.at(a_dim0=2.5)
+    with pytest.raises(ValueError, match=r"len\(a\), which cannot be negative"):
+        region.count(a_dim0=-1)
+    assert region.count(a_dim0=np.int32(20)) == 8
+    assert len(check_bounds(function, assume=None)) == 2

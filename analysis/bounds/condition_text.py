@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import permutations
 from typing import NamedTuple
 
@@ -35,11 +36,26 @@ class _Comparison(NamedTuple):
 
 class ConditionText:
     def __init__(self, model: Model) -> None:
-        self._names = {sympy.Symbol(p.name): str(p) for p in model.parameters}
-        self._order = {variable: position for position, variable in enumerate(self._names)}
-        self._sizes = {sympy.Symbol(p.name) for p in model.parameters if p.dimension is not None}
         self._notation = model.function.notation
+        self._words = TermText(label, self._notation)
         self._model = model
+
+    @cached_property
+    def _names(self) -> dict[sympy.Expr, str]:
+        return {sympy.Symbol(p.name): str(p) for p in self._model.parameters}
+
+    @cached_property
+    def _order(self) -> dict[sympy.Expr, int]:
+        return {variable: position for position, variable in enumerate(self._names)}
+
+    @cached_property
+    def _sizes(self) -> set[sympy.Expr]:
+        return {sympy.Symbol(p.name) for p in self._model.parameters if p.dimension is not None}
+
+    def all_of(self, sides: Sequence[Term]) -> str:
+        """That these sums of parameters are at least 0, with ranges."""
+        groups = [[self._linear_comparison(side)] for side in sides]
+        return _conjunction(self._with_ranges(dict(enumerate(sides)), groups))
 
     def any_of(self, cases: Sequence[Case]) -> str:
         groups = [self._comparisons(case, negated=False) for case in cases]
@@ -50,23 +66,27 @@ class ConditionText:
         """Baselines know a condition by its wording without ranges."""
         groups = [self._comparisons(case, negated=True) for case in cases]
         if with_ranges:
-            groups = self._with_ranges(cases, groups)
-        groups.sort(key=lambda group: (len(group), group))
-        clauses = list(dict.fromkeys(" or ".join(part.text for part in group) or "false" for group in groups))
-        if len(clauses) > 1:
-            clauses = [f"({text})" if " or " in text else text for text in clauses]
-        return " and ".join(clauses)
+            sides = {}
+            for position, case in enumerate(cases):
+                if len(case.constraints) == 1 and not case.constraints[0].is_equality():
+                    sides[position] = -self._side(case.constraints[0]) - 1
+            groups = self._with_ranges(sides, groups)
+        return _conjunction(groups)
 
-    def _with_ranges(self, cases: Sequence[Case], groups: list[list[_Comparison]]) -> list[list[_Comparison]]:
-        """Two clauses that are the ends of one range become one: `-n <= k < n`, `0 <= k < n` or `k == n`."""
-        sides = {}
-        for position, case in enumerate(cases):
-            if len(case.constraints) == 1 and not case.constraints[0].is_equality():
-                sides[position] = -self._side(case.constraints[0]) - 1
+    def _with_ranges(
+        self, sides: Mapping[int, Term], groups: list[list[_Comparison]]
+    ) -> list[list[_Comparison]]:
+        """Two clauses that are the ends of one range become one: `-n <= k < n`, `0 <= k < n` or `k == n`.
+
+        `sides` has what is at least 0 in each clause that is one inequality.
+        """
         if len(sides) > _MAX_ENDS:
             return groups
         joined: list[list[_Comparison]] = [list(group) for group in groups]
+        leaves = {position: side.leaves for position, side in sides.items()}
         for lower, upper in permutations(sides, 2):
+            if leaves[lower].isdisjoint(leaves[upper]):
+                continue
             is_free = joined[lower] == groups[lower] and joined[upper] == groups[upper]
             if is_free and (text := self._range(sides[lower], sides[upper], groups[upper][0].text)):
                 joined[lower], joined[upper] = [], [groups[upper][0]._replace(text=text)]
@@ -74,9 +94,7 @@ class ConditionText:
 
     def _range(self, lower: Term, upper: Term, upper_text: str) -> str | None:
         """The two are at least 0."""
-        if not (lower.parts and upper.parts) or lower.leaves.isdisjoint(upper.leaves):
-            return None
-        words = TermText(label, self._notation)
+        words = self._words
         if lower == -upper:
             return words.comparison(upper, "==")
         if lower.atom and upper_text.startswith(f"{words.sum(lower)} <"):
@@ -113,6 +131,11 @@ class ConditionText:
         variables = sorted(self._order[variable] for variable in expr.free_symbols)
         return _Comparison(True, variables, "<" in sides(constraint)[1], text)
 
+    def _linear_comparison(self, side: Term) -> _Comparison:
+        atom = None if len(side.parts) > 1 else (-side).atom
+        is_empty = atom is not None and sympy.Symbol(atom.name) in self._sizes
+        return self._worded(side, "==" if is_empty else ">=", is_affine=True)
+
     def _polynomial_comparison(self, written: isl.Constraint, negated: bool) -> _Comparison:
         side = self._side(written)
         relation = ">="
@@ -127,6 +150,18 @@ class ConditionText:
         ):
             # The divisor's sign is stated beside it.
             side, relation = -side, "=="
-        text = TermText(label, self._notation).comparison(side, relation)
-        variables = [k for k, atom in enumerate(self._model.variables.values()) if atom in side.leaves]
-        return _Comparison(False, variables, "<" in text, text)
+        return self._worded(side, relation, is_affine=False)
+
+    def _worded(self, side: Term, relation: str, is_affine: bool) -> _Comparison:
+        text, leaves = self._words.comparison(side, relation), side.leaves
+        variables = [k for k, atom in enumerate(self._model.variables.values()) if atom in leaves]
+        return _Comparison(is_affine, variables, "<" in text, text)
+
+
+def _conjunction(groups: list[list[_Comparison]]) -> str:
+    """Of clauses, in each of which one comparison holds."""
+    groups.sort(key=lambda group: (len(group), group))
+    clauses = list(dict.fromkeys(" or ".join(part.text for part in group) or "false" for group in groups))
+    if len(clauses) > 1:
+        clauses = [f"({text})" if " or " in text else text for text in clauses]
+    return " and ".join(clauses)

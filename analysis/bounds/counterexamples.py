@@ -25,7 +25,7 @@ from ..presburger.terms import Atom, Term, Unknown
 from .divisors import divides_soundly
 from .failing import EXPLAINING_BUDGET
 from .obligations import Obligation
-from .outcomes import AllocationSite, Detail, Example, Limit, Witness
+from .outcomes import AllocationSite, Detail, Example, Explained, Limit, Witness
 from .questions import Question, Violation
 
 #: How often a witness among products is traded for one in an earlier iteration of one loop.
@@ -42,11 +42,12 @@ class _Part(NamedTuple):
 
 
 @dataclass(eq=False)
-class Counterexamples:
+class Counterexamples(Explained):
     """The executions of one op that fail. It is the `Evidence` of that op's outcome."""
 
     question: Question
-    fails: isl.Set
+    #: If None, all that the question has.
+    fails: isl.Set | None
     is_certain: bool
     #: If `fails` is over products of variables, what finds its real points.
     slicer: Slicer | None = None
@@ -84,8 +85,9 @@ class Counterexamples:
 
     @cached_property
     def _instances(self) -> isl.Set:
-        defined = self.fails & self.question.defined
-        return self.fails if defined.is_empty() else defined
+        fails = self.question.failing_points if self.fails is None else self.fails
+        defined = fails & self.question.defined
+        return fails if defined.is_empty() else defined
 
     def _example(self, given: Mapping[str, int]) -> Example | None:
         if self.slicer is None:

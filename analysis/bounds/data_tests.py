@@ -18,7 +18,7 @@ from ..presburger import sets
 from ..presburger.conditions import Condition, all_of, equal, negation
 from .counterexamples import Counterexamples
 from .failing import EXPLAINING_BUDGET, Failing
-from .outcomes import Example
+from .outcomes import Example, Explained
 from .questions import Question
 from .sufficient import is_none
 from .suspicions import suspicion
@@ -27,7 +27,7 @@ _MAX_VALUES = 64
 
 
 @dataclass(eq=False)
-class PossibleOverflow:
+class PossibleOverflow(Explained):
     """Of an op that is `unknown`. `failing` is where it fails for some values of the unknowns."""
 
     question: Question

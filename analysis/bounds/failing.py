@@ -11,7 +11,7 @@ import islpy as isl
 from ..model.executions import Executions
 from ..model.scopes import Scope
 from ..presburger import sets
-from ..presburger.conditions import all_of, negation
+from ..presburger.conditions import Condition, all_of, negation
 from ..presburger.covers import Case, cover
 from ..presburger.nonlinear.projection import Projection
 from ..presburger.nonlinear.prover import PROOF_STEPS, refutes
@@ -100,6 +100,17 @@ class Failing:
             with sets.budget(EXPLAINING_BUDGET):
                 clauses = sufficient_clauses(self.space, self.scope, self.cases)
                 return clauses if clauses is None or self._is_ruled_out_by(clauses) else None
+        except sets.TooHard:
+            return None
+
+    @cached_property
+    def avoided(self) -> list[list[Condition]] | None:
+        """The comparisons of each of the `clauses`, if they are just what it fails with where it runs."""
+        if not self.is_exact or self.clauses is None:
+            return None
+        try:
+            with sets.budget(EXPLAINING_BUDGET):
+                return list(map(self.space.comparisons, self.clauses))
         except sets.TooHard:
             return None
 

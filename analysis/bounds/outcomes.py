@@ -102,6 +102,10 @@ class Explained(Protocol):
     @property
     def example(self) -> Example | None: ...
 
+    @property
+    def witness(self) -> Witness | None:
+        return self.example.witness if self.example else None
+
 
 class Evidence(Explained, Protocol):
     """Why an op can fail. `example` is None only if isl runs out of budget on it."""
@@ -116,6 +120,10 @@ class Recorded(NamedTuple):
 
     is_certain: bool
     example: Example | None
+
+    @property
+    def witness(self) -> Witness | None:
+        return self.example.witness if self.example else None
 
 
 class Outcome(NamedTuple):
@@ -157,7 +165,8 @@ class Outcome(NamedTuple):
 
     @property
     def witness(self) -> Witness | None:
-        return self.example.witness if self.example else None
+        source = self.evidence or self.overflow
+        return source.witness if source else None
 
     @property
     def detail(self) -> Detail | None:

@@ -13,7 +13,7 @@ import islpy as isl
 from ..model.executions import Executions
 from ..model.model import Model
 from ..model.scopes import Scope
-from ..presburger import sets
+from ..presburger import sets, to_conditions
 from ..presburger.conditions import TRUE, Condition, InSet, Substitution
 from ..presburger.covers import Case, merged, union
 from ..presburger.nonlinear.prover import refutes
@@ -65,6 +65,10 @@ class ParameterSpace:
             return InSet(points, {name: atom.term for name, atom in atoms.items()})
         passed = Substitution({self.model.variables[name]: term for name, term in arguments.items()})
         return InSet(points, {**arguments, **{name: passed.term(atom.term) for name, atom in atoms.items()}})
+
+    def comparisons(self, case: Case) -> list[Condition]:
+        terms = {name: atom.term for name, atom in self.atoms(case.points).items()}
+        return [to_conditions.constraint(written, terms) for written in case.constraints]
 
     def is_subset(self, part: isl.Set, whole: isl.Set) -> bool:
         """True is a proof. So is False, unless there are products."""

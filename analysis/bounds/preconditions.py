@@ -22,6 +22,7 @@ from .necessary import NecessaryCondition
 from .outcomes import Verdict
 from .parameter_space import ParameterSpace
 from .sufficient import needs_text
+from .zones.conditions import Limits
 
 
 class Precondition:
@@ -67,6 +68,8 @@ class Precondition:
             return None
         if not all(check.outcome.failing for check in self._unsafe) or may_overflow_unseen(self._model):
             return None
+        if limits := Limits.of(failing_of(self._unsafe)):
+            return limits.text
         needs = [(failing.scope, failing.needs) for failing in failing_of(self._unsafe)]
         return needs_text(ParameterSpace(self._model), needs)
 

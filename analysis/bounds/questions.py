@@ -97,6 +97,10 @@ class Question:
         return breaks
 
     @cached_property
+    def failing_points(self) -> isl.Set:
+        return (self.running & self.breaking).coalesce()
+
+    @cached_property
     def unverified(self) -> str | None:
         """Why some obligation that applies cannot be stated, or a value in it can be meaningless."""
         for need in self.obligations:

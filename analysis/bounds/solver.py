@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import islpy as isl
 
@@ -35,6 +35,7 @@ from .obligations import Obligation
 from .outcomes import SAFE, Outcome, Verdict, unknown
 from .parameter_space import ParameterSpace
 from .questions import Question
+from .zones.solver import ZoneSolver
 
 
 class BoundsSolver:
@@ -47,6 +48,10 @@ class BoundsSolver:
         self._invariants = Invariants(model, self.space.assumed)
         self._unavoidable: dict[Requirement, bool] = {}
 
+    @cached_property
+    def _zones(self) -> ZoneSolver:
+        return ZoneSolver(self.space)
+
     def outcome(
         self,
         op: Node,
@@ -58,6 +63,9 @@ class BoundsSolver:
         requirements = [*scope.requirements, *requirements]
         required = all_of(requirement.condition for requirement in requirements)
         question = Question(self.space, op, obligations, required, [*scope.unknown_guards, *unknown_guards])
+        is_defined = not (requirements or self.model.has_undefined_values)
+        if is_defined and (decided := self._zones.outcome(question)):
+            return decided
         outcome = self._answer(question, requirements)
         if outcome.verdict is not Verdict.UNKNOWN or not self._has_cursors(question):
             return outcome

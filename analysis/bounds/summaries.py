@@ -17,7 +17,7 @@ from ..presburger.covers import union
 from .checks import Check
 from .counterexamples import Counterexamples
 from .failing import EXPLAINING_BUDGET, Failing
-from .outcomes import Example, Recorded, Verdict
+from .outcomes import Example, Explained, Recorded, Verdict
 
 
 class Summary:
@@ -75,7 +75,7 @@ class Summary:
 
 
 @dataclass(eq=False)
-class CallFailure:
+class CallFailure(Explained):
     """The `Evidence` for a call. Its witness has the index and shape of the access that fails."""
 
     call: Call

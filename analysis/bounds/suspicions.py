@@ -13,9 +13,8 @@ from polyregion.affine.tree import Access, Node
 from polyregion.affine.tree.sizes import SizeCheck
 
 from ..model.model import Model
-from ..presburger import sets, to_conditions
-from ..presburger.conditions import IsZero, Substitution, at_least, equal, negation
-from ..presburger.covers import Case
+from ..presburger import sets
+from ..presburger.conditions import Condition, IsZero, Substitution, at_least, equal, negation
 from ..presburger.terms import Atom, Term
 from .agreements import open_agreements, stretching
 from .failing import EXPLAINING_BUDGET, Failing
@@ -37,16 +36,16 @@ class Suspicion(StrEnum):
 
 def suspicion(op: Node, failing: Failing) -> Suspicion | None:
     """Why the condition under which an op is safe looks like a bug, if it does."""
-    if not failing.is_exact or not failing.clauses:
+    if not failing.avoided:
         return None
     try:
         with sets.budget(EXPLAINING_BUDGET):
             if isinstance(op, SizeCheck):
                 return _of_sizes(op, failing)
-            for case in failing.clauses:
+            for case in failing.avoided:
                 if found := _of_case(op, failing, case):
                     return found
-            if len(failing.clauses) > 1 and _forces_equal_axes(op, failing, failing.clauses):
+            if len(failing.avoided) > 1 and _forces_equal_axes(op, failing, failing.avoided):
                 return Suspicion.EQUAL_AXES
     except sets.TooHard:
         return None
@@ -72,11 +71,9 @@ def _of_sizes(op: SizeCheck, failing: Failing) -> Suspicion | None:
     return None
 
 
-def _of_case(op: Node, failing: Failing, case: Case) -> Suspicion | None:
+def _of_case(op: Node, failing: Failing, comparisons: Sequence[Condition]) -> Suspicion | None:
     """None if a caller can leave this case of failing in one of the ways that a contract allows."""
-    model, atoms = failing.space.model, failing.space.atoms(case.points)
-    terms = {name: atom.term for name, atom in atoms.items()}
-    comparisons = [to_conditions.constraint(written, terms) for written in case.constraints]
+    model = failing.space.model
     parameters = {leaf for part in comparisons for leaf in part.leaves if not leaf.operands}
     sizes = {model.variables[p.name] for p in model.parameters if p.dimension is not None}
     is_own = _is_own_buffer(model, op)
@@ -96,6 +93,9 @@ def _of_case(op: Node, failing: Failing, case: Case) -> Suspicion | None:
 
 def _slope(side: Term, parameter: Atom, parameters: Collection[Atom]) -> int:
     """1 if it grows without bound as the parameter does, -1 if it falls, and otherwise 0."""
+    if not side.depth:
+        weight = dict(side.parts).get(parameter, 0)
+        return max(-1, min(weight, 1))
     values = {leaf: Term(_MODEST) for leaf in parameters} | {parameter: Term(_HUGE)}
     value = Substitution(values).term(side).value or 0
     if abs(value) < _MOVED:
@@ -112,15 +112,15 @@ def _subscript_leaves(model: Model, op: Node) -> set[Atom]:
     return {leaf for term in subscripts for leaf in term.leaves}
 
 
-def _forces_equal_axes(op: Node, failing: Failing, clauses: Sequence[Case]) -> bool:
-    space, avoided = failing.space, [case.points for case in clauses]
-    about = [{leaf for atom in space.atoms(points).values() for leaf in atom.leaves} for points in avoided]
-    runs = space.executions(failing.scope)
+def _forces_equal_axes(op: Node, failing: Failing, cases: Sequence[Sequence[Condition]]) -> bool:
+    space = failing.space
+    about = [{leaf for comparison in case for leaf in comparison.leaves} for case in cases]
     for first, second in _axes_about(space.model, op, set().union(*about)):
         # It takes one clause to keep each of the two from being the greater.
         if sum(1 for leaves in about if first.leaves | second.leaves <= leaves) < 2:
             continue
-        differ = runs.where(negation(equal(first, second)))
+        differ = space.executions(failing.scope).where(negation(equal(first, second)))
+        avoided = [case.points for case in failing.clauses or ()]
         if is_none(space, differ, avoided) and not differ.is_empty():
             return True
     return False

@@ -11,6 +11,7 @@ from ..bounds.checks import Check
 from ..bounds.necessary import NecessaryCondition
 from ..bounds.preconditions import failing_of
 from ..bounds.sufficient import Needs, needs_text
+from ..bounds.zones.conditions import Limits
 from ..model.model import Model
 from .messages import describe_failure, identity_text, shortened, subject
 from .remarks import Explanation, explain_failure, remark_at
@@ -62,7 +63,11 @@ class Contract:
     def explain(self, is_detailed: bool) -> Explanation:
         """If `is_detailed`, with the failure of each check."""
         function, lines = self._model.function, []
-        if self._is_exact and self.text == "false":
+        limits = Limits.of(self._failing)
+        if limits and (is_simplified := limits.leaves_out_empty_cases) is not None:
+            aside = ", empty cases aside" if is_simplified else ""
+            message = f"stays in bounds only if {shortened(limits.text)}{aside}"
+        elif self._is_exact and self.text == "false":
             message = "leaves its bounds with any arguments, though no one access always does"
         elif self._is_exact and self._when_running:
             message = f"stays in bounds only if {shortened(self._when_running)}, empty cases aside"

@@ -56,6 +56,10 @@ class Options:
     verbose: bool = False
     #: The findings of other severities have a place and an identity, but no words.
     explained: frozenset[Severity] = frozenset(Severity)
+    #: Whether a function's condition needs its identity, as for a baseline or a fingerprint.
+    identifies: bool = True
+    #: Told of each further contract, it answers whether so many have been met that none will be printed.
+    is_folded: Callable[[], bool] | None = None
 
 
 def lint(
@@ -129,8 +133,11 @@ class _Linter:
         report.findings.sort(key=lambda found: found.remark.place.order)
 
     def explain(self) -> None:
+        is_folded = self.options.is_folded
         for finding in self.report.findings:
             finding.earlier_identities = None
+            if finding.rule == "conditional" and is_folded and is_folded():
+                continue
             if finding in self._problems and finding.severity in self.options.explained:
                 _explain(finding, self._problems[finding])
 
@@ -236,15 +243,8 @@ class _Linter:
         """The conditional checks of a function make one finding."""
         contract = Contract(self.checker.model(function), conditional)
         explain = partial(contract.explain, self.options.verbose)
-        return _Problem(
-            "conditional",
-            function,
-            explain,
-            conditional,
-            contract.text,
-            contract.text,
-            contract.earlier_texts,
-        )
+        text = contract.text if self.options.identifies or self._dumps else None
+        return _Problem("conditional", function, explain, conditional, text, text, contract.earlier_texts)
 
     def _wraps(self, model: Model, checks: list[Check]) -> Iterator[_Problem]:
         if "wraps-around" not in self.options.rules:

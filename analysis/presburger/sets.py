@@ -84,6 +84,18 @@ def linear(constant: int, weights: Mapping[str, int]) -> isl.PwAff:
     return isl.PwAff.from_aff(result.set_constant_val(val(constant)))
 
 
+def polyhedron(names: Sequence[str], rows: Iterable[tuple[int, Mapping[str, int]]]) -> isl.Set:
+    """Where each `constant + sum(weight * variable)` is at least 0. Its variables are `names`, in order."""
+    points = isl.BasicSet.universe(space(tuple(names)))
+    local = points.get_local_space()
+    for constant, weights in rows:
+        row = isl.Constraint.alloc_inequality(local).set_constant_val(val(constant))
+        for name, weight in weights.items():
+            row = row.set_coefficient_val(PARAM, names.index(name), val(weight))
+        points = points.add_constraint(row)
+    return isl.Set.from_basic_set(points)
+
+
 def both(first: isl.Set, *others: isl.Set) -> isl.Set:
     """The intersection. Most conditions are absent, and those cost nothing here."""
     for other in others:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from polyregion.affine import Function, Module
@@ -140,8 +141,15 @@ def execute(arguments: argparse.Namespace) -> int:
     shows_notes = arguments.verbose or fail_on is Severity.NOTE or selects_only_notes
     options = replace(options, explained=_printed_severities(arguments, shows_notes))
 
-    may_fold = not arguments.verbose and fail_on.rank > RULES["conditional"].severity.rank
-    reports, printer = [], _Printer(arguments, shows_notes, may_fold and _prints_text(arguments))
+    identifies = bool(baseline_path or arguments.write_baseline) or arguments.format == Format.SARIF
+    options = replace(options, identifies=identifies)
+
+    may_fold = _prints_text(arguments) and not arguments.verbose
+    may_fold &= fail_on.rank > RULES["conditional"].severity.rank
+    if may_fold:
+        contracts = count(1)  # Each process counts its own, which are no more than all.
+        options = replace(options, is_folded=lambda: next(contracts) > _MAX_CONTRACTS)
+    reports, printer = [], _Printer(arguments, shows_notes, may_fold)
     for report in _reports(arguments, config, options, sift):
         reports.append(report)
         printer.add(report)

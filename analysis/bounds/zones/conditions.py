@@ -1,0 +1,146 @@
+"""The conditions of ops that fail in some zones: mostly a few limits, such as `n <= len(a)`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import islpy as isl
+
+from ...presburger import sets
+from ...presburger.conditions import TRUE, Condition, NonNegative
+from ...presburger.covers import union
+from ...presburger.nonlinear.projection import Projection
+from ...presburger.zones import EVERYWHERE, Difference, Zone
+from ..condition_text import ConditionText
+from ..failing import Failing
+from ..questions import Question
+from .domains import ZoneDomains
+
+#: Past so many, telling which limits follow from the others is left to isl.
+_MAX_LIMITS = 64
+
+
+class ZoneFailing(Failing):
+    """An op runs with the parameters that meet all of `runs`, and fails if they also meet one of `_cases`."""
+
+    def __init__(
+        self,
+        question: Question,
+        domains: ZoneDomains,
+        runs: list[Difference],
+        fails: Iterable[list[Difference]],
+    ) -> None:
+        def by_isl() -> Projection:
+            points = question.space.project(question.failing_points)
+            return Projection(points, points)
+
+        super().__init__(question.space, question.scope, by_isl)
+        self.domains = domains
+        self.runs = runs
+        running = EVERYWHERE.where(runs)
+        assert running is not None
+        self.running = running
+        self._cases = [_essential(running, [bound for bound in case if bound not in runs]) for case in fails]
+        self.is_always = running.is_covered_by(self._cases)
+
+    @cached_property
+    def limits(self) -> list[Difference] | None:
+        """What it needs where it runs, if that is a conjunction that can be met."""
+        if self.is_always or any(len(case) != 1 for case in self._cases):
+            return None
+        return [bound.negation for [bound] in self._cases]
+
+    @cached_property
+    def avoided(self) -> list[list[Condition]] | None:
+        if self.limits is None:
+            return super().avoided
+        return [[NonNegative([limit.negation.side])] for limit in self.limits]
+
+    @cached_property
+    def safe_if(self) -> str | None:
+        limits = Limits.of([self])
+        return limits.text if limits else super().safe_if
+
+    @cached_property
+    def safe_when(self) -> isl.Set | None:
+        limits = Limits.of([self])
+        return limits.safe_when(self) if limits else super().safe_when
+
+    @property
+    def safe_when_exact(self) -> bool:
+        return self.limits is not None or super().safe_when_exact
+
+
+def _essential(context: Zone, bounds: list[Difference]) -> list[Difference]:
+    """Without each that follows from the context and from those that are left."""
+    if len(bounds) == 1:
+        return [] if context.implies(bounds[0]) else bounds
+    kept = list(dict.fromkeys(bounds))
+    for bound in kept.copy():
+        others = [other for other in kept if other != bound]
+        zone = context.where(others)
+        if zone is None or zone.implies(bound):
+            kept = others
+    return kept
+
+
+class Limits:
+    """Bounds on the parameters under which some ops can all still run, and are safe."""
+
+    def __init__(self, failing: Sequence[ZoneFailing], context: Zone, bounds: list[Difference]) -> None:
+        self._failing = failing
+        self._model = failing[0].space.model
+        self._context = context
+        self._bounds = bounds
+
+    @classmethod
+    def of(cls, failing: Sequence[Failing]) -> Limits | None:
+        """None unless zones can state them."""
+        zoned = [
+            each
+            for each in failing
+            if isinstance(each, ZoneFailing) and each.limits and not each.find_stricter
+        ]
+        needed = [limit for each in zoned for limit in each.limits or ()]
+        if len(zoned) < len(failing) or not 0 < len(needed) <= _MAX_LIMITS:
+            return None
+        domains = zoned[0].domains
+        atoms = {atom for each in zoned for bound in (*each.runs, *needed) for atom in bound[:2]}
+        context = domains.knowing(domains.assumed, atoms).zone
+        if context is None or not all(each.running.where(needed) for each in zoned):
+            return None
+        return cls(zoned, context, _essential(context, needed))
+
+    @cached_property
+    def text(self) -> str:
+        return ConditionText(self._model).all_of([bound.side for bound in self._bounds])
+
+    @property
+    def leaves_out_empty_cases(self) -> bool | None:
+        """Whether some values break a limit and are safe, as nothing runs. None if that is not known."""
+        if self._model.asserted_preconditions is not TRUE:
+            return None
+        failures = [[limit.negation, *each.runs] for each in self._failing for limit in each.limits or ()]
+        broken = filter(None, (self._context.where((bound.negation,)) for bound in self._bounds))
+        try:
+            return not all(zone.is_covered_by(failures) for zone in broken)
+        except sets.TooHard:
+            return None
+
+    def safe_when(self, only: ZoneFailing) -> isl.Set:
+        """For one op: where it meets the limits, or does not run."""
+        idle = []
+        for bound in _essential(self._context, only.runs):
+            zone = self._context.where((bound.negation,))
+            if zone and not all(map(zone.implies, self._bounds)):
+                idle.append(bound.negation)
+        atoms = {atom for bound in (*self._bounds, *idle) for atom in bound[:2]}
+        names = [name for name, atom in self._model.variables.items() if atom in atoms]
+        pieces = [self._bounds, *([bound] for bound in idle)]
+        return union(sets.polyhedron(names, [_row(bound) for bound in piece]) for piece in pieces)
+
+
+def _row(bound: Difference) -> tuple[int, dict[str, int]]:
+    ends = ((bound.left, -1), (bound.right, 1))
+    return bound.limit, {atom.name: weight for atom, weight in ends if atom}

@@ -1,0 +1,170 @@
+"""Scopes as zones. What no difference bound can say is left out, so a zone may hold more than what runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from math import inf
+from typing import NamedTuple
+
+from ...model.scopes import UNBOUNDED_ABOVE, UNBOUNDED_BELOW, Induction, Scope
+from ...presburger.conditions import All, Condition, IsZero, NonNegative
+from ...presburger.terms import Atom, Minimum, Role, Term, Variable
+from ...presburger.zones import EVERYWHERE, Difference, Zone
+from ..parameter_space import ParameterSpace
+
+
+def sides_of(condition: Condition) -> Iterator[Term | None]:
+    """Terms that are all at least 0 exactly where it holds, with None for a part that has no such form."""
+    if isinstance(condition, NonNegative):
+        yield from _without_minima(condition.terms[0])
+    elif isinstance(condition, All):
+        for part in condition.parts:
+            yield from sides_of(part)
+    elif isinstance(condition, IsZero):
+        yield from (condition.terms[0], -condition.terms[0])
+    else:
+        yield None
+
+
+def _without_minima(side: Term) -> list[Term]:
+    """`min(a, b) - i >= 0` is `a - i >= 0` and `b - i >= 0`."""
+    for atom, weight in side.parts:
+        if weight > 0 and isinstance(atom, Minimum):
+            return [side + (operand - atom.term) * weight for operand in atom.operands]
+    return [side]
+
+
+def is_plain(atom: Atom | None) -> bool:
+    """Whether all that is known of it is in the zone of a scope, as for a parameter or a loop's variable."""
+    return atom is None or (isinstance(atom, Variable) and atom.role is not Role.LOCAL)
+
+
+class ZoneDomain(NamedTuple):
+    """`zone` is None where nothing runs. If it `is_exact`, only the steps of loops have been left out."""
+
+    zone: Zone | None
+    is_exact: bool
+    #: Those whose own facts the zone has.
+    atoms: frozenset[Atom]
+    #: What the conditions of the scope speak of, as opposed to the bounds of its loops.
+    guarded: frozenset[Atom]
+
+
+class ZoneDomains:
+    """The zones of one function's scopes."""
+
+    def __init__(self, space: ParameterSpace) -> None:
+        self._converter = space.model.converter
+        #: What the user assumes of the parameters.
+        self.assumed = self.narrowed(
+            ZoneDomain(EVERYWHERE, True, frozenset(), frozenset()), sides_of(space.assumed)
+        )
+        self._domains: dict[Scope | None, ZoneDomain] = {None: self.assumed}
+
+    def __getitem__(self, scope: Scope) -> ZoneDomain:
+        missing = []
+        for outer in scope.chain():
+            if outer in self._domains:
+                break
+            missing.append(outer)
+        for inner in reversed(missing):
+            self._domains[inner] = self._entered(self._domains[inner.parent], inner)
+        return self._domains[scope]
+
+    def _entered(self, domain: ZoneDomain, scope: Scope) -> ZoneDomain:
+        if isinstance(scope.level, Induction):
+            domain = self.narrowed(domain, _loop_sides(scope.level))
+        conditions = scope.conditions
+        if scope.local_assumption:
+            conditions += (scope.local_assumption.condition,)
+        for condition in conditions:
+            domain = self.narrowed(domain, sides_of(condition))
+            if domain.is_exact:
+                domain = domain._replace(guarded=domain.guarded | condition.leaves)
+        return domain._replace(is_exact=False) if scope.unknown_guard else domain
+
+    def narrowed(self, domain: ZoneDomain, sides: Iterable[Term | None]) -> ZoneDomain:
+        """The part in which these are at least 0."""
+        bounds = _differences(sides)
+        atoms = [atom for bound in bounds if bound for atom in bound[:2]]
+        return self._with(domain, bounds, atoms)
+
+    def knowing(self, domain: ZoneDomain, atoms: Iterable[Atom | None]) -> ZoneDomain:
+        """With what is known of these whatever runs, such as that a size is not negative."""
+        return self._with(domain, [], atoms)
+
+    def _with(
+        self, domain: ZoneDomain, bounds: list[Difference | None], atoms: Iterable[Atom | None]
+    ) -> ZoneDomain:
+        zone, is_exact, known, guarded = domain
+        new = [atom for atom in atoms if atom and atom not in known]
+        for atom in dict.fromkeys(new):
+            is_exact &= is_plain(atom)
+            bounds += self._facts(atom)
+        if bounds and zone:
+            zone = zone.where(filter(None, bounds))
+        return ZoneDomain(zone, is_exact and all(bounds), known.union(new), guarded)
+
+    def _facts(self, atom: Atom) -> list[Difference | None]:
+        if isinstance(atom, Variable):
+            return _differences(sides_of(self._converter.fact(atom)))
+        ends = (Difference(atom, None, atom.high), Difference(None, atom, -atom.low))
+        return [end for end in ends if end.limit < inf]
+
+
+def _differences(sides: Iterable[Term | None]) -> list[Difference | None]:
+    return [None if side is None else Difference.of(side) for side in sides]
+
+
+def _loop_sides(loop: Induction) -> Iterator[Term | None]:
+    for lower in loop.lowers:
+        yield from (None,) if lower is UNBOUNDED_BELOW else _without_minima(loop.term - lower)
+    for upper in loop.uppers:
+        yield from (None,) if upper is UNBOUNDED_ABOVE else _without_minima(upper - loop.term - 1)
+
+
+def point_loops(
+    domain: ZoneDomain, loops: Sequence[Induction], read: Iterable[Atom]
+) -> dict[Induction, Induction] | None:
+    """The loop over the points of each tile. None if a step matters to any other loop, guard or `read`.
+
+    A point loop takes every value from the start of its first tile to its end, wherever the tiles begin.
+    So the zone, which lets a tile begin anywhere, is exact for all variables but those of the tile loops.
+    """
+    strided = [loop for loop in loops if loop.step > 1]
+    if not (domain.guarded.isdisjoint(strided) and set(read).isdisjoint(strided)):
+        return None
+    users: dict[Atom, list[Induction]] = {loop: [] for loop in strided}
+    for loop in loops if strided else ():
+        for atom in {
+            leaf for limit in (*loop.lowers, *loop.uppers) for leaf in _leaves(limit)
+        } & users.keys():
+            users[atom].append(loop)
+    found = {}
+    for tile in strided:
+        match users[tile]:
+            case []:
+                continue
+            case [points] if domain.zone and _is_tiled(domain.zone, tile, points):
+                found[tile] = points
+            case _:
+                return None
+    return found
+
+
+def _leaves(term: Term) -> Iterator[Atom]:
+    for atom, _ in term.parts:
+        yield from atom.leaves
+
+
+def _is_tiled(zone: Zone, tile: Induction, points: Induction) -> bool:
+    """Whether they are `for t = a to b step s { for i = t to min(t + s, ...) }`, and i is below b."""
+    if not (len(tile.lowers) == 1 and tile.sign == points.sign == points.step == 1):
+        return False
+    ends = [end for upper in points.uppers for end in _without_minima(upper) if tile in _leaves(end)]
+    if list(points.lowers) != [tile.term] or ends != [tile.term + tile.step]:
+        return False
+    below = (
+        Difference.of(side) for upper in tile.uppers for side in _without_minima(upper - points.term - 1)
+    )
+    return all(bound and zone.implies(bound) for bound in below)

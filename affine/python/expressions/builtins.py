@@ -14,9 +14,10 @@ from ..translation.integer_types import INT, IntegerType, promoted_by_numba
 from ..translation.integers import maximum
 from ..translation.library import Arguments, models
 from ..translation.machine import absolute, extreme, true_value
-from ..translation.values import Array, Group, Item, Kind, Linear, Opaque
+from ..translation.values import Array, Group, Item, Kind, Linear, Opaque, Ratio
 from .arithmetic import quotient_and_remainder
 from .operators import binary, scalar
+from .ratios import as_ratio, to_integer
 
 _INTEGER_TYPES = {
     name: type
@@ -79,6 +80,8 @@ def _int(cx: Context, call: Arguments) -> Item | None:
     item = call.only
     if item is None or isinstance(item, Array | Group):
         return None
+    if isinstance(item, Ratio) and (number := to_integer(cx, item, call.name.rpartition(".")[2])):
+        return number
     if not isinstance(item, Linear) or (cx.is_compiled and call.name == "builtins.round"):
         return cast(cx, item, INT)
     if not cx.is_compiled:
@@ -91,7 +94,8 @@ def _int(cx: Context, call: Arguments) -> Item | None:
 def _cast(cx: Context, call: Arguments) -> Item | None:
     if call.only is None or isinstance(call.only, Array | Group):
         return None
-    return cast(cx, call.only, _INTEGER_TYPES[call.name.rpartition(".")[2]])
+    number = to_integer(cx, call.only, "int") if isinstance(call.only, Ratio) else None
+    return cast(cx, number or call.only, _INTEGER_TYPES[call.name.rpartition(".")[2]])
 
 
 @models(builtins="bool")
@@ -99,7 +103,21 @@ def _bool(cx: Context, call: Arguments) -> Item | None:
     return call.only and truth(cx, call.only)
 
 
-@models(builtins="float complex print isinstance")
+@models(numpy="ceil floor")
+def _rounded_float(cx: Context, call: Arguments) -> Item | None:
+    result = universal_function(cx, call)
+    if result is None or not isinstance(call.only, Ratio):
+        return result
+    return as_ratio(result, to_integer(cx, call.only, call.name.rpartition(".")[2]))
+
+
+@models(builtins="float")
+def _float(cx: Context, call: Arguments) -> Item | None:
+    result = number_from(cx, call)
+    return result and as_ratio(result, call.only)
+
+
+@models(builtins="complex print isinstance")
 def number_from(cx: Context, call: Arguments) -> Item:
     """A function that reads its arguments and gives a number, if anything."""
     return unknown(cx, call.op_name, inspected(cx, call.every), Kind.NUMBER)

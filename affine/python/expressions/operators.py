@@ -28,6 +28,7 @@ from ..translation.values import (
     is_small,
 )
 from .arithmetic import on_integers, unary
+from .ratios import combined
 
 _INTEGRAL = (Linear, Flag)
 #: The ops by which reductions are recognised.
@@ -72,6 +73,11 @@ def _element(operator: ast.operator | ast.unaryop, *items: Item) -> Type:
 
 
 def binary(cx: Context, operator: ast.operator, left: Item, right: Item) -> Item:
+    result = _binary_result(cx, operator, left, right)
+    return combined(operator, left, right, result) if type(result) is Opaque else result
+
+
+def _binary_result(cx: Context, operator: ast.operator, left: Item, right: Item) -> Item:
     if isinstance(left, Flag) and isinstance(right, Flag):
         return _on_flags(cx, operator, left, right)
     if isinstance(left, _INTEGRAL) and isinstance(right, _INTEGRAL):

@@ -197,6 +197,14 @@ class Opaque:
     shifted: tuple[Value, Linear] | None = None
 
 
+@dataclass(slots=True, eq=False, kw_only=True)
+class Ratio(Opaque):
+    """A float that is the quotient of two integers, as `n / 256` is. Rounding it gives a known integer."""
+
+    dividend: Linear
+    divisor: Linear
+
+
 Item: TypeAlias = Linear | Flag | Array | Group | Opaque | Reference | Definition
 
 

@@ -27,7 +27,7 @@ NOT_FOR_ANALYSES = *FRONT_ENDS, "affine.runtime", *PRESENTATION, *DISPLAY_LIBRAR
 #: Each imports only from those before it.
 PYTHON_PARTS = [
     f"affine.python.{name}"
-    for name in ("source", "translation", "numba", "numpy", "expressions", "statements")
+    for name in ("source", "translation", "numba", "numpy", "expressions", "statements", "cuda")
 ]
 #: What each part must not import.
 FORBIDDEN = {

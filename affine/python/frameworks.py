@@ -93,7 +93,7 @@ def _decorated(
     for decorator in node.decorator_list:
         framework, path = _maker(decorator, scope) or ("", "")
         # Another framework's kernel has accesses that a reading as plain Python does not see.
-        is_covered = framework == "Numba" and _is_covered(node, scope, is_read)
+        is_covered = (framework == "Numba" or numba_role(path)) and _is_covered(node, scope, is_read)
         if framework and not is_covered:
             message = f"{node.name} is a {framework} kernel (@{path}), and is not checked"
             return Omission(*scope.text.span(decorator), message, node.name)

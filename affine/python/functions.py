@@ -8,14 +8,17 @@ from ..passes.loop_recovery import recover_loops
 from ..tree import Function, Value
 from ..tree.emitter import Body, locate
 from ..tree.types import BOOL, INDEX, MemRefType, Type
+from .cuda import device_arrays, intrinsics, launches, memory, threads
+from .cuda.kernels import declare_kernel
 from .expressions import atoms, calls, conditions, operators
+from .numba.devices import is_for_gpu, is_launched
 from .numba.options import has_machine_integers, local_types, option
 from .numba.signatures import declared_result, declared_types, has_signature
 from .numba.threads import parallel_option
 from .numba.types import Declared, Form
 from .numpy import table
 from .numpy.creation import shape_argument
-from .source.scopes import Definition, Scope
+from .source.scopes import Definition, Scope, binders
 from .statements import assignments, loops, regions, simple, whiles
 from .translation import machine
 from .translation.branches import require
@@ -29,6 +32,7 @@ from .translation.values import OBJECT, ZERO, Array, Flag, Group, Item, Kind, Li
 
 #: Importing these registers their rules.
 RULES = (table, atoms, calls, conditions, operators, assignments, loops, regions, simple, whiles)
+GPU_RULES = (device_arrays, intrinsics, launches, memory, threads)
 _MAX_PASSES = 24
 
 
@@ -48,6 +52,8 @@ def _settled(definition: Definition, linker: Linker, passed: Mapping[str, Intege
     """The tree from the first pass that learns nothing new about the function's types."""
     scope = Scope(definition.node, definition.scope.text, definition.scope)
     facts, declared = Facts(), declared_types(definition, scope)
+    if definition.is_top_level:
+        scope = definition.scope
     for name, type in passed.items():
         if declared[name].element == OBJECT or not has_signature(definition):
             declared[name] = declared[name]._replace(element=type.element, passed=type)
@@ -70,20 +76,31 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     arguments = {value.name: _argument(cx, value, declared[value.name]) for value in function.arguments}
     _share_sizes(cx, arguments, declared)
     cx.variables, cx.entry = dict(arguments), cx.reserve()
-    cx.locals = frozenset(cx.scope.binders)
+    cx.locals = frozenset(binders(node.body, cx.text) if definition.is_top_level else cx.scope.binders)
     cx.parameters = frozenset(declared)
     cx.volatile = cx.scope.volatile
     cx.parallel_option = parallel_option(definition)
     cx.result_type = IntegerType.of(declared_result(definition))
     _declare_locals(cx, local_types(definition))
+    cx.is_on_gpu, cx.is_launched = is_for_gpu(definition), is_launched(definition)
     cx.run(node.body)
     form = _returned_form(cx, definition)
     cx.catch_up()
+    for value, _ in cx.implicit:
+        value.owner = function
+        function.arguments += (value,)
+        body.arguments.append(value)
     cx.take()
     for finish in cx.finishing:
         finish()
+    if cx.is_launched:
+        declare_kernel(function)
+    elif cx.is_on_gpu:
+        function.visibility = "private"  # Nothing but a kernel can call it.
     function.premises = _premises(cx)
-    kernel = Kernel(function, arguments, cx.facts, _result_type(cx, definition), cx.omissions, form)
+    kernel = Kernel(
+        function, arguments, cx.facts, _result_type(cx, definition), cx.omissions, form, cx.implicit
+    )
     cx.dissolve()
     return kernel
 

@@ -11,13 +11,16 @@ from ..text.limits import building_trees
 from ..text.source import ParseError, Source
 from ..tree import Access, Block, Call, Function, GetGlobal, Global, Module, Node, Omission, Region, Value
 from ..tree.types import INDEX
+from .cuda.uses import note_references
 from .frameworks import unread_kernels
 from .functions import translate
 from .numba.classes import with_fields_as_arguments
 from .numba.compilations import compilations, compiled_function, decorators, place_of, role_of
 from .numba.decorators import Role, calls_in
+from .numba.devices import is_for_gpu
 from .numba.stencils import as_loop_nest
 from .source.scopes import Assigned, Definition, FunctionSyntax, Scope, choices_of
+from .source.scripts import top_level
 from .source.text import Text, too_deep
 from .translation.context import Context, Kernel
 from .translation.facts import Facts
@@ -84,8 +87,23 @@ class Program:
         return self._kernels[definition]
 
     def _may_call_a_kernel(self, definition: Definition) -> bool:
+        """At the top of a file, only a launch counts."""
+        if definition.is_top_level:
+            scope = definition.scope
+            return any(self._is_a_launch(call.func, scope) for call in calls_in(scope))
         scope = Scope(definition.node, definition.scope.text, definition.scope)
-        return any(self._is_a_kernel(call.func, scope) for call in calls_in(scope))
+        functions = [call.func for call in calls_in(scope)]
+        return any(self._is_a_kernel(node, scope) or self._is_a_launch(node, scope) for node in functions)
+
+    def _is_a_launch(self, node: ast.expr, scope: Scope, depth: int = 0) -> bool:
+        """Whether it may be a kernel that has been given its grid."""
+        match node:
+            case ast.Subscript(kernel) | ast.Call(ast.Attribute(kernel, "forall")):
+                return self._is_a_kernel(kernel, scope)
+            case ast.Name() if depth < 4:
+                choices = (each for each in choices_of(scope.lookup(node)) if isinstance(each, Assigned))
+                return any(self._is_a_launch(each.node, each.scope, depth + 1) for each in choices)
+        return False
 
     def _is_a_kernel(self, node: ast.expr, scope: Scope, depth: int = 0) -> bool:
         if isinstance(node, ast.Call):
@@ -236,8 +254,12 @@ def read_scope(scope: Scope, all_functions: bool, share: slice = EVERY) -> Modul
         kernels = [found for found in definitions if program.is_kernel(found)]
         unread = list(unread_kernels(scope, program.is_kernel))
         plain = [found for found in definitions if _is_plain(found, program, unread)]
+        plain += filter(None, [top_level(scope)])
         callers = list(filter(None, map(program.caller, plain[share])))
-        return program.module(scope.text, kernels[share], unread, callers)
+        module = program.module(scope.text, kernels[share], unread, callers)
+        on_gpu = filter(None, map(program.kernel, filter(is_for_gpu, kernels[share])))
+        note_references(scope, [each.function for each in on_gpu], [*module.functions, *callers])
+        return module
 
 
 def _is_plain(definition: Definition, program: Program, unread: list[Omission]) -> bool:

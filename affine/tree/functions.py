@@ -63,6 +63,8 @@ class Function(Node):
     #: For a GPU kernel, the three sizes of its grid and then those of a block. Each is a constant if it is
     #: declared, a further parameter if the kernel asks for it or for its id, and otherwise None.
     launch_sizes: tuple[Index | None, ...] = ()
+    #: For a GPU kernel, the greatest sizes of a block that its hardware allows, if those are known.
+    max_block_sizes: tuple[int, ...] = ()
     #: For a copy that is analysed in its own right, the `Lowering` that made it. Comments are placed by that.
     derivation: Any = None
     #: The functions that are defined inside a named function.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from polyregion.affine.tree import Call, Constant, Value
+from polyregion.affine.tree.functions import KernelCall
 from polyregion.affine.tree.types import INDEX, ShapedType
 
 from .checks import Check
@@ -13,6 +14,8 @@ def is_informative(check: Check) -> bool:
     """Whether the check of a call from a host says more than the kernel's own checks do."""
     call = check.node
     assert isinstance(call, Call)
+    if isinstance(call, KernelCall):
+        return True  # The grid is the host's choice.
     if check.verdict is Verdict.CONDITIONAL:
         return not all(_is_handed_on(value, call) for value in call.operands)
     return check.verdict is not Verdict.UNKNOWN

@@ -12,6 +12,7 @@ from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from polyregion.affine.tree import Access, Function, Module, Node, Subview
+from polyregion.affine.tree.functions import KernelCall
 from polyregion.affine.tree.spans import header_span
 
 from ..bounds.callers import cleared_by_callers, met_by_callers, proved_by_launches
@@ -107,8 +108,9 @@ class _Linter:
         report = self.report
         checked = self._check_functions()
         calls = {function: self._calls_among(function, checks) for function, checks in checked.items()}
-        cleared = cleared_by_callers(self.module, calls)
-        proved = proved_by_launches(cleared, calls)
+        launched = calls | {host: self._launches_in(host) for host in self.module.hosts}
+        cleared = cleared_by_callers(self.module, launched)
+        proved = proved_by_launches(cleared, launched)
         satisfied = cleared | met_by_callers(calls)
         for function, checks in checked.items():
             self._tally(function, checks)
@@ -163,6 +165,12 @@ class _Linter:
             self._tally(host, checks)
             for problem in (*self._bounds_problems(host, checks, False, False), *self._suspects(checks)):
                 self._add_finding(host, problem)
+
+    def _launches_in(self, host: Function) -> list[Check]:
+        try:
+            return [check for check in self.checker.checks(host) if isinstance(check.node, KernelCall)]
+        except AssumptionError:
+            return []  # It is reported with the host.
 
     def _calls_among(self, function: Function, checks: list[Check]) -> list[Check]:
         calls = set(self.checker.model(function).calls)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import ast
 import re
+from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from ...tree import Call, Node, Value
 from ...tree.types import INDEX, MemRefType
+from ..numba.devices import is_launched
 from ..numpy.arrays import note_method, note_reshaping, note_resizing
 from ..numpy.creation import TAKE_DISPLAYS
 from ..source.scopes import Definition, Reference, parameters_of
@@ -28,7 +31,7 @@ from ..translation.conversions import (
 )
 from ..translation.integer_types import IntegerType
 from ..translation.integers import as_value
-from ..translation.library import LIBRARY, Arguments
+from ..translation.library import LIBRARY, Arguments, Partial
 from ..translation.machine import from_true_value, true_value
 from ..translation.returns import receive, suits_uses
 from ..translation.values import (
@@ -40,6 +43,7 @@ from ..translation.values import (
     Item,
     Kind,
     Linear,
+    Opaque,
     Origin,
     is_scalar,
     origins_of,
@@ -122,7 +126,9 @@ def _call(cx: Context, node: ast.Call) -> Item:
         cx.omit(node, f"the threads of {path} are not checked for races")
     result = None
     if isinstance(target, Definition) and others and cx.linker.is_called(target):
-        result = _call_kernel(cx, target, call, _bind(cx, target, call) if is_complete else None)
+        result = _call_kernel(cx, target, call, is_complete)
+    elif isinstance(target, Partial) and others and is_complete:
+        result = target.rule(cx, call)
     elif is_complete and call.name in LIBRARY:
         result = LIBRARY[call.name](cx, call)
     elif call.name.startswith("math.") and not call.name.endswith(("modf", "frexp")):
@@ -208,7 +214,7 @@ def _operand(cx: Context, callee: Kernel, argument: Value, item: Item | None) ->
 def _unusual_types(callee: Kernel, bound: dict[str, Item | None]) -> dict[str, IntegerType]:
     """The integers and arrays of them that are not of the type that the callee has taken them for."""
     found: dict[str, IntegerType] = {}
-    for argument in callee.function.arguments:
+    for argument in _written_arguments(callee):
         item, expected = bound[argument.name], callee.arguments[argument.name]
         if isinstance(item, Linear) and argument.type == INDEX and not item.type.is_plain:
             found[argument.name] = item.type
@@ -223,17 +229,53 @@ def _placeholder(*operands: Value) -> Node:
     return Node("python.argument", operands)
 
 
-def _call_kernel(
-    cx: Context, definition: Definition, call: Arguments, bound: dict[str, Item | None] | None
-) -> Item:
-    callee, op_name = cx.linker.callee(definition, cx.is_host), definition.node.name
+def _written_arguments(callee: Kernel) -> tuple[Value, ...]:
+    return callee.function.arguments[: len(callee.arguments)]
+
+
+class BoundCall(NamedTuple):
+    """A kernel as it is compiled for a call, and what that passes for the arguments that its source lists."""
+
+    callee: Kernel
+    operands: list[Value]
+
+
+def bind_call(
+    cx: Context, definition: Definition, call: Arguments, takes_integers: bool = False
+) -> BoundCall | None:
+    """With `takes_integers`, a number of unknown type is an integer where the callee compares it with one."""
+    callee, bound = cx.linker.callee(definition, cx.is_host), _bind(cx, definition, call)
     if callee and bound and (types := _unusual_types(callee, bound)):
         callee = cx.linker.specialized(definition, types)
     if callee is None or bound is None:
-        op = Call(op_name, exposed(cx, call.every))
+        return None
+    for argument in _written_arguments(callee) if takes_integers else ():
+        if argument.type == INDEX and isinstance(item := bound[argument.name], Opaque) and item.shifted:
+            bound[argument.name] = integer(cx, item)
+    return BoundCall(callee, [_operand(cx, callee, a, bound[a.name]) for a in _written_arguments(callee)])
+
+
+def _supplied(cx: Context, callee: Kernel) -> list[Value]:
+    """What to pass for the arguments that its source does not list."""
+    found = []
+    for argument, supply in callee.implicit:
+        found.append(one_value(cx, supply(cx)) if supply else cx.result(_placeholder(), argument.type))
+        if found[-1] in cx.anonymous:
+            cx.anonymous.remove(found[-1])
+            found[-1].name = argument.name
+    return found
+
+
+def _call_kernel(cx: Context, definition: Definition, call: Arguments, is_complete: bool) -> Item:
+    if is_launched(definition):
+        definition = replace(definition, is_device_function=True)
+    bound = bind_call(cx, definition, call) if is_complete else None
+    callee = bound.callee if bound else cx.linker.callee(definition, cx.is_host)
+    if bound is None:
+        op = Call(definition.node.name, exposed(cx, call.every))
     else:
-        op = Call(op_name, [_operand(cx, callee, a, bound[a.name]) for a in callee.function.arguments])
-        op.callee = callee.function
+        op = Call(definition.node.name, bound.operands + _supplied(cx, bound.callee))
+        op.callee = bound.callee.function
     for which, reason in callee.facts.blanket.items() if callee else ():
         cx.facts.distrust_every(which, reason)
     form = callee.form if callee and op.callee else None

@@ -8,9 +8,10 @@ from typing import NamedTuple, TypeAlias
 from ...tree import Access, Value
 from ..numpy.picking import Picked, picked
 from ..numpy.selections import Marker, Selection, Slice, Subscript, access_to, items_in, load, selected, store
-from ..source.scopes import Reference
+from ..source.scopes import Definition, Reference
 from ..translation.context import Context, translates
 from ..translation.conversions import exposed, inspected, integer, unknown
+from ..translation.library import LIBRARY, Arguments
 from ..translation.values import NUMBER, UNRANKED, Array, Group, Item, Kind, Linear, Opaque
 from .tuples import subscript_tuple
 
@@ -69,6 +70,10 @@ class Entry(NamedTuple):
         if isinstance(container, Group) and len(keys) == 1 and not isinstance(keys[0], Marker):
             key = keys[0]
             return subscript_tuple(cx, container, tuple(key) if isinstance(key, Slice) else key)
+        if isinstance(container, Definition):
+            call = Arguments(".__getitem__", [container, *items_in(self.subscripts)], {})
+            if configured := LIBRARY[call.name](cx, call):
+                return configured
         is_text = isinstance(container, Opaque) and container.kind is Kind.TEXT
         return unknown(cx, "python.getitem", self._operands(cx), Kind.TEXT if is_text else Kind.ANY)
 
@@ -92,7 +97,7 @@ def home_of(item: Item) -> tuple[Value, ...]:
 
 
 def _is_entry(container: Item, subscripts: list[Subscript]) -> bool:
-    if isinstance(container, Group) or (
+    if isinstance(container, Group | Definition) or (
         isinstance(container, Reference) and container.path.startswith(_NO_ARRAYS)
     ):
         return True

@@ -28,6 +28,7 @@ class Role(Enum):
 
     MARKED = auto()  # Nothing: it only asks for a check.
     COMPILED = auto()
+    GPU = auto()  # A kernel or a device function of `cuda.jit`.
     UFUNC = auto()
     GUFUNC = auto()
     STENCIL = auto()
@@ -50,7 +51,14 @@ _OF_NUMBA = re.compile(
     r"numba\.(?:(?:core|np|ufunc|decorators|extending|experimental|stencils?|jitclass)\.)*(\w+)"
 )
 _MARKER = re.compile(r"polyregion\.affine\.(?:python\.)?kernel")
-_SIGNATURE_KEYWORDS = ("signature_or_function", "signature", "ftylist_or_function", "sig", "spec")
+_SIGNATURE_KEYWORDS = (
+    "signature_or_function",
+    "signature",
+    "func_or_sig",
+    "ftylist_or_function",
+    "sig",
+    "spec",
+)
 _MAX_DEPTH = 12
 #: As `**options` of which nothing is known.
 _UNSEEN_OPTIONS = ast.keyword(None, ast.Constant(None))
@@ -74,6 +82,8 @@ class Decorator(NamedTuple):
 
 
 def numba_role(path: str) -> Role | None:
+    if path in ("numba.cuda.jit", "numba.cuda.decorators.jit"):
+        return Role.GPU
     found = _OF_NUMBA.fullmatch(path)
     return _ROLES.get(found[1]) if found else None
 

@@ -43,7 +43,7 @@ from .contents import with_values
 TAKE_DISPLAYS = frozenset(f"numpy.{name}" for name in ("array", "asarray", "zeros", "ones", "empty", "full"))
 
 
-def _element(dtype: Item | None, default: Type) -> Type:
+def element_type(dtype: Item | None, default: Type = OBJECT) -> Type:
     if isinstance(dtype, Reference):
         return ELEMENT_TYPES.get(dtype.path.rpartition(".")[2], OBJECT)
     return default if dtype is None else OBJECT
@@ -53,10 +53,10 @@ def _element(dtype: Item | None, default: Type) -> Type:
 def _filled(cx: Context, call: Arguments) -> Item | None:
     shape, is_full = call.get(0, "shape"), call.name.endswith("full")
     if is_full:
-        element = _element(call.get(2, "dtype"), OBJECT)
+        element = element_type(call.get(2, "dtype"), OBJECT)
         unknown(cx, "python.fill", inspected(cx, call.every[1:]), Kind.OTHER)
     else:
-        element = _element(call.get(1, "dtype"), ScalarType("f64"))
+        element = element_type(call.get(1, "dtype"), ScalarType("f64"))
     found = requested_shape(cx, shape)
     if found is None:
         return unknown(cx, "python.array", inspected(cx, call.every))
@@ -105,7 +105,7 @@ def _like(cx: Context, call: Arguments) -> Item | None:
     unknown(cx, "python.fill", inspected(cx, call.positional[1:]), Kind.OTHER)
     base = array(cx, source)
     return arrays.allocate_like(
-        cx, base, _element(call.get(2 if is_full else 1, "dtype"), base.value.memref_type.element)
+        cx, base, element_type(call.get(2 if is_full else 1, "dtype"), base.value.memref_type.element)
     )
 
 
@@ -121,7 +121,9 @@ def _copy(cx: Context, call: Arguments) -> Item | None:
     if base.is_list and call.name == ".copy":
         return arrays.allocate(cx, sizes_of(cx, base), is_list=True)
     element = (
-        _element(call.get(1, "dtype"), OBJECT) if call.name == ".astype" else base.value.memref_type.element
+        element_type(call.get(1, "dtype"), OBJECT)
+        if call.name == ".astype"
+        else base.value.memref_type.element
     )
     result = arrays.allocate_like(cx, base, element)
     keeps_values = call.name != ".astype" or element == ScalarType("i64")
@@ -145,7 +147,7 @@ def _array(cx: Context, call: Arguments) -> Item | None:
     source = call.get(0, "object")
     if source is None or call.named.keys() - {"dtype", "order"}:
         return None
-    element = _element(call.get(1, "dtype"), OBJECT)
+    element = element_type(call.get(1, "dtype"), OBJECT)
     if isinstance(source, Group) and (literal := _literal_shape(source)):
         unknown(cx, "python.fill", inspected(cx, [source]), Kind.OTHER)
         if literal[1] or arrays.wanted_rank(cx) <= len(literal[0]):
@@ -196,7 +198,7 @@ def _arange(cx: Context, call: Arguments) -> Item | None:
     if not isinstance(stop, Linear | Opaque):
         return None
     are_signed = all(isinstance(item, Linear) and item.type.is_signed for item in items)
-    element = _element(call.named.get("dtype"), ScalarType("i64") if are_signed else OBJECT)
+    element = element_type(call.named.get("dtype"), ScalarType("i64") if are_signed else OBJECT)
     # The end may be a float, and `arange(2.5)` has as many elements as `arange(3)`.
     end = rounded(cx, stop, Rounding.UP if step.fixed > 0 else Rounding.DOWN)
     if end is None:

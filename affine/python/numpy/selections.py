@@ -247,7 +247,12 @@ def load(cx: Context, selection: Selection) -> Item:
         if selection.has_shape and not base.is_list:
             return _with_new_axes(cx, view, selection) if selection.new_axes else view
         return unknown(cx, "python.view", (view.value, *selection.others))
-    value = cx.result(access_to(cx, selection), OBJECT)
+    return loaded(cx, selection, access_to(cx, selection))
+
+
+def loaded(cx: Context, selection: Selection, op: Access) -> Item:
+    """Emit an access that reads one element."""
+    base, value = selection.base, cx.result(op, OBJECT)
     own = Origin(cx.here)
     is_row = cx.facts.rank(own) > 0
     is_element = selection.has_shape and not (selection.unmodelled or selection.new_axes or base.is_list)

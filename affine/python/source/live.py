@@ -13,7 +13,16 @@ from .ipython import parse_cell
 from .scopes import Binding, Definition, FunctionSyntax, Live, Reference, Scope, Unresolved
 from .text import Text, parse_syntax
 
-_LIBRARIES = ("builtins", "numpy", "numba", "numba.typed", "math", "functools", "polyregion.affine.python")
+_LIBRARIES = (
+    "builtins",
+    "numpy",
+    "numba",
+    "numba.typed",
+    "numba.cuda",
+    "math",
+    "functools",
+    "polyregion.affine.python",
+)
 
 
 class LiveScope(Scope):
@@ -98,5 +107,8 @@ def definition_of(value: object) -> Definition:
             scope, options = LiveScope(inner, found.scope), getattr(value, "targetoptions", None)
             if options is not None:
                 options = {**options, "locals": getattr(value, "locals", None), "signatures": _fixed(value)}
+            if inner is not value and ".cuda." in type(value).__module__:
+                # The simulator's kernels have no options but this one.
+                options = {"device": getattr(value, "_device", False), **(options or {}), "target": "cuda"}
             return Definition(found.node, scope, is_compiled=inner is not value, options=options)
     raise ValueError(f"{code.co_filename} has no `def {code.co_name}` at line {code.co_firstlineno}")

@@ -27,6 +27,12 @@ _CUSTOMARY |= {
     for stem in ("int", "uint")
     for name in (*(f"{stem}{width}" for width in (8, 16, 32, 64, "c", "p")), "float32", "float64", "boolean")
 }
+_CUSTOMARY["cuda"] = "numba.cuda"
+#: Some of what `from numba.cuda import *` gives.
+_OF_CUDA = re.compile(
+    r"jit|grid(size|Dim)?|threadIdx|block(Idx|Dim)|laneid|warpsize|shared|local|const|atomic|cg|sync\w+|\w+_sync"
+    r"|threadfence\w*|to_device|(device|pinned|mapped|managed)_array(_like)?"
+)
 _DECLARES_OUTER = re.compile(r"(?:global|nonlocal)[\s\\]+\w+[ \t]*(?:$|[,;#\\])", re.M)
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _WITHOUT_BLOCKS = frozenset((*_SCOPES, ast.Assign, ast.AugAssign, ast.Expr, ast.Assert, ast.Return))
@@ -59,6 +65,10 @@ class Definition:
     options: Mapping[str, object] | None = field(default=None, compare=False)
     #: Whether it is no kernel, and is read only for its calls of kernels.
     is_host: bool = False
+    #: Whether it stands for the statements at the top of the file that is its `scope`.
+    is_top_level: bool = False
+    #: Whether it is read as what a kernel calls, though it may be launched elsewhere.
+    is_device_function: bool = False
 
 
 @dataclass(frozen=True)
@@ -344,12 +354,14 @@ class Scope:
 
     def _unbound(self, name: str) -> Binding:
         stars = [imported(s)["*"].path for s in self.binders.get("*", ()) if isinstance(s, ast.ImportFrom)]
-        if name in ("min", "max") and set(stars) - {"numba.*", "math.*"}:
+        if name in ("min", "max") and set(stars) - {"numba.*", "numba.cuda.*", "math.*"}:
             return Unresolved()  # NumPy's take an axis second.
         if starred := self._from_stars(name):
             return starred
         if hasattr(builtins, name):
             return Reference(f"builtins.{name}")
+        if "numba.cuda.*" in stars and _OF_CUDA.fullmatch(name):
+            return Reference(f"numba.cuda.{name}")
         if name in _CUSTOMARY:
             return Reference(_CUSTOMARY[name])
         return Unresolved()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from ...tree import Exit, Function, Node, Omission, Value
 from ...tree.emitter import InsertionPoint
 from ...tree.types import Type
-from ..source.scopes import Definition, Scope
+from ..source.scopes import Definition, Reference, Scope
 from ..source.text import Syntax
 from .emitter import SyntaxEmitter
 from .facts import Facts
@@ -41,6 +41,17 @@ translates = _registrar(_RULES)
 tests = _registrar(_TESTS)
 
 
+#: What the members of a library are that stand for values, such as `numba.cuda.laneid`.
+MEMBERS: dict[str, Callable[[Context], Item]] = {}
+
+
+class Implicit(NamedTuple):
+    """An argument that the source does not list. If a caller has it to give, `supply` finds it there."""
+
+    value: Value
+    supply: Callable[[Context], Item] | None
+
+
 class Kernel(NamedTuple):
     """A translated function, with what its callers need to know."""
 
@@ -52,6 +63,8 @@ class Kernel(NamedTuple):
     omissions: list[Omission]
     #: A value of the form that every `return` gives, if there is one.
     form: Item | None = None
+    #: The function's further arguments, after those in `arguments`.
+    implicit: Sequence[Implicit] = ()
 
 
 class Linker(Protocol):
@@ -130,6 +143,11 @@ class Context(SyntaxEmitter):
         self.outside: dict[str, Item] = {}
         self.entry = InsertionPoint()
         self.frames: list[Frame] = []
+        #: Whether it is compiled for a GPU, and whether it is a kernel there and no device function.
+        self.is_on_gpu = self.is_launched = False
+        #: The ids, sizes and memory that it has asked its launch for.
+        self.provided: dict[Hashable, Item] = {}
+        self.implicit: list[Implicit] = []
         #: Whether the function is compiled with `parallel=True`.
         self.parallel_option = Certainty.MAYBE
         #: Whether its integers are Numba's, and not Python's and NumPy's.
@@ -163,6 +181,8 @@ class Context(SyntaxEmitter):
     def evaluate(self, node: ast.expr) -> Item:
         outer, self.here = self.here, node
         item: Item = (_RULES.get(type(node)) or _RULES[ast.expr])(self, node)
+        if type(item) is Reference and item.path in MEMBERS:
+            item = MEMBERS[item.path](self)
         self.here = outer
         return item
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from ...algebra.expressions import FloorDiv, Mod, add, dim, scale, symbol
 from ...algebra.maps import AffineMap
-from ...tree import Index, Node, Value, ValueMap
+from ...tree import Apply, GridQuery, Index, Node, Value, ValueMap
 from ...tree.types import BOOL, INDEX
 from .emitter import SyntaxEmitter
 from .values import ZERO, Flag, Linear
@@ -126,9 +126,16 @@ def divide(cx: SyntaxEmitter, sign: str, left: Linear, right: Linear) -> Linear:
 def is_size(number: Linear) -> bool:
     """Whether its form shows that it is never negative."""
     return number.constant >= 0 and all(
-        factor > 0 and value.owner is not None and value.owner.name == "memref.dim"
-        for value, factor in number.terms.items()
+        factor > 0 and _is_count(value) for value, factor in number.terms.items()
     )
+
+
+def _is_count(value: Value) -> bool:
+    """Whether it is a size of an array, an id or a size on a GPU, or a product of the latter."""
+    op = value.owner
+    if isinstance(op, Apply) and op.map is _SEMI_AFFINE["*"]:
+        return all(isinstance(factor.owner, GridQuery) for factor in op.operands)
+    return op is not None and (op.name == "memref.dim" or isinstance(op, GridQuery))
 
 
 def minimum(cx: SyntaxEmitter, *numbers: Linear) -> Linear:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from ..source.scopes import Definition
 from .context import Context
-from .values import Array, Item
+from .values import Array, Item, Opaque
 
 _STATELESS = re.compile(
     r"numpy\.(?!random|save|load|set[_be]|from(file|regex|function|iter)|genfrom"
@@ -60,6 +61,13 @@ class Arguments(NamedTuple):
 LibraryRule: TypeAlias = Callable[[Context, Arguments], Item | None]
 #: By full name, or by `.name` for a method.
 LIBRARY: dict[str, LibraryRule] = {}
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Partial(Opaque):
+    """A function that has had some of its arguments, such as `kernel[grid, block]`. `rule` takes the rest."""
+
+    rule: LibraryRule
 
 
 def models(**families: str) -> Callable[[LibraryRule], LibraryRule]:

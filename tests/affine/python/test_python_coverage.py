@@ -51,8 +51,7 @@ def test_what_is_declared_is_no_premise():
     [
         ("import triton\n@triton.autotune(configs=[])\n@triton.jit\ndef f(p): pass", "Triton"),
         ("from triton import jit\nclass C:\n  @jit(debug=True)\n  def f(p): pass", "Triton"),
-        ("from numba import cuda\ndef make():\n  @cuda.jit(device=True)\n  def f(a): pass", "Numba CUDA"),
-        ("from numba import cuda\ndef f(a): pass\ng = cuda.jit('void(f4[:])')(f)", "Numba CUDA"),
+        ("from numba import cuda\n@cuda.reduce\ndef f(a, b): return a + b", "Numba CUDA"),
         ("import taichi as t\n@t.kernel\ndef f(): pass", "Taichi"),
         ("import warp\nfast = warp.kernel(enable_backward=False)\n@fast\ndef f(): pass", "Warp"),
         ("import cupy as cp\nk = cp.RawKernel('...', 'k')", "CuPy"),

@@ -21,6 +21,7 @@ from ..model import model_of
 from ..model.accesses import AccessFunction, whole
 from ..model.assumptions import as_assumptions
 from ..model.buffers import Allocation, delinearize
+from ..model.counterparts import paired_parameters, require_counterparts
 from ..model.model import Model
 from ..model.scopes import Scope
 from ..presburger import boxes, sets
@@ -150,34 +151,63 @@ class MemRefRegion(Displayed):
 
     def union(self, other: MemRefRegion) -> MemRefRegion:
         """The elements of either. It is exact if both are."""
-        return self._joined(other, MemRefRegion.union)._with(self.set | other.set)
+        return self._joined(other, MemRefRegion.union, isl.Set.union)
 
     def intersection(self, other: MemRefRegion) -> MemRefRegion:
         """The elements of both. It is exact if both are."""
-        return self._joined(other, MemRefRegion.intersection)._with(self.set & other.set)
+        return self._joined(other, MemRefRegion.intersection, isl.Set.intersect)
 
     def bounding_union(self, other: MemRefRegion) -> MemRefRegion:
         """The smallest box around both. It is exact only if the union is that box."""
-        union = self._joined(other, MemRefRegion.bounding_union)._with(self.set | other.set)
+        union = self._joined(other, MemRefRegion.bounding_union, isl.Set.union)
         box = boxes.bounding_box(union.set)
         return replace(union, is_exact=union.is_exact and box <= union.set)._with(box)
 
     def contains(self, other: MemRefRegion) -> bool:
         """Whether `set` holds the other's for all symbols and parameters. It is exact if both are."""
-        self._joined(other, MemRefRegion.union)
-        return bool(other.set <= self.set)
+        own, others = self._aligned(other)
+        return bool(others.set <= own.set)
 
-    def _joined(self, other: MemRefRegion, join: _Join) -> MemRefRegion:
-        short, long = sorted((self, other), key=lambda region: len(region.symbols))
+    def _joined(self, other: MemRefRegion, join: _Join, combine: _Combine) -> MemRefRegion:
+        first, second = self._aligned(other)
+        longer = max(first, second, key=lambda region: len(region.symbols))
+        anew = partial(_joined_at, join, first, second) if first._anew or second._anew else None
+        is_write, is_exact = first.is_write or second.is_write, first.is_exact and second.is_exact
+        factors = first._factors | second._factors
+        joined = replace(longer, is_write=is_write, is_exact=is_exact, _anew=anew, _factors=factors)
+        return joined._with(combine(first.set, second.set))
+
+    def _aligned(self, other: MemRefRegion) -> tuple[MemRefRegion, MemRefRegion]:
+        """Both in the terms of one function: that of the one with more symbols, or else of this one."""
+        if self._model.function is not other._model.function:
+            if len(other.symbols) > len(self.symbols):
+                return self._in_terms_of(other), other
+            return self, other._in_terms_of(self)
         if self.memref is not other.memref:
             raise ValueError(f"the regions are of {self.memref} and {other.memref}; try in_allocation=True")
-        if long.symbols[: len(short.symbols)] != short.symbols:
+        if any(own is not others for own, others in zip(self.symbols, other.symbols, strict=False)):
             raise ValueError("the regions hold different loops fixed; use a smaller loop_depth")
-        anew = partial(_joined_at, join, self, other) if self._anew or other._anew else None
-        is_write, is_exact = self.is_write or other.is_write, self.is_exact and other.is_exact
+        return self, other
+
+    def _in_terms_of(self, other: MemRefRegion) -> MemRefRegion:
+        """As a region of the other's function. Arguments and symbols are paired by position."""
+        source, target = self._model, other._model
+        require_counterparts(source.function, self.memref, target.function, other.memref)
+        names, sizes = paired_parameters(source, target)
+        own = self.at(**sizes)
+        if lone := [each for each in own.parameters if each.name not in names]:
+            raise ValueError(f"{lone[0]} of {source.function.label} has no counterpart in the other function")
+        depth = len(self.symbols)
+        names |= dict(zip(self.symbol_names, other.symbol_names, strict=False))
         return replace(
-            long, is_write=is_write, is_exact=is_exact, _anew=anew, _factors=self._factors | other._factors
-        )
+            other,
+            is_write=own.is_write,
+            is_exact=own.is_exact,
+            symbols=other.symbols[:depth],
+            symbol_names=other.symbol_names[:depth],
+            _anew=partial(_in_terms_at, own, other, names) if own._anew else None,
+            _factors=frozenset(names[name] for name in own._factors if name in names),
+        )._with(sets.renamed(own.set.drop_unused_params(), names))
 
     def _with(self, points: isl.Set) -> MemRefRegion:
         """With another set, whose isl parameters are put in order."""
@@ -192,6 +222,14 @@ class MemRefRegion(Displayed):
 
 
 _Join: TypeAlias = Callable[[MemRefRegion, MemRefRegion], MemRefRegion]
+_Combine: TypeAlias = Callable[[isl.Set, isl.Set], isl.Set]
+
+
+def _in_terms_at(
+    region: MemRefRegion, other: MemRefRegion, names: Mapping[str, str], values: Mapping[str, int]
+) -> MemRefRegion:
+    own = {old: values[new] for old, new in names.items() if new in values}
+    return region.at(**own)._in_terms_of(region_at(other, values))
 
 
 def _joined_at(

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from .bounds.checks import Check
     from .bounds.outcomes import Verdict, Witness
     from .bounds.preconditions import Precondition, precondition
+    from .comparison.difference import Difference
+    from .comparison.versions import compare
     from .dependences.dependence import Dependence
     from .dependences.graph import condense, dependence_graph
     from .dependences.kinds import LoopKind, loop_kind
@@ -36,6 +38,7 @@ __all__ = [
     "Check",
     "CountError",
     "Dependence",
+    "Difference",
     "Legality",
     "LoopKind",
     "MemRefRegion",
@@ -51,6 +54,7 @@ __all__ = [
     "can_reverse",
     "can_tile",
     "check_bounds",
+    "compare",
     "condense",
     "dependence_graph",
     "footprint",
@@ -64,6 +68,8 @@ _HOMES = {
     ".bounds.checks": "Check",
     ".bounds.outcomes": "Verdict Witness",
     ".bounds.preconditions": "Precondition precondition",
+    ".comparison.difference": "Difference",
+    ".comparison.versions": "compare",
     ".dependences.dependence": "Dependence",
     ".dependences.graph": "condense dependence_graph",
     ".dependences.kinds": "LoopKind loop_kind",

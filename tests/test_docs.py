@@ -24,7 +24,7 @@ def test_the_manual_has_every_rule_and_flag(cli):
     manual = "".join(page.read_text() for page in PAGES)
     flags = {
         flag
-        for name in ("check", "regions", "deps", "run")
+        for name in ("check", "regions", "deps", "diff", "run")
         for flag in re.findall(r"--[a-z-]+", cli(name, "--help").out)
     }
     assert [word for word in (*RULES, *flags - {"--help"}) if f"`{word}" not in manual] == []

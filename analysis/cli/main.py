@@ -17,6 +17,7 @@ _COMMANDS = {
     "check": "find accesses that leave their buffers, and races",
     "regions": "show the elements that each access touches",
     "deps": "show dependences, and which loops are parallel",
+    "diff": "compare what functions touch before and after a pass",
     "run": "interpret a function, checking every access",
     "explain": "describe a rule",
 }

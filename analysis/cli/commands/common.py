@@ -25,10 +25,15 @@ def natural_number(text: str) -> int:
     return int(text)
 
 
-def add_analysis_arguments(parser: argparse.ArgumentParser, with_aliasing: bool) -> None:
+def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--assume", action="append", default=[], metavar="FACT", help="such as '%%n <= dim(%%A, 0)'")
     add("--all-functions", action="store_true", help="in Python, take every function and not only kernels")
+
+
+def add_analysis_arguments(parser: argparse.ArgumentParser, with_aliasing: bool) -> None:
+    add_reading_arguments(parser)
+    add = parser.add_argument
     add("-j", "--jobs", type=natural_number, default=0, metavar="N", help="processes (default: one per core)")
     if with_aliasing:
         add("--may-alias", action="store_true", help="let memref arguments overlap each other and globals")

@@ -11,7 +11,8 @@ from .functions import Call, Function, KernelCall
 from .nodes import Node
 from .rewriting import holders
 from .semantics import Barrier, Effects, Reach, Results, Threads, semantics
-from .types import MemRefType, OpaqueType, ScalarType, Type, VectorType
+from .sizes import ArrayOp
+from .types import MemRefType, OpaqueType, ScalarType, TensorType, Type, VectorType
 
 #: The builtin types that stay text, and are no way to any element.
 _PLAIN_DATA = ("complex<", "none", "i0", "(")
@@ -140,3 +141,10 @@ def _is_one_shared_loop(op: Node, teams: tuple[str, ...] = ()) -> bool:
 
 def _touches_memory(op: Node) -> bool:
     return semantics(op).effects is not Effects.NONE
+
+
+def is_newer_than_first_release(op: Node) -> bool:
+    """Whether version 0.1.0 gave it no verdict, so that the conditions in its baselines leave it out."""
+    is_on_tensors = any(isinstance(value.type, TensorType) for value in op.operands[:1])
+    is_new_kind = isinstance(op, ArrayOp | KernelCall) or (is_on_tensors and not isinstance(op, Call))
+    return is_new_kind or op.name in ("gpu.memcpy", "gpu.memset", "vector.type_cast")

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import filterfalse
 
 from polyregion.affine.passes.lowering import as_called
 from polyregion.affine.targets import Target, as_tree
@@ -55,8 +56,11 @@ def _source_order(check: Check) -> int:
 class Checker:
     """Checks functions, callees before their callers, each of them once."""
 
-    def __init__(self, assumptions: Sequence[Assumption] = ()) -> None:
+    def __init__(
+        self, assumptions: Sequence[Assumption] = (), leaves_out: Callable[[Node], bool] | None = None
+    ) -> None:
         self.assumptions = assumptions
+        self._leaves_out = leaves_out
         self._checks: dict[Function, list[Check] | AssumptionError] = {}
         self._summaries: dict[Function, Summary] = {}
 
@@ -103,7 +107,7 @@ class Checker:
         if model.function.is_host:
             calls = (check_call(solver, op, self._summaries) for op in model.calls)
             return sorted(filter(is_informative, calls), key=_source_order)
-        for op in model.checked:
+        for op in filterfalse(self._leaves_out, model.checked) if self._leaves_out else model.checked:
             if intervals.is_plainly_safe(model, op):
                 checks.append(Check(op, SAFE))
             elif isinstance(op, Call):

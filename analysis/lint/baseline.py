@@ -21,6 +21,10 @@ from .rules import ACCEPTED_WITH, UNCHECKED, UsageError
 
 VERSION = 1
 _FIELDS = ("path", "function", "rule", "text")
+#: Marks a condition that takes in linalg, tensors and launches, as those of release 0.1.0 do not.
+_COVERS = {"covers": "all"}
+#: In place of the rule, in a second key for each condition without that mark.
+_PARTIAL = "partial"
 Key: TypeAlias = tuple[str, ...]
 F = TypeVar("F", bound=Finding)
 
@@ -40,6 +44,11 @@ def _accepting_keys(key: Key) -> list[Key]:
     return [(path, function, other, text) for other in ACCEPTED_WITH.get(rule, ())]
 
 
+def _as_partial(key: Key) -> Key:
+    path, function, _, text = key
+    return path, function, _PARTIAL, text
+
+
 def read(path: Path) -> Counter[Key]:
     if not path.exists():
         raise UsageError(f"the baseline {path} does not exist; make it with --write-baseline")
@@ -51,7 +60,10 @@ def read(path: Path) -> Counter[Key]:
                 f"{path} is a baseline of version {data['version']}; this release reads {VERSION}"
             )
         for entry in data["findings"]:
-            known[tuple(str(entry[name]) for name in _FIELDS)] += int(entry["count"])
+            key = tuple(str(entry[name]) for name in _FIELDS)
+            known[key] += int(entry["count"])
+            if entry["rule"] == "conditional" and not _COVERS.items() <= entry.items():
+                known[_as_partial(key)] += 1
     except json.JSONDecodeError as error:
         raise UsageError(f"{path}:{error.lineno}:{error.colno}: not a baseline: {error.msg}") from None
     except (LookupError, TypeError, ValueError, OverflowError, RecursionError):
@@ -62,6 +74,7 @@ def read(path: Path) -> Counter[Key]:
 def apply(path: Path, known: Counter[Key], report: FileReport) -> None:
     """Remove the known findings from a report. Of more copies than were known, the last ones stay."""
     relative = _relative(path, report.path)
+    partial = {(file, function) for file, function, rule, _ in known if rule == _PARTIAL}
 
     def take(key: Key) -> bool:
         if report.baselined[key] >= known[key]:
@@ -74,7 +87,13 @@ def apply(path: Path, known: Counter[Key], report: FileReport) -> None:
         if finding.earlier_identities is None:
             return False
         *place, rule, _ = _key(relative, finding)
-        texts = finding.earlier_identities(lambda text: known[*place, "unknown", text] > 0)
+
+        def was_unknown(text: str) -> bool:
+            return known[*place, "unknown", text] > 0
+
+        texts = finding.earlier_identities(was_unknown, False)
+        if texts and tuple(place) in partial:
+            texts += finding.earlier_identities(was_unknown, True)
         if not texts:
             report.counts["baselined"] += 1
             return True
@@ -107,10 +126,17 @@ def write(path: Path, reports: Sequence[FileReport], rules: frozenset[str]) -> i
         if UNCHECKED.name in rules:
             found.update(_key(relative, entry) for entry in report.unchecked)
     known = found | _unjudged(path, reports, rules)
-    entries = [dict(zip(_FIELDS, key, strict=True), count=count) for key, count in sorted(known.items())]
+    entries = [_entry(key, known) for key in sorted(known) if key[2] != _PARTIAL]
     text = json.dumps({"version": VERSION, "findings": entries}, indent=2) + "\n"
     _replace(Path(os.path.realpath(path)), text)
     return found.total()
+
+
+def _entry(key: Key, known: Counter[Key]) -> dict[str, object]:
+    entry: dict[str, object] = dict(zip(_FIELDS, key, strict=True), count=known[key])
+    if entry["rule"] == "conditional" and not known[_as_partial(key)]:
+        entry.update(_COVERS)
+    return entry
 
 
 def _unjudged(path: Path, reports: Sequence[FileReport], rules: frozenset[str]) -> Counter[Key]:
@@ -121,7 +147,7 @@ def _unjudged(path: Path, reports: Sequence[FileReport], rules: frozenset[str]) 
     judged = {_relative(path, report.path) for report in reports if not report.errors}
     for key, count in read(path).items():
         file, _, rule, _ = key
-        if file in judged and rule in rules:
+        if file in judged and ("conditional" if rule == _PARTIAL else rule) in rules:
             continue
         if file == STDIN or (path.parent / file).exists():
             kept[key] = count

@@ -5,20 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
+from polyregion.affine.tree.coverage import is_newer_than_first_release
 from polyregion.affine.tree.spans import header_span
 
+from ..bounds.checker import Checker
 from ..bounds.checks import Check
 from ..bounds.necessary import NecessaryCondition
+from ..bounds.outcomes import Verdict
 from ..bounds.preconditions import failing_of
 from ..bounds.sufficient import Needs, needs_text
 from ..bounds.zones.conditions import Limits
+from ..model.assumptions import Assumption
 from ..model.model import Model
 from .messages import describe_failure, identity_text, shortened, subject
 from .remarks import Explanation, explain_failure, remark_at
 
 
 class Contract:
-    def __init__(self, model: Model, conditional: Sequence[Check]) -> None:
+    def __init__(self, model: Model, conditional: Sequence[Check], assumptions: Sequence[Assumption]) -> None:
+        self._assumptions = assumptions
         self._model = model
         self._checks = conditional
         self._failing = failing_of(conditional)
@@ -52,13 +57,21 @@ class Contract:
             return self._needed.text
         return self._safe_if or "; ".join(map(_identity, self._checks))
 
-    def earlier_texts(self, was_unknown: Callable[[str], bool]) -> list[str]:
-        """How a baseline may have it, if it was written when some of the checks were undecided."""
-        decided = [check for check in self._checks if not was_unknown(_identity(check))]
+    def earlier_texts(self, was_unknown: Callable[[str], bool], is_partial: bool) -> list[str]:
+        """How a baseline may have it, if some of the checks were then undecided or, if partial, not made."""
+        checks = self._partial_checks() if is_partial else self._checks
+        decided = [check for check in checks if not was_unknown(_identity(check))]
         if not decided:
             return []
         failing = [failing.least for failing in failing_of(decided)]
         return [NecessaryCondition(self._model, failing, trusts).text for trusts in (True, False)]
+
+    def _partial_checks(self) -> list[Check]:
+        """They are made afresh, since the condition of a call takes in those of its callee."""
+        checker = Checker(self._assumptions, leaves_out=is_newer_than_first_release)
+        now = {check.node for check in self._checks}
+        checks = checker.checks(self._model.function)
+        return [check for check in checks if check.node in now and check.verdict is Verdict.CONDITIONAL]
 
     def explain(self, is_detailed: bool) -> Explanation:
         """If `is_detailed`, with the failure of each check."""

@@ -249,7 +249,7 @@ class _Linter:
 
     def _condition(self, function: Function, conditional: list[Check]) -> _Problem:
         """The conditional checks of a function make one finding."""
-        contract = Contract(self.checker.model(function), conditional)
+        contract = Contract(self.checker.model(function), conditional, self.checker.assumptions)
         explain = partial(contract.explain, self.options.verbose)
         text = contract.text if self.options.identifies or self._dumps else None
         return _Problem("conditional", function, explain, conditional, text, text, contract.earlier_texts)

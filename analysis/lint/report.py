@@ -97,7 +97,8 @@ TOP = Place(1, 1, 1, 2)
 
 
 #: What a baseline may know a finding by, given which ops it has as `unknown`. Empty if it has them all.
-EarlierIdentities: TypeAlias = Callable[[Callable[[str], bool]], list[str]]
+#: The second argument says whether it was written before linalg, tensors and launches were checked.
+EarlierIdentities: TypeAlias = Callable[[Callable[[str], bool], bool], list[str]]
 
 
 @dataclass(eq=False)

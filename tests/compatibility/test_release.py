@@ -170,3 +170,21 @@ def test_a_baseline_hides_conditions_that_have_since_gained_clauses(cli, tmp_pat
     assert findings(cli(*arguments, "--baseline=baseline.json", cwd=folder)) == {
         ("kernels.py", "conditional"): 2
     }
+
+
+def test_a_baseline_hides_conditions_to_which_linalg_and_tensors_add(cli, tmp_path):
+    folder = shutil.copytree(RELEASE / "linalg", tmp_path / "linalg")
+    path = folder / "kernels.mlir"
+    text = path.read_text()
+
+    def found(edited):
+        path.write_text(edited)
+        result = cli("check", "kernels.mlir", "--format=json", "--baseline=baseline.json", cwd=folder)
+        return findings(result)["kernels.mlir", "conditional"]
+
+    assert found(text) == 0
+    assert found(text.replace("%A[%i]", "%A[%i floordiv 2]")) == 2
+    path.write_text(text)
+    cli("check", "kernels.mlir", "--write-baseline=baseline.json", cwd=folder)
+    assert found(text) == 0
+    assert found(text.replace("linalg.copy", "// linalg.copy")) == 2

@@ -17,7 +17,13 @@ MODULES = {
 }
 
 FRONT_ENDS = "affine.mlir", "affine.python", "affine.builder", "affine.reading"
-ANALYSES = "analysis.regions", "analysis.bounds", "analysis.dependences", "analysis.comparison"
+ANALYSES = (
+    "analysis.regions",
+    "analysis.bounds",
+    "analysis.dependences",
+    "analysis.comparison",
+    "analysis.threads",
+)
 PRESENTATION = "analysis.lint", "analysis.cli", "analysis.notebook"
 DISPLAY_LIBRARIES = "matplotlib", "IPython", "ipywidgets"
 #: What works on a tree, and so comes after it.

@@ -3,27 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import takewhile
 
-from ..tree import Block, Forward, Function, Global, Grid, Index, Node, Region, Value
-from ..tree.control import Launch
-from ..tree.coverage import launched_kernel
+from ..tree import Block, Function, Grid, Index, Node, Region, Value
 from ..tree.emitter import Emitter, locate
 from ..tree.functions import KernelCall
 from ..tree.grids import AXES, grid_ranges, id_name, resolve_queries
-from ..tree.rewriting import clone, replace_op, replace_uses
+from ..tree.rewriting import holders, replace_uses
 from ..tree.types import INDEX
 from ..tree.values import values_among
 from .linear import constant_of
 
 
 def has_open_sizes(function: Function) -> bool:
-    return any(isinstance(size, Value) for size in function.launch_sizes)
+    """Whether it is a kernel with a size that is a parameter, and that no loop runs up to yet."""
+    sizes = values_among(function.launch_sizes)
+    return bool(sizes) and not any(sizes[0] in op.operands for op in holders(function) if type(op) is Grid)
 
 
 def add_grids(kernel: Function, sizes: Sequence[Index | None]) -> None:
     """Add a loop for each of the six `sizes` that is a value. The reader has made those for constants."""
     if not values_among(sizes):
         return
+    outside = list(takewhile(_is_constant_of_the_module, kernel.body.ops))
+    del kernel.body.ops[: len(outside)]
     ids: list[Index | None] = []
     holder: Node = kernel
     for start, name in ((0, "gpu.blocks"), (len(AXES), "gpu.threads")):
@@ -37,8 +40,16 @@ def add_grids(kernel: Function, sizes: Sequence[Index | None]) -> None:
         ranges = {k: size for k in positions if (size := sizes[k]) is not None}
         ivs = {k: Value(id_name(kernel, k), INDEX) for k in ranges}
         ids += map(ivs.get, positions)
-        holder = _nest_in(holder, Grid(name, grid_ranges([*ivs.values()], [*ranges.values()])))
+        grid = Grid(name, grid_ranges([*ivs.values()], [*ranges.values()]))
+        grid.axes = tuple(k - start for k in ranges)
+        holder = _nest_in(holder, grid)
     resolve_queries(kernel, ids, sizes)
+    kernel.body.ops[:0] = outside
+
+
+def _is_constant_of_the_module(op: Node) -> bool:
+    """Its value is not known, but all threads see the same."""
+    return op.name == "python.global" and not op.operands
 
 
 def _nest_in(holder: Node, grid: Grid) -> Grid:
@@ -69,19 +80,3 @@ def fix_arguments(constants: Sequence[tuple[int, int]], kernel: Function) -> Non
         holder = ops[-1]
     ops[:0] = emitter.take()
     holder.adopt(*holder.regions)
-
-
-def inline_launches(function: Function) -> None:
-    """Put a `Launch` of a copy of its kernel in place of each `KernelCall`, as before outlining."""
-    for op in list(function.walk()):
-        if isinstance(op, KernelCall) and (kernel := launched_kernel(op)):
-            replace_op(op, [_inlined(op, kernel)])
-
-
-def _inlined(op: KernelCall, kernel: Function) -> Launch:
-    copy = clone(kernel, {inner: inner for inner in kernel.walk() if isinstance(inner, Function | Global)})
-    add_grids(copy, op.sizes)
-    launch = locate(Launch(op.name, []), op)
-    launch.adopt(Region([Block((), [locate(Forward(op.arguments, copy.arguments), op), *copy.body.ops])]))
-    launch.define(*op.results)
-    return launch

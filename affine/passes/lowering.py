@@ -10,15 +10,15 @@ from ..text.limits import deep_recursion
 from ..tree import Block, Call, Function, Global, Loop, Node, Region, Value
 from ..tree.cache import per_function
 from ..tree.calls import body_of
-from ..tree.coverage import launched_kernel
 from ..tree.functions import KernelCall
 from ..tree.nodes import Counterparts
 from ..tree.rewriting import block_of, clone
-from .kernels import add_grids, constant_arguments, fix_arguments, has_open_sizes, inline_launches
+from .kernels import add_grids, constant_arguments, fix_arguments, has_open_sizes
 from .loop_recovery import is_counted_while, recover_loops
 from .nests import build_nests, has_nests
 from .stack_slots import has_slots, promote_slots
 from .structuring import TooDeep, structurable, structure_branches
+from .threads import gather_threads, has_threads
 
 T = TypeVar("T")
 
@@ -60,7 +60,9 @@ _NESTS = Pass(lambda contents: has_nests(contents.ops), build_nests)
 _GRIDS = Pass(
     lambda contents: has_open_sizes(contents.function), lambda kernel: add_grids(kernel, kernel.launch_sizes)
 )
-_LAUNCHES = Pass(lambda contents: any(map(launched_kernel, contents.ops)), inline_launches)
+_THREADS = Pass(lambda contents: has_threads(contents.function, contents.ops), gather_threads)
+#: What brings out the loops and conditions that are there already.
+_RECOVERY = (_BRANCHES, _SLOTS, _WHILES)
 
 
 class Lowering:
@@ -141,7 +143,7 @@ def _in_scope(op: Node) -> Iterator[Value]:
 @per_function
 def lower(function: Function) -> Lowering:
     """Run the passes. `function` stays as it is."""
-    return Lowering(function, (_BRANCHES, _SLOTS, _WHILES, _NESTS, _GRIDS))
+    return Lowering(function, (*_RECOVERY, _NESTS, _GRIDS))
 
 
 def with_recovered_loops(function: Function) -> Function:
@@ -150,13 +152,16 @@ def with_recovered_loops(function: Function) -> Function:
     It does the same, and its ops have the positions of those that they stand for, so any analysis can be
     asked about those loops. It is `function` itself if there are none.
     """
-    copy = _derived(function, (_BRANCHES, _SLOTS, _WHILES)).function
+    copy = _derived(function, _RECOVERY).function
     return copy if len(copy.loops) > len(function.loops) else function
 
 
-def with_inlined_launches(function: Function) -> Function:
-    """A copy that holds the kernels that it launches, or `function` itself if none is checked for races."""
-    return _derived(function, (_LAUNCHES,)).function
+@per_function
+def with_gathered_threads(function: Function) -> Function | None:
+    """A copy that holds all that its threads do, in loops and conditions. None if it has no threads."""
+    if not _THREADS.applies(Contents(function)):
+        return None
+    return _derived(function, (_THREADS, *_RECOVERY)).function
 
 
 def as_called(op: Call) -> Function | None:

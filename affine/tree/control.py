@@ -157,6 +157,12 @@ class Grid(LoopOp):
     """The blocks of a GPU launch, or the threads of one block. The first holds the second as its last op."""
 
     is_parallel = True
+    #: Which of x, y and z each of its dimensions is. Along any other, there is one block or thread.
+    axes: tuple[int, ...] = (0, 1, 2)
+
+    @property
+    def is_threads(self) -> bool:
+        return self.name == "gpu.threads"
 
     @property
     def inits(self) -> tuple[Value, ...]:

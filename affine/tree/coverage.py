@@ -5,13 +5,13 @@ from __future__ import annotations
 from enum import StrEnum
 
 from .cache import per_function
-from .calls import body_of, reached_from
-from .control import Grid, Launch, LoopOp
+from .calls import body_of
+from .control import LoopOp
 from .functions import Call, Function, KernelCall
 from .nodes import Node
-from .rewriting import holders
-from .semantics import Barrier, Effects, Reach, Results, Threads, semantics
+from .semantics import Effects, Reach, Results, Threads, semantics
 from .sizes import ArrayOp
+from .teams import runs_in_threads
 from .types import MemRefType, OpaqueType, ScalarType, TensorType, Type, VectorType
 
 #: The builtin types that stay text, and are no way to any element.
@@ -77,47 +77,30 @@ def has_unchecked_threads(op: Node) -> bool:
 
 def _is_unchecked(op: Node) -> bool:
     threads = semantics(op).threads
-    if threads is Threads.NONE:
-        return False
-    if threads is Threads.GRID:
-        return not is_in_checked_launch(op) and not (op.function.launch_sizes and type(op) is Grid)
-    return not _is_one_shared_loop(op)
-
-
-def is_in_checked_launch(op: Node) -> bool:
-    """Whether it is, or is in, a launch that cannot have a barrier, and so is checked for races."""
-    launch = next((outer for outer in (op, *op.ancestors()) if isinstance(outer, Launch)), None)
-    return launch is not None and launch in _launches_without_barriers(op.function)
-
-
-@per_function
-def _launches_without_barriers(function: Function) -> set[Node]:
-    return {op for op in holders(function) if isinstance(op, Launch) and not _may_wait(op)}
-
-
-def _may_wait(holder: Node) -> bool:
-    callees = (callee for op in holder.walk() if (body := body_of(op)) for callee in reached_from(body))
-    ops = (op for each in (holder, *callees) for op in each.walk() if not body_of(op))
-    return any(semantics(op).barrier is not Barrier.NEVER for op in ops)
+    return threads not in (Threads.NONE, Threads.GRID) and not _is_one_shared_loop(op)
 
 
 def launched_kernel(op: Node) -> Function | None:
-    """The kernel that an op launches, if its threads are checked for races there."""
+    """The kernel that an op launches, if its body is in view."""
     kernel = body_of(op) if isinstance(op, KernelCall) else None
-    return kernel if kernel and kernel.launch_sizes and not _may_wait(kernel) else None
+    return kernel if kernel and kernel.launch_sizes else None
 
 
-def is_unchecked_kernel(function: Function) -> bool:
-    """Whether it is a kernel that may be launched in a way that is not checked for races."""
-    if not function.launch_sizes:
+def is_launch_of_unseen_kernel(op: Call) -> bool:
+    return isinstance(op, KernelCall) and not (op.callee and op.callee.regions and op.callee.launch_sizes)
+
+
+def is_stray_device_code(function: Function) -> bool:
+    """Whether GPU threads are to run it, though it is no kernel and nothing in view calls it."""
+    if function.launch_sizes or function.name is None or not runs_in_threads(function):
         return False
-    return function.is_referenced or function not in _launched_kernels(function.part)
+    return function not in _callees_in(function.part)
 
 
 @per_function
-def _launched_kernels(part: Function) -> set[Function | None]:
-    hosts = (part, *(op for op in part.walk() if isinstance(op, Function)))
-    return {launched_kernel(op) for host in hosts for op in host.walk()}
+def _callees_in(part: Function) -> set[Function | None]:
+    callers = (part, *(op for op in part.walk() if isinstance(op, Function)))
+    return {body_of(op) for caller in callers for op in caller.walk()}
 
 
 def _is_one_shared_loop(op: Node, teams: tuple[str, ...] = ()) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from .arithmetic import BINARY, CASTS, UNARY, in_dialect
 from .control import Exit, Grid, GridQuery, If, LoopOp, Unreduced
 from .functions import Call, Function
-from .grids import DYNAMIC_SHARED_MEMORY
+from .grids import DYNAMIC_SHARED_MEMORY, LANE_QUERIES
 from .memory import Access, Alloc, GetGlobal, Global, Realloc, Transfer
 from .nodes import Forward, Node, Undefined
 from .scalars import Apply, Constant, Extract, Linearize
@@ -27,6 +27,7 @@ from .semantics import (
 )
 from .sizes import ArrayOp
 from .structured import LoopIndex, Structured
+from .teams import BranchToReturn
 from .tensors import Clone, Conversion
 from .values import Value
 from .views import Reshape, View
@@ -148,6 +149,7 @@ declare(ON_MEMREFS, "scf.reduce")
 
 # Control.
 declare(Semantics(effects=Effects.CALL), Call, "func.call_indirect", "llvm.call", "gpu.launch_func")
+declare(replace(PURE, results=Results.UNKNOWN), "polyregion.results")  # Of a call that was inlined.
 declare(replace(NUMERIC, control=Control.ASSERT), "cf.assert")
 declare(replace(STRUCTURE, control=Control.EXIT), Exit)
 declare(replace(STRUCTURE, control=Control.BRANCH), "cf.br", "cf.cond_br", "cf.switch")
@@ -174,7 +176,8 @@ declare(
 )
 declare(replace(NUMERIC, barrier=Barrier.FENCE), "nvvm.memory.barrier", "llvm.fence")
 declare(replace(NUMERIC, barrier=Barrier.MAYBE), "gpu.all_reduce", "nvvm.barrier", "rocdl.s.barrier")
-declare(NUMERIC, *in_dialect("gpu", "lane_id subgroup_id subgroup_size num_subgroups"))
+declare(NUMERIC, *LANE_QUERIES, "gpu.subgroup_size", "gpu.num_subgroups", BranchToReturn)
+declare(ON_MEMREFS, "gpu.printf")
 declare(replace(PURE, results=Results.FRESH), DYNAMIC_SHARED_MEMORY)
 
 # The LLVM dialect, as far as lowered loop nests mix it in.

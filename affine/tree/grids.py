@@ -20,6 +20,7 @@ _PARTS = {
     "gpu.global_id": [("id", 0), ("size", 1), ("id", 1)],
 }
 QUERIES = tuple(_PARTS)
+LANE_QUERIES = ("gpu.lane_id", "gpu.subgroup_id")
 #: All results of this op in one block of threads start at the same address.
 DYNAMIC_SHARED_MEMORY = "gpu.dynamic_shared_memory"
 _WORKGROUP_SPACE = re.compile(r"3(\s*:\s*\w+)?|.*<(workgroup|shared)>", re.IGNORECASE)
@@ -35,6 +36,13 @@ def asked_by(op: Node) -> list[tuple[str, int]]:
         return []
     axis = AXES.index(op.attributes["dimension"])
     return [(kind, level * len(AXES) + axis) for kind, level in _PARTS.get(op.name, ())]
+
+
+def asks_for_an_id(op: Node) -> bool:
+    """Whether its result differs from thread to thread, though its operands do not say how."""
+    if isinstance(op, GridQuery):
+        return not (op.resolved or op.is_size)
+    return op.name in LANE_QUERIES
 
 
 def resolve_queries(threads: Node, ids: Sequence[Index | None], sizes: Sequence[Index | None]) -> None:

@@ -92,7 +92,7 @@ class Threads(Enum):
     NONE = auto()
     TEAM = auto()  # Each thread of a team runs them: `omp.parallel`.
     WORKSHARING = auto()  # The threads share out the iterations of the loop in it: `omp.wsloop`.
-    GRID = auto()  # The blocks or threads of a GPU. Without barriers, they are as any parallel loop.
+    GRID = auto()  # The blocks or threads of a GPU, which are checked after all.
     OTHER = auto()  # `async.execute`.
 
 

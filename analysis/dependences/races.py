@@ -7,10 +7,10 @@ from enum import IntEnum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-from polyregion.affine import Access, Function, Node
-from polyregion.affine.tree import Grid, LoopOp, Unreduced
-from polyregion.affine.tree.coverage import is_in_checked_launch
+from polyregion.affine import Function, Node
+from polyregion.affine.tree import LoopOp, Unreduced
 from polyregion.affine.tree.semantics import Threads, semantics
+from polyregion.affine.tree.teams import teams_in
 
 from ..model import model_of
 from ..model.assumptions import Assumption
@@ -22,7 +22,7 @@ from ..model.schedule import Repetition
 from .collisions import Collision, made_real
 from .conflicts import Conflicts
 from .pairs import sharing_pairs
-from .same_values import store_same_value
+from .same_values import steady_loads, store_same_value
 
 
 class Harm(IntEnum):
@@ -53,10 +53,8 @@ class Race(NamedTuple):
 
 
 def is_claimed_parallel(op: Node) -> bool:
-    """The threads of a GPU count only without barriers, which order them in ways that are not modelled."""
-    if isinstance(op, Grid):
-        return is_in_checked_launch(op)
-    return isinstance(op, LoopOp) and op.is_parallel
+    """Teams do not count, since `analysis.threads` checks those."""
+    return isinstance(op, LoopOp) and op.is_parallel and op not in teams_in(op.function)
 
 
 def unreduced_values(model: Model) -> Iterator[tuple[LoopOp, Unreduced]]:
@@ -166,9 +164,7 @@ class _Nest:
 
     @cached_property
     def _steady_loads(self) -> set[Node]:
-        written = {storage for effect in self.effects if effect.writes for storage in effect.storages}
-        loads = (effect for effect in self.effects if isinstance(effect.node, Access))
-        return {effect.node for effect in loads if written.isdisjoint(effect.storages)}
+        return steady_loads(self.effects)
 
     @cached_property
     def _barriers(self) -> list[Node]:

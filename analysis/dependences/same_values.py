@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 import islpy as isl
 
 from polyregion.affine.tree import Access, Constant, Node, Value
+from polyregion.affine.tree.grids import asks_for_an_id
 from polyregion.affine.tree.semantics import is_pure
 
 from ..model.effect import Effect
@@ -18,6 +19,13 @@ from ..presburger.terms import Term
 from .collisions import Collision
 
 
+def steady_loads(effects: Sequence[Effect]) -> set[Node]:
+    """The loads of memory that none of `effects` writes."""
+    written = {storage for effect in effects if effect.writes for storage in effect.storages}
+    loads = (effect for effect in effects if isinstance(effect.node, Access))
+    return {effect.node for effect in loads if written.isdisjoint(effect.storages)}
+
+
 def store_same_value(model: Model, collision: Collision, steady_loads: Collection[Node]) -> bool:
     """True is a proof. The `steady_loads` read memory that the loop leaves alone."""
     source, sink = collision.source, collision.sink
@@ -25,7 +33,7 @@ def store_same_value(model: Model, collision: Collision, steady_loads: Collectio
         return False
     if any(end.touched is None or end.touched.buffer.width != 1 for end in (source, sink)):
         return False
-    integers = _deciding_integers(model, collision.loop.op, (source.stored, sink.stored), steady_loads)
+    integers = deciding_integers(model, collision.loop.op, (source.stored, sink.stored), steady_loads)
     if not integers:
         return integers is not None
     first, second = zip(*integers, strict=True)
@@ -37,7 +45,7 @@ def store_same_value(model: Model, collision: Collision, steady_loads: Collectio
         return False
 
 
-def _deciding_integers(
+def deciding_integers(
     model: Model, loop: Node, values: tuple[Value, Value], steady_loads: Collection[Node]
 ) -> list[tuple[Term, Term]] | None:
     """Pairs of terms such that two values, in two iterations of `loop`, are equal if each pair is."""
@@ -53,7 +61,7 @@ def _deciding_integers(
         if first is not second or op is None or first not in op.results:
             return None
         # An op that its user has declared to touch no element may still give another result each time.
-        if not ((is_pure(op) and op.declared is None) or op in steady_loads):
+        if asks_for_an_id(op) or not ((is_pure(op) and op.declared is None) or op in steady_loads):
             return None
         operands = op.operands
         if isinstance(op, Access) and op not in model.wide_accesses and _are_known(*model.subscripts[op]):

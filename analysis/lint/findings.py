@@ -15,7 +15,7 @@ from polyregion.affine.tree import Access, Function, Module, Node, Subview
 from polyregion.affine.tree.functions import KernelCall
 from polyregion.affine.tree.spans import header_span
 
-from ..bounds.callers import cleared_by_callers, met_by_callers, proved_by_launches
+from ..bounds.callers import cleared_by_callers, is_launched_only_in, met_by_callers, proved_by_launches
 from ..bounds.checker import Checker
 from ..bounds.checks import Check
 from ..bounds.failing import Failing
@@ -30,7 +30,7 @@ from . import remarks
 from .conditions import Contract
 from .dumps import Dumps, by_cause, first_of_each
 from .messages import identity_text
-from .races import race_problems
+from .races import race_problems, thread_problems
 from .remarks import Explanation
 from .report import EarlierIdentities, FileReport, Finding, function_entry, positioned
 from .rules import RULES, Severity
@@ -101,7 +101,7 @@ class _Linter:
         self.suppressions = Suppressions(module.source)
         self.report = FileReport.on(module)
         self._problems: dict[Finding, _Problem] = {}
-        self._raced: set[tuple[str, int]] = set()
+        self._raced: set[tuple[str, str, int]] = set()
         self._dumps = Dumps() if any(part.dump for part in module.parts) else None
 
     def identify(self) -> None:
@@ -163,7 +163,10 @@ class _Linter:
         if checks:
             self.report.note_function(host, self.checker.assumptions)
             self._tally(host, checks)
-            for problem in (*self._bounds_problems(host, checks, False, False), *self._suspects(checks)):
+            problems = [*self._bounds_problems(host, checks, False, False), *self._suspects(checks)]
+            if any(isinstance(check.node, KernelCall) for check in checks):
+                problems += self._races(host)
+            for problem in problems:
                 self._add_finding(host, problem)
 
     def _launches_in(self, host: Function) -> list[Check]:
@@ -268,10 +271,15 @@ class _Linter:
 
     def _races(self, function: Function) -> Iterator[_Problem]:
         model, options = self.checker.model(function), self.options
-        for race in race_problems(model, options.rules, options.may_alias, self.checker.assumptions):
+        asked = options.rules, options.may_alias, self.checker.assumptions
+        races = [*race_problems(model, *asked)]
+        if not (function.launch_sizes and is_launched_only_in(self.module, function)):
+            races += thread_problems(function, *asked)
+        for race in races:
             # A copy of an op is met again for each launch of its kernel.
-            is_repeat = race.op.function.derivation and (race.rule, race.op.start) in self._raced
-            self._raced.add((race.rule, race.op.start))
+            key = race.rule, race.op.source.path, race.op.start
+            is_repeat = race.op.function.derivation and key in self._raced
+            self._raced.add(key)
             if not is_repeat and self._is_wanted(race.rule, race.op, *race.related):
                 yield _Problem(race.rule, race.op, race.explain, signature=race.signature)
 

@@ -6,17 +6,15 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from polyregion.affine.passes.lowering import with_inlined_launches
-from polyregion.affine.tree import LoopOp, Node
-from polyregion.affine.tree.functions import KernelCall
+from polyregion.affine.passes.lowering import with_gathered_threads
+from polyregion.affine.tree import Function, LoopOp, Node
 
 from ..dependences.nest_races import nest_races
-from ..model import model_of
 from ..model.assumptions import Assumption
 from ..model.model import Model
 from .nest_races import explain_nest_race
 from .remarks import Explanation
-from .rules import RACE_RULES
+from .rules import BARRIER_RULES, RACE_RULES
 
 
 class RaceProblem(NamedTuple):
@@ -41,11 +39,23 @@ def race_problems(
             rule, own.write.op, [own.op, own.rival.op], partial(explain_nest_race, own), own.loop
         )
     yield from _of_parallel_loops(model, may_alias, assumptions)
-    if any(isinstance(op, KernelCall) for op in model.calls):
-        # Whether the threads of a kernel race depends on the sizes and the arguments of its launch.
-        launching = with_inlined_launches(model.function)
-        if launching is not model.function:
-            yield from _of_parallel_loops(model_of(launching, assumptions), may_alias, assumptions)
+
+
+def thread_problems(
+    function: Function, rules: Collection[str], may_alias: bool, assumptions: Sequence[Assumption]
+) -> Iterator[RaceProblem]:
+    """Those of its own threads, and of the kernels that it launches, with their sizes and arguments."""
+    if not any(rule in rules for rule in (*RACE_RULES, *BARRIER_RULES)) or not with_gathered_threads(
+        function
+    ):
+        return
+    from ..threads.hazards import hazards_of
+    from .thread_remarks import explain_hazard
+
+    for hazard in hazards_of(function, may_alias, assumptions):
+        related = [op for op in (hazard.team, hazard.other, hazard.launch) if op]
+        signature = tuple(effect.writes for effect in hazard.effects)
+        yield RaceProblem(hazard.rule, hazard.node, related, partial(explain_hazard, hazard), signature)
 
 
 def _of_parallel_loops(

@@ -12,7 +12,7 @@ from polyregion.affine.reading import is_notebook
 from polyregion.affine.text.source import Source
 
 from ..model.assumptions import Assumption
-from .rules import RACE_RULES, TOPICS, UNDECIDED_RULES, Severity
+from .rules import BARRIER_RULES, RACE_RULES, TOPICS, UNDECIDED_RULES, Severity
 
 #: The path of a report on standard input.
 STDIN = "<stdin>"
@@ -225,7 +225,7 @@ class FileReport:
 
     def totals(self) -> Counter[str]:
         """`counts`, with the races, unchecked entries and errors that the summary also gives."""
-        races = Counter(found.rule for found in self.findings if found.rule in RACE_RULES)
+        races = Counter(found.rule for found in self.findings if found.rule in (*RACE_RULES, *BARRIER_RULES))
         unchecked = Counter(f"unchecked {entry.kind}" for entry in self.unchecked)
         return self.counts + races + unchecked + Counter(errors=len(self.errors))
 

@@ -48,12 +48,22 @@ _RULES = (
     Rule(
         "race",
         Severity.ERROR,
-        "Two iterations of a parallel loop touch the same element, and one writes it.",
+        "Two iterations of a parallel loop, or two GPU threads, touch one element, and one writes it.",
         "An affine.parallel, scf.parallel, scf.forall or prange carries an exact dependence. It comes with "
         "two iterations that collide, and with any condition that it needs on the arguments. Atomics do not "
         "race with each other. A variable that a prange carries and Numba does not reduce races too, "
-        "and so does a linalg op whose iterator types call a loop parallel that is not.",
-        "Make the loop sequential, use a reduction or an atomic, or give each iteration elements of its own.",
+        "and so does a linalg op whose iterator types call a loop parallel that is not. Threads race unless "
+        "a barrier of a block that both belong to lies between their accesses.",
+        "Make the loop sequential, use a reduction or an atomic, or give each iteration elements of its own. "
+        "Within a block, add a barrier.",
+    ),
+    Rule(
+        "divergent-barrier",
+        Severity.ERROR,
+        "Some threads of a block reach a barrier and others do not.",
+        "A condition or a loop around the barrier depends on the thread. The finding names a thread that "
+        "reaches it and one that goes on without it. A device may hang there, or let the others pass early.",
+        "Move the barrier out of the condition, or give the loop the same number of rounds in all threads.",
     ),
     Rule(
         "conditional",
@@ -126,6 +136,15 @@ _RULES = (
         "Check by other means that iterations touch different elements.",
     ),
     Rule(
+        "possible-divergence",
+        Severity.NOTE,
+        "It is not proved that all threads of a block reach a barrier.",
+        "A condition around the barrier rests on values that are not modelled, or the threads that miss it "
+        "have returned, as those past the end of an array often do. Devices do not wait for such threads, "
+        "but the languages do not promise that.",
+        "Guard the work and not the barrier, so that all threads reach it.",
+    ),
+    Rule(
         "benign-race",
         Severity.NOTE,
         "Iterations of a parallel loop write the same value to one element.",
@@ -149,10 +168,12 @@ UNCHECKED = Rule(
 TOPICS = RULES | {UNCHECKED.name: UNCHECKED}
 UNDECIDED_RULES = ("unknown", "possible-overflow")
 RACE_RULES = ("race", "possible-race", "benign-race")
+BARRIER_RULES = ("divergent-barrier", "possible-divergence")
 #: A comment or a baseline that accepts one of the rules on the right also accepts that on the left there.
 ACCEPTED_WITH = {
     "possible-race": ("race",),
     "benign-race": ("race", "possible-race"),
+    "possible-divergence": ("divergent-barrier",),
     "suspect": ("conditional",),
     "possible-overflow": ("unknown",),
 }

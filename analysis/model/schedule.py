@@ -15,6 +15,7 @@ import islpy as isl
 
 from polyregion.affine.tree import Access, Loop, Node, accesses_of
 from polyregion.affine.tree.semantics import Barrier, Effects, semantics
+from polyregion.affine.tree.teams import team_of
 
 from .scopes import Induction, Level, Scope
 
@@ -32,7 +33,9 @@ class Statement:
 class BarrierNode(Statement):
     """An op at which the iterations of the parallel bands around it wait for each other, or may."""
 
-    is_certain: bool
+    kind: Barrier
+    #: The parallel loops whose iterations are sure to wait there.
+    team: Items[Node]
 
 
 @dataclass(eq=False)
@@ -126,6 +129,7 @@ class Schedule:
         self._paths: dict[Scope, tuple[Repetition, ...]] = {}
         self._repetitions: dict[Level, Repetition] = {}
         self._bands: dict[Loop, Band] = {}
+        self.barriers: list[BarrierNode] = []
         wanted = set(checked)
         for op, scope in scopes.items():
             if scope not in self._paths:
@@ -133,7 +137,8 @@ class Schedule:
             path, declared = self._paths[scope], semantics(op)
             sequence = path[-1].body if path else self.root
             if declared.barrier is not Barrier.NEVER:
-                sequence.children.append(BarrierNode(op, declared.barrier is Barrier.ALWAYS))
+                self.barriers.append(BarrierNode(op, declared.barrier, team_of(op)))
+                sequence.children.append(self.barriers[-1])
             elif op in wanted or declared.effects is not Effects.NONE:
                 sequence.children.append(Statement(op))
 

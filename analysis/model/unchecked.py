@@ -7,7 +7,13 @@ from dataclasses import dataclass
 
 from polyregion.affine.text.source import Location, Source
 from polyregion.affine.tree import Call, Function, Module, Node, Omission
-from polyregion.affine.tree.coverage import Gap, has_unchecked_threads, is_unchecked_kernel, memory_gap
+from polyregion.affine.tree.coverage import (
+    Gap,
+    has_unchecked_threads,
+    is_launch_of_unseen_kernel,
+    is_stray_device_code,
+    memory_gap,
+)
 from polyregion.affine.tree.spans import header_span
 
 from . import model_of
@@ -109,9 +115,12 @@ def _entries(model: Model) -> Iterator[Unchecked]:
     for op in model.scopes:
         if op.regions and has_unchecked_threads(op):
             yield _of_op(op, Gap.PARALLEL)
-    if is_unchecked_kernel(kernel := model.function):
-        message = f"{kernel.label} {_WHAT_IT_DOES[Gap.PARALLEL]}"
-        yield Unchecked(Gap.PARALLEL, message, kernel.source, *header_span(kernel), kernel.name, kernel)
+    yield from (_of_op(op, Gap.PARALLEL) for op in model.calls if is_launch_of_unseen_kernel(op))
+    if is_stray_device_code(function := model.function):
+        message = f"{function.label} is not checked for races, as no kernel in view calls it"
+        yield Unchecked(
+            Gap.PARALLEL, message, function.source, *header_span(function), function.name, function
+        )
     for omission in model.function.omissions:
         yield _of_omission(model.function.source, omission)
 

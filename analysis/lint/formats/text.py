@@ -91,6 +91,8 @@ def summary(counts: Counter[str], is_verbose: bool) -> str:
         ("race", "race", "in parallel loops"),
         ("possible-race", "possible race", "in parallel loops"),
         ("benign-race", "benign race", "in parallel loops, between writes of one value"),
+        ("divergent-barrier", "barrier", "that only some threads reach"),
+        ("possible-divergence", "barrier", "that some threads may miss"),
         ("cleared", "failing check", "in private functions that no call lets fail"),
         ("repeats", "dump", "only repeated an earlier one"),
         ("ignored", "finding", "hidden by comments"),
@@ -99,7 +101,13 @@ def summary(counts: Counter[str], is_verbose: bool) -> str:
     ):
         if counts[key]:
             lines.append(f"{counted(counts[key], noun)} {words}")
-    undecided = ("unknown", "possible-race", "benign-race", *(f"unchecked {kind}" for kind in Gap))
+    undecided = (
+        "unknown",
+        "possible-race",
+        "benign-race",
+        "possible-divergence",
+        *(f"unchecked {kind}" for kind in Gap),
+    )
     if not is_verbose and any(counts[key] for key in undecided):
         lines.append("--verbose lists what was not decided, and why")
     return "\n".join(lines) + "\n"

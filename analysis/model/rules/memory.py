@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from polyregion.affine.tree import Alloc, GetGlobal, Node, Realloc, Value
+from polyregion.affine.tree import Alloc, GetGlobal, Grid, Node, Realloc, Value
+from polyregion.affine.tree.grids import is_workgroup_memory
 
 from ...presburger.conditions import all_of, at_least, equal, select
 from ...presburger.terms import Term
 from ..buffers import Allocation, Buffer
 from ..builder import ModelBuilder, rule
-from ..scopes import Requirement
+from ..scopes import Level, Requirement
 from ..wording import describe
 
 
@@ -29,7 +30,15 @@ def _alloc(builder: ModelBuilder, op: Alloc) -> None:
         builder.buffer(op.previous)
     else:
         allocation.is_fresh = True
+        if is_workgroup_memory(value):
+            allocation.levels = _levels_of_the_block(builder, op)
     builder.buffers[value] = Buffer(allocation, shape, requirements=size_requirements(builder, value, shape))
+
+
+def _levels_of_the_block(builder: ModelBuilder, op: Node) -> tuple[Level, ...]:
+    """Those outside the threads that run an op."""
+    threads = [outer for outer in op.ancestors() if isinstance(outer, Grid) and outer.is_threads]
+    return builder.scopes[threads[-1] if threads else op].levels
 
 
 @rule(GetGlobal)

@@ -92,10 +92,11 @@ def test_races_depend_on_the_launch(cli):
     assert "race" not in report(cli, program(one_cell, "%c1", "%c1", "%c0"))[1]
 
 
-def test_a_kernel_with_a_barrier_or_with_no_launch_is_unchecked_for_races(cli):
-    alone = f"gpu.module @kernels {{ gpu.func @k(%m: {ROW}, %n: index) kernel {{ {GUARDED} gpu.return }} }}"
-    for text in (program(f"{GUARDED}\ngpu.barrier"), alone):
-        assert [entry["kind"] for entry in report(cli, text)[2]] == ["parallel"]
+def test_a_kernel_with_a_barrier_or_with_no_launch_is_checked_for_races(cli):
+    alone = f"gpu.module @kernels {{ gpu.func @k(%m: {ROW}, %n: index) kernel {{ {ONE_CELL} gpu.return }} }}"
+    for text in (program(f"{ONE_CELL}\ngpu.barrier", count="%c0"), alone):
+        _, rules, unchecked = report(cli, text)
+        assert "race" in rules and not unchecked
 
 
 @pytest.mark.parametrize("attributes", ["", KNOWN])

@@ -69,7 +69,6 @@ def test_writes_of_one_value_are_benign(body, wanted):
     [
         (ROTATE.format(""), True),
         (ROTATE.format("acme.wait"), False),
-        (ROTATE.format("gpu.barrier"), False),
         (ROTATE.format("func.call @external() : () -> ()"), False),
         (ROTATE.format("func.call @pure(%x) : (f32) -> ()"), True),
         ("acme.wait\n" + ROTATE.format(""), True),

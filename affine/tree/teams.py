@@ -1,0 +1,89 @@
+"""Teams: the parallel loops whose iterations are threads, which wait for each other at barriers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .cache import per_function
+from .calls import body_of, reached_from
+from .control import Grid, GridQuery, LoopOp, Range
+from .functions import Function
+from .grids import asks_for_an_id
+from .nodes import Node
+from .rewriting import holders
+from .semantics import Barrier, semantics
+from .types import INDEX
+from .values import Value, ValueMap
+
+
+class CalleeBody(LoopOp):
+    """The body of an inlined function that returns early. It runs once, and each `return` continues it."""
+
+    def __init__(self, inits: tuple[Value, ...]) -> None:
+        super().__init__(
+            "polyregion.call", [Range(Value("call", INDEX), ValueMap.of(0), ValueMap.of(1))], inits
+        )
+
+
+class BranchToReturn(Node):
+    """Marks that its thread has left the branches of a kernel for a block that only returns."""
+
+    def __init__(self) -> None:
+        super().__init__("polyregion.branch_to_return")
+
+
+def is_parallel(op: Node) -> bool:
+    return isinstance(op, LoopOp) and op.is_parallel
+
+
+def team_of(barrier: Node) -> Sequence[Node]:
+    """The parallel loops whose iterations are sure to wait for each other at an op, innermost first.
+
+    Outside a GPU, those are the innermost one, and those up to the last whose variable the op is given.
+    """
+    kind = semantics(barrier).barrier
+    if kind not in (Barrier.ALWAYS, Barrier.GRID):
+        return ()
+    around = list(filter(is_parallel, barrier.ancestors()))
+    if any(isinstance(op, Grid) for op in around):
+        last = next(k for k in reversed(range(len(around))) if isinstance(around[k], Grid))
+        return [op for op in around[: last + 1] if kind is Barrier.GRID or not is_blocks(op)]
+    named = (k for k, op in enumerate(around) if any(value.owner is op for value in barrier.operands))
+    return around[: max(named, default=0) + 1]
+
+
+def is_blocks(op: Node) -> bool:
+    """Whether its iterations are the blocks of a launch."""
+    return isinstance(op, Grid) and not op.is_threads
+
+
+@per_function
+def teams_in(function: Function) -> Sequence[LoopOp]:
+    """The grids, and the other parallel loops that a barrier orders, outer ones first."""
+    loops = [op for op in holders(function) if isinstance(op, LoopOp) and op.is_parallel]
+    ordered = {loop for op in function.walk() for loop in team_of(op)} if loops else set()
+    return [op for op in loops if op.dimensions and (isinstance(op, Grid) or op in ordered)]
+
+
+def calls_a_barrier(op: Node) -> bool:
+    """Whether it is a call that leads to a barrier."""
+    callee = body_of(op)
+    return callee is not None and any(map(has_loose_barrier, reached_from(callee)))
+
+
+@per_function
+def has_loose_barrier(function: Function) -> bool:
+    """Whether it has a barrier outside any parallel loop, so that the threads are those of a caller."""
+    return any(map(_is_loose_barrier, function.walk()))
+
+
+def runs_in_threads(function: Function) -> bool:
+    """Whether it means to be run by the threads of a caller: it waits for them, or asks which one it is."""
+    # Every function is asked, so ops of the common typed kinds are passed over at once.
+    blocks = (block for holder in holders(function) for region in holder.regions for block in region.blocks)
+    ops = (op for block in blocks for op in block.ops if type(op) is GridQuery or not op.results)
+    return any(asks_for_an_id(op) or (type(op) is Node and _is_loose_barrier(op)) for op in ops)
+
+
+def _is_loose_barrier(op: Node) -> bool:
+    return semantics(op).barrier in (Barrier.ALWAYS, Barrier.GRID) and not team_of(op)

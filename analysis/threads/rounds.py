@@ -1,0 +1,70 @@
+"""The first rounds of a loop that moves an integer by a rule, as a reduction halves its stride.
+
+To the model such an integer is unknown. In round 0 it is its initial value, and each later one follows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ..model.executions import Executions
+from ..model.invariants.cursors import CursorLoop, cursor_loops
+from ..model.scopes import Level
+from ..presburger.conditions import TRUE, Condition, Substitution, all_of
+from ..presburger.terms import Atom, Term, Unknown
+from .team import Team
+
+#: A loop with more rounds than this is followed only for a few.
+_MAX_ROUNDS = 12
+_A_FEW = 3
+
+
+class Round(NamedTuple):
+    """The `values` of the loop's integers in one round, and where that `is_reached`."""
+
+    values: Mapping[Atom, Term]
+    is_reached: Condition
+
+
+class Rounds(NamedTuple):
+    first: Sequence[Round]
+    #: Whether there are no others.
+    is_complete: bool
+
+
+def first_rounds(team: Team) -> dict[Level, Rounds]:
+    """For each such loop in a team, in the variables of the first thread."""
+    model = team.model
+    loops = (loop for loop in cursor_loops(model) if loop.head.variables and team.op in loop.op.ancestors())
+    return {model.inner_levels[loop.op][-1]: _follow(team, loop) for loop in loops}
+
+
+def _follow(team: Team, loop: CursorLoop) -> Rounds:
+    level, own = team.model.inner_levels[loop.op][-1], team.own
+    count = team.round(level)
+    entering, *repeating = loop.head.edges
+    heads = {own.term(atom.term).parts[0][0]: atom for atom in loop.head.variables.values()}
+    values = {head: own.term(entering.values[atom]) for head, atom in heads.items()}
+    rounds = [Round({**values, count: Term(0)}, TRUE)]
+    if len(repeating) != 1:
+        return Rounds(rounds, is_complete=False)
+
+    def is_followed(leaves: frozenset[Atom]) -> bool:
+        return all(leaf in moves for leaf in leaves if isinstance(leaf, Unknown) and level in leaf.levels)
+
+    moves = {head: own.term(repeating[0].values[atom]) for head, atom in heads.items()}
+    while lost := [head for head, term in moves.items() if not is_followed(term.leaves)]:
+        del moves[lost[0]]
+    goes_on = all_of(team.domain(repeating[0].op).guards)
+    if not (moves and is_followed(goes_on.leaves)):
+        return Rounds(rounds, is_complete=False)
+    entered = Executions(team.model.converter, (team.model.assumed, team.domain(loop.op).whole))
+    while len(rounds) <= _MAX_ROUNDS:
+        last = Substitution(rounds[-1].values)
+        is_reached = all_of((rounds[-1].is_reached, last.condition(goes_on)))
+        if entered.where(is_reached).relaxed.is_empty():
+            return Rounds(rounds, is_complete=True)
+        values = {head: last.term(term) for head, term in moves.items()}
+        rounds.append(Round({**values, count: Term(len(rounds))}, is_reached))
+    return Rounds(rounds[:_A_FEW], is_complete=False)

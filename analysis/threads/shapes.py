@@ -1,0 +1,106 @@
+"""The shapes of block that a kernel is meant for, where its launch does not fix one.
+
+What goes wrong only in some other shape is no error. A usual size is a power of two, or the size that the
+kernel's own constants suggest, and no more than that. It is 64 for `tile[t]` in a tile of 64, or for
+`b * 64 + t`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from polyregion.affine.tree import Access, Grid, Node
+from polyregion.affine.tree.grids import is_workgroup_memory
+from polyregion.affine.tree.semantics import Barrier
+
+from ..model.executions import Executions
+from ..model.model import Model
+from ..model.scopes import Induction
+from ..presburger.conditions import TRUE, Condition, all_of, any_of, at_least, equal
+from ..presburger.terms import Atom
+
+_MAX_THREADS = 1024
+
+
+class BlockShapes:
+    """Those of one grid of `threads`."""
+
+    def __init__(self, model: Model, threads: Grid) -> None:
+        self._model = model
+        self._threads = threads
+        self._ids = [
+            level
+            for level in model.inner_levels[threads]
+            if isinstance(level, Induction) and level.op is threads
+        ]
+
+    @cached_property
+    def _ops(self) -> Sequence[Node]:
+        return [op for op in self._threads.walk() if op in self._model.scopes]
+
+    @cached_property
+    def _open(self) -> Sequence[Induction]:
+        """The ids along which the size is no constant."""
+        return [level for level in self._ids if level.uppers[0].parts]
+
+    @cached_property
+    def usual(self) -> Condition:
+        return all_of(self._usual_along(level) for level in self._open)
+
+    def square(self, leaves: frozenset[Atom]) -> Condition:
+        """That a block is as wide as it is high, if subscripts with these `leaves` depend on both."""
+        sizes = [level.uppers[0] for level in self._open[:2] if level.uppers[0].leaves <= leaves]
+        return equal(*sizes) if len(sizes) == 2 else TRUE
+
+    def _usual_along(self, level: Induction) -> Condition:
+        size = level.uppers[0]
+        if not (self._is_used(level) or self._is_meant_for_many(level)):
+            return equal(size, 1)
+        most = min(self._limits(level), default=_MAX_THREADS)
+        powers = (1 << k for k in range(most.bit_length()))
+        return any_of(equal(size, number) for number in sorted({*powers, most}))
+
+    def _is_used(self, level: Induction) -> bool:
+        return any(level.loop.iv in op.operands for op in self._ops)
+
+    def _is_meant_for_many(self, level: Induction) -> bool:
+        """A kernel that tells its blocks apart, and neither tells nor joins its threads, is for one each."""
+        if self._threads.axes[self._ids.index(level)] != 0 or any(map(self._is_used, self._ids)):
+            return False
+        if any(
+            self._threads in node.team
+            for node in self._model.schedule.barriers
+            if node.kind is Barrier.ALWAYS
+        ):
+            return True
+        return not any(map(self._is_used, self._model.scopes[self._threads].inductions[-3:]))
+
+    def _limits(self, level: Induction) -> Iterator[int]:
+        """Sizes past which an access or a loop stops making sense, unless a guard keeps threads from it."""
+        found: dict[tuple[int, object], Node] = {}
+        for op in self._ops:
+            for limit in self._suggested_by(op, level):
+                found.setdefault((limit, self._model.scopes[op]), op)
+        for (limit, _), op in found.items():
+            runs = Executions.of(self._model.converter, self._model.scopes[op], self._model.assumed)
+            if 1 < limit <= _MAX_THREADS and not runs.where(at_least(level.term, limit)).relaxed.is_empty():
+                yield limit
+
+    def _suggested_by(self, op: Node, level: Induction) -> Iterator[int]:
+        model = self._model
+        for loop in model.inner_levels.get(op, ()):
+            if isinstance(loop, Induction) and loop.op is op and loop.first == level.term:
+                yield loop.step
+        if not (isinstance(op, Access) and op in model.subscripts):
+            return
+        buffer = model.buffer(op.memref)
+        for subscript, size in zip(model.subscripts[op], buffer.shape or (), strict=False):
+            weights = dict(subscript.parts)
+            weight = weights.pop(level, 0)
+            if weight and not weights and size.value and is_workgroup_memory(buffer.allocation.value):
+                room = size.value - 1 - subscript.constant if weight > 0 else subscript.constant
+                yield room // abs(weight) + 1
+            for atom, other in weights.items():
+                if weight and isinstance(atom, Induction) and other * atom.step % weight == 0:
+                    yield abs(other * atom.step // weight)

@@ -12,11 +12,12 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from math import inf
 from typing import Any, NamedTuple, TypeAlias
 
-from ..tree import LoopOp, Node, Value
+from ..algebra.expressions import FloorDiv, dim
+from ..tree import Apply, Function, GridQuery, LoopOp, Node, Value
 from ..tree.flow import carried_by, inits_of
 from ..tree.rewriting import defined_by
 from ..tree.table import OpTable
-from .linear import LinearForm, bits_of, constant_of, definition, is_undefined, is_wide
+from .linear import LinearForm, bits_of, constant_of, definition, is_product, is_undefined, is_wide
 
 #: For each phi, the values that it may be, as `flow.incoming` gives them.
 Phis: TypeAlias = Mapping[Value, Sequence[Value]]
@@ -203,11 +204,45 @@ def _range_of_a_flag(op: Node, parts: list[Interval]) -> Interval:
     return Interval(0, 1) if getattr(op.operands[0].type, "bits", None) == 1 else ANY
 
 
+@_RANGES.register(GridQuery)
+def _range_of_a_query(op: Node, parts: list[Interval]) -> Interval:
+    assert isinstance(op, GridQuery)
+    most = op.attributes.get("upper_bound", inf)
+    if not op.is_size:
+        return Interval(0, most - 1)
+    size = op.resolved[0] if op.resolved else None
+    number = constant_of(size) if isinstance(size, Value) else size
+    return Interval(1, most) if number is None else Interval(number, number)
+
+
+@_RANGES.register(Apply, "arith.muli")
+def _range_of_a_product_or_quotient(op: Node, parts: list[Interval]) -> Interval:
+    """That of numbers that are not negative. Of products, only those of a launch's sizes cannot wrap."""
+    if not parts or min(part.low for part in parts) < 0:
+        return ANY
+    if is_product(op) and all(map(_is_size_of_a_launch, op.operands)):
+        return Interval(parts[0].low * parts[1].low, inf)
+    quotient, *others = op.map.results if isinstance(op, Apply) else [None]
+    if others or not isinstance(quotient, FloorDiv) or len(parts) > 1:
+        return ANY
+    offset, divisor = quotient.args[0] - dim(0), quotient.args[1]
+    if not (offset.is_Integer and divisor.is_Integer and divisor > 0):
+        return ANY
+    return Interval(*(end if end == inf else (end + int(offset)) // int(divisor) for end in parts[0]))
+
+
+def _is_size_of_a_launch(value: Value) -> bool:
+    op = value.owner
+    return isinstance(op, GridQuery) or (isinstance(op, Function) and op.range_of(value) is not None)
+
+
 def _range_of(value: Value, phis: Phis, depth: int) -> Interval:
     """The values that the form of a step allows."""
     if (number := constant_of(value)) is not None:
         return Interval(number, number)
     op = value.owner
+    if isinstance(op, Function):
+        return Interval(*op.range_of(value) or ANY)
     if op is None or not depth:
         return ANY
     if value in phis:

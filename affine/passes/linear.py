@@ -6,6 +6,7 @@ A form holds modulo the value's width. Whoever takes it for the value must see t
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from math import prod
 from typing import Any, NamedTuple
 
 from ..algebra.expressions import dim
@@ -64,6 +65,13 @@ def original(value: Value) -> Value:
 
 def is_undefined(value: Value) -> bool:
     return isinstance(value.owner, Undefined)
+
+
+def is_product(op: Node) -> bool:
+    """Whether its result is the product of its two operands."""
+    if isinstance(op, Apply):
+        return len(op.operands) == 2 and tuple(op.map.results) == (prod(op.map.variables),)
+    return op.name == "arith.muli"
 
 
 def bits_of(value: Value) -> int:

@@ -69,6 +69,10 @@ class _Rewrite:
         self.before, self.after = Emitter(self.op), Emitter(self.op)
         self.moved: Counterparts = {}
         self.stop, self.step = self._hoisted(counted.stop), counted.step
+        for value in self.step.weights:
+            if value.owner and value.owner.parent is self.op:  # One of its `fixed_products`.
+                replace_op(value.owner, [])
+                self.before.point.ops.append(value.owner)
         self.inits = {counter.carried: counter.init for counter in counted.counters}
         self.finals = {value: Value(value.name, value.type) for value in self.inits}
         #: The old loop's results, each with its value at the test that fails.

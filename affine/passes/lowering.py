@@ -16,6 +16,7 @@ from ..tree.rewriting import block_of, clone
 from .kernels import add_grids, constant_arguments, fix_arguments, has_open_sizes
 from .loop_recovery import is_counted_while, recover_loops
 from .nests import build_nests, has_nests
+from .scaled_loops import count_rounds, is_scaled_while
 from .stack_slots import has_slots, promote_slots
 from .structuring import TooDeep, structurable, structure_branches
 from .threads import gather_threads, has_threads
@@ -53,8 +54,13 @@ def _has_counted_whiles(contents: Contents) -> bool:
     return any(is_counted_while(op) for op in contents.ops if type(op) is Node and op.regions)
 
 
+def _has_scaled_whiles(contents: Contents) -> bool:
+    return any(is_scaled_while(op) for op in contents.ops if type(op) is Node and op.regions)
+
+
 _BRANCHES = Pass(_has_branches, structure_branches)
 _SLOTS = Pass(lambda contents: has_slots(contents.ops), promote_slots)
+_ROUNDS = Pass(_has_scaled_whiles, count_rounds)
 _WHILES = Pass(_has_counted_whiles, recover_loops)
 _NESTS = Pass(lambda contents: has_nests(contents.ops), build_nests)
 _GRIDS = Pass(
@@ -62,7 +68,7 @@ _GRIDS = Pass(
 )
 _THREADS = Pass(lambda contents: has_threads(contents.function, contents.ops), gather_threads)
 #: What brings out the loops and conditions that are there already.
-_RECOVERY = (_BRANCHES, _SLOTS, _WHILES)
+_RECOVERY = (_BRANCHES, _SLOTS, _ROUNDS, _WHILES)
 
 
 class Lowering:

@@ -11,7 +11,7 @@ from ..tree.flow import find_incoming, yielded
 from ..tree.rewriting import defined_by
 from ..tree.semantics import Control, RegionFlow, is_pure, semantics
 from .counters import UNCHANGED, Counter, Phis, find_counters, range_of_form
-from .linear import LinearForm, bits_of, constant_of, definition, is_wide, original
+from .linear import LinearForm, bits_of, constant_of, definition, is_product, is_wide, original
 
 #: `a predicate b` as `sign * (a - b) + constant >= 0`.
 _INEQUALITIES = {"lt": (-1, -1), "le": (-1, 0), "gt": (1, -1), "ge": (1, 0)}
@@ -73,7 +73,7 @@ def is_while(op: Node) -> bool:
 
 def match_counted(op: Node) -> CountedWhile | None:
     """How a `while` counts, if it does."""
-    header = _header(op)
+    header = header_of(op)
     if header is None or len(header.results) != len(op.results):
         return None
     phis = find_incoming(op)
@@ -81,16 +81,16 @@ def match_counted(op: Node) -> CountedWhile | None:
     inside = {value for inner in (op, *op.walk()) for value in defined_by(inner)}
     # A body that always leaves gives its counters no second value, so any step describes them.
     repeats = any(len(phis[carried]) > 1 for carried in counters)
-    invariants = _invariants(header, counters if repeats else {}, inside)
-    tests = list(_conjuncts(header.flag, header.expected, header.ops))
-    for compared in (found for test in tests for found in _comparisons(*test, header.ops)):
+    invariants = invariants_of(header, counters if repeats else {}, inside)
+    tests = list(conjuncts(header.flag, header.expected, header.ops))
+    for compared in (found for test in tests for found in comparisons(*test, header.ops)):
         form = compared.form
         moving = [value for value in form.weights if value in inside and value not in invariants]
         counter = counters.get(moving[0]) if len(moving) == 1 else None
         if counter is None or abs(form.weights[counter.carried]) != 1:
             continue
         sign = -form.weights[counter.carried]
-        step = _step(op, counter, sign, phis, inside, invariants) if repeats else LinearForm(sign, {})
+        step = _step(op, header, counter, sign, phis, inside, invariants) if repeats else LinearForm(sign, {})
         if step is None:
             continue
         # With `rest - sign * counter >= 0`, the first value that fails is `sign * (rest + 1)`.
@@ -104,10 +104,11 @@ def match_counted(op: Node) -> CountedWhile | None:
 
 def _step(
     op: Node,
+    header: Header,
     counter: Counter,
     sign: int,
     phis: Phis,
-    inside: Container[Value],
+    inside: set[Value],
     invariants: Mapping[Value, Value | Node],
 ) -> LinearForm | None:
     """What each iteration adds, if that is the same in all and goes in the direction of `sign`."""
@@ -115,8 +116,11 @@ def _step(
         is_step = 0 < sign * constant < 1 << bits_of(counter.carried) - 1
         return LinearForm(constant, {}) if is_step else None
     least, most = counter.step.times(sign)
-    if op.name not in _LOWERED_LOOPS or -inf < least < 0 or most <= 0 or len(phis[counter.carried]) != 2:
+    may_have_any_step = op.name in _LOWERED_LOOPS and most > 0 and not -inf < least < 0
+    if not (least > 0 or may_have_any_step) or len(phis[counter.carried]) != 2:
         return None
+    fixed = {product.results[0] for product in fixed_products(op, inside) if product not in header.ops}
+    inside = inside - fixed
     step = LinearForm.of(phis[counter.carried][1]).plus(LinearForm.of(counter.carried), -1)
     for _ in range(_MAX_OPS_IN_A_STEP):
         value = next(
@@ -132,6 +136,12 @@ def _step(
         step = step.replacing(value, form)
     is_one_value = list(step.weights.values()) == [sign] and not step.constant
     return step if is_one_value and not any(value in inside for value in step.weights) else None
+
+
+def fixed_products(op: Node, inside: Container[Value]) -> list[Node]:
+    """The products in a loop's body that are the same in all iterations, such as the size of a grid."""
+    products = (inner for inner in op.regions[-1].entry.ops if is_product(inner))
+    return [product for product in products if not any(value in inside for value in product.operands)]
 
 
 def _ends_at_its_stop(counted: CountedWhile, compared: Comparison, phis: Phis) -> bool:
@@ -171,7 +181,7 @@ def _may_wrap(counter: Counter, step: int, stop: LinearForm, is_unsigned: bool) 
     return not -modulus // 2 <= furthest < modulus // 2
 
 
-def _header(op: Node) -> Header | None:
+def header_of(op: Node) -> Header | None:
     if not op.regions or any(len(region.blocks) > 1 for region in op.regions):
         return None
     ops = op.regions[0].entry.ops
@@ -232,7 +242,7 @@ def needed_for(ops: Sequence[Node], values: Iterable[Value], known: Container[Va
     return found[::-1]
 
 
-def _invariants(
+def invariants_of(
     header: Header, counters: Mapping[Value, Counter], inside: set[Value]
 ) -> dict[Value, Value | Node]:
     found: dict[Value, Value | Node] = {}
@@ -245,7 +255,7 @@ def _invariants(
     return found
 
 
-def _conjuncts(flag: Value, expected: bool, ops: Sequence[Node]) -> Iterator[tuple[Value, bool]]:
+def conjuncts(flag: Value, expected: bool, ops: Sequence[Node]) -> Iterator[tuple[Value, bool]]:
     """Flags with the values that they must all have, for `flag` to be `expected`."""
     pending, seen = [(flag, expected)], set()
     while pending:
@@ -264,7 +274,7 @@ def _conjuncts(flag: Value, expected: bool, ops: Sequence[Node]) -> Iterator[tup
             yield entry
 
 
-def _comparisons(flag: Value, expected: bool, ops: Sequence[Node]) -> Iterator[Comparison]:
+def comparisons(flag: Value, expected: bool, ops: Sequence[Node]) -> Iterator[Comparison]:
     """What it says for `flag` to be `expected`. `a != b` may be meant as `a < b` or as `a > b`."""
     op = flag.owner
     if op is None or op not in ops or op.name != "arith.cmpi":

@@ -86,7 +86,9 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     cx.run(node.body)
     form = _returned_form(cx, definition)
     cx.catch_up()
-    for value, _ in cx.implicit:
+    for value, _, limits in cx.implicit:
+        if limits:
+            function.argument_ranges = {**function.argument_ranges, len(function.arguments): limits}
         value.owner = function
         function.arguments += (value,)
         body.arguments.append(value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from math import inf
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -65,6 +66,8 @@ class Function(Node):
     launch_sizes: tuple[Index | None, ...] = ()
     #: For a GPU kernel, the greatest sizes of a block that its hardware allows, if those are known.
     max_block_sizes: tuple[int, ...] = ()
+    #: By position, the least and greatest value of each argument that the hardware gives, such as an id.
+    argument_ranges: Mapping[int, tuple[int, float]] = MappingProxyType({})
     #: For a copy that is analysed in its own right, the `Lowering` that made it. Comments are placed by that.
     derivation: Any = None
     #: The functions that are defined inside a named function.
@@ -97,6 +100,15 @@ class Function(Node):
     def inputs(self) -> tuple[Value, ...]:
         """Its arguments, and the sizes that the launch of a kernel passes."""
         return self.arguments + values_among(self.launch_sizes)
+
+    def range_of(self, value: Value) -> tuple[int, float] | None:
+        """The least and greatest value of one of its `inputs`, if the hardware limits it."""
+        if value in self.launch_sizes:
+            axis = self.launch_sizes.index(value) - len(self.launch_sizes) // 2
+            return 1, self.max_block_sizes[axis] if self.max_block_sizes and axis >= 0 else inf
+        if self.argument_ranges and value in self.arguments:
+            return self.argument_ranges.get(self.arguments.index(value))
+        return None
 
     @property
     def label(self) -> str:

@@ -35,6 +35,7 @@ from polyregion.affine.tree.types import ScalarType, ShapedType, TensorType, Typ
 from ..presburger import from_sympy
 from ..presburger.conditions import TRUE, Condition, all_of, select
 from ..presburger.terms import (
+    Atom,
     Bound,
     NonAffine,
     Role,
@@ -55,6 +56,7 @@ from .large_maps import has_large_constant, where_it_fits
 from .model import Model
 from .overflow import OrdinaryRanges, Poison, is_magnified, signed_range, unsigned_range
 from .scopes import Level, Requirement, Scope
+from .tables import by_cases
 from .wording import describe, origin
 
 K = TypeVar("K")
@@ -146,6 +148,8 @@ class ModelBuilder:
         self.has_undefined_values = False
         self.ordinary = OrdinaryRanges()
         self._widest_limit = 0
+        #: The variables of the loops that some term has a case for each round of.
+        self.tabulated: dict[Atom, None] = {}
         self.globals: dict[Global, Buffer] = {}
         self.assumptions_to_validate: list[Claim] = []
         self.element_facts: list[ElementFact] = []
@@ -201,8 +205,8 @@ class ModelBuilder:
         argument = self.lowering.lowered(parameter.argument)
         if parameter.dimension is None:
             low, high = integer_range(argument.type)
-            if argument in self.function.launch_sizes:
-                low = 1
+            if given := self.function.range_of(argument):
+                low, high = given[0], min(high, given[1])
             variable = Variable(Role.PARAMETER, low, high, parameter.name, str(parameter))
             self.terms[argument] = self._value_of(variable)
         else:
@@ -249,6 +253,8 @@ class ModelBuilder:
         return self._vscale.term
 
     def assign(self, value: Value, term: Term) -> None:
+        if self.tabulated:
+            term = by_cases(term, self.tabulated)
         if isinstance(atom := term.atom, NonAffine) and not atom.label:
             atom.label = str(value)
         self.terms[value] = self.widen(value, term)

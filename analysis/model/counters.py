@@ -16,6 +16,7 @@ from ..presburger.terms import ZERO, Term, ceildiv, floordiv, maximum, minimum
 from .builder import ModelBuilder, width
 from .increments import has_break, increment
 from .overflow import ORDINARY, inside, lies_in, signed_range
+from .scalings import scaled_after, scaled_bounds
 from .scopes import Induction
 from .widths import poisoned, wrap
 from .wording import origin
@@ -26,6 +27,14 @@ def counters_of(builder: ModelBuilder, loop: Node) -> list[Counter]:
     if not any(width(value) or hasattr(value.type, "rank") for value in carried_by(loop)):
         return []
     return find_counters(loop, incoming(builder.function))
+
+
+def bind_uncounted(builder: ModelBuilder, counter: Counter, why: str) -> None:
+    """The value at the top of the body, after any number of iterations."""
+    if ends := scaled_bounds(builder, counter):
+        _bind_between(builder, counter.carried, *ends, why)
+    else:
+        bind_monotone(builder, counter.carried, counter.init, counter.step, why)
 
 
 def bind_monotone(builder: ModelBuilder, value: Value, init: Value, step: Interval, why: str) -> None:
@@ -80,7 +89,11 @@ def bind_counted(builder: ModelBuilder, counter: Counter, induction: Induction) 
     if counter.is_position and counter.step != UNCHANGED and _is_plain(builder, counter, induction):
         ends = (induction.first, induction.term)
         _bind_position(builder, counter.carried, counter.init, *(ends if induction.sign > 0 else ends[::-1]))
-    elif not _bind_exactly(builder, counter.carried, counter, iterations_done(induction)):
+    elif _bind_exactly(builder, counter.carried, counter, iterations_done(induction)):
+        return
+    elif limits := scaled_bounds(builder, counter):
+        _bind_between(builder, counter.carried, *limits, origin(counter.carried))
+    else:
         _bind_after(builder, counter.carried, counter.init, counter.step, iterations_done(induction))
 
 
@@ -100,8 +113,13 @@ def bind_counted_result(builder: ModelBuilder, op: LoopOp, counter: Counter, ind
 
 
 def _bind_exactly(builder: ModelBuilder, value: Value, counter: Counter, count: Term) -> bool:
-    """Returns whether all iterations change it by one term that is no plain constant."""
-    change = increment(builder, counter.carried) if counter.step.value is None else None
+    """Returns whether all iterations change it by one term that is no plain constant, or a few scale it."""
+    if counter.step.value is not None:
+        return False
+    if (scaled := scaled_after(builder, counter, count)) is not None:
+        builder.assign(value, scaled)
+        return True
+    change = increment(builder, counter.carried)
     if change is not None:
         builder.assign(value, _advanced(builder, value, builder.term(counter.init) + count * change))
     return change is not None

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from functools import partial
+from math import inf
 from typing import TypeVar, cast
 
-from ...tree import Function, GridQuery, Node, Value
-from ...tree.grids import launch_sizes
+from ...tree import Function, GridQuery, Value
+from ...tree.grids import AXES, launch_sizes
 from ...tree.types import INDEX
 from ..translation.context import Context, Implicit
-from ..translation.integers import as_value, compare
-from ..translation.values import Flag, Item, Linear
+from ..translation.values import Item, Linear
 
 T = TypeVar("T", bound=Item)
 
@@ -43,17 +43,13 @@ def provided(cx: Context, key: Hashable, make: Callable[[], T]) -> T:
     return cast(T, cx.provided[key])
 
 
-def further_integer(cx: Context, name: str, least: int, supply: Callable[[Context], Item] | None) -> Linear:
-    """A new argument, which is at least `least`."""
+def further_integer(
+    cx: Context, name: str, limits: tuple[int, float], supply: Callable[[Context], Item] | None
+) -> Linear:
+    """A new argument, whose least and greatest values are `limits`."""
     value = Value(name, INDEX)
-    cx.implicit.append(Implicit(value, supply))
-    vouch_for(cx, compare(cx, "sge", Linear.of(value), Linear.of(least)))
+    cx.implicit.append(Implicit(value, supply, limits))
     return Linear.of(value)
-
-
-def vouch_for(cx: Context, test: Flag) -> None:
-    """State what always holds of a further argument. No `try` around the present statement is involved."""
-    cx.emit(Node("cf.assert", (as_value(cx, test),)))
 
 
 def query(cx: Context, triple: str, axis: str) -> Linear:
@@ -62,9 +58,12 @@ def query(cx: Context, triple: str, axis: str) -> Linear:
 
     def make() -> Linear:
         op = GridQuery(QUERIES[triple])
+        is_of_a_block = triple in ("threadIdx", "blockDim")
+        most = MAX_BLOCK_SIZES[AXES.index(axis)] if is_of_a_block else inf
         if not cx.is_launched:
-            return further_integer(cx, name, 1 if op.is_size else 0, partial(query, triple=triple, axis=axis))
-        op.attributes = {"dimension": axis}
+            limits = (1, most) if op.is_size else (0, most - 1)
+            return further_integer(cx, name, limits, partial(query, triple=triple, axis=axis))
+        op.attributes = {"dimension": axis, **({"upper_bound": most} if is_of_a_block else {})}
         return Linear.of(cx.result(op, INDEX, name))
 
     return provided(cx, name, make)

@@ -14,10 +14,10 @@ from ..numba.devices import is_launched
 from ..source.scopes import Definition
 from ..translation.context import Context
 from ..translation.conversions import integer, unknown_integer
-from ..translation.integers import as_value, compare, divide
+from ..translation.integers import as_value, divide
 from ..translation.library import Arguments, Partial, models
 from ..translation.values import OBJECT, ONE, ZERO, Group, Item, Kind, Linear, Opaque
-from .kernels import MAX_BLOCK_SIZES, WARP_SIZE, further_integer, vouch_for
+from .kernels import MAX_BLOCK_SIZES, WARP_SIZE, further_integer
 
 
 class Configuration(NamedTuple):
@@ -59,10 +59,8 @@ def _forall(cx: Context, call: Arguments) -> Item | None:
 def _chosen_block_size(cx: Context) -> Linear:
     """The driver picks some number of warps, so that is a further parameter of the host code."""
     count = sum(1 for each in cx.implicit if each.supply is None)
-    with cx.inside(cx.entry):
-        warps = further_integer(cx, f"forall_warps{count + 1}" if count else "forall_warps", 1, None)
-        vouch_for(cx, compare(cx, "sle", warps, Linear.of(MAX_BLOCK_SIZES[0] // WARP_SIZE)))
-    return warps * WARP_SIZE
+    name = f"forall_warps{count + 1}" if count else "forall_warps"
+    return further_integer(cx, name, (1, MAX_BLOCK_SIZES[0] // WARP_SIZE), None) * WARP_SIZE
 
 
 def _sizes(cx: Context, given: Item | None, asked: Sequence[Index | None]) -> list[Linear]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from math import inf
 
 from ...tree import Alloc, Value
 from ...tree.types import BOOL, MemRefType, ScalarType, Type
@@ -78,7 +79,7 @@ def _dynamic(cx: Context, item_size: int | None) -> Item:
             return Array(value, measure(cx, value), (Origin(value),))
         if _DYNAMIC_BYTES in cx.provided:
             cx.omit(cx.here, "dynamic shared arrays with elements of two sizes are not compared for races")
-        count = provided(cx, _DYNAMIC_BYTES, lambda: further_integer(cx, _DYNAMIC_BYTES, 0, None))
+        count = provided(cx, _DYNAMIC_BYTES, lambda: further_integer(cx, _DYNAMIC_BYTES, (0, inf), None))
         if item_size is None:
             size = unknown_integer(cx, "python.global", label="the length of the dynamic shared array")
         else:

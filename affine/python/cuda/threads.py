@@ -21,7 +21,7 @@ _ALL_LANES = (1 << WARP_SIZE) - 1
 def _lane(cx: Context) -> Linear:
     def make() -> Linear:
         if not cx.is_launched:
-            return further_integer(cx, "laneid", 0, _lane)
+            return further_integer(cx, "laneid", (0, WARP_SIZE - 1), _lane)
         value = Value("laneid", INDEX)
         cx.later.append(partial(_define_lane, cx, value))
         return Linear.of(value)

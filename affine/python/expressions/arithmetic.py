@@ -39,7 +39,7 @@ _MAX_CONSTANT = 1 << 48
 #: Likewise one of the results of these, which may be large whatever the arguments are.
 _FILL_ALL_BITS = frozenset(
     f"arith.{name}" for name in ["addi", "subi", "muli", "shli", "shrsi", "shrui", "divui", "xori", "ori"]
-)
+) | {"math.ipowi"}
 _MAX_EXPONENT = 4
 _LITERAL_SYNTAX = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop)
 
@@ -135,6 +135,8 @@ def _in_64_bits(cx: Context, kind: Operator, left: Linear, right: Linear, type: 
         left, right = (Linear.of(side.constant % (1 << 64)) for side in (left, right))
     if kind in _SHIFTS and left.terms and (kind is ast.LShift or _is_large(left)):
         return operation(cx, _SHIFTS[kind], left, right)
+    if kind is ast.Pow and cx.is_compiled and type.is_signed and right.terms and not left.terms:
+        return operation(cx, "math.ipowi", left, right)
     number = exact(cx, kind, left, right)
     if kind in _RING and number is not None and number.terms and _is_large(number):
         return operation(cx, _RING[kind], left, right)

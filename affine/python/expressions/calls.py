@@ -258,7 +258,7 @@ def bind_call(
 def _supplied(cx: Context, callee: Kernel) -> list[Value]:
     """What to pass for the arguments that its source does not list."""
     found = []
-    for argument, supply in callee.implicit:
+    for argument, supply, _ in callee.implicit:
         found.append(one_value(cx, supply(cx)) if supply else cx.result(_placeholder(), argument.type))
         if found[-1] in cx.anonymous:
             cx.anonymous.remove(found[-1])

@@ -50,6 +50,8 @@ class Implicit(NamedTuple):
 
     value: Value
     supply: Callable[[Context], Item] | None
+    #: The least and greatest value of an integer.
+    limits: tuple[int, float] | None = None
 
 
 class Kernel(NamedTuple):

@@ -13,6 +13,7 @@ from math import inf
 from typing import TypeAlias
 
 from polyregion.affine.passes.counters import Interval
+from polyregion.affine.passes.scalings import MAX_ROUNDS
 from polyregion.affine.tree import Apply, Constant, GridQuery, Linearize, Node, Value
 
 from ...presburger.conditions import (
@@ -33,6 +34,8 @@ from ...presburger.terms import ONE, ZERO, Term, floordiv, maximum, minimum, mod
 from ..buffers import delinearize, linearize
 from ..builder import ModelBuilder, is_unsigned, rule, width
 from ..overflow import ORDINARY, inside, lies_in, signed_range, unsigned_range
+from ..scalings import tabulate
+from ..scopes import Induction
 from ..widths import fitted, poisoned, sign_extended, signed, unsigned, wrap
 
 Binary: TypeAlias = Callable[[Term, Term], Term]
@@ -148,6 +151,22 @@ def _unsigned_maximum(builder: ModelBuilder, op: Node, bits: int, a: Term, b: Te
     return maximum([a, b]) if a.low >= 0 and b.low >= 0 else select(_below(a, b), b, a)
 
 
+def _for_each(builder: ModelBuilder, exponent: Term, bits: int, entry: Callable[[int], Term]) -> Term | None:
+    """A table, if the exponent follows from the variables of short loops."""
+    least, most = exponent.low, exponent.high
+    if least < 0 or most >= bits or most - least > MAX_ROUNDS:
+        return None
+    if not all(isinstance(leaf, Induction) for leaf in exponent.leaves):
+        return None
+    return tabulate(builder, exponent, [entry(k) for k in range(least, most + 1)], least)
+
+
+def _power(builder: ModelBuilder, op: Node, bits: int, base: Term, exponent: Term) -> Term | None:
+    if base.value is None:
+        return None
+    return _for_each(builder, exponent, bits, lambda k: wrap(builder, Term(base.constant**k), bits))
+
+
 def _shift(
     shifted: Callable[[ModelBuilder, Node, int, Term, int], Term],
     builder: ModelBuilder,
@@ -157,7 +176,7 @@ def _shift(
     b: Term,
 ) -> Term | None:
     if b.value is None:
-        return None
+        return _for_each(builder, b, bits, lambda k: shifted(builder, op, bits, a, k) if k else a)
     if not 0 <= b.value < bits:
         raise Undefined(f"shifts by {b.value}")
     return shifted(builder, op, bits, a, b.value) if b.value else a
@@ -285,6 +304,7 @@ _integer_rule("arith.extsi", _cast, False)
 _integer_rule("arith.trunci", _cast, False)
 _integer_rule("arith.index_castui", _cast, True)
 _integer_rule("arith.extui", _cast, True)
+_integer_rule("math.ipowi", _power)
 _integer_rule("math.absi", _absolute)
 
 

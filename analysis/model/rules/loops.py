@@ -26,7 +26,7 @@ from ...presburger.conditions import (
 from ...presburger.terms import ONE, Role, Term, Unknown, Variable, maximum, minimum, mod
 from ..builder import EarlyExit, ModelBuilder, region_rule, width
 from ..carried_memrefs import bind_carried_memrefs
-from ..counters import bind_counted, bind_counted_result, bind_monotone, bind_monotone_result, counters_of
+from ..counters import bind_counted, bind_counted_result, bind_monotone_result, bind_uncounted, counters_of
 from ..overflow import signed_range, unsigned_range
 from ..scopes import UNBOUNDED_ABOVE, UNBOUNDED_BELOW, Induction, Requirement, Scope, is_fixed_by
 from ..walk import walk_region
@@ -218,9 +218,7 @@ def _bind_carried(builder: ModelBuilder, op: LoopOp, inside: Scope) -> None:
             builder.scope = outside
             bind_counted_result(builder, op, counter, induction)
         else:
-            bind_monotone(
-                builder, counter.carried, counter.init, counter.step, f"is carried by {describe(op)}"
-            )
+            bind_uncounted(builder, counter, f"is carried by {describe(op)}")
             builder.scope = outside
             bind_monotone_result(builder, counter)
     bind_carried_memrefs(builder, op, induction if is_regular and isinstance(induction, Induction) else None)
@@ -258,7 +256,7 @@ def _until_exit(builder: ModelBuilder, op: Node) -> Sequence[EarlyExit]:
     outside = builder.scope
     inside = builder.repeating(op, outside, region_runs(op))
     for counter in counters_of(builder, op):
-        bind_monotone(builder, counter.carried, counter.init, counter.step, origin(counter.carried))
+        bind_uncounted(builder, counter, origin(counter.carried))
         bind_monotone_result(builder, counter)
     bind_carried_memrefs(builder, op)
     return walk_regions(builder, op, inside, outside)
@@ -276,7 +274,7 @@ def _while(builder: ModelBuilder, op: Node) -> Sequence[EarlyExit]:
     outside = builder.scope
     inside = builder.repeating(op, outside, f"{describe(op)} gets that far")
     for counter in counters_of(builder, op):
-        bind_monotone(builder, counter.carried, counter.init, counter.step, f"is carried by {describe(op)}")
+        bind_uncounted(builder, counter, f"is carried by {describe(op)}")
         bind_monotone_result(builder, counter)
     bind_carried_memrefs(builder, op)
     exits = walk_region(builder, op, before, inside)

@@ -21,9 +21,11 @@ from pathlib import Path
 from polyregion.affine.reading import Reading, read
 from polyregion.affine.text.checked_tree import CheckedTree
 from polyregion.affine.text.source import Source
+from polyregion.affine.tree import Function
+from polyregion.affine.tree.functions import KernelCall
 from polyregion.analysis.lint.findings import Options, lint
 
-ALARMS = ("out-of-bounds", "race", "suspect", "possible-overflow")
+ALARMS = ("out-of-bounds", "race", "suspect", "possible-overflow", "divergent-barrier")
 #: Decorators of the packages in the manual whose work cannot be seen.
 KERNEL_DECORATORS = {
     "numbagg": tuple(
@@ -80,22 +82,41 @@ def spelled_kernels(text: str, own: tuple[str, ...]) -> Iterator[int]:
             yield node.lineno
 
 
-def measure(path: Path, how: Reading, counts: Counter[str], only_reads: bool) -> None:
+def spelled_gpu_kernels(text: str) -> Iterator[int]:
+    """The lines of the kernels and device functions under `cuda.jit`."""
+    with warnings.catch_warnings(action="ignore"):
+        nodes = ast.walk(ast.parse(text))
+    for node in nodes:
+        if any(_head(each).endswith("cuda.jit") for each in getattr(node, "decorator_list", ())):
+            yield node.lineno
+
+
+def _launches(host: Function) -> bool:
+    return any(isinstance(op, KernelCall) for op in host.walk())
+
+
+def measure(path: Path, how: Reading, counts: Counter[str], options: argparse.Namespace) -> None:
     source = Source.read(path)
-    spelled = set(spelled_kernels(source.text, how.kernel_decorators))
+    on_gpu = set(spelled_gpu_kernels(source.text))
+    if options.gpu and not on_gpu:
+        return
+    spelled = on_gpu if options.gpu else set(spelled_kernels(source.text, how.kernel_decorators))
     counts.update(spelled=len(spelled), unread=len(spelled))
     module = read(source, how)
     missed = spelled - {function.location.line for function in module.functions}
     counts["unread"] -= len(spelled - missed)
     for line in sorted(missed):
         print(f"{path}:{line}: not read")
-    if only_reads:
+    if options.read_only:
         return
-    report = lint(module, Options(listing=True))
+    functions = [each for each in module.functions if (each.location.line in on_gpu) == options.gpu]
+    for part in module.parts:
+        part.hosts = tuple(host for host in part.hosts if _launches(host) == options.gpu)
+    report = lint(module, Options(listing=True), functions)
     checks = [check for function in report.functions for check in function["checks"]]
     unknown = [check for check in checks if check["verdict"] == "unknown"]
     alarms = [finding for finding in report.findings if finding.rule in ALARMS]
-    counts.update(checked=len(module.functions), checks=len(checks), unknown=len(unknown), alarms=len(alarms))
+    counts.update(checked=len(functions), checks=len(checks), unknown=len(unknown), alarms=len(alarms))
     counts["bare"] += sum(check["safe_if"] is None for check in unknown)
     for alarm in alarms:
         print(f"{path}:{alarm.remark.place}: {alarm.message} [{alarm.rule}]")
@@ -105,7 +126,7 @@ def _stop(*_: object) -> None:
     raise OutOfTime
 
 
-def measure_package(folder: Path, seconds: float, only_reads: bool) -> Counter[str]:
+def measure_package(folder: Path, options: argparse.Namespace) -> Counter[str]:
     paths = sorted(folder.rglob("*.py"))
     own = next((names for name, names in KERNEL_DECORATORS.items() if folder.name.startswith(name)), ())
     how = Reading(kernel_decorators=own, checked=CheckedTree(list(map(str, paths)), [str(folder)]))
@@ -113,8 +134,8 @@ def measure_package(folder: Path, seconds: float, only_reads: bool) -> Counter[s
     signal.signal(signal.SIGPROF, _stop)
     for path in paths:
         try:
-            signal.setitimer(signal.ITIMER_PROF, seconds, 1)
-            measure(path, how, counts, only_reads)
+            signal.setitimer(signal.ITIMER_PROF, options.timeout, 1)
+            measure(path, how, counts, options)
             signal.setitimer(signal.ITIMER_PROF, 0)
         except (OutOfTime, Exception) as error:
             signal.setitimer(signal.ITIMER_PROF, 0)
@@ -142,9 +163,10 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--timeout", type=float, default=600, help="CPU seconds for each file")
     parser.add_argument("--read-only", action="store_true", help="only count the kernels that are read")
+    parser.add_argument("--gpu", action="store_true", help="take numba.cuda kernels, not those for the CPU")
     arguments = parser.parse_args()
     folders = sorted(path for path in arguments.folder.iterdir() if path.is_dir())
-    packages = {path.name: measure_package(path, arguments.timeout, arguments.read_only) for path in folders}
+    packages = {path.name: measure_package(path, arguments) for path in folders}
     print("\n| Package | Kernels | Not read | Checked | Checks | `unknown` | With no `safe_if` ", end="")
     print("| Alarms (per kernel) | Unfinished files | CPU seconds |\n" + "|---" * 10 + "|")
     for name, counts in (*packages.items(), ("all", sum(packages.values(), Counter[str]()))):

@@ -10,13 +10,9 @@ from ..algebra.maps import AffineMap, IntegerSet
 from ..text.scanner import quote
 from ..tree import Exit, Loop, Node
 from ..tree.operands import Use
-from ..tree.types import MemRefType, OpaqueType, Type
+from ..tree.types import OWN_DIALECT, OWN_DIALECTS, MemRefType, Type, is_own_type
 from .attributes import dictionary_entries
 
-#: The prefix of an op of MLIR that its dialect would reject, as in `"polyregion.arith.addf"`.
-OWN_DIALECT = "polyregion"
-#: The dialects that exist only in this library.
-_OWN_DIALECTS = (OWN_DIALECT, "python")
 #: Fields that the generic form shows in its own way, or that only serve messages.
 _SHOWN_ELSEWHERE = frozenset(
     ("name", "operands", "results", "regions", "_successors", "attributes", "attribute_text", "parent")
@@ -35,14 +31,7 @@ _SHOWN_ELSEWHERE = frozenset(
 
 
 def opaque_name(name: str) -> str:
-    return name if name.partition(".")[0] in _OWN_DIALECTS else f"{OWN_DIALECT}.{name}"
-
-
-def is_own_type(type: Type | None) -> bool:
-    """Whether it is a type that only this library knows, or a memref of those, which MLIR rejects."""
-    if isinstance(type, MemRefType):
-        return is_own_type(type.element)
-    return isinstance(type, OpaqueType) and type.text.lstrip("!").partition(".")[0] in _OWN_DIALECTS
+    return name if name.partition(".")[0] in OWN_DIALECTS else f"{OWN_DIALECT}.{name}"
 
 
 def type_text(type: Type | None) -> str:

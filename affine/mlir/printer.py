@@ -33,9 +33,9 @@ from ..tree import (
 )
 from ..tree.operands import Use
 from ..tree.table import OpTable
-from ..tree.types import INDEX
+from ..tree.types import INDEX, is_own_type
 from .attributes import dictionary_entries, dictionary_text
-from .opaque import fields_as_attributes, is_own_type, opaque_name, type_text
+from .opaque import fields_as_attributes, opaque_name, type_text
 
 #: Gives the text of an op after `%results =`, or None if its syntax cannot hold this op.
 OpPrinter: TypeAlias = Callable[["Printer", Any], str | None]
@@ -118,7 +118,8 @@ class Printer:
         #: Values that need a name of their own, since MLIR cannot read `%r#1` in an affine expression.
         self.in_subscripts: set[Value] = set()
         self._symbols: dict[Node | None, str] = {}
-        self._preamble = ""
+        #: The constants that go before the op that is being printed, by their names.
+        self._preamble: dict[str, int] = {}
         self._names: dict[Value, str] = {}
         self._in_scope: dict[str, None] = {}
 
@@ -136,7 +137,7 @@ class Printer:
         if isinstance(item, Value):
             return self.value(item)
         name = self.value(Value(f"c{item}", INDEX))
-        self._preamble += f"{self.indent}{name} = arith.constant {item} : index\n"
+        self._preamble[name] = item
         return name
 
     def values(self, items: Iterable[Index]) -> str:
@@ -243,11 +244,15 @@ class Printer:
         if isinstance(op, Function):
             self.in_subscripts |= _in_affine_subscripts(op)
         results, size = self._results(op), len(self._in_scope)
-        outer, self._preamble = self._preamble, ""
+        outer, self._preamble = self._preamble, {}
         text = self._text(op)
-        preamble, self._preamble = self._preamble, outer
+        constants, self._preamble = self._preamble, outer
         if op.regions or op.is_function:
             self._forget(size)
+        preamble = ""
+        for name, number in constants.items():
+            self._in_scope[name.removeprefix("%")] = None
+            preamble += f"{self.indent}{name} = arith.constant {number} : index\n"
         if origin := op.origin:
             text += f" loc({quote(origin.path)}:{origin.line}:{origin.column})"
         return f"{preamble}{self.indent}{results}{text}\n"

@@ -8,25 +8,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..tree import (
-    Alloc,
-    Apply,
-    Constant,
     Exit,
     Index,
-    LoopOp,
     Node,
     Region,
     Subview,
     Transpose,
     Value,
-    ValueMap,
 )
-from ..tree.arithmetic import BINARY, CASTS, UNARY
-from ..tree.types import BOOL, INDEX, MemRefType, ScalarType, Type
-from .opaque import is_own_type
+from ..tree.arithmetic import CASTS
+from ..tree.types import BOOL, INDEX, MemRefType, ScalarType, Type, is_own_type
 
 _INTEGER_MATH = ("math.absi", "math.ipowi", "math.ctlz", "math.cttz", "math.ctpop")
-_PURE = UNARY | BINARY | CASTS | {"arith.select", "arith.cmpi", "arith.cmpf"}
 
 
 def is_signless(type: Type | None) -> bool:
@@ -130,51 +123,3 @@ def lacks_layout(view: Subview | Transpose) -> bool:
             if k not in view.dropped
         ]
     return (tuple(inferred), offset) != view.type.strides_and_offset()
-
-
-def has_dimension_as_symbol(applied: ValueMap) -> bool:
-    """Whether a symbol's operand can only be a dimension, which is all that `affine.apply` refuses."""
-    symbols = applied.operands[applied.map.num_dims :]
-    return any(_are_valid([(value, True)]) and not _are_valid([(value, False)]) for value in symbols)
-
-
-def is_top_level(value: Value) -> bool:
-    """Whether a function or a module defines it directly."""
-    scope = _scope(value)
-    return scope is None or scope.is_function or scope.name == "builtin.module"
-
-
-def _scope(value: Value) -> Node | None:
-    owner = value.owner
-    return owner.parent if owner is not None and value in owner.results else owner
-
-
-def _are_valid(pending: list[tuple[Value, bool]]) -> bool:
-    """Each value comes with whether it may be a dimension. A symbol is always allowed."""
-    seen = set()
-    while pending:
-        value, may_be_dim = entry = pending.pop()
-        owner, scope = value.owner, _scope(value)
-        if entry in seen or is_top_level(value) or owner is None or scope is None:
-            continue
-        seen.add(entry)
-        if owner.syntax or scope.syntax or scope.name.startswith("gpu."):
-            continue  # An op that is not known may be pure, or an affine scope.
-        if owner is scope:
-            if not (may_be_dim and isinstance(owner, LoopOp) and owner.name.startswith("affine.")):
-                return False
-        elif isinstance(owner, Apply) and owner.name == "affine.apply":
-            pending += [(operand, may_be_dim) for operand in owner.operands]
-        elif owner.name == "memref.dim":
-            memref = owner.operands[0]
-            if is_own_type(memref.type) or not (
-                is_top_level(memref) or isinstance(memref.owner, Alloc | Subview)
-            ):
-                return False
-        elif isinstance(owner, Constant | Apply) or owner.name in _PURE:
-            if any(operand.type != INDEX for operand in owner.operands):
-                return False
-            pending += [(operand, False) for operand in owner.operands]
-        elif not owner.name.startswith(("affine.delinearize", "affine.linearize", "gpu.")):
-            return False
-    return True

@@ -201,3 +201,16 @@ BOOL = ScalarType("i1")
 
 def _power_of_two(size: int) -> int:
     return 1 << max(size - 1, 0).bit_length()
+
+
+#: The prefix of an op of MLIR that its dialect would reject, as in `"polyregion.arith.addf"`.
+OWN_DIALECT = "polyregion"
+#: The dialects that exist only in this library.
+OWN_DIALECTS = (OWN_DIALECT, "python")
+
+
+def is_own_type(type: Type | None) -> bool:
+    """Whether it is a type that only this library knows, or a memref of those, which MLIR rejects."""
+    if isinstance(type, MemRefType):
+        return is_own_type(type.element)
+    return isinstance(type, OpaqueType) and type.text.lstrip("!").partition(".")[0] in OWN_DIALECTS

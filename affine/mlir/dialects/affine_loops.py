@@ -9,11 +9,11 @@ from ...algebra.grammar import ExpressionReader
 from ...algebra.maps import AffineMap
 from ...text.scanner import quote
 from ...tree import LoopOp, Node, Range, Value, ValueMap
+from ...tree.affine_operands import is_top_level
 from ...tree.types import INDEX
 from ..parser import Parser
 from ..printer import Printer, prints
 from ..registry import custom, enumerator, generic, integers
-from ..validity import is_top_level
 from .accesses import ATOMIC_KINDS
 from .loops import (
     arrow_types,
@@ -109,7 +109,7 @@ def _print_bound(p: Printer, op: LoopOp, bound: ValueMap, combiner: str) -> str:
     if isinstance(simple, int):
         return str(simple)
     # A bare value is a symbol to MLIR, which an induction variable is not.
-    if simple and (bound.map.num_symbols or is_top_level(simple)):
+    if simple and (simple in bound.operands[bound.map.num_dims :] or is_top_level(simple)):
         return p.value(simple)
     if len(bound.map.results) > 1:
         return f"{combiner} {p.applied(bound)}"

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 
 from ...text.scanner import quote
 from ...tree import Alloc, GetGlobal, Global, Index, Node, Realloc, Value, Verbatim
-from ...tree.types import INDEX, MemRefType, TensorType, Type
+from ...tree.types import INDEX, MemRefType, TensorType, Type, is_own_type
 from ...tree.values import values_among
-from ..opaque import is_own_type
 from ..parser import Parser
 from ..printer import Printer, prints
 from ..registry import custom, formerly, generic, returning

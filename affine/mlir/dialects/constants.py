@@ -9,10 +9,9 @@ import struct
 from ...text.scanner import without_space
 from ...tree import Constant, Node, Verbatim
 from ...tree.scalars import number
-from ...tree.types import BOOL, INDEX, ScalarType, Type
+from ...tree.types import BOOL, INDEX, ScalarType, Type, is_own_type
 from ..attributes import NUMBER
 from ..foreign import read_foreign
-from ..opaque import is_own_type
 from ..parser import Parser
 from ..printer import Printer, prints
 from ..registry import custom, generic, returning

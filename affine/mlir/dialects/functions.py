@@ -12,10 +12,10 @@ from ...text.source import ParseError
 from ...tree import Block, Function, Node, Region, Value
 from ...tree.functions import Header
 from ...tree.semantics import semantics
-from ...tree.types import OpaqueType, Type
+from ...tree.types import OWN_DIALECT, OpaqueType, Type
 from ..attributes import SYMBOL, Signature
 from ..foreign import starts_statement
-from ..opaque import OWN_DIALECT, type_text
+from ..opaque import type_text
 from ..operands import NAME
 from ..parser import Parser
 from ..printer import Printer, prints

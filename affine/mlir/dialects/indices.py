@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 from ...algebra.maps import AffineMap
 from ...tree import Apply, Index, Linearize, Node, Value, ValueMap
-from ...tree.types import INDEX
-from ..opaque import OWN_DIALECT, has_index_constants
+from ...tree.affine_operands import has_dimension_as_symbol
+from ...tree.types import INDEX, OWN_DIALECT
+from ..opaque import has_index_constants
 from ..parser import Parser
 from ..printer import Printer, prints
 from ..registry import RENAMED, custom, generic, mixed, returning, segments
-from ..validity import has_dimension_as_symbol, may_be_index
+from ..validity import may_be_index
 
 _APPLIES = ("affine.apply", "affine.min", "affine.max")
 RENAMED.update({f"{OWN_DIALECT}.{name}": name for name in _APPLIES})

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ...tree import Call, Node, Value
+from ...tree.types import OWN_DIALECT
 from ..attributes import SymbolRef
-from ..opaque import OWN_DIALECT
 from ..parser import Parser
 from ..printer import CLAUSES, Printer, prints
 from ..registry import RENAMED, custom, formerly, generic, returning

@@ -23,14 +23,19 @@ if TYPE_CHECKING:
     from .presburger.counting import CountError
     from .regions.footprint import footprint
     from .regions.region import MemRefRegion
-    from .transforms.legality import (
-        Legality,
+    from .transforms.basic import (
         can_distribute,
         can_fuse,
         can_interchange,
         can_reverse,
         can_tile,
+        distribute,
+        fuse,
+        interchange,
+        reverse,
+        tile,
     )
+    from .transforms.legality import IllegalTransformation, Legality
     from .transforms.schedules import respects_dependences
 
 __all__ = [
@@ -39,6 +44,7 @@ __all__ = [
     "CountError",
     "Dependence",
     "Difference",
+    "IllegalTransformation",
     "Legality",
     "LoopKind",
     "MemRefRegion",
@@ -57,10 +63,15 @@ __all__ = [
     "compare",
     "condense",
     "dependence_graph",
+    "distribute",
     "footprint",
+    "fuse",
+    "interchange",
     "loop_kind",
     "precondition",
     "respects_dependences",
+    "reverse",
+    "tile",
 ]
 
 _HOMES = {
@@ -74,7 +85,9 @@ _HOMES = {
     ".dependences.graph": "condense dependence_graph",
     ".dependences.kinds": "LoopKind loop_kind",
     ".transforms.schedules": "respects_dependences",
-    ".transforms.legality": "Legality can_distribute can_fuse can_interchange can_reverse can_tile",
+    ".transforms.legality": "IllegalTransformation Legality",
+    ".transforms.basic": "can_distribute can_fuse can_interchange can_reverse can_tile "
+    "distribute fuse interchange reverse tile",
     ".lint.testing": "UncheckedWarning assert_in_bounds",
     ".model.assumptions": "AssumptionError",
     ".model.unchecked": "Unchecked",

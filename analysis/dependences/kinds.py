@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from polyregion.affine import Function, Loop
-from polyregion.affine.tree import Exit, ExitKind, LoopOp
+from polyregion.affine.tree import Exit, ExitKind, LoopOp, Value
 from polyregion.affine.tree.cache import per_function
 from polyregion.affine.tree.flow import carried_by, incoming
 
 from ..model.callees import freeing_op, has_unknown_effects, may_be_barrier
 from .analysis import Analysis, analysis_of
 from .dependence import Dependence, DependenceKind, Word
-from .reductions import Accumulations
+from .reductions import Accumulations, accumulations_of
 
 
 class Parallelism(Word):
@@ -53,7 +53,7 @@ def _loop_kinds(function: Function, analysis: Analysis) -> dict[Loop, LoopKind]:
         return {}
     for loop, dependence in analysis.carried():
         carried[loop].append(dependence)
-    accumulations = Accumulations(analysis.model)
+    accumulations = accumulations_of(analysis.model)
     return {loop: _kind(loop.op, found, accumulations) for loop, found in carried.items()}
 
 
@@ -115,14 +115,19 @@ def _free(op: LoopOp) -> str | None:
     return None
 
 
-def order_reason(op: LoopOp) -> str | None:
-    """Why its iterations must keep their order whatever they do to memory, if they must."""
+def order_reason(op: LoopOp, accumulators: Collection[Value] = ()) -> str | None:
+    """Why its iterations must keep their order whatever they do to memory, if they must.
+
+    The carried values that are `accumulators` may be combined in any order.
+    """
     if reason := _early_exit(op) or _barrier(op) or _free(op):
         return reason
     if op.collects:
         return "it collects its results in order"
     sources = incoming(op.function)
     for value in carried_by(op):
+        if value in accumulators:
+            continue
         if value not in sources or any(update is not value for update in sources[value][1:]):
             return f"it carries {value}"
     return None

@@ -41,6 +41,7 @@ class Accumulations:
             for source in sources:
                 self._phis.setdefault(source, []).append(phi)
         self.operators: dict[Node, str] = {}
+        self._updates: dict[Node, tuple[Node, ...]] = {}
         for op in model.checked:
             if isinstance(op, Access) and op.atomic:
                 self._match_atomic(op, op.atomic)
@@ -48,6 +49,10 @@ class Accumulations:
                 self._match_load(op)
             elif isinstance(op, Structured):
                 self._match_outputs(op)
+
+    def update(self, node: Node) -> tuple[Node, ...]:
+        """The load and the stores that make one update together with `node`."""
+        return self._updates.get(node, (node,))
 
     def carried(self, op: LoopOp, value: Value) -> Chain | None:
         """How a loop accumulates into one of its carried values, if it does."""
@@ -75,8 +80,16 @@ class Accumulations:
         chain = self._follow(load.results[0])
         if chain is None or chain.operator is None or not chain.ends:
             return
-        if all(self._puts_back(end, load, chain) for end in chain.ends):
-            self.operators.update(dict.fromkeys((load, *chain.ends), chain.operator))
+        if not all(self._puts_back(end, load, chain) for end in chain.ends):
+            return
+        update = (load, *chain.ends)
+        if rivals := [node for end in chain.ends for node in self._updates.get(end, ())]:
+            # `a[0] = a[0] + a[0]` doubles the element, and adds nothing to it.
+            for node in rivals:
+                self.operators.pop(node, None)
+            return
+        self.operators.update(dict.fromkeys(update, chain.operator))
+        self._updates.update(dict.fromkeys(update, update))
 
     def _puts_back(self, store: Node, load: Access, chain: Chain) -> bool:
         """Whether it stores a partial value where the load was from, in the same iteration."""
@@ -133,6 +146,10 @@ class Accumulations:
             return False
         phis = [*op.results, *carried_by(op)]
         return bool(phis) and all(phi in self._incoming for phi in phis)
+
+
+def accumulations_of(model: Model) -> Accumulations:
+    return model.function.cache.get(Accumulations, model)
 
 
 def _users(function: Function) -> dict[Value, list[tuple[Node, int]]]:

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
 
-from polyregion.affine import Loop, Node
+from polyregion.affine.tree import Exit, ExitKind, Loop, LoopOp, Node, Value
+from polyregion.affine.tree.calls import body_of, reached_from
+from polyregion.affine.tree.flow import yielded
+from polyregion.affine.tree.semantics import Control, semantics
 
 from ..dependences.analysis import Analysis
 from ..dependences.kinds import order_reason
+from ..dependences.reductions import accumulations_of
 from ..model.callees import has_unknown_effects
+from ..model.model import Model
 from ..model.schedule import is_written_band
 from ..model.wording import describe
 
 
 def band_spanning(loops: Sequence[Loop]) -> tuple[Loop, ...]:
     """All loops from the outermost of these to the innermost."""
+    if isinstance(loops, Loop) or not all(isinstance(loop, Loop) for loop in loops):
+        raise TypeError(f"expected loops from function.loops, not {loops!r}")
     if not loops:
         raise ValueError("expected at least one loop")
     innermost = max(loops, key=lambda loop: loop.depth)
@@ -33,27 +41,65 @@ def perfect_nest(analysis: Analysis, loop: Loop) -> list[Loop]:
     return nest
 
 
-def order_obstacle(loops: Iterable[Loop]) -> str | None:
+def order_obstacle(loops: Iterable[Loop], accumulators: Collection[Value] = ()) -> str | None:
     """Why one of these loops must keep its order whatever it does to memory, if one must."""
     for loop in loops:
-        if reason := order_reason(loop.op):
+        if reason := order_reason(loop.op, accumulators):
             return f"loop {loop.iv}: {reason}"
     return None
 
 
-def unknown_obstacle(ops: Iterable[Node]) -> str | None:
-    """An op with unknown effects may stop the program or wait for other threads, so nothing may pass it."""
+def stop_obstacle(model: Model, ops: Iterable[Node]) -> str | None:
+    """Nothing may pass an op that may stop the program. One with unknown effects may, or may wait."""
     for op in ops:
         if has_unknown_effects(op):
             return f"the effects of {describe(op)} are not known"
+        if _may_stop(model, op):
+            return f"{describe(op)} may stop the program"
     return None
 
 
-def band_obstacle(analysis: Analysis, band: Sequence[Loop]) -> str | None:
+def _may_stop(model: Model, op: Node) -> bool:
+    if callee := body_of(op):
+        return any(_is_stop(inner) for reached in reached_from(callee) for inner in reached.walk())
+    if semantics(op).control is not Control.ASSERT:
+        return False
+    condition = model.terms.get(op.operands[0])
+    return condition is None or not condition.value
+
+
+def _is_stop(op: Node) -> bool:
+    return semantics(op).control is Control.ASSERT or (isinstance(op, Exit) and op.kind is ExitKind.RAISE)
+
+
+def band_obstacle(analysis: Analysis, band: Sequence[Loop], reassociate: bool = False) -> str | None:
     """Why a band cannot be reordered whatever its dependences are, if it cannot."""
     if flaw := _imperfection(analysis, band[0], band[-1]):
         return f"the nest is not perfect: {flaw}"
-    return order_obstacle(band)
+    return order_obstacle(band, _accumulators(analysis.model, ops_of(band)) if reassociate else ())
+
+
+def ops_of(loops: Iterable[Loop]) -> list[LoopOp]:
+    return list(dict.fromkeys(loop.op for loop in loops))
+
+
+def passes_carried_through(nest: Sequence[LoopOp]) -> bool:
+    """Whether each loop only hands its carried values to the next, so that they are those of the nest."""
+    for outer, inner in pairwise(nest):
+        if inner.parent is not outer or (inner.inits, inner.results) != (
+            tuple(outer.carried),
+            yielded(outer.body),
+        ):
+            return False
+    return all(len(op.carried) == len(op.results) and not op.shares_carried for op in nest)
+
+
+def _accumulators(model: Model, nest: Sequence[LoopOp]) -> list[Value]:
+    """The carried values that the nest as a whole accumulates into."""
+    if not passes_carried_through(nest):
+        return []
+    accumulations = accumulations_of(model)
+    return [value for op in nest for value in op.carried if accumulations.carried(op, value)]
 
 
 def _imperfection(analysis: Analysis, outer: Loop, inner: Loop) -> str | None:

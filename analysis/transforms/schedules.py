@@ -15,8 +15,9 @@ from ..dependences.analysis import Analysis, analysis_of
 from ..dependences.def_use import def_use_sources
 from ..dependences.dependence import Dependence
 from ..model.schedule import IN, OUT, is_written_band
-from .legality import Legality, refusal, verdict
-from .nests import order_obstacle, unknown_obstacle
+from .bands import padded
+from .legality import Candidate, Legality, refusal, verdict
+from .nests import order_obstacle, stop_obstacle
 
 ScheduleLike: TypeAlias = isl.Schedule | isl.UnionMap | isl.Map | str
 
@@ -25,6 +26,7 @@ def respects_dependences(
     function: Target,
     schedule: ScheduleLike,
     *,
+    reassociate: bool = False,
     may_alias: bool = False,
     assume: str | Iterable[str] = (),
 ) -> Legality:
@@ -34,47 +36,50 @@ def respects_dependences(
     every execution has exactly one time.
     """
     function = as_function(function)
-    analysis = analysis_of(function, may_alias, assume)
-    proposal = _Proposal(analysis, schedule)
-    answer = verdict(filter(proposal.breaks, analysis.dependences()))
-    if not answer:
-        return answer
-    sources = def_use_sources(analysis)
-    for sink in analysis.names:
-        for source in sorted(sources[sink] & analysis.names.keys(), key=analysis.model.schedule.rank):
-            if proposal.breaks_use(source, sink):
-                return refusal(f"line {sink.location.line} uses what line {source.location.line} reads")
-    for node in analysis.names:
-        obstacle = unknown_obstacle([node])
-        if obstacle and any(proposal.swaps(node, other) for other in analysis.names):
-            return refusal(obstacle)
-    for loop in function.loops:
-        if obstacle := order_obstacle([loop]):
-            inside = [node for node in analysis.names if loop in node.loops]
-            if any(proposal.reorders(a, b, loop.depth - 1) for a, b in product(inside, repeat=2)):
-                return refusal(obstacle)
-    return answer
+    return Proposal(analysis_of(function, may_alias, assume), schedule, reassociate).legality()
 
 
-class _Proposal:
-    """A new time for each execution, to be compared with the original one."""
+class Proposal:
+    """A new time for each execution of the whole function, to be compared with the original one."""
 
-    def __init__(self, analysis: Analysis, schedule: ScheduleLike) -> None:
-        self._schedule = analysis.model.schedule
-        parts = _maps_of(schedule)
-        length = max([1, *(part.dim(OUT) for part in parts)])
-        self._new = {node: _time_map(analysis.domain(node), parts, length) for node in analysis.names}
-        self._old = {
-            node: analysis.times[node].intersect_domain(new.domain()) for node, new in self._new.items()
+    def __init__(self, analysis: Analysis, schedule: ScheduleLike, reassociate: bool) -> None:
+        self._analysis, self._schedule = analysis, analysis.model.schedule
+        maps = _maps_of(schedule)
+        length = max([1, *(part.dim(OUT) for part in maps)])
+        #: From the iterations of each node, which have no name here.
+        self.times = {
+            node: _time_map(analysis.domain(node), maps, length).reset_tuple_id(IN) for node in analysis.names
         }
+        self._old = {
+            node: analysis.times[node].reset_tuple_id(IN).intersect_domain(new.domain())
+            for node, new in self.times.items()
+        }
+        self._candidate = Candidate(analysis, (), 0, self.times.__getitem__, reassociate)
 
-    def breaks(self, dependence: Dependence) -> bool:
+    def legality(self) -> Legality:
+        answer = verdict(filter(self._breaks, self._analysis.dependences()))
+        if answer and (obstacle := self._broken_use() or self._passed_stop() or self._reordered_loop()):
+            return refusal(obstacle)
+        return answer
+
+    def _breaks(self, dependence: Dependence) -> bool:
         """Only executions of one iteration may share a time."""
-        source, sink = self._new[dependence.source], self._new[dependence.sink]
-        too_late = source.lex_ge_map(sink) if dependence._conflict.is_carried else source.lex_gt_map(sink)
-        return not (too_late & dependence.relation).is_empty()
+        pairs = dependence._conflict.pairs
+        if dependence._conflict.is_carried:
+            tied = self.times[dependence.source].apply_range(self.times[dependence.sink].reverse())
+            if not (pairs & tied).is_empty():
+                return True
+        return self._candidate.reverses(dependence, pairs)
 
-    def breaks_use(self, source: Node, sink: Node) -> bool:
+    def _broken_use(self) -> str | None:
+        sources, nodes = def_use_sources(self._analysis), self._analysis.names
+        for sink in nodes:
+            for source in sorted(sources[sink] & nodes.keys(), key=self._schedule.rank):
+                if self._breaks_use(source, sink):
+                    return f"line {sink.location.line} uses what line {source.location.line} reads"
+        return None
+
+    def _breaks_use(self, source: Node, sink: Node) -> bool:
         """Whether `sink` may come before the execution of `source` whose result it needs."""
         common = self._schedule.common(source, sink)
         loops = list(filter(is_written_band, common))
@@ -83,6 +88,43 @@ class _Proposal:
         # The result comes from an earlier run of a `while`, which the original times do not tell apart.
         outside = list(takewhile(is_written_band, common))
         return not self._late(source, sink, len(outside)).is_empty()
+
+    def _passed_stop(self) -> str | None:
+        model = self._analysis.model
+        for op in model.scopes:
+            if (obstacle := stop_obstacle(model, [op])) and self.passes(op):
+                return obstacle
+        return None
+
+    def passes(self, op: Node) -> bool:
+        """Whether an execution may get to the other side of one of `op`, which need have no time."""
+        nodes = list(self._analysis.names)
+        if op in nodes:
+            return any(self.swaps(op, other) for other in nodes)
+        rank = self._schedule.rank
+
+        def may_part(first: Node, second: Node) -> bool:
+            in_its_loop = any(self._schedule.common(op, end) for end in (first, second))
+            return in_its_loop or rank(first) < rank(op) < rank(second)
+
+        return any(may_part(a, b) and self._reorders_around(op, a, b) for a, b in product(nodes, repeat=2))
+
+    def _reorders_around(self, op: Node, first: Node, second: Node) -> bool:
+        """Two executions that are on one side of `op`, in one iteration of its loops, may swap."""
+        swapped = self._late(first, second, 0) & self._old[first].lex_lt_map(self._old[second])
+        rank, loops = self._schedule.rank, op.loops
+        is_on_one_side = (rank(first) < rank(op)) == (rank(second) < rank(op))
+        if is_on_one_side and first.loops[: len(loops)] == loops == second.loops[: len(loops)]:
+            return not swapped <= self._late(first, second, len(loops))
+        return not swapped.is_empty()
+
+    def _reordered_loop(self) -> str | None:
+        for loop in self._analysis.model.function.loops:
+            if obstacle := order_obstacle([loop]):
+                inside = [node for node in self._analysis.names if loop in node.loops]
+                if any(self.reorders(a, b, loop.depth - 1) for a, b in product(inside, repeat=2)):
+                    return obstacle
+        return None
 
     def reorders(self, first: Node, second: Node, shared_loops: int) -> bool:
         """Whether `second` gets ahead of `first` within one iteration of so many outer loops."""
@@ -95,7 +137,7 @@ class _Proposal:
 
     def _late(self, first: Node, second: Node, shared_loops: int) -> isl.Map:
         """The pairs in one iteration of so many outer loops in which `first` is now the later."""
-        pairs = self._new[first].lex_gt_map(self._new[second])
+        pairs = self.times[first].lex_gt_map(self.times[second])
         for loop in first.loops[:shared_loops]:
             pairs = self._schedule.axis(loop, loop).same(pairs)
         return pairs
@@ -121,10 +163,7 @@ def _time_map(domain: isl.Set, parts: Iterable[isl.Map], length: int) -> isl.Map
     time = isl.Map.from_domain(domain).add_dims(OUT, length).subtract_domain(domain)
     for part in parts:
         if (part.get_tuple_name(IN), part.dim(IN)) == (domain.get_tuple_name(), domain.dim(isl.dim_type.set)):
-            padded = part.flatten_range().reset_tuple_id(OUT).add_dims(OUT, length - part.dim(OUT))
-            for k in range(part.dim(OUT), length):
-                padded = padded.fix_val(OUT, k, isl.Val(0))
-            time |= padded.intersect_domain(domain)
+            time |= padded(part.flatten_range().reset_tuple_id(OUT), length).intersect_domain(domain)
     if not (domain <= time.domain() and time.is_single_valued()):
         raise ValueError(f"the schedule must give exactly one time to each of {domain}")
     return time

@@ -134,3 +134,19 @@ def test_state_that_is_no_memref_keeps_its_order():
     variable = loop('"tosa.variable_write"(%x) {name = "v"} : (f32) -> ()')
     for f in (generator, variable):
         assert analysis.loop_kind(f.loops[0]).kind == "sequential" and not analysis.can_reverse(f.loops[0])
+
+
+@pytest.mark.parametrize("place", range(3), ids=["first", "between", "second"])
+def test_nothing_is_fused_across_an_assertion(place):
+    stops = ['cf.assert %b, "stop"\n' if k == place else "" for k in range(3)]
+    text = over(stops[0] + store("x", "A[%i]")) + stops[1] + over(stops[2] + store("x", "B[%i]"))
+    answer = analysis.can_fuse(*function(text, ARGUMENTS).loops)
+    assert "cf.assert at line" in answer.reason and "may stop" in answer.reason
+
+
+def test_an_update_that_doubles_is_no_reduction():
+    doubling = f"{load('v', 'A[0]')}{load('w', 'A[0]')}%r = arith.addf %v, %w : f32 {store('r', 'A[0]')}"
+    adding = f"{load('u', 'A[0]')}%s = arith.addf %u, %x : f32 {store('s', 'A[0]')}"
+    assert analysis.can_reverse(loop(adding).loops[0], reassociate=True)
+    assert not analysis.can_reverse(loop(adding).loops[0])
+    assert not analysis.can_reverse(loop(doubling + adding).loops[0], reassociate=True)

@@ -6,6 +6,7 @@ That execution has the parameters nearest to 0, and then the first iteration and
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
@@ -18,10 +19,11 @@ from ..model.overflow import ORDINARY, lies_in, signed_range
 from ..model.scopes import Scope
 from ..model.wording import label
 from ..presburger import sets
-from ..presburger.conditions import TRUE, InSet, NonNegative, Substitution
+from ..presburger.conditions import TRUE, NonNegative, Substitution
 from ..presburger.nonlinear.slices import Slice, Slicer
 from ..presburger.sampling import PROBE, Sampler
 from ..presburger.terms import Atom, Term, Unknown
+from . import blame
 from .divisors import divides_soundly
 from .failing import EXPLAINING_BUDGET
 from .obligations import Obligation
@@ -30,6 +32,7 @@ from .questions import Question, Violation
 
 #: How often a witness among products is traded for one in an earlier iteration of one loop.
 _MAX_REFINEMENTS = 16
+_EXTREME = "no sum or product wraps, though these values are extreme"
 
 
 class _Part(NamedTuple):
@@ -51,6 +54,8 @@ class Counterexamples(Explained):
     is_certain: bool
     #: If `fails` is over products of variables, what finds its real points.
     slicer: Slicer | None = None
+    #: What an example is to be seen to break. If None, any obligation.
+    blamed: Sequence[Violation] | None = None
 
     @property
     def model(self) -> Model:
@@ -79,6 +84,24 @@ class Counterexamples(Explained):
         except sets.TooHard:
             return None
 
+    @cached_property
+    def shown(self) -> Example | None:
+        return self.most_telling()
+
+    def most_telling(self, sizes: Sequence[Term] = ()) -> Example | None:
+        """The example that `blame` prefers, or else the witness. It also tries to keep `sizes` from 0."""
+        witnessed = self.example
+        if witnessed is None:
+            return None
+        with suppress(sets.TooHard), sets.budget(EXPLAINING_BUDGET):
+            for fails, violations in blame.choices(self.question, self._instances, witnessed, sizes):
+                found = Counterexamples(
+                    self.question, fails, self.is_certain, self.slicer, violations
+                ).example
+                if found and _EXTREME not in {*found.witness.assumes} - {*witnessed.witness.assumes}:
+                    return found._replace(detail=found.detail._replace(relevant=witnessed.detail.relevant))
+        return witnessed
+
     def example_with(self, parameters: Mapping[str, int]) -> Example | None:
         """An example with these values, if there is one. Raises isl's errors."""
         return None if _fixed(self._instances, parameters).is_empty() else self._example(parameters)
@@ -89,11 +112,13 @@ class Counterexamples(Explained):
         defined = fails & self.question.defined
         return fails if defined.is_empty() else defined
 
+    @property
+    def _violations(self) -> Sequence[Violation]:
+        return self.blamed or self.question.violations
+
     def _example(self, given: Mapping[str, int]) -> Example | None:
         if self.slicer is None:
-            return self._first_of(
-                _Part(self._instances, self.question.violations, self.question.running), given
-            )
+            return self._first_of(_Part(self._instances, self._violations, self.question.running), given)
         found = self.slicer.first(_fixed(self._instances, given))
         if found is None:
             return None
@@ -118,7 +143,7 @@ class Counterexamples(Explained):
             index, shape = _unflattened(index[0], shape)
         assumes = self._assumes(obligation, guessed)
         if self._overflows_a_sum(sampler):
-            assumes.append("no sum or product wraps, though these values are extreme")
+            assumes.append(_EXTREME)
         witness = Witness(parameters, iteration, index, shape, assumes)
         return Example(witness, self._detail(obligation, sampler, witness, part.runs))
 
@@ -128,9 +153,7 @@ class Counterexamples(Explained):
             runs = slicer.at(self.question.running, found.values)
         else:
             found = self._earliest(slicer, found, parameters)
-        violations = [
-            Violation(need, slicer.at(points, found.values)) for need, points in self.question.violations
-        ]
+        violations = [Violation(need, slicer.at(points, found.values)) for need, points in self._violations]
         return _Part(found.points, violations, runs)
 
     def _earliest(self, slicer: Slicer, found: Slice, parameters: Mapping[str, int]) -> Slice:
@@ -211,11 +234,9 @@ class Counterexamples(Explained):
         labels = tuple(map(label, self.scope.inductions))
         detail = Detail(obligation.kind, obligation.memref, site, relevant, labels)
         if obligation.kind is Limit.CALL:
-            test = obligation.holds.parts[0]
-            assert isinstance(test, InSet)
-            passed = zip(test.names, test.terms, strict=True)
+            passed = obligation.arguments.items()
             return detail._replace(arguments={name: sampler.value(term) for name, term in passed})
-        dimension = _first_outside(witness.index, witness.shape, obligation.wrapping)
+        dimension = _first_outside(witness.index, witness.shape, obligation)
         detail = detail._replace(dimension=dimension, agreement=obligation.agreement)
         if obligation.kind in (Limit.COPY, Limit.SIZE, Limit.LAYOUT):
             return detail._replace(other_shape=list(map(sampler.value, obligation.other_shape)))
@@ -249,10 +270,11 @@ def _fixed(points: isl.Set, values: Mapping[str, int]) -> isl.Set:
     return points
 
 
-def _first_outside(index: Sequence[int], shape: Sequence[int], wrapping: Sequence[int] | None) -> int | None:
+def _first_outside(index: Sequence[int], shape: Sequence[int], obligation: Obligation) -> int | None:
+    blamed, wrapping = obligation.blamed, obligation.wrapping
     if wrapping is None:
-        return next((k for k in range(len(index)) if not 0 <= index[k] < shape[k]), None)
-    return next((k for k in wrapping if not -shape[k] <= index[k] < shape[k]), None)
+        return next((k for k in blamed or range(len(index)) if not 0 <= index[k] < shape[k]), None)
+    return next((k for k in blamed or wrapping if not -shape[k] <= index[k] < shape[k]), None)
 
 
 def _unflattened(address: int, shape: list[int]) -> tuple[list[int], list[int]]:

@@ -29,6 +29,7 @@ from ..model.views import base_index
 from ..presburger.conditions import (
     TRUE,
     Condition,
+    InSet,
     NonNegative,
     all_of,
     at_least,
@@ -62,10 +63,19 @@ class Obligation:
     #: Under NumPy's rules, the dimensions with an integer subscript, which may count from the end.
     wrapping: Sequence[int] | None = None
     agreement: Agreement | None = None
+    #: The dimensions that a message should name, where several are left. By default, any.
+    blamed: Sequence[int] = ()
 
     @property
     def leaves(self) -> frozenset[Atom]:
         return self.holds.leaves | self.active.leaves
+
+    @property
+    def arguments(self) -> dict[str, Term]:
+        """For a call, what it passes for each of the callee's parameters."""
+        test = self.holds.parts[0]
+        assert isinstance(test, InSet)
+        return dict(zip(test.names, test.terms, strict=True))
 
 
 def obligations(model: Model, op: Node) -> list[Obligation]:

@@ -103,6 +103,11 @@ class Explained(Protocol):
     def example(self) -> Example | None: ...
 
     @property
+    def shown(self) -> Example | None:
+        """The example for people, which may tell more than the witness does."""
+        return self.example
+
+    @property
     def witness(self) -> Witness | None:
         return self.example.witness if self.example else None
 
@@ -120,6 +125,7 @@ class Recorded(NamedTuple):
 
     is_certain: bool
     example: Example | None
+    shown: Example | None
 
     @property
     def witness(self) -> Witness | None:
@@ -169,12 +175,22 @@ class Outcome(NamedTuple):
         return source.witness if source else None
 
     @property
+    def shown(self) -> Example | None:
+        """The example for messages and pictures: it blames the right subscript, and avoids empty arrays."""
+        source = self.evidence or self.overflow
+        return source.shown if source else None
+
+    @property
+    def shown_detail(self) -> Detail | None:
+        return self.shown.detail if self.shown else None
+
+    @property
     def detail(self) -> Detail | None:
         return self.example.detail if self.example else None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        evidence = Recorded(self.is_certain, self.example) if self.can_fail else None
-        overflow = Recorded(False, self.example) if self.overflow else None
+        evidence = Recorded(self.is_certain, self.example, self.shown) if self.can_fail else None
+        overflow = Recorded(False, self.example, self.shown) if self.overflow else None
         return Outcome, (self.verdict, self.reason, self.failing, evidence, overflow)
 
 

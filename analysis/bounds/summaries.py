@@ -92,16 +92,27 @@ class CallFailure(Explained):
 
     @cached_property
     def example(self) -> Example | None:
+        return self._followed(self.at_the_call.example)
+
+    @cached_property
+    def shown(self) -> Example | None:
+        if self.example is None:
+            return None
+        [avoids] = self.at_the_call.question.obligations
+        sizes = {size.name for size in self.callee.model.parameters if size.dimension is not None}
+        passed = [term for name, term in avoids.arguments.items() if name in sizes]
+        return self._followed(self.at_the_call.most_telling(passed)) or self.example
+
+    def _followed(self, outer: Example | None) -> Example | None:
+        """An example at the call, with the access that then fails."""
         try:
             with sets.budget(EXPLAINING_BUDGET):
-                return self._followed()
+                return self._into_callees(outer) if outer else None
         except sets.TooHard:
             return None
 
-    def _followed(self) -> Example | None:
-        outer = example = self.at_the_call.example
-        if outer is None or example is None:
-            return None
+    def _into_callees(self, outer: Example) -> Example | None:
+        example = outer
         failure: object = self
         path, assumes = [], list(outer.witness.assumes)
         while isinstance(failure, CallFailure):
@@ -113,7 +124,7 @@ class CallFailure(Explained):
             check, example = found
             failure = check.outcome.evidence
             assumes += example.witness.assumes
-        evidence = Recorded(check.outcome.is_certain, example)
+        evidence = Recorded(check.outcome.is_certain, example, example)
         inner = Check(check.node, check.outcome._replace(evidence=evidence))
         witness = replace(
             outer.witness, index=example.witness.index, shape=example.witness.shape, assumes=assumes

@@ -15,7 +15,7 @@ from ..model.model import Model
 from ..model.scopes import Scope
 from ..presburger import sets
 from ..presburger.covers import Case, cover, union
-from ..presburger.sampling import Sampler
+from ..presburger.sampling import Sampler, preferring
 from .conflicts import Conflicts
 from .dependence import Conflict
 from .products import ExecutionPairs
@@ -52,14 +52,16 @@ class Example(NamedTuple):
 
 
 def example(model: Model, collision: Collision) -> Example | None:
-    """The parameters nearest to 0, and then the first iterations. None if isl cannot tell."""
+    """The parameters nearest to 0 that leave no array empty, then the first iterations. None if too hard."""
     sources, sinks = collision.source.node.loops, collision.sink.node.loops
     signs = {f"step'{k}": model.schedule.axis(loop, loop).sign for k, loop in enumerate((*sources, *sinks))}
     points = _as_parameters(collision.conflict.pairs, list(signs))
-    sampler = Sampler(model.converter, points)
     try:
         with sets.budget():
             involved = [name for name in model.variables if sets.involves(points, name)]
+            sizes = [size.name for size in model.parameters if size.dimension is not None]
+            non_empty = (sets.linear(-1, {name: 1}).nonneg_set() for name in sizes if name in involved)
+            sampler = Sampler(model.converter, preferring(points, non_empty))
             parameters = {name: sampler.nearest(name) for name in involved}
             steps = [sampler.first(name, sign) for name, sign in signs.items()]
     except sets.TooHard:

@@ -95,7 +95,7 @@ def describe_failure(check: Check, is_reached: bool = False) -> tuple[str, list[
 
     With `is_reached`, a caller is known to make it fail, so the headline says "is" and not "can be".
     """
-    op, example = check.node, check.outcome.example
+    op, example = check.node, check.outcome.shown
     does_fail = is_reached or check.verdict is Verdict.OUT_OF_BOUNDS
     if example is None:
         return _headline(op, None, does_fail), ["no example was found within the budget"]
@@ -197,7 +197,7 @@ def subscript_span(op: Node, memref: Value | None, dimension: int) -> Span:
 
 def culprit_span(check: Check) -> Span:
     """What to put carets under: the subscript that leaves its shape, or else the op."""
-    detail = check.outcome.detail
+    detail = check.outcome.shown_detail
     if detail is None or detail.kind is not Limit.SHAPE or detail.dimension is None:
         return header_span(check.node)
     return subscript_span(check.node, detail.memref, detail.dimension)

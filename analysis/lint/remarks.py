@@ -57,7 +57,7 @@ def explain_possible(check: Check) -> Explanation:
 
 def _failure_notes(check: Check) -> list[Remark]:
     """For a call, what fails in the callee. Through a view, where the allocation is."""
-    detail = check.outcome.detail
+    detail = check.outcome.shown_detail
     if detail is None:
         return []
     if detail.inner:

@@ -14,6 +14,14 @@ from .to_isl import Converter
 PROBE = "probe'"
 
 
+def preferring(points: isl.Set, wishes: Iterable[isl.Set]) -> isl.Set:
+    """The points that meet each wish in turn, but for those wishes that would leave none."""
+    for wish in wishes:
+        if not (granted := points & wish).is_empty():
+            points = granted
+    return points
+
+
 class Sampler:
     """A set that shrinks to one point as its variables are given values."""
 

@@ -65,6 +65,8 @@ def _check_against_callee(solver: BoundsSolver, op: Call, summaries: Mapping[Fun
         return union([points, *(overrun.unproved for overrun in overruns.values())])
 
     def unproved() -> Projection:
+        if any(map(_is_beyond_callers, sorted(summary.unknown, key=_cost))):
+            return Projection(sets.EMPTY, sets.UNIVERSE)
         return Projection(sets.EMPTY, or_overrunning(against(summary.unproved).unproved))
 
     not_proved = Failing(solver.space, model.scopes[op], unproved)
@@ -123,9 +125,20 @@ def _doubt(overruns: Mapping[Value, Outcome]) -> Outcome | None:
     return None
 
 
+def _cost(check: Check) -> tuple[bool, bool]:
+    """To find with which parameters it is safe: none if nothing is known of it, and most for a call."""
+    return check.outcome.failing is not None, isinstance(check.node, Call)
+
+
+def _is_beyond_callers(check: Check) -> bool:
+    """Whether sizes and numbers can make an unknown check safe only by keeping it from running."""
+    failing = check.outcome.failing
+    return not isinstance(failing, Failing) or failing.most is sets.UNIVERSE or failing.clauses is None
+
+
 def _undecided(op: Call, summary: Summary, against: Callable[[isl.Set], Outcome]) -> Outcome | None:
     """An unknown check makes the call unknown, unless these arguments prove that check safe after all."""
-    for check in summary.unknown:
+    for check in sorted(summary.unknown, key=_cost):
         points = check.outcome.unproved
         if points is sets.UNIVERSE or against(points).verdict is not Verdict.SAFE:
             callee = summary.model.function

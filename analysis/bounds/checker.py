@@ -21,7 +21,7 @@ from .calls import check_call
 from .checks import Check, Checks
 from .failing import Failing
 from .handed_views import doubt_handed_views
-from .hosts import is_informative
+from .hosts import is_informative, shows_sizes
 from .obligations import obligations, without_stretching
 from .outcomes import SAFE, Outcome, unknown
 from .solver import BoundsSolver
@@ -105,7 +105,7 @@ class Checker:
         model, checks = solver.model, []
         shared: dict[Hashable, Outcome] = {}
         if model.function.is_host:
-            calls = (check_call(solver, op, self._summaries) for op in model.calls)
+            calls = (check_call(solver, op, self._summaries) for op in _judged_calls(model))
             return sorted(filter(is_informative, calls), key=_source_order)
         for op in filterfalse(self._leaves_out, model.checked) if self._leaves_out else model.checked:
             if intervals.is_plainly_safe(model, op):
@@ -122,9 +122,13 @@ class Checker:
         return checks
 
 
+def _judged_calls(model: Model) -> Sequence[Call]:
+    return [op for op in model.calls if not model.function.is_host or shows_sizes(model, op)]
+
+
 def _callees(model: Model) -> list[Function]:
     """Those that have a body."""
-    callees = map(as_called, model.calls)
+    callees = map(as_called, _judged_calls(model))
     return [callee for callee in callees if callee and callee.regions]
 
 

@@ -45,7 +45,11 @@ class PossibleOverflow(Explained):
     def _example(self) -> Example | None:
         question, model = self.question, self.question.space.model
         in_subscripts, in_guards = question.deciding
-        if in_subscripts or not in_guards or question.unknown_guards:
+        if in_subscripts or question.unknown_guards:
+            return None
+        if question.sliced:
+            return self._in_whole_scope() if self._is_beyond_contracts() else None
+        if not in_guards:
             return None
         limits = (term for level in question.scope.inductions for term in (*level.lowers, *level.uppers))
         if any(not term.leaves.isdisjoint(in_guards) for term in limits):
@@ -68,6 +72,10 @@ class PossibleOverflow(Explained):
         tests = {f"{leaf.label} is": values[leaf] for leaf in in_guards}
         assumes = [_in_words(words, tests) for words in example.witness.assumes]
         return example._replace(witness=replace(example.witness, assumes=assumes))
+
+    def _in_whole_scope(self) -> Example | None:
+        whole = replace(self.question, sliced=None)
+        return PossibleOverflow(whole, whole.unproved())._example()
 
     def _is_beyond_contracts(self) -> bool:
         question, failing = self.question, self.failing

@@ -6,8 +6,23 @@ from polyregion.affine.tree import Call, Constant, Value
 from polyregion.affine.tree.functions import KernelCall
 from polyregion.affine.tree.types import INDEX, ShapedType
 
+from ..model.model import Model
 from .checks import Check
 from .outcomes import Verdict
+
+
+def shows_sizes(model: Model, call: Call) -> bool:
+    """False if it passes arrays, and nothing is known of their sizes or of how they relate to the rest."""
+    if isinstance(call, KernelCall):
+        return True
+    arrays = [value for value in dict.fromkeys(call.operands) if isinstance(value.type, ShapedType)]
+    sizes = [size for value in arrays for size in model.buffer(value).shape or ()]
+    numbers = [model.terms[value] for value in call.operands if value.type == INDEX and value in model.terms]
+    terms = [*sizes, *(number for number in numbers if number.parts)]
+    are_free = all(term.atom and term.leaves == {term.atom} for term in terms)
+    if not sizes or not are_free or len(set(terms)) < len(terms):
+        return True
+    return any(term.atom in model.scopes[call].leaves for term in terms)
 
 
 def is_informative(check: Check) -> bool:

@@ -38,18 +38,22 @@ def unproved_outcome(question: Question) -> Outcome:
     fails, doubt = question.fails_where_defined, question.doubt()
     sample = None if doubt and not _always_fails(question) else fails.sample
     if sample is None:
-        if question.unverified:
-            return unknown(question.unverified)
-        unproved = question.unproved()
-        unproved.find_element_needs = partial(element_needs, question)
-        overflow = PossibleOverflow(question, unproved) if doubt else None
-        return Outcome(Verdict.UNKNOWN, doubt or _why_undecided(question), unproved, overflow=overflow)
+        return undecided_outcome(question)
     failing = Failing(question.space, question.scope, lambda: _projection(question, sample), question.fails)
     is_always = bool(doubt) or _fails_whenever_reached(question, failing)
     if question.unverified and not is_always:
         return unknown(question.unverified)
     evidence = Counterexamples(question, fails.searched, not doubt, fails.slicer)
     return Outcome(Verdict.OUT_OF_BOUNDS if is_always else Verdict.CONDITIONAL, None, failing, evidence)
+
+
+def undecided_outcome(question: Question) -> Outcome:
+    if question.unverified:
+        return unknown(question.unverified)
+    unproved, doubt = question.unproved(), question.doubt()
+    unproved.find_element_needs = partial(element_needs, question)
+    overflow = PossibleOverflow(question, unproved) if doubt else None
+    return Outcome(Verdict.UNKNOWN, doubt or _why_undecided(question), unproved, overflow=overflow)
 
 
 def _always_fails(question: Question) -> bool:

@@ -15,14 +15,18 @@ from ..model.domains import Domain
 from ..model.executions import Executions, has_products
 from ..model.overflow import Poison
 from ..model.scopes import Scope
+from ..model.slicing import Slice
 from ..model.wording import reasons
 from ..presburger import sets
-from ..presburger.conditions import TRUE, Condition, all_of, any_of, negation
-from ..presburger.terms import Atom, Unknown
+from ..presburger.conditions import TRUE, Condition, NonNegative, all_of, any_of, conjuncts, negation
+from ..presburger.terms import Atom, Term, Unknown
 from .agreements import when_not_idle
 from .failing import Failing
 from .obligations import Obligation
 from .parameter_space import ParameterSpace
+
+#: An integer of 32 bits reaches this far.
+_FAR = 2**31 - 1
 
 
 class Violation(NamedTuple):
@@ -43,10 +47,17 @@ class Question:
     unknown_guards: Sequence[str]
     #: What is proved of the values that loops move.
     invariant: Condition = TRUE
+    #: What stands in for the op's scope. It may hold more executions, so it gives no witness.
+    sliced: Slice | None = None
 
     @property
     def scope(self) -> Scope:
-        return self.space.model.scopes[self.op]
+        return self.sliced.scope if self.sliced else self.space.model.scopes[self.op]
+
+    @property
+    def is_guarded(self) -> bool:
+        """Whether something that is not stated may keep the op from running."""
+        return bool(self.unknown_guards or self.sliced)
 
     @property
     def _domain(self) -> Domain:
@@ -55,7 +66,7 @@ class Question:
     @cached_property
     def leaves(self) -> frozenset[Atom]:
         needed = (need.leaves for need in self.obligations)
-        return self._domain.leaves.union(self.required.leaves, self._beyond_scope.leaves, *needed)
+        return self.scope.leaves.union(self.required.leaves, self._beyond_scope.leaves, *needed)
 
     @cached_property
     def _beyond_scope(self) -> Condition:
@@ -64,6 +75,13 @@ class Question:
     @property
     def unknowns(self) -> list[Unknown]:
         return [leaf for leaf in self.leaves if isinstance(leaf, Unknown)]
+
+    @cached_property
+    def has_free_subscript(self) -> bool:
+        """Whether a value of which nothing is known can break an obligation whenever the op runs."""
+        bound = self.scope.leaves | self._beyond_scope.leaves | self.required.leaves
+        parts = conjuncts(need.holds for need in self.obligations if need.active is TRUE)
+        return any(isinstance(part, NonNegative) and _can_fall_freely(part.terms[0], bound) for part in parts)
 
     @cached_property
     def known(self) -> isl.Set:
@@ -129,7 +147,8 @@ class Question:
     def doubt(self) -> str:
         """Why it is unknown. The subscripts are blamed before the guards."""
         in_subscripts, in_guards = self.deciding
-        return reasons(in_subscripts) or reasons(in_guards, self.unknown_guards)
+        dropped = self.sliced.dropped if self.sliced else []
+        return reasons(in_subscripts) or reasons([*in_guards, *dropped], self.unknown_guards)
 
     @cached_property
     def runs(self) -> Executions:
@@ -152,6 +171,15 @@ class Question:
         """The parameter values with which it may fail or be undefined."""
         bad = self.runs.where(any_of((self.breaks, negation(self.required))))
         return Failing(self.space, self.scope, lambda: bad.projection(self.space.model.variables), bad)
+
+
+def _can_fall_freely(side: Term, bound: frozenset[Atom]) -> bool:
+    for atom, weight in side.parts:
+        if isinstance(atom, Unknown) and atom.fact is None and atom not in bound:
+            is_alone = not any(atom in other.leaves for other, _ in side.parts if other is not atom)
+            if is_alone and (atom.term * weight).low <= -_FAR:
+                return True
+    return False
 
 
 def _factors(leaf: Atom) -> frozenset[Atom]:

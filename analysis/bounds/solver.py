@@ -22,8 +22,10 @@ from ..model.executions import has_products
 from ..model.invariants.inference import Invariants
 from ..model.model import Model
 from ..model.scopes import Requirement
+from ..model.slicing import slice_of
 from ..model.wording import reasons
 from ..presburger import sets
+from ..presburger.allowance import Allowance
 from ..presburger.conditions import TRUE, all_of, negation
 from ..presburger.terms import Atom, is_undefined
 from . import products
@@ -45,6 +47,7 @@ class BoundsSolver:
         self.model = model
         self.converter = model.converter
         self.space = ParameterSpace(model, trusting)
+        self.allowance = Allowance()
         self._invariants = Invariants(model, self.space.assumed)
         self._unavoidable: dict[Requirement, bool] = {}
 
@@ -66,10 +69,18 @@ class BoundsSolver:
         is_defined = not (requirements or self.model.has_undefined_values)
         if is_defined and (decided := self._zones.outcome(question)):
             return decided
+        about = required.leaves.union(*(need.leaves for need in obligations))
+        if not self.model.has_undefined_values and (sliced := slice_of(scope, about)):
+            outcome = self._with_invariants(replace(question, sliced=sliced), requirements)
+            if not outcome.can_fail:
+                return outcome
+        return self._with_invariants(question, requirements)
+
+    def _with_invariants(self, question: Question, requirements: Sequence[Requirement]) -> Outcome:
         outcome = self._answer(question, requirements)
         if outcome.verdict is not Verdict.UNKNOWN or not self._has_cursors(question):
             return outcome
-        invariant = self._invariants.at(op)
+        invariant = self._invariants.at(question.op, question.leaves)
         if invariant is TRUE:
             return outcome
         # An invariant holds more values than the loop ever gives, so it can prove but not refute.
@@ -79,17 +90,14 @@ class BoundsSolver:
         return outcome._replace(failing=better.failing or outcome.failing)
 
     def _has_cursors(self, question: Question) -> bool:
+        """Whether invariants may help. They cannot if all that loops move is in guards that are far away."""
         if not self._invariants.cursors:
             return False
-        try:
-            with sets.budget():
-                return not self._invariants.cursors.isdisjoint(question.leaves)
-        except sets.TooHard:
-            return False
+        return not self._invariants.cursors.isdisjoint(question.leaves)
 
     def _answer(self, question: Question, requirements: Sequence[Requirement]) -> Outcome:
         try:
-            with sets.budget():
+            with self.allowance.budget():
                 if undefined := [leaf for leaf in question.leaves if is_undefined(leaf)]:
                     return unknown(reasons(undefined))
                 if not has_products(question.leaves | self.space.assumed.leaves):
@@ -97,18 +105,20 @@ class BoundsSolver:
         except sets.TooHard as error:
             return unknown(str(error))
         try:
-            with sets.budget(products.BUDGET):
+            with self.allowance.budget(products.BUDGET):
+                if question.has_free_subscript and not question.running.is_empty():
+                    return products.undecided_outcome(question)
                 if products.is_proved(question.fails):
                     return self._proved(question, requirements, can_fail=False)
                 outcome = products.unproved_outcome(question)
                 if requirements and not outcome.can_fail and products.is_proved(question.fails_where_defined):
                     return self._proved(question, requirements, can_fail=True)
                 return outcome
-        except sets.TooHard:
-            return unknown(products.too_hard(question.op))
+        except sets.TooHard as error:
+            return unknown(str(error) if self.allowance.is_spent else products.too_hard(question.op))
 
     def _affine_outcome(self, question: Question, requirements: Sequence[Requirement]) -> Outcome:
-        project, runs, guards = self.space.project, question.running, question.unknown_guards
+        project, runs = self.space.project, question.running
         fails = runs & question.breaking
         if (fails & question.defined).is_empty():
             return self._proved(question, requirements, bool(requirements) and not fails.is_empty())
@@ -116,7 +126,9 @@ class BoundsSolver:
         fails = fails.coalesce()
         projected = project(fails)
         failing = Failing(self.space, question.scope, projected)
-        must = sets.EMPTY if guards else _for_every(question.unknowns, fails, question.known)
+        must = sets.EMPTY
+        if not (question.is_guarded or self._is_avoided_by_data(question, fails, projected)):
+            must = _for_every(question.unknowns, fails, question.known)
         is_exact = must is fails or projected <= project(must)
         if not is_exact and not runs <= fails:
             if question.unverified:
@@ -132,6 +144,20 @@ class BoundsSolver:
         instances = fails & must if is_exact and must is not fails else fails
         evidence = Counterexamples(question, instances, is_exact)
         return Outcome(Verdict.OUT_OF_BOUNDS if is_always else Verdict.CONDITIONAL, None, failing, evidence)
+
+    def _is_avoided_by_data(self, question: Question, fails: isl.Set, projected: isl.Set) -> bool:
+        """Whether small values of the unknowns keep it from failing with some parameters of `projected`.
+
+        That mostly shows the answer not to be exact, at far less cost than to try all values.
+        """
+        free = [leaf for leaf in question.unknowns if leaf.fact is None]
+        for value in (0, 1) if free else ():
+            points = fails
+            for leaf in free:
+                points = sets.at(points, leaf.name, min(max(value, leaf.low), leaf.high))
+            if not projected <= sets.only(points, self.model.variables):
+                return True
+        return False
 
     def _proved(self, question: Question, requirements: Sequence[Requirement], can_fail: bool) -> Outcome:
         """An op that fails only where the program is undefined is not safe, and nor is one that always is."""

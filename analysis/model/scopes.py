@@ -154,6 +154,15 @@ class Scope:
         return found
 
     @property
+    def local_assumptions(self) -> list[Condition]:
+        return [scope.local_assumption.condition for scope in self.chain() if scope.local_assumption]
+
+    @cached_property
+    def leaves(self) -> frozenset[Atom]:
+        """Those of all that holds in it."""
+        return frozenset().union(*(condition.leaves for condition in self.conditions_so_far))
+
+    @property
     def parameter_names(self) -> Collection[str]:
         return [*self.chain()][-1]._parameter_names
 

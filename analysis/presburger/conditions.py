@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from math import inf
 from typing import TYPE_CHECKING
@@ -119,6 +119,12 @@ def all_of(conditions: Iterable[Condition]) -> Condition:
     if len(parts) > 1:
         return All((), list(parts))
     return next(iter(parts), TRUE)
+
+
+def conjuncts(conditions: Iterable[Condition]) -> Iterator[Condition]:
+    """The same conjunction, in parts that are none themselves."""
+    for condition in conditions:
+        yield from condition.parts if isinstance(condition, All) else (condition,)
 
 
 def any_of(conditions: Iterable[Condition]) -> Condition:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 
 import islpy as isl
@@ -22,16 +22,32 @@ class TooHard(Exception):
     """isl failed or ran past its budget. The message says which."""
 
 
+def budget(factor: int = 1) -> AbstractContextManager[None]:
+    """Limit the work of isl within the block, and turn its errors into TooHard. An outer limit stands."""
+    return limit(OPERATION_BUDGET * factor)
+
+
+def is_limited() -> bool:
+    return isl.DEFAULT_CONTEXT.get_max_operations() > 0
+
+
+def has_spent(operations: int) -> bool:
+    """Whether the block that has just ended took so many."""
+    isl.DEFAULT_CONTEXT.set_max_operations(operations)
+    try:
+        return _is_spent()
+    finally:
+        isl.DEFAULT_CONTEXT.set_max_operations(0)
+
+
 @contextmanager
-def budget(factor: int = 1) -> Iterator[None]:
-    """Limit the work of isl within the block, and turn its errors into TooHard."""
+def limit(operations: int) -> Iterator[None]:
     context = isl.DEFAULT_CONTEXT
-    before = context.get_max_operations()
-    if before:
+    if is_limited():
         yield
         return
     context.reset_operations()
-    context.set_max_operations(OPERATION_BUDGET * factor)
+    context.set_max_operations(operations)
     try:
         with deep_recursion():
             yield

@@ -70,7 +70,7 @@ class Converter:
                 assert isinstance(atom, Choice)
                 then, otherwise = (self.condition(atom.condition, holds) for holds in (True, False))
                 result = first.intersect_params(then).union_add(others[0].intersect_params(otherwise))
-            self._atoms[atom] = _limited(result.coalesce())
+            self._atoms[atom] = _limited(_limited(result).coalesce())
         return self._atoms[atom]
 
     def condition(self, condition: Condition, holds: bool = True) -> isl.Set:

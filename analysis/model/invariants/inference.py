@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import cached_property
+from math import inf
 
 from polyregion.affine.tree import Block, Node
 
 from ...presburger import sets
-from ...presburger.conditions import Condition, NonNegative, Substitution, all_of
+from ...presburger.allowance import Allowance
+from ...presburger.conditions import Condition, NonNegative, Substitution, all_of, conjuncts
 from ...presburger.terms import Atom, Term
 from ..executions import Executions
 from ..model import Model
+from ..slicing import slice_of, tied_to
 from . import guesses
 from .cursors import CursorLoop, Edge, cursor_loops
 
@@ -22,6 +25,7 @@ class Invariants:
     def __init__(self, model: Model, assumed: Condition) -> None:
         self._model = model
         self._assumed = assumed
+        self._allowance = Allowance()
         self._heads: dict[Node, list[Term]] = {}
         self._exits: dict[Node, list[Term]] = {}
         #: Until it is set, those two may hold mere guesses.
@@ -51,19 +55,22 @@ class Invariants:
         points = (point for loop in self._loops.values() for point in (loop.head, loop.exit))
         return {atom for point in points for atom in point.variables.values()}
 
-    def at(self, op: Node) -> Condition:
-        """What holds whenever an op runs."""
+    def at(self, op: Node, about: Set[Atom]) -> Condition:
+        """What holds whenever an op runs, of the cursors that are tied to these leaves."""
         if not self._is_inferred:
             self._infer()
             self._is_inferred = True
-        return self._known_at(op)
+        return self._known_at(op, about)
 
-    def _known_at(self, op: Node) -> Condition:
+    def _known_at(self, op: Node, about: Set[Atom] | None = None) -> Condition:
         around = [op, *op.ancestors()]
         sides = [side for outer in around[1:] for side in self._heads.get(outer, ())]
         for loop in self._exits:
             if any(self._runs_before(loop, outer) for outer in around):
                 sides += self._exits[loop]
+        if about is not None:
+            near = tied_to(about & self.cursors, [side.leaves & self.cursors for side in sides])
+            sides = [side for side in sides if not near.isdisjoint(side.leaves)]
         return all_of(NonNegative([side]) for side in _tightest(sides))
 
     def _runs_before(self, first: Node, second: Node) -> bool:
@@ -96,24 +103,34 @@ class Invariants:
             yield from ((self._exits[op], edge) for edge in loop.exit.edges)
 
     def _kept(self, sides: list[Term], edge: Edge, known: Condition) -> list[Term]:
-        """Those that hold after the edge. If isl cannot tell, that is none."""
-        converter = self._model.converter
-        before = Executions.of(converter, self._model.scopes[edge.op], self._assumed).where(
-            known, edge.condition
-        )
+        """Those that hold after the edge. Of those that it may change, none does if isl cannot tell."""
         moved = Substitution(edge.values)
+        after = {side: moved.term(side) for side in sides}
+        granted = {part.terms[0].parts: part.terms[0].constant for part in conjuncts([known])}
+        doubted = [
+            term for term in after.values() if term.low < 0 and granted.get(term.parts, inf) > term.constant
+        ]
         try:
-            with sets.budget():
-                after = {side: moved.term(side) for side in sides}
-                leaves = frozenset().union(*(term.leaves for term in after.values()))
-                points = (before.relaxed & converter.facts(leaves)).coalesce()
-                return [
-                    side
-                    for side in sides
-                    if (points & converter.term(-after[side] - 1).nonneg_set()).is_empty()
-                ]
+            with self._allowance.budget():
+                broken = self._may_be_negative(doubted, edge, known) if doubted else set()
         except sets.TooHard:
-            return []
+            broken = set(doubted)
+        return [side for side in sides if after[side] not in broken]
+
+    def _may_be_negative(self, terms: list[Term], edge: Edge, known: Condition) -> set[Term]:
+        converter, scope = self._model.converter, self._model.scopes[edge.op]
+        leaves = frozenset().union(*(term.leaves for term in terms))
+        inside = scope.where(all_of((known, edge.condition)))
+        sliced = slice_of(inside, leaves)
+        before = Executions.of(converter, sliced.scope if sliced else inside, self._assumed)
+        points = (before.relaxed & converter.facts(leaves)).coalesce()
+        negative, proved = set(), set()
+        for term in sorted(dict.fromkeys(terms), key=lambda term: term.constant):
+            if term.parts in proved or (points & converter.term(-term - 1).nonneg_set()).is_empty():
+                proved.add(term.parts)
+            else:
+                negative.add(term)
+        return negative
 
 
 def _tightest(sides: list[Term]) -> list[Term]:

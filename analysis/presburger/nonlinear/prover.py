@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from ..conditions import TRUE, All, Condition, all_of
+from ..conditions import TRUE, Condition, conjuncts
 from ..terms import Atom, Monomial
 from ..to_isl import Converter
 from .cases import Case
@@ -24,7 +24,7 @@ def refutes(converter: Converter, conditions: Iterable[Condition], fuel: Fuel | 
     with suppress(OutOfFuel), fuel.share(fuel.steps // 2) as half:
         return _refutes(converter, given, goal, half, is_refuted)
     # The elimination was swamped. Try it on less: a shorter goal, and only facts about its variables.
-    near = [part for part in _parts(given) if _variables(part) <= _variables(goal)]
+    near = [part for part in conjuncts(given) if _variables(part) <= _variables(goal)]
     for facts in (near, given):
         with suppress(OutOfFuel), fuel.share(fuel.steps // 2) as half:
             if _refutes(converter, facts, goal, half, lambda system: is_refuted(_shortened(system))):
@@ -77,11 +77,6 @@ def _shortened(system: System) -> System:
 
 def _size(polynomial: Polynomial) -> int:
     return sum(map(len, polynomial.weights))
-
-
-def _parts(conditions: Sequence[Condition]) -> Sequence[Condition]:
-    whole = all_of(conditions)
-    return whole.parts if isinstance(whole, All) else [whole]
 
 
 def _variables(condition: Condition) -> set[Atom]:

@@ -3,6 +3,7 @@
 name: polyregion
 on: [push, pull_request]
 permissions:
+  actions: read # Uploading SARIF from a private repository needs this.
   contents: read
   security-events: write
 jobs:
@@ -22,6 +23,6 @@ jobs:
       - if: ${{ !cancelled() }}
         run: polyregion check . --format sarif > polyregion.sarif || test $? -eq 1
       - if: ${{ !cancelled() }}
-        uses: github/codeql-action/upload-sarif@v3
+        uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: polyregion.sarif

@@ -8,11 +8,13 @@ import os
 import re
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from ..report import FileReport, Finding, Place, Remark
 from ..rules import SEVERITIES, TOPICS, Rule
+from .line_hashes import line_hashes
 from .positions import file_span, repository_path
 from .text import unchecked_lines
 
@@ -48,10 +50,24 @@ def _related(number: int, path: str, finding: Finding, note: Remark) -> dict[str
     return {"id": number, **_location(path, note.place), "message": _message(note.message)}
 
 
-def _result(path: str, finding: Finding, seen: Counter[str]) -> dict[str, Any]:
+def _line_hashes(path: str, findings: Sequence[Finding]) -> dict[int, str]:
+    """There are none for a stream, which cannot be read again."""
+    if not (findings and os.path.isfile(path)):
+        return {}
+    return line_hashes(Path(path).read_bytes(), {file_span(finding.remark.place)[0] for finding in findings})
+
+
+def _fingerprints(path: str, finding: Finding, hashes: dict[int, str], seen: Counter[str]) -> dict[str, str]:
+    """GitHub reads the first. The second also survives changes to the lines that follow."""
     identity = json.dumps([path, finding.function, finding.rule, finding.identity])
     digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
     seen[digest] += 1
+    own = f"{digest}:{seen[digest]}"
+    line = file_span(finding.remark.place)[0]
+    return {"primaryLocationLineHash": hashes.get(line, own), "polyregion/v1": own}
+
+
+def _result(path: str, finding: Finding, fingerprints: dict[str, str]) -> dict[str, Any]:
     related = [_related(k, path, finding, note) for k, note in enumerate(finding.notes, 1)]
     return {
         "ruleId": finding.rule,
@@ -60,7 +76,7 @@ def _result(path: str, finding: Finding, seen: Counter[str]) -> dict[str, Any]:
         "message": _message(finding.full_text()),
         "locations": [_location(path, finding.remark.place)],
         "relatedLocations": related,
-        "partialFingerprints": {"primaryLocationLineHash": f"{digest}:{seen[digest]}"},
+        "partialFingerprints": fingerprints,
     }
 
 
@@ -68,7 +84,9 @@ def render_sarif(reports: Sequence[FileReport], shows_notes: bool, strict: bool,
     results, notices, seen = [], [], Counter[str]()
     for report in reports:
         path = repository_path(report.path)
-        results += [_result(path, f, seen) for f in report.shown(shows_notes, strict)]
+        shown = report.shown(shows_notes, strict)
+        hashes = _line_hashes(report.path, shown)
+        results += [_result(path, finding, _fingerprints(path, finding, hashes, seen)) for finding in shown]
         notices += [
             {
                 "level": "error",

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 from support import ROOT, overflow
 
 from polyregion.affine import kernel, parse
@@ -66,9 +67,19 @@ def test_the_hook_installs_from_a_repository_and_stops_a_commit(tmp_path):
     config = f"repos:\n- repo: {hook}\n  rev: '{commit(hook)}'\n  hooks:\n  - id: polyregion\n"
     (project / ".pre-commit-config.yaml").write_text(config)
     (project / "plain.py").write_text("print('no kernel here')\n")
-    (project / "a.mlir").write_text(overflow())
+    (project / "-a.mlir").write_text(overflow())
     commit(project)
     failed = run(project, sys.executable, "-m", "pre_commit", "run", "--all-files")
-    assert failed.returncode == 1 and "a.mlir:3:5: error" in failed.stdout, failed.stdout
-    (project / "a.mlir").write_text(overflow(limit=4))
+    assert failed.returncode == 1 and "-a.mlir:3:5: error" in failed.stdout, failed.stdout
+    (project / "-a.mlir").write_text(overflow(limit=4))
     assert run(project, sys.executable, "-m", "pre_commit", "run", "--all-files").returncode == 0
+
+
+def test_the_workflow_may_upload_and_its_commands_run(cli, tmp_path):
+    workflow = yaml.safe_load((ROOT / "examples/workflow.yml").read_text())
+    assert workflow["permissions"] == {"actions": "read", "contents": "read", "security-events": "write"}
+    steps = workflow["jobs"]["check"]["steps"]
+    assert "github/codeql-action/upload-sarif@v4" in [step.get("uses") for step in steps]
+    (tmp_path / "a.mlir").write_text(overflow())
+    commands = [step["run"] for step in steps if step.get("run", "").startswith("polyregion")]
+    assert {cli(*command.partition(">")[0].split()[1:]).status for command in commands} == {1}

@@ -118,3 +118,21 @@ def test_graphviz_draws_names_as_they_are(cli):
 
 def test_run(cli):
     assert cli("run", ROOT / "examples/bugs/blur.mlir", "--replay", 7).status == 1
+
+
+def test_sarif_has_the_line_hash_that_the_upload_computes(cli, tmp_path):
+    """Here the hash is rolled over the whole file, as the upload rolls it."""
+    text = "// \U0001f600\r\n" + "// -----\n".join([overflow(comment="// \té")] * 3)
+    (tmp_path / "a.mlir").write_bytes(text.encode())
+    units = memoryview(("".join(c for c in text if c not in " \t\r") + "\uffff").encode("utf-16-le"))
+    units = [0] * 100 + list(units.cast("H")) + [0] * 100
+    rolled, hashes = 0, []
+    for end in range(100, len(units)):
+        rolled = (rolled * 37 + units[end] - units[end - 100] * 37**100) % 2**64
+        if end == 199 or units[end - 100] == ord("\n"):
+            hashes.append(f"{rolled:x}")
+    results = json.loads(cli("check", "a.mlir", "--format", "sarif").out)["runs"][0]["results"]
+    lines = [result["locations"][0]["physicalLocation"]["region"]["startLine"] for result in results]
+    found = [result["partialFingerprints"]["primaryLocationLineHash"] for result in results]
+    assert found == [f"{hashes[line - 1]}:{hashes[:line].count(hashes[line - 1])}" for line in lines]
+    assert found[1].endswith(":2")

@@ -18,6 +18,8 @@ Language = Literal["mlir", "python"]
 _EXCERPT_WIDTH = 160
 #: UTF-16 and UTF-32 are read with a byte order mark, and UTF-16 also without one.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "latin_1"]
+#: CR CR LF is what converting a file twice leaves. Python counts it as two line ends, and MLIR as one.
+_LINE_ENDS = {"mlir": re.compile(r"\r+\n|\r"), "python": re.compile(r"\r\n?")}
 
 
 class Location(NamedTuple):
@@ -28,7 +30,7 @@ class Location(NamedTuple):
     column: int
 
     def __str__(self) -> str:
-        return f"{self.path}:{self.line}:{self.column}"
+        return f"{printable(self.path)}:{self.line}:{self.column}"
 
 
 class Source:
@@ -36,7 +38,10 @@ class Source:
 
     def __init__(self, text: str, path: str = "<string>", language: Language = "mlir") -> None:
         text = text.removeprefix("\ufeff")
-        self.text = re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text
+        if "\r" in text:
+            is_python = language == "python" or path.lower().endswith(".py")
+            text = _LINE_ENDS["python" if is_python else "mlir"].sub("\n", text)
+        self.text = text
         self.path = path
         self.language = language
 

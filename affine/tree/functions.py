@@ -7,7 +7,7 @@ from math import inf
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from ..text.source import ParseError, Source
+from ..text.source import ParseError, Source, printable
 from . import hooks
 from .cache import Cache, per_function
 from .control import Loop, LoopOp
@@ -155,7 +155,7 @@ class Function(Node):
         return hooks.to_mlir(self)
 
     def __repr__(self) -> str:
-        return f"<function {self.label} at {self.location}>"
+        return f"<function {printable(self.label)} at {self.location}>"
 
     def _repr_html_(self) -> str:
         return hooks.to_html(self)
@@ -254,7 +254,7 @@ class Module:
         return hooks.to_mlir(self)
 
     def __repr__(self) -> str:
-        return f"<module {self.source.path} with {len(self.functions)} functions>"
+        return f"<module {printable(self.source.path)} with {len(self.functions)} functions>"
 
     def _repr_html_(self) -> str:
         return hooks.to_html(self)

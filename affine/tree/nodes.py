@@ -8,7 +8,8 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from ..text.notation import Notation, notation_of
-from ..text.source import Location, Source
+from ..text.scanner import STRING, unquote
+from ..text.source import Location, Source, printable
 from .operands import OperandField, Use
 from .pickling import TreeObject
 from .values import Value
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 Counterparts: TypeAlias = dict[Any, Any]
 
 NO_SOURCE = Source("", "<unknown>")
-_FILE_LOCATION = re.compile(r'"([^"]*)"\s*:\s*(\d{1,18})(?:\s*:\s*(\d{1,18}))?|#[\w.$-]+')
+_FILE_LOCATION = re.compile(rf"({STRING})(?:\s*:\s*(\d{{1,18}})(?:\s*:\s*(\d{{1,18}}))?)?|#[\w.$-]+")
 
 
 class Block(TreeObject):
@@ -124,8 +125,8 @@ class Node(TreeObject):
         pending, seen = list(_FILE_LOCATION.finditer(text))[::-1], set()
         while pending:
             found = pending.pop()
-            if found[1] is not None:
-                return Location(found[1], int(found[2]), int(found[3] or 0))
+            if found[2] is not None:
+                return Location(unquote(found[1]), int(found[2]), int(found[3] or 0))
             if found[0] not in seen:
                 seen.add(found[0])
                 pending += list(_FILE_LOCATION.finditer(aliases.get(found[0], "")))[::-1]
@@ -192,7 +193,7 @@ class Node(TreeObject):
         return node._as_function()
 
     def __repr__(self) -> str:
-        return f"<{self.name} at {self.location}>"
+        return f"<{printable(self.name)} at {self.location}>"
 
 
 class Forward(Node):

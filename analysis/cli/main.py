@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 from ..lint.rules import UsageError
 from .version import version
@@ -21,11 +22,18 @@ _COMMANDS = {
     "run": "interpret a function, checking every access",
     "explain": "describe a rule",
 }
+#: Put before a path to hide its dash from argparse. No argument of a process can hold it.
+_SHIELD = "\0"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0 with no finding at or above `--fail-on`, 1 with one, and 2 for bad usage or input."""
     words = list(sys.argv[1:] if argv is None else argv)
+    if sys.stderr is None:
+        sys.stderr = io.StringIO()
+    if sys.stdout is None:
+        print("polyregion: error: standard output is closed", file=sys.stderr)
+        return 2
     # A file's tree and model live until it is done, so garbage is only looked for between files.
     was_collecting = gc.isenabled()
     if words[:1] != ["run"]:
@@ -41,17 +49,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # Python flushes standard output once more on its way out, so that must have somewhere to go.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (UsageError, OSError, ValueError) as error:
         _complain(error)
         return 2
     finally:
+        _settle_output()
         if argv is None:
             gc.freeze()  # The process is about to end: do not search its objects for garbage first.
         if was_collecting:
             gc.enable()
+
+
+def _settle_output() -> None:
+    """Python flushes standard output once more on its way out, so what is left must have somewhere to go."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _dispatch(argv: list[str]) -> int:
@@ -65,9 +80,35 @@ def _dispatch(argv: list[str]) -> int:
         if argv[:1] == [name]:
             command = import_module(f".commands.{name}", __package__)
             command.add_arguments(subparser)
-            return int(command.execute(subparser.parse_intermixed_args(argv[1:])))
+            return int(command.execute(_parse(subparser, argv[1:])))
     parser.parse_args(argv)
     return 2
+
+
+def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    """Flags and paths in any order. On its own, `parse_intermixed_args` takes `-- -x.mlir` for a flag."""
+    end = words.index("--") if "--" in words else len(words)
+    shielded = [_SHIELD + word if _is_dashed_file(word) else word for word in words[:end]]
+    shielded += [_SHIELD + word for word in words[end + 1 :]]
+    arguments, others = parser.parse_known_intermixed_args(shielded)
+    if others:
+        parser.error(f"unrecognized arguments: {' '.join(others).replace(_SHIELD, '')}")
+    for name, value in vars(arguments).items():
+        setattr(arguments, name, _unshielded(value))
+    return arguments
+
+
+def _is_dashed_file(word: str) -> bool:
+    """pre-commit puts no `--` between the flags of its user and the files."""
+    return word.startswith("-") and word.lower().endswith((".mlir", ".py", ".ipynb")) and os.path.isfile(word)
+
+
+def _unshielded(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_unshielded, value))
+    if isinstance(value, Path):
+        return Path(str(value).removeprefix(_SHIELD))
+    return value.removeprefix(_SHIELD) if isinstance(value, str) else value
 
 
 def _complain(error: Exception) -> None:

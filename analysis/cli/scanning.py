@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple, TypeAlias
 
 from polyregion.affine import Function, Module, ParseError
@@ -19,15 +19,31 @@ from .progress import Progress
 
 Analyse: TypeAlias = Callable[[Module, Sequence[Function]], FileReport]
 Task: TypeAlias = Callable[[], FileReport | None]
+Fetch: TypeAlias = Callable[[], Source]
 #: Less input than this is checked sooner than a process is started for it.
 _MIN_PARALLEL_BYTES = 30_000
 _OBJECTS_BETWEEN_COLLECTIONS = 400_000
+_CHARACTERS_BETWEEN_COLLECTIONS = 4_000_000
+
+
+class _Loader:
+    """Reads a file, after freeing the earlier ones. Their trees are cycles, and the collector is off."""
+
+    def __init__(self) -> None:
+        self._characters = 0
+
+    def __call__(self, path: str) -> Source:
+        has_many_objects = gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS
+        if has_many_objects or self._characters > _CHARACTERS_BETWEEN_COLLECTIONS:
+            gc.collect(0)
+            self._characters = 0
+        source = load(path)
+        self._characters += len(source.text)
+        return source
 
 
 def _guarded(path: str, work: Task) -> FileReport | None:
     """Whatever goes wrong with one file becomes an error of that file."""
-    if gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS:
-        gc.collect(0)
     try:
         return work()
     except ParseError as error:
@@ -41,15 +57,15 @@ def _guarded(path: str, work: Task) -> FileReport | None:
     return FileReport(display_name(path), [problem])
 
 
-def _whole(source: Source, analyse: Analyse, how: Reading) -> FileReport:
-    module = read(source, how)
+def _whole(fetch: Fetch, analyse: Analyse, how: Reading) -> FileReport:
+    module = read(fetch(), how)
     return analyse(module, module.functions)
 
 
 def _shard(
-    source: Source, analyse: Analyse, how: Reading, shard: shards.Shard | shards.PythonShard
+    fetch: Fetch, analyse: Analyse, how: Reading, shard: shards.Shard | shards.PythonShard
 ) -> FileReport | None:
-    share = shard.read(source, how)
+    share = shard.read(fetch(), how)
     return analyse(*share) if share else None
 
 
@@ -86,19 +102,18 @@ def _share_a_baseline_entry(shares: Sequence[FileReport | None]) -> bool:
     return len(set(used)) < len(used)
 
 
-def _plan(path: str, analyse: Analyse, how: Reading, jobs: int) -> _Plan:
-    is_large = jobs > 1 and _size(path) >= shards.MIN_BYTES
-    if path != "-" and not is_large:
-        return _Plan(path, partial(_guarded, path, lambda: _whole(load(path), analyse, how)))
-    # Standard input can be read only once, and a file must be read to be split: do it before forking.
-    sources: list[Source] = []
-    failure = _guarded(path, lambda: sources.append(load(path)))
-    if failure:
+def _plan(path: str, fetch: Fetch, analyse: Analyse, how: Reading, jobs: int) -> _Plan:
+    """It keeps no file's text, since all files are planned before the first is checked."""
+    if path == "-":
+        fetch = cache(fetch)  # It can be read only once, and so is read before forking.
+    whole = partial(_guarded, path, partial(_whole, fetch, analyse, how))
+    if path != "-" and (jobs == 1 or _size(path) < shards.MIN_BYTES):
+        return _Plan(path, whole)
+    parts: list[shards.Shard | shards.PythonShard] = []
+    if failure := _guarded(path, lambda: parts.extend(shards.split(fetch(), jobs))):
         return _Plan(path, lambda: failure)
-    (source,) = sources
-    whole = partial(_whole, source, analyse, how)
-    parts = [partial(_shard, source, analyse, how, shard) for shard in shards.split(source, jobs)]
-    return _Plan(path, partial(_guarded, path, whole), [partial(_guarded, path, part) for part in parts])
+    tasks = [partial(_guarded, path, partial(_shard, fetch, analyse, how, shard)) for shard in parts]
+    return _Plan(path, whole, tasks)
 
 
 def _cores() -> int:
@@ -132,7 +147,8 @@ def _results(plans: Sequence[_Plan], jobs: int) -> Iterator[FileReport | None]:
 def scan(paths: Sequence[str], analyse: Analyse, how: Reading, jobs: int) -> Iterator[FileReport]:
     """`analyse` reports on some functions of a module. A `jobs` of 0 is one for each core."""
     jobs = jobs or _cores()
-    plans = [_plan(path, analyse, how, jobs) for path in paths]
+    loader = _Loader()
+    plans = [_plan(path, partial(loader, path), analyse, how, jobs) for path in paths]
     results = _results(plans, jobs)
     progress = Progress(sum(len(plan.tasks) for plan in plans))
     for plan in plans:

@@ -99,7 +99,7 @@ def _cell_text(source: Source, pieces: list[_Located], offset: int) -> tuple[str
     """The text of the cell at `offset`, and for each of its lines the line of the file."""
     text, lines = "", list[int]()
     for piece in pieces:
-        text += re.sub(r"\r+\n?", "\n", piece).replace("\ufeff", " ")
+        text += re.sub(r"\r\n?", "\n", piece).replace("\ufeff", " ")
         begun = text.removesuffix("\n").count("\n") + 1
         lines += [source.location(piece.offset).line] * (begun - len(lines))
     last = lines[-1] if lines else source.location(offset).line

@@ -1,0 +1,103 @@
+"""What the command meets around it: odd paths, closed streams, line ends, and many large files."""
+
+import ast
+import json
+import os
+import subprocess
+import weakref
+
+import pytest
+from support import COMMAND, ROOT, overflow
+
+from polyregion.affine import parse
+from polyregion.analysis import check_bounds
+from polyregion.analysis.cli import scanning, shards
+
+KERNEL = "from numba import njit\n@njit\ndef f(a):\n    a[len(a)] = 0\n"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["check", "--", "-x.mlir"],
+        ["check", "--force-exclude", "--strict", "-x.mlir"],  # As the pre-commit hook calls it.
+        ["check", "ok.mlir", "-v", "--", "-x.mlir", "ok.mlir"],
+        ["diff", "--", "-x.mlir", "ok.mlir"],
+    ],
+)
+def test_a_path_may_start_with_a_dash(cli, tmp_path, words):
+    (tmp_path / "-x.mlir").write_text(overflow())
+    (tmp_path / "ok.mlir").write_text(overflow(limit=4))
+    result = cli(*words)
+    assert result.status == 1 and result.out.startswith("-x.mlir:3:5: error")
+
+
+def test_nothing_after_two_dashes_is_a_flag(cli):
+    assert cli("check", "--", "--strict").out.startswith("--strict:1:1: error: cannot read this")
+    assert cli("check", "--", "-", stdin=overflow()).status == 1
+    assert "unrecognized arguments: -b\n" in cli("deps", "--", "-a", "-b").err
+
+
+@pytest.mark.parametrize(
+    ("literal", "path"), [(r"\C3\A9.c", "é.c"), (r"a\"b\\c.c", 'a"b\\c.c'), (r"\1B[2J.c", "\x1b[2J.c")]
+)
+def test_the_file_of_a_loc_is_decoded(cli, literal, path):
+    lines = overflow().split("\n")
+    lines[2] += f' loc("#name"("{literal}":12:3))'
+    text = "\n".join(lines)
+    (finding,) = json.loads(cli("check", "-", "--format", "json", stdin=text).out)["files"][0]["findings"]
+    assert finding["origin"] == {"path": path, "line": 12, "column": 3}
+    assert path.replace("\x1b", r"\x1b") + ":12:3" in cli("check", "-", stdin=text).out
+
+
+@pytest.mark.parametrize("gap", ["\r", "\r\r", "\r\r\n", "\n\r", "# a\r\r\r\n"])
+def test_lines_are_numbered_as_python_numbers_them(cli, tmp_path, gap):
+    text = gap + KERNEL
+    line = ast.parse(text.encode()).body[-1].body[0].lineno
+    (tmp_path / "a.py").write_bytes(text.encode())
+    (tmp_path / "a.ipynb").write_text(json.dumps({"cells": [{"cell_type": "code", "source": text}]}))
+    assert cli("check", "a.py").out.startswith(f"a.py:{line}:")
+    assert cli("check", "a.ipynb").out.startswith(f"a.ipynb:cell 1:{line}:")
+
+
+def test_no_repr_holds_a_control_character():
+    text = overflow(r'"\1B[2J"').replace("  return", '  "my.\\1B"() : () -> ()\n  return')
+    module = parse(text, "\x1b.mlir")
+    (function,) = module.functions
+    for thing in (module, function, *function.walk(), *function.loops, *check_bounds(function)):
+        assert repr(thing).isprintable() and r"\x1b" in repr(thing)
+
+
+@pytest.mark.parametrize(
+    ("redirection", "status", "complaint"),
+    [
+        (">&-", 2, "polyregion: error: standard output is closed\n"),
+        (">/dev/full", 2, "polyregion: error: [Errno 28] No space left on device\n"),
+        ("2>&-", 1, ""),
+    ],
+)
+def test_a_closed_or_full_stream_gives_no_traceback(redirection, status, complaint):
+    if "/dev/full" in redirection and not os.path.exists("/dev/full"):
+        pytest.skip("there is no /dev/full")
+    command = ["sh", "-c", f'"$@" {redirection}', "sh", *COMMAND, "check", ROOT / "examples/bugs/blur.mlir"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (status, complaint)
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_file_is_freed_before_the_next_is_read(cli, tmp_path, monkeypatch, jobs):
+    monkeypatch.setattr(shards, "MIN_BYTES", 100)
+    monkeypatch.setattr(scanning, "_CHARACTERS_BETWEEN_COLLECTIONS", 100)
+    monkeypatch.setattr(scanning, "_MIN_PARALLEL_BYTES", 0)
+    sources, load = weakref.WeakSet(), scanning.load
+
+    def watched(path):
+        assert not sources, "an earlier file is still held"
+        sources.add(source := load(path))
+        return source
+
+    monkeypatch.setattr(scanning, "load", watched)
+    for name in "abc":
+        (tmp_path / f"{name}.mlir").write_text(overflow() + overflow("g", "%n"))
+    result = cli("check", ".", "--jobs", jobs, "--format", "sarif")
+    assert (result.status, result.err) == (1, "")

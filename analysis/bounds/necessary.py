@@ -20,6 +20,7 @@ from .condition_text import ConditionText
 from .parameter_space import ParameterSpace
 
 _MAX_CLAUSES_TO_INVERT = 6
+_TOO_INVOLVED = "its arguments meet a condition that is too involved to state"
 
 
 class NecessaryCondition:
@@ -52,15 +53,26 @@ class NecessaryCondition:
             return self.text
         return ConditionText(self._model).none_of(reading, with_ranges=True)
 
+    @property
+    def unmerged_text(self) -> str:
+        """What `text` is where merging the clauses runs out of budget."""
+        failures = self._failures
+        return _TOO_INVOLVED if failures is None else ConditionText(self._model).none_of(failures)
+
+    @cached_property
+    def _failures(self) -> list[Case] | None:
+        try:
+            with sets.budget(5):
+                return [case for points in self._failing for case in cover(points, self._context([points]))]
+        except sets.TooHard:
+            return None
+
     @cached_property
     def _reading(self) -> str | list[Case]:
         """The shorter of two: failing cases for clauses to rule out, or the words for cases that are safe."""
-        try:
-            with sets.budget(5):
-                covers = (cover(points, self._context([points])) for points in self._failing)
-                failures = [case for cases in covers for case in cases]
-        except sets.TooHard:
-            return "its arguments meet a condition that is too involved to state"
+        failures = self._failures
+        if failures is None:
+            return _TOO_INVOLVED
         with suppress(sets.TooHard), sets.budget():
             context = self._context(self._failing)
             failures = self._space.merged(failures, context)

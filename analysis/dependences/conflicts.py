@@ -28,6 +28,7 @@ from .coordinates import EXACT, Cell, Coordinates, cell, coordinates_for, is_sta
 from .delinearization import Delinearizer
 from .dependence import Conflict, Interval
 from .products import ExecutionPairs
+from .stripes import Stripes, keep_apart, stripes_of
 
 
 class Conflicts:
@@ -44,11 +45,14 @@ class Conflicts:
         self._found: dict[Hashable, list[Conflict]] = {}
         self._shapes: dict[Hashable, int] = {}
         self._signatures: dict[Effect, tuple[int, tuple[int, ...]]] = {}
+        self._stripes: dict[Effect, Stripes] = {}
 
     def between(self, source: Effect, sink: Effect) -> list[Conflict]:
         """The conflicts from `source` to `sink`. One in the same iteration is listed whichever is first."""
         allocation = source.allocation
         is_same = allocation is not None and allocation is sink.allocation
+        if is_same and self._carriers and keep_apart(self._stripes_of(source), self._stripes_of(sink)):
+            return []
         key = self._shift_key(source, sink) if is_same else (_domain_key(source), _domain_key(sink))
         if _are_swapped(source, sink):
             key = source, sink
@@ -58,6 +62,12 @@ class Conflicts:
                 [] if is_same and _are_apart(source, sink) else self.solve(source, sink)
             )
         return found
+
+    def _stripes_of(self, effect: Effect) -> Stripes:
+        if effect not in self._stripes:
+            path = self.model.schedule.path(effect.node)
+            self._stripes[effect] = stripes_of(effect, path, self._carriers or ())
+        return self._stripes[effect]
 
     def _shift_key(self, source: Effect, sink: Effect) -> Hashable:
         first, offsets = self._signatures.get(source) or self._sign(source)

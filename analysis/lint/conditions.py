@@ -64,7 +64,8 @@ class Contract:
         if not decided:
             return []
         failing = [failing.least for failing in failing_of(decided)]
-        return [NecessaryCondition(self._model, failing, trusts).text for trusts in (True, False)]
+        conditions = [NecessaryCondition(self._model, failing, trusts) for trusts in (True, False)]
+        return [text for condition in conditions for text in (condition.text, condition.unmerged_text)]
 
     def _partial_checks(self) -> list[Check]:
         """They are made afresh, since the condition of a call takes in those of its callee."""

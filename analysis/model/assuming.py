@@ -9,14 +9,10 @@ from polyregion.affine.text.directives import Directive, directives
 from polyregion.affine.tree import Block, Function, Node, Value
 from polyregion.affine.tree.cache import per_function
 
-from ..presburger import sets
-from ..presburger.conditions import Condition, Substitution, all_of
-from ..presburger.nonlinear.prover import refutes
+from ..presburger.conditions import Substitution, all_of
 from ..presburger.terms import Role, Variable
-from .assumptions import Assumption, AssumptionError
+from .assumptions import Assumption
 from .builder import Claim, ModelBuilder
-from .executions import has_products
-from .model import Model
 from .walk import is_on_parameters
 
 
@@ -123,32 +119,3 @@ def _op_around(block: Block, offset: int) -> Node | None:
         return inner
     is_next = not any(offset < op.start < inner.start for op in block.ops)
     return inner if inner.is_function and is_next else None
-
-
-def validate(model: Model, claims: Sequence[Claim]) -> None:
-    """An assumption that nothing can meet would prove everything, so it raises AssumptionError."""
-    converter = model.converter
-    context = converter.facts(model.variables.values())
-    met: list[Condition] = []
-    for scope, condition, make_error in sorted(claims, key=lambda claim: claim.scope is not None):
-        try:
-            with sets.budget():
-                before = context & converter.facts(condition.leaves)
-                if scope is not None:
-                    runs, assumed, leaves = converter.domain(scope)
-                    before = before & runs & assumed & converter.facts(leaves)
-                after = before & converter.condition(condition)
-                is_contradiction = after.is_empty() and not before.is_empty()
-                earlier = [*met, *(scope.conditions_so_far if scope else ())]
-                if not is_contradiction and has_products(all_of((*earlier, condition)).leaves):
-                    is_contradiction = refutes(converter, [*earlier, condition]) and not refutes(
-                        converter, earlier
-                    )
-        except sets.TooHard:
-            continue
-        if is_contradiction:
-            error = make_error("this can never hold, given the sizes, guards and other assumptions")
-            raise AssumptionError(f"contradictory assumption: {error.message}", error.location, error.excerpt)
-        if scope is None:
-            context = after
-            met.append(condition)

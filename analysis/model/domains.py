@@ -59,12 +59,12 @@ class DomainConverter(Converter):
 
     def domain(self, scope: Scope) -> Domain:
         missing = []
-        for outer in scope.chain():
+        for outer in scope.bases():
             if outer in self._domains:
                 break
             missing.append(outer)
         for inner in reversed(missing):
-            runs, assumed, leaves = self._domains[inner.parent]
+            runs, assumed, leaves = self._domains[inner.base]
             own = inner.own_condition()
             runs = tidy(sets.both(runs, self.condition(own)))
             leaves |= own.leaves

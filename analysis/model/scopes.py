@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from polyregion.affine.tree import Loop, Node, plain_name
 
-from ..presburger.conditions import Condition, IsZero, NonNegative, all_of
+from ..presburger.conditions import Condition, IsZero, NonNegative, Not, all_of
 from ..presburger.terms import Atom, Role, Term, Unknown, Variable, maximum, mod
 
 
@@ -147,7 +147,7 @@ class Scope:
     def conditions_so_far(self) -> list[Condition]:
         """All that holds in it, unknown guards aside, from the outermost scope on."""
         found = []
-        for scope in reversed(list(self.chain())):
+        for scope in reversed(list(self.bases())):
             found.append(scope.own_condition())
             if scope.local_assumption:
                 found.append(scope.local_assumption.condition)
@@ -172,6 +172,35 @@ class Scope:
         while scope:
             yield scope
             scope = scope.parent
+
+    @cached_property
+    def base(self) -> Scope | None:
+        """The nearest scope around it that says more than it does itself.
+
+        The last case of a switch has `x == 9`, and so no need of `x != 8` and all the others before it.
+        """
+        base = self.parent
+        match self.conditions:
+            case [IsZero(terms=[zero])] if self.level is None:
+                while base and base._follows_from(zero):
+                    base = base.parent
+        return base
+
+    def _follows_from(self, zero: Term) -> bool:
+        """Whether all that it adds is that some other term is not 0, which differs by a constant."""
+        if self.level or self.unknown_guard or self.local_assumption:
+            return False
+        match self.conditions:
+            case [Not(parts=[IsZero(terms=[other])])]:
+                return other.parts == zero.parts and other.constant != zero.constant
+        return False
+
+    def bases(self) -> Iterator[Scope]:
+        """Itself and those around it that add something to it, innermost first."""
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.base
 
     @property
     def inductions(self) -> list[Induction]:

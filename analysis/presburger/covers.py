@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from math import inf
 
 import islpy as isl
 
 from . import sets
 
 
-class Case(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Case:
     """A conjunction, and the set where it holds."""
 
     constraints: list[isl.Constraint]
@@ -22,6 +24,26 @@ class Case(NamedTuple):
         pairs = ((isl.PwAff.from_aff(c.get_aff()), c.is_equality()) for c in constraints)
         parts = (side.zero_set() if is_equality else side.nonneg_set() for side, is_equality in pairs)
         return cls(constraints, sets.both(sets.UNIVERSE, *parts).drop_unused_params())
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(sets.names_of(self.points))
+
+    @cached_property
+    def _lower_limits(self) -> dict[frozenset[tuple[str, int]], int]:
+        """The least value of each sum of weighted variables. Empty unless that is all that it says."""
+        limits = {}
+        for constraint in self.constraints:
+            if constraint.is_equality() or constraint.dim(isl.dim_type.div):
+                return {}
+            constant, weights = sets.row_of(constraint)
+            limits[frozenset(weights.items())] = -constant
+        return limits if len(limits) == len(self.constraints) else {}
+
+    def is_plainly_in(self, other: Case) -> bool:
+        """Whether it has each of the other's constraints, or a tighter one."""
+        own, others = self._lower_limits, other._lower_limits
+        return bool(others) and all(own.get(side, -inf) >= least for side, least in others.items())
 
     def widened(self, inside: isl.Set, context: isl.Set) -> Case:
         """Without each constraint that it does not need in order to stay `inside`."""
@@ -51,16 +73,16 @@ def cover(points: isl.Set, context: isl.Set) -> list[Case]:
 
 def _neighbours(case: Case, cases: Sequence[Case]) -> isl.Set:
     """The other cases that have a parameter in common with this one, or with one that has."""
-    others = [(other.points, set(sets.names_of(other.points))) for other in cases if other is not case]
-    own = set(sets.names_of(case.points))
-    near = own.union(*(names for _, names in others if names & own))
-    return union(points for points, names in others if names & near)
+    others = [other for other in cases if other is not case]
+    near = case.names.union(*(other.names for other in others if other.names & case.names))
+    return union(other.points for other in others if other.names & near)
 
 
 def _pruned(cases: list[Case], context: isl.Set) -> list[Case]:
     for case in sorted(cases, key=lambda case: -len(case.constraints)):
-        if case.points & context <= _neighbours(case, cases):
-            cases = [other for other in cases if other is not case]
+        others = [other for other in cases if other is not case]
+        if any(map(case.is_plainly_in, others)) or case.points & context <= _neighbours(case, cases):
+            cases = others
     return cases
 
 

@@ -112,6 +112,16 @@ def polyhedron(names: Sequence[str], rows: Iterable[tuple[int, Mapping[str, int]
     return isl.Set.from_basic_set(points)
 
 
+def row_of(constraint: isl.Constraint) -> tuple[int, dict[str, int]]:
+    """Its constant, and the weight of each variable that it has."""
+    weights = {
+        constraint.get_dim_name(PARAM, position) or "": weight
+        for position in range(constraint.dim(PARAM))
+        if (weight := number(constraint.get_coefficient_val(PARAM, position)))
+    }
+    return number(constraint.get_constant_val()) or 0, weights
+
+
 def both(first: isl.Set, *others: isl.Set) -> isl.Set:
     """The intersection. Most conditions are absent, and those cost nothing here."""
     for other in others:

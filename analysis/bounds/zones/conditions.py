@@ -7,6 +7,7 @@ from functools import cached_property
 
 import islpy as isl
 
+from ...model.zones import ZoneDomains
 from ...presburger import sets
 from ...presburger.conditions import TRUE, Condition, NonNegative
 from ...presburger.covers import union
@@ -15,7 +16,6 @@ from ...presburger.zones import EVERYWHERE, Difference, Zone
 from ..condition_text import ConditionText
 from ..failing import Failing
 from ..questions import Question
-from .domains import ZoneDomains
 
 #: Past so many, telling which limits follow from the others is left to isl.
 _MAX_LIMITS = 64
@@ -85,6 +85,12 @@ def _essential(context: Zone, bounds: list[Difference]) -> list[Difference]:
     return kept
 
 
+def _tightest(bounds: list[Difference]) -> list[Difference]:
+    """Of the bounds on each difference, the one that implies the others."""
+    least = {bound[:2]: bound for bound in sorted(bounds, key=lambda bound: -bound.limit)}
+    return [bound for bound in dict.fromkeys(bounds) if least[bound[:2]] == bound]
+
+
 class Limits:
     """Bounds on the parameters under which some ops can all still run, and are safe."""
 
@@ -102,7 +108,7 @@ class Limits:
             for each in failing
             if isinstance(each, ZoneFailing) and each.limits and not each.find_stricter
         ]
-        needed = [limit for each in zoned for limit in each.limits or ()]
+        needed = _tightest([limit for each in zoned for limit in each.limits or ()])
         if len(zoned) < len(failing) or not 0 < len(needed) <= _MAX_LIMITS:
             return None
         domains = zoned[0].domains
@@ -122,6 +128,8 @@ class Limits:
         if self._model.asserted_preconditions is not TRUE:
             return None
         failures = [[limit.negation, *each.runs] for each in self._failing for limit in each.limits or ()]
+        # The widest cases go first, since they leave the least for the others to cover.
+        failures.sort(key=lambda case: -case[0].limit)
         broken = filter(None, (self._context.where((bound.negation,)) for bound in self._bounds))
         try:
             return not all(zone.is_covered_by(failures) for zone in broken)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from polyregion.affine.tree.sizes import ArrayOp
 
 from ...model.scopes import Induction
+from ...model.zones import ZoneDomain, ZoneDomains, is_plain, sides_of
 from ...presburger.conditions import TRUE
 from ...presburger.sets import TooHard
 from ...presburger.terms import Atom
@@ -17,7 +18,7 @@ from ..outcomes import SAFE, Limit, Outcome, Verdict
 from ..parameter_space import ParameterSpace
 from ..questions import Question
 from .conditions import ZoneFailing
-from .domains import ZoneDomain, ZoneDomains, is_plain, point_loops, sides_of
+from .tiles import point_loops
 from .witnesses import ZoneCounterexamples
 
 
@@ -25,7 +26,7 @@ class ZoneSolver:
     """Decides for the ops of one function that have no requirements."""
 
     def __init__(self, space: ParameterSpace) -> None:
-        self._domains = ZoneDomains(space)
+        self._domains = ZoneDomains(space.model.converter, space.assumed)
 
     def outcome(self, question: Question) -> Outcome | None:
         """None if zones do not decide it."""

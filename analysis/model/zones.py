@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from math import inf
 from typing import NamedTuple
 
-from ...model.scopes import UNBOUNDED_ABOVE, UNBOUNDED_BELOW, Induction, Scope
-from ...presburger.conditions import All, Condition, IsZero, NonNegative
-from ...presburger.terms import Atom, Minimum, Role, Term, Variable
-from ...presburger.zones import EVERYWHERE, Difference, Zone
-from ..parameter_space import ParameterSpace
+from ..presburger.conditions import All, Condition, IsZero, NonNegative
+from ..presburger.terms import Atom, Minimum, Role, Term, Variable
+from ..presburger.to_isl import Converter
+from ..presburger.zones import EVERYWHERE, Difference, Zone
+from .scopes import UNBOUNDED_ABOVE, UNBOUNDED_BELOW, Induction, Scope
 
 
 def sides_of(condition: Condition) -> Iterator[Term | None]:
     """Terms that are all at least 0 exactly where it holds, with None for a part that has no such form."""
     if isinstance(condition, NonNegative):
-        yield from _without_minima(condition.terms[0])
+        yield from without_minima(condition.terms[0])
     elif isinstance(condition, All):
         for part in condition.parts:
             yield from sides_of(part)
@@ -26,7 +26,7 @@ def sides_of(condition: Condition) -> Iterator[Term | None]:
         yield None
 
 
-def _without_minima(side: Term) -> list[Term]:
+def without_minima(side: Term) -> list[Term]:
     """`min(a, b) - i >= 0` is `a - i >= 0` and `b - i >= 0`."""
     for atom, weight in side.parts:
         if weight > 0 and isinstance(atom, Minimum):
@@ -53,22 +53,22 @@ class ZoneDomain(NamedTuple):
 class ZoneDomains:
     """The zones of one function's scopes."""
 
-    def __init__(self, space: ParameterSpace) -> None:
-        self._converter = space.model.converter
+    def __init__(self, converter: Converter, assumed: Condition) -> None:
+        self._converter = converter
         #: What the user assumes of the parameters.
         self.assumed = self.narrowed(
-            ZoneDomain(EVERYWHERE, True, frozenset(), frozenset()), sides_of(space.assumed)
+            ZoneDomain(EVERYWHERE, True, frozenset(), frozenset()), sides_of(assumed)
         )
         self._domains: dict[Scope | None, ZoneDomain] = {None: self.assumed}
 
     def __getitem__(self, scope: Scope) -> ZoneDomain:
         missing = []
-        for outer in scope.chain():
+        for outer in scope.bases():
             if outer in self._domains:
                 break
             missing.append(outer)
         for inner in reversed(missing):
-            self._domains[inner] = self._entered(self._domains[inner.parent], inner)
+            self._domains[inner] = self._entered(self._domains[inner.base], inner)
         return self._domains[scope]
 
     def _entered(self, domain: ZoneDomain, scope: Scope) -> ZoneDomain:
@@ -118,53 +118,6 @@ def _differences(sides: Iterable[Term | None]) -> list[Difference | None]:
 
 def _loop_sides(loop: Induction) -> Iterator[Term | None]:
     for lower in loop.lowers:
-        yield from (None,) if lower is UNBOUNDED_BELOW else _without_minima(loop.term - lower)
+        yield from (None,) if lower is UNBOUNDED_BELOW else without_minima(loop.term - lower)
     for upper in loop.uppers:
-        yield from (None,) if upper is UNBOUNDED_ABOVE else _without_minima(upper - loop.term - 1)
-
-
-def point_loops(
-    domain: ZoneDomain, loops: Sequence[Induction], read: Iterable[Atom]
-) -> dict[Induction, Induction] | None:
-    """The loop over the points of each tile. None if a step matters to any other loop, guard or `read`.
-
-    A point loop takes every value from the start of its first tile to its end, wherever the tiles begin.
-    So the zone, which lets a tile begin anywhere, is exact for all variables but those of the tile loops.
-    """
-    strided = [loop for loop in loops if loop.step > 1]
-    if not (domain.guarded.isdisjoint(strided) and set(read).isdisjoint(strided)):
-        return None
-    users: dict[Atom, list[Induction]] = {loop: [] for loop in strided}
-    for loop in loops if strided else ():
-        for atom in {
-            leaf for limit in (*loop.lowers, *loop.uppers) for leaf in _leaves(limit)
-        } & users.keys():
-            users[atom].append(loop)
-    found = {}
-    for tile in strided:
-        match users[tile]:
-            case []:
-                continue
-            case [points] if domain.zone and _is_tiled(domain.zone, tile, points):
-                found[tile] = points
-            case _:
-                return None
-    return found
-
-
-def _leaves(term: Term) -> Iterator[Atom]:
-    for atom, _ in term.parts:
-        yield from atom.leaves
-
-
-def _is_tiled(zone: Zone, tile: Induction, points: Induction) -> bool:
-    """Whether they are `for t = a to b step s { for i = t to min(t + s, ...) }`, and i is below b."""
-    if not (len(tile.lowers) == 1 and tile.sign == points.sign == points.step == 1):
-        return False
-    ends = [end for upper in points.uppers for end in _without_minima(upper) if tile in _leaves(end)]
-    if list(points.lowers) != [tile.term] or ends != [tile.term + tile.step]:
-        return False
-    below = (
-        Difference.of(side) for upper in tile.uppers for side in _without_minima(upper - points.term - 1)
-    )
-    return all(bound and zone.implies(bound) for bound in below)
+        yield from (None,) if upper is UNBOUNDED_ABOVE else without_minima(upper - loop.term - 1)

@@ -50,6 +50,7 @@ from ..translation.values import (
 )
 from .atoms import evaluate_all, is_outside, module_member
 from .builtins import number_from
+from .formulas import expand, formula_of
 
 _OF_MAPPINGS = frozenset(("keys", "values", "items", "get", "setdefault", "popitem", "update"))
 _MAPPINGS = frozenset(
@@ -127,6 +128,8 @@ def _call(cx: Context, node: ast.Call) -> Item:
     result = None
     if isinstance(target, Definition) and others and cx.linker.is_called(target):
         result = _call_kernel(cx, target, call, is_complete)
+    elif isinstance(target, Definition) and others and is_complete and cx.is_host:
+        result = _call_formula(cx, target, call)
     elif isinstance(target, Partial) and others and is_complete:
         result = target.rule(cx, call)
     elif is_complete and call.name in LIBRARY:
@@ -179,6 +182,14 @@ def _bind(cx: Context, definition: Definition, call: Arguments) -> dict[str, Ite
             is_fixed = (isinstance(value, Linear) and not value.terms) or value in (Flag(True), Flag(False))
             bound[name] = value if is_fixed else None
     return {name: bound[name] for name in names} if len(bound) == len(names) else None
+
+
+def _call_formula(cx: Context, definition: Definition, call: Arguments) -> Item | None:
+    formula = formula_of(definition, cx.here)
+    bound = _bind(cx, definition, call) if formula else None
+    if formula is None or bound is None:
+        return None
+    return expand(cx, formula, {name: item or unknown(cx, "python.variable") for name, item in bound.items()})
 
 
 def _operand(cx: Context, callee: Kernel, argument: Value, item: Item | None) -> Value:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import takewhile
+from typing import NamedTuple
 
-from ..tree import Block, Function, Grid, Index, Node, Region, Value
+from ..tree import Block, Function, Grid, GridQuery, Index, Node, Region, Value
 from ..tree.emitter import Emitter, locate
 from ..tree.functions import KernelCall
-from ..tree.grids import AXES, grid_ranges, id_name, resolve_queries
+from ..tree.grids import AXES, asked_by, grid_ranges, id_name, resolve_queries
 from ..tree.rewriting import holders, replace_uses
 from ..tree.types import INDEX
 from ..tree.values import values_among
@@ -62,18 +63,42 @@ def _nest_in(holder: Node, grid: Grid) -> Grid:
     return grid
 
 
-def constant_arguments(op: KernelCall) -> tuple[tuple[int, int], ...]:
-    """The position and value of each integer constant that it passes."""
-    numbers = enumerate(map(constant_of, op.arguments))
+class Constants(NamedTuple):
+    """The position and value of each integer constant that a launch passes."""
+
+    arguments: tuple[tuple[int, int], ...]
+    #: Only those that the kernel computes with.
+    sizes: tuple[tuple[int, int], ...]
+
+
+def constants_of(op: KernelCall, kernel: Function) -> Constants:
+    asked = _size_queries(kernel).values()
+    sizes = tuple((position, number) for position, number in _constants_among(op.sizes) if position in asked)
+    return Constants(_constants_among(op.arguments), sizes)
+
+
+def _constants_among(values: Sequence[Value]) -> tuple[tuple[int, int], ...]:
+    numbers = enumerate(map(constant_of, values))
     return tuple((position, number) for position, number in numbers if number is not None)
 
 
-def fix_arguments(constants: Sequence[tuple[int, int]], kernel: Function) -> None:
-    """Use constants in place of some arguments, which stay."""
-    emitter, fixed = Emitter(kernel), {}
-    for position, number in constants:
-        argument = kernel.arguments[position]
-        fixed[argument] = emitter.constant(number, argument.type or INDEX, argument.name)
+def _size_queries(kernel: Function) -> dict[Value, int]:
+    """The result of each, with the position of the size that it asks for."""
+    queries = (op for op in kernel.walk() if isinstance(op, GridQuery) and op.is_size and not op.resolved)
+    return {op.results[0]: position for op in queries for _, position in asked_by(op)}
+
+
+def fix_arguments(constants: Constants, kernel: Function) -> None:
+    """Use constants in place of some arguments and sizes, which stay."""
+    numbers = {kernel.arguments[position]: number for position, number in constants.arguments}
+    sizes = dict(constants.sizes)
+    numbers |= {
+        value: sizes[position] for value, position in _size_queries(kernel).items() if position in sizes
+    }
+    emitter = Emitter(kernel)
+    fixed = {
+        value: emitter.constant(number, value.type or INDEX, value.name) for value, number in numbers.items()
+    }
     replace_uses(kernel, fixed)
     holder: Node = kernel
     while (ops := holder.regions[0].entry.ops) and type(ops[-1]) is Grid:

@@ -13,7 +13,7 @@ from ..tree.calls import body_of
 from ..tree.functions import KernelCall
 from ..tree.nodes import Counterparts
 from ..tree.rewriting import block_of, clone
-from .kernels import add_grids, constant_arguments, fix_arguments, has_open_sizes
+from .kernels import Constants, add_grids, constants_of, fix_arguments, has_open_sizes
 from .loop_recovery import is_counted_while, recover_loops
 from .nests import build_nests, has_nests
 from .scaled_loops import count_rounds, is_scaled_while
@@ -171,18 +171,18 @@ def with_gathered_threads(function: Function) -> Function | None:
 
 
 def as_called(op: Call) -> Function | None:
-    """The callee of a call. For a launch, it is a copy that knows the constants among its arguments.
+    """The callee of a call. For a launch, it is a copy that knows its constant arguments and sizes.
 
     Outlining makes an argument of each step and factor, so that an affine nest becomes one of products.
     """
     kernel = body_of(op)
-    if isinstance(op, KernelCall) and kernel and (constants := constant_arguments(op)):
+    if isinstance(op, KernelCall) and kernel and any(constants := constants_of(op, kernel)):
         return _specialized(kernel, constants)
     return op.callee
 
 
 @per_function
-def _specialized(kernel: Function, constants: Sequence[tuple[int, int]]) -> Function:
+def _specialized(kernel: Function, constants: Constants) -> Function:
     return _derived(kernel, (Pass(lambda _: True, partial(fix_arguments, constants)),)).function
 
 

@@ -10,7 +10,9 @@ from enum import StrEnum
 from itertools import combinations
 
 from polyregion.affine.tree import Access, Node
+from polyregion.affine.tree.grids import AXES
 from polyregion.affine.tree.sizes import SizeCheck
+from polyregion.affine.tree.values import values_among
 
 from ..model.model import Model
 from ..presburger import sets
@@ -79,6 +81,7 @@ def _of_case(op: Node, failing: Failing, comparisons: Sequence[Condition]) -> Su
     is_own = _is_own_buffer(model, op)
     # Asking for less work does not mend a buffer that the function made too small for it.
     may_shrink = (_subscript_leaves(model, op) if is_own else parameters) - sizes
+    may_shrink |= _block_sizes(model)  # A shared tile is made for blocks of some size.
     moves = False
     for comparison in comparisons:
         for parameter in parameters:
@@ -101,6 +104,13 @@ def _slope(side: Term, parameter: Atom, parameters: Collection[Atom]) -> int:
     if abs(value) < _MOVED:
         return 0
     return 1 if value > 0 else -1
+
+
+def _block_sizes(model: Model) -> set[Atom]:
+    """Those that a kernel or a device function is given, and the ids of threads that the latter is."""
+    function = model.function
+    given = [*function.launch_sizes[len(AXES) :], *(function.arguments[k] for k in function.argument_ranges)]
+    return {leaf for size in values_among(given) for leaf in model.term(size).leaves}
 
 
 def _is_own_buffer(model: Model, op: Node) -> bool:

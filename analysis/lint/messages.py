@@ -19,6 +19,7 @@ from polyregion.affine.tree import (
     View,
     parameters,
 )
+from polyregion.affine.tree.functions import KernelCall
 from polyregion.affine.tree.sizes import Agreement
 from polyregion.affine.tree.spans import Span, header_span, subscript_spans
 from polyregion.affine.tree.tensors import TensorAccess
@@ -35,6 +36,8 @@ _MAX_CONDITION = 300
 def subject(op: Node, memref: Value | None = None) -> str:
     """Such as `load of %A`. For an op on several memrefs, `memref` is the one to speak of."""
     notation = op.notation
+    if isinstance(op, KernelCall):
+        return f"launch of {notation.symbol(op.symbol)}"
     if isinstance(op, Call):
         return f"call of {notation.symbol(op.symbol)}"
     if isinstance(op, View):

@@ -93,7 +93,7 @@ def summary(counts: Counter[str], is_verbose: bool) -> str:
         ("benign-race", "benign race", "in parallel loops, between writes of one value"),
         ("divergent-barrier", "barrier", "that only some threads reach"),
         ("possible-divergence", "barrier", "that some threads may miss"),
-        ("cleared", "failing check", "in private functions that no call lets fail"),
+        ("cleared", "failing check", "in private functions or GPU kernels that no call lets fail"),
         ("repeats", "dump", "only repeated an earlier one"),
         ("ignored", "finding", "hidden by comments"),
         ("baselined", "finding", "hidden by the baseline"),

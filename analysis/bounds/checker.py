@@ -42,6 +42,9 @@ def check_bounds(target: Target, *, assume: str | Iterable[str] = ()) -> Checks:
     hosts = target.hosts if isinstance(target, Module) else ()
     found = (check for function in (*functions, *hosts) for check in checker.checks(function))
     checks = Checks(sorted(found, key=_source_order))
+    checks._target, checks._assumed = target, tuple(given.text for given in checker.assumptions)
+    for check in checks if checker.assumptions else ():
+        check.assumed = checks._assumed
     unchecked = unchecked_in(functions, checker.assumptions)
     if isinstance(target, Module):
         unchecked += unchecked_outside_functions(target)

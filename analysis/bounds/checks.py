@@ -7,7 +7,7 @@ from typing import Any
 
 import islpy as isl
 
-from polyregion.affine import Location, Node, Value
+from polyregion.affine import Function, Location, Module, Node, Value
 from polyregion.affine.tree import Call, Transfer, accesses_of
 from polyregion.affine.tree.sizes import ArrayOp
 
@@ -22,13 +22,15 @@ class Check(Displayed):
     It is exact unless its verdict is `unknown`, or its witness `assumes` something.
     """
 
-    __slots__ = ("meets_precondition", "node", "outcome")
+    __slots__ = ("assumed", "meets_precondition", "node", "outcome")
 
     def __init__(self, node: Node, outcome: Outcome) -> None:
         self.node = node
         self.outcome = outcome
         #: For a call, whether its arguments are proved to avoid every failure that is known in the callee.
         self.meets_precondition = False
+        #: What `check_bounds` was told to assume. A display looks for races under the same.
+        self.assumed: tuple[str, ...] = ()
 
     @property
     def verdict(self) -> Verdict:
@@ -126,3 +128,6 @@ class Checks(list[Check], Displayed):
 
     #: What got no check though it may go wrong, in source order. That in callees counts too.
     unchecked: Sequence[Unchecked] = ()
+    #: What was checked and what was assumed, so that a display can add the lint's other findings.
+    _target: Module | Function | None = None
+    _assumed: tuple[str, ...] = ()

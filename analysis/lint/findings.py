@@ -78,6 +78,28 @@ def lint(
     return linter.report
 
 
+class Annotation(NamedTuple):
+    """A finding that came of checking `function`, and its op. One about a comment has neither."""
+
+    finding: Finding
+    function: Function | None = None
+    op: Node | None = None
+    #: Gives the finding its words.
+    explain: Callable[[], None] | None = None
+
+    def explained(self) -> Finding:
+        if self.explain and not self.finding.message:
+            self.explain()
+        return self.finding
+
+
+def annotate(module: Module, options: Options, functions: Sequence[Function]) -> list[Annotation]:
+    """The findings of `lint`, still tied to the tree, for displays. None is explained until it is shown."""
+    linter = _Linter(module, options, functions)
+    linter.identify()
+    return [linter.annotation(finding) for finding in linter.report.findings]
+
+
 class _Problem(NamedTuple):
     """A finding before it has words."""
 
@@ -101,6 +123,7 @@ class _Linter:
         self.suppressions = Suppressions(module.source)
         self.report = FileReport.on(module)
         self._problems: dict[Finding, _Problem] = {}
+        self._owners: dict[Finding, Function] = {}
         self._raced: set[tuple[str, str, int]] = set()
         self._dumps = Dumps() if any(part.dump for part in module.parts) else None
 
@@ -142,6 +165,11 @@ class _Linter:
                 continue
             if finding in self._problems and finding.severity in self.options.explained:
                 _explain(finding, self._problems[finding])
+
+    def annotation(self, finding: Finding) -> Annotation:
+        if problem := self._problems.get(finding):
+            return Annotation(finding, self._owners[finding], problem.op, partial(_explain, finding, problem))
+        return Annotation(finding)
 
     def _check_functions(self) -> dict[Function, list[Check]]:
         checked = {}
@@ -292,6 +320,7 @@ class _Linter:
             finding.dump = dump.partition(" ")[2]
             finding.may_be_in_input = self._dumps is not None and function in self._dumps.first_versions
         self._problems[finding] = problem
+        self._owners[finding] = function
         self.report.findings.append(finding)
 
     def _comment_findings(self) -> list[Finding]:

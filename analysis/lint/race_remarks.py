@@ -8,7 +8,7 @@ from polyregion.affine.tree import LoopOp, Node
 from polyregion.affine.tree.spans import header_span
 
 from ..bounds.condition_text import ConditionText
-from ..dependences.collisions import example, needed_arguments
+from ..dependences.collisions import Example, example, needed_arguments
 from ..dependences.races import Harm, Race
 from ..model.model import Model
 from ..model.wording import describe
@@ -46,15 +46,19 @@ def explain_race(model: Model, race: Race) -> Explanation:
         message += ", but only to store the same value"
     elif collision.conflict.exact:
         message += _condition_text(model, race)
-    if collision.conflict.exact:
-        lines += _example_lines(model, race)
+    found = example(model, collision) if collision.conflict.exact else None
+    if found:
+        lines.append(_example_text(model, race, found))
     if race.barrier:
         lines.append(f"{describe(race.barrier)} may be a barrier or a lock that orders them")
     if collision.loop.op.may_be_serial:
         lines.append(_MAY_BE_SERIAL)
     if len(race.covers) > 1:
         lines.append(f"this stands for all {len(race.covers)} ops in the loop whose elements are not known")
-    return Explanation(remark_at(op, message, header_span(op), lines))
+    remark = remark_at(op, message, header_span(op), lines)
+    if found:
+        remark.execution = _execution_of_write(model, race, found)
+    return Explanation(remark)
 
 
 def _condition_text(model: Model, race: Race) -> str:
@@ -68,16 +72,19 @@ def _condition_text(model: Model, race: Race) -> str:
         return ""
 
 
-def _example_lines(model: Model, race: Race) -> list[str]:
-    found = example(model, race.collision)
-    if found is None:
-        return []
+def _example_text(model: Model, race: Race, found: Example) -> str:
     first = _iteration_text(race.collision.source.node, found.source_iteration)
     second = _iteration_text(race.collision.sink.node, found.sink_iteration)
     line = f"iterations ({first}) and ({second}) touch the same element"
     if given := parameter_text(model.function, found.parameters, found.parameters):
         line = f"with {given}, {line}"
-    return [line]
+    return line
+
+
+def _execution_of_write(model: Model, race: Race, found: Example) -> dict[str, int]:
+    steps = found.source_iteration if race.write is race.collision.source.node else found.sink_iteration
+    names = (level.name for level in model.scopes[race.write].written_inductions)
+    return found.parameters | dict(zip(names, steps, strict=True))
 
 
 def _iteration_text(op: Node, values: Sequence[int]) -> str:

@@ -81,4 +81,6 @@ def explain_wrap(check: Check, wrap: Wrap) -> Explanation:
     when = assignments(wrap.iteration_labels, wrap.iteration.values())
     line = f"at {when} the subscript is {wrap.subscript}, which counts from the end"
     span = subscript_span(op, check.memref_value, wrap.dimension)
-    return Explanation(remark_at(op, message, span, [line]))
+    remark = remark_at(op, message, span, [line])
+    remark.execution = wrap.parameters | wrap.iteration
+    return Explanation(remark)

@@ -79,6 +79,8 @@ class Remark:
     lines: list[str] = field(default_factory=list)
     #: The file of the op that it is about. A note on a callee may be in another file than its finding.
     path: str | None = None
+    #: For a picture of a race or a wrap: the parameters and the iteration that `lines` tell of, by isl name.
+    execution: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def of_error(cls, error: ParseError, source: Source | None = None) -> Remark:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Mapping
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 from polyregion.affine.tree import Parameter
 
@@ -24,6 +24,15 @@ def listed(value: object) -> list[object]:
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         return list(value)
     return [value]
+
+
+def mapping(keyword: str, value: object) -> Mapping[Any, Any]:
+    """None is an empty one."""
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping):
+        raise TypeError(f"{keyword} must be a dict, not {value!r}")
+    return value
 
 
 def strings(keyword: str, value: object) -> list[str]:

@@ -1,4 +1,4 @@
-"""What all plots share: colours, plain text, titles, ticks and legends."""
+"""What all plots share: axes, plain text, titles, ticks and legends."""
 
 from __future__ import annotations
 
@@ -11,19 +11,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from polyregion.affine.text.source import printable
 
-from ..dependences.dependence import DependenceKind
-
-# Okabe and Ito's colours for colour-blind readers, and a red that is darker than any of them.
-SKY, BLUE, ORANGE, GREEN, VERMILION = "#56B4E9", "#0072B2", "#E69F00", "#009E73", "#D55E00"
-PURPLE, RED, INK, GREY = "#CC79A7", "#9E0B1F", "#222222", "#777777"
-
-#: The colour and the dashes of each kind of dependence.
-KINDS = {
-    DependenceKind.FLOW: (BLUE, "solid"),
-    DependenceKind.ANTI: (VERMILION, "dashed"),
-    DependenceKind.OUTPUT: (GREEN, "dashdot"),
-    DependenceKind.INPUT: (GREY, "dotted"),
-}
+from .colours import palette
 
 _LINE_INCHES = 0.17
 
@@ -31,7 +19,17 @@ _LINE_INCHES = 0.17
 def new_axes(width: float, height: float) -> Axes:
     from matplotlib import pyplot  # Those who bring their own axes need no backend.
 
-    return pyplot.figure(figsize=(width, height), layout="compressed").add_subplot()
+    ax = pyplot.figure(figsize=(width, height), layout="compressed").add_subplot()
+    # Ticks are made when a notebook shows the figure, which may be after a style's context has ended.
+    ax.tick_params(which="both", colors=palette(ax).ink)
+    return ax
+
+
+def given_axes(ax: object) -> Axes | None:
+    """What the user passed as `ax`."""
+    if not (ax is None or isinstance(ax, Axes)):
+        raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}")
+    return ax
 
 
 def plain(text: object) -> str:
@@ -52,7 +50,7 @@ def entitle(ax: Axes, title: str, notes: Iterable[str] = ()) -> None:
     # A name stays on one line with its value.
     kept = (plain(text).replace(" = ", "\0=\0") for text in paragraphs)
     lines = [line.replace("\0", " ") for text in kept for line in textwrap.wrap(text, width)]
-    ax.set_title("\n".join(lines), fontsize=10)
+    ax.set_title("\n".join(lines), fontsize=10, color=palette(ax).ink)
 
 
 def legend_below(ax: Axes, handles: Sequence[Artist], lines_between: int = 2) -> None:
@@ -71,6 +69,7 @@ def legend_below(ax: Axes, handles: Sequence[Artist], lines_between: int = 2) ->
         ncols=-(-len(handles) // rows),
         frameon=False,
         fontsize=9,
+        labelcolor=palette(ax).ink,
         columnspacing=1.4,
         markerscale=0.6,
     )
@@ -78,7 +77,8 @@ def legend_below(ax: Axes, handles: Sequence[Artist], lines_between: int = 2) ->
 
 def say(ax: Axes, message: str) -> None:
     """A message in the middle of axes that have nothing else to show."""
-    box = {"facecolor": "white", "edgecolor": "none", "pad": 2}
+    colours = palette(ax)
+    box = {"facecolor": colours.paper, "edgecolor": "none", "pad": 2}
     ax.text(
         0.5,
         0.5,
@@ -86,7 +86,7 @@ def say(ax: Axes, message: str) -> None:
         transform=ax.transAxes,
         ha="center",
         va="center",
-        color=INK,
+        color=colours.ink,
         bbox=box,
         zorder=9,
     )

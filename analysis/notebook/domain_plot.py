@@ -14,10 +14,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 from numpy.typing import NDArray
 
-from polyregion.affine import Access, Function, Loop
+from polyregion.affine import Access, Loop
+from polyregion.affine.targets import Target
 
 from ..dependences.analysis import Analysis, analysis_of
 from ..dependences.dependence import DependenceKind
+from ..keywords import integer, listed, strings
 from ..model import model_at
 from ..model.assumptions import AssumptionError
 from ..model.effects import uses
@@ -25,30 +27,22 @@ from ..model.model import Model
 from ..presburger import sets
 from ..presburger.terms import NonAffine
 from . import canvas
+from .arrow_shapes import Arrow, Shape, shapes
+from .colours import DASHES, ORANGE, SKY, palette
 from .lattice import ArrowStyle, Window, arrows, coordinates, domain_of, is_within
 from .raster import plane
-from .values import complete, deepest_nest, fix, function_of, given_values, labels_of, values_text
+from .values import as_nest, complete, deepest_nest, fix, function_of, given_values, labels_of, values_text
 
 _MAX_COORDINATE = 2**44
-_TILE_COLOURS = ("#FFFFFF", "#E2E2E2", "#FBF3C4", "#DCECF8")
-_TILE_EDGE = "#999999"
-
-# Arrows are worked out as complex numbers, in units of the lattice.
-#: How far each kind of arrow bends, so that those between the same two points stay apart.
-_BENDS = {DependenceKind.FLOW: 0.0, DependenceKind.ANTI: 0.36, DependenceKind.OUTPUT: -0.36}
-#: How much further an arrow bends to go round a point that it would pass through.
-_DETOUR = 0.5
-#: The gap between an arrow's end and its point.
-_GAP = 0.13
-#: The corners of the head of an arrow that ends at 0 and points along the real axis.
-_HEAD = np.array([0.02, -0.17 + 0.065j, -0.17 - 0.065j])
+#: The kinds that get arrows, in the order of their lanes.
+_KINDS = (DependenceKind.FLOW, DependenceKind.ANTI, DependenceKind.OUTPUT)
 
 
 def plot_domain(
-    target: Function | Loop | Access,
+    target: Target | Loop | Access,
     *,
-    axes: Sequence[str | Loop] | None = None,
-    tile: Sequence[int] | None = None,
+    axes: str | Loop | Sequence[str | Loop] | None = None,
+    tile: int | Sequence[int] | None = None,
     kinds: Iterable[str] = ("flow", "anti", "output"),
     at: Mapping[str, int] | None = None,
     ax: Axes | None = None,
@@ -58,30 +52,30 @@ def plot_domain(
 
     Parameters take their values from keywords or `at`. So may induction variables, which cuts the domain
     there. `axes` names the loops for rows and columns, by default the first two that are left, and others
-    are projected. `tile` gives a size for each axis, and shades the tiles.
+    are projected. `tile` gives one size, or one for each axis, and shades the tiles.
 
     For each two accesses in the nest and each of `kinds`, an arrow leads from each iteration to the first
     later one that depends on it. Points and arrows are exact unless the picture says otherwise.
     """
-    nest, function = deepest_nest(target), function_of(target)
-    kinds = [kinds] if isinstance(kinds, str) else list(kinds)
-    if not set(kinds) <= _BENDS.keys():
-        raise ValueError(f"kinds must be among {', '.join(_BENDS)}, not {kinds}")
+    drawn = as_nest(target)
+    nest, function = deepest_nest(drawn), function_of(drawn)
+    kinds = strings("kinds", kinds)
+    if not set(kinds) <= set(_KINDS):
+        raise ValueError(f"kinds must be among {', '.join(_KINDS)}, not {kinds}")
     labels = labels_of(function, nest)
     names = list(labels)[len(labels) - len(nest) :]
-    given = given_values(labels, at, values)
+    given = given_values(function, labels, at, values)
     slices = {k: given[name] for k, name in enumerate(names) if name in given}
     chosen = _chosen_axes(nest, names, axes, slices)
-    if tile is not None and (len(tile) != 2 - chosen.count(None) or min(tile, default=0) < 1):
-        raise ValueError(f"tile must hold a positive size for each axis that is drawn, not {tile}")
+    tile_sizes = [] if tile is None else _tile_sizes(tile, 2 - chosen.count(None))
 
     analysis = analysis_of(function)
-    domain, is_exact = domain_of(analysis.model, target, nest)
+    domain, is_exact = domain_of(analysis.model, drawn, nest)
     if factors := _factors(analysis.model, nest):
         given = complete(domain.params(), given, factors)
         with suppress(AssumptionError):
             analysis = Analysis(model_at(function, {name: given[name] for name in factors}))
-            domain, is_exact = domain_of(analysis.model, target, nest)
+            domain, is_exact = domain_of(analysis.model, drawn, nest)
     dependences = [
         dependence
         for dependence in analysis.dependences()
@@ -96,12 +90,12 @@ def plot_domain(
     if max(abs(value) for value in (*window.rows, *window.columns)) > _MAX_COORDINATE:
         raise ValueError("these iterations lie too far from 0 for matplotlib to tell them apart")
 
-    ax = ax or _new_axes(window)
+    ax = canvas.given_axes(ax) or _new_axes(window)
     _frame(ax, window, [None if k is None else str(nest[k].iv) for k in chosen])
     _draw_points(ax, window)
     handles = _draw_arrows(ax, arrows(dependences, nest, given, chosen, slices, window), window)
-    if tile is not None:
-        handles.append(_shade(ax, window, tile))
+    if tile_sizes:
+        handles.append(_shade(ax, window, tile_sizes))
 
     notes = [f"{loop.iv} projected" for k, loop in enumerate(nest) if k not in chosen and k not in slices]
     if not points <= window.points:
@@ -127,20 +121,29 @@ def _factors(model: Model, nest: Sequence[Loop]) -> list[str]:
 
 
 def _chosen_axes(
-    nest: Sequence[Loop], names: Sequence[str], axes: Sequence[str | Loop] | None, slices: Mapping[int, int]
+    nest: Sequence[Loop], names: Sequence[str], axes: object, slices: Mapping[int, int]
 ) -> list[int | None]:
     """The positions in `nest` of the loops for rows and for columns. None is an axis without a loop."""
     free = [k for k in range(len(nest)) if k not in slices]
     positions: dict[object, int] = {key: k for k in free for key in (nest[k], names[k], str(nest[k].iv))}
-    chosen = free[:2] if axes is None else [positions.get(axis) for axis in axes]
+    chosen = free[:2] if axes is None else [positions.get(axis) for axis in listed(axes)]
     if None in chosen or len(chosen) > 2 or len(set(chosen)) < len(chosen):
         raise ValueError(f"axes must be at most two of {[names[k] for k in free]}, not {axes}")
     return [None, None, *chosen][-2:]
 
 
+def _tile_sizes(tile: object, num_axes: int) -> list[int]:
+    sizes = [integer("tile", size) for size in listed(tile)]
+    if not isinstance(tile, Iterable):
+        sizes *= num_axes
+    if len(sizes) != num_axes or any(size < 1 for size in sizes):
+        raise ValueError(f"tile must be a positive size, or one for each axis that is drawn, not {tile}")
+    return sizes
+
+
 def _new_axes(window: Window) -> Axes:
     rows, columns = len(window.rows), len(window.columns)
-    inches_apart = min(0.62, 7 / max(rows, columns))
+    inches_apart = min(0.8, 8 / max(rows, columns))
     return canvas.new_axes(max(inches_apart * columns + 0.9, 4.2), inches_apart * rows + 1.6)
 
 
@@ -162,7 +165,7 @@ def _frame(ax: Axes, window: Window, labels: Sequence[str | None]) -> None:
 
 def _draw_points(ax: Axes, window: Window) -> None:
     y, x = np.array(coordinates(window.points), float).reshape(-1, 2).T
-    ax.scatter(x, y, s=16, color=canvas.INK, zorder=3)
+    ax.scatter(x, y, s=16, color=palette(ax).ink, zorder=3)
     if window.points.is_empty():
         ax.set(xticks=[], yticks=[], frame_on=True)
         ax.set_box_aspect(0.3)
@@ -173,62 +176,57 @@ def _draw_arrows(
     ax: Axes, found: Mapping[ArrowStyle, Sequence[tuple[int, ...]]], window: Window
 ) -> list[Artist]:
     """Returns the legend's entries."""
-    styles = [ArrowStyle(kind, is_exact) for kind in _BENDS for is_exact in (True, False)]
-    return [_draw_style(ax, style, found[style], window) for style in styles if style in found]
+    every = (ArrowStyle(kind, is_exact) for is_exact in (True, False) for kind in _KINDS)
+    styles = [style for style in every if style in found]
+
+    def point(row: int, column: int) -> complex:
+        down, right = window.rows, window.columns
+        return complex((column - right.start) // right.step, (row - down.start) // down.step)
+
+    placed = [
+        Arrow(point(*ends[:2]), point(*ends[2:]), lane)
+        for lane, style in enumerate(styles)
+        for ends in found[style]
+    ]
+    by_lane: list[list[Shape]] = [[] for _ in styles]
+    for arrow, shape in zip(placed, shapes(placed), strict=True):
+        by_lane[arrow.lane].append(shape)
+    return [_draw_style(ax, style, own, window) for style, own in zip(styles, by_lane, strict=True)]
 
 
-def _draw_style(ax: Axes, style: ArrowStyle, ends: Sequence[tuple[int, ...]], window: Window) -> Artist:
-    row_step, column_step = window.rows.step, window.columns.step
+def _draw_style(ax: Axes, style: ArrowStyle, drawn: Sequence[Shape], window: Window) -> Artist:
+    rows, columns = window.rows, window.columns
 
-    def in_data(points: NDArray[np.complex128]) -> list[NDArray[np.float64]]:
-        return list(np.stack([points.real * column_step, points.imag * row_step], -1))
+    def in_data(points: NDArray[np.complex128]) -> NDArray[np.float64]:
+        return np.stack(
+            [columns.start + points.real * columns.step, rows.start + points.imag * rows.step], -1
+        )
 
-    y0, x0, y1, x1 = np.array(ends, float).T[:, :, None]
-    start = x0 / column_step + 1j * y0 / row_step
-    stop = x1 / column_step + 1j * y1 / row_step
-    curves = _curves(start, stop, _BENDS[style.kind])
-    tips = curves[:, -1:]
-    last_step = tips - curves[:, -2:-1]
-    heads = tips + _HEAD * last_step / np.abs(last_step)
-
-    colour, dashes = canvas.KINDS[style.kind]
+    colour, dashes = palette(ax).of_dependence(style.kind), DASHES[style.kind]
     label, alpha = str(style.kind), 1.0
     if not style.is_exact:
         label, alpha = f"possible {label}", 0.4
-    shafts = LineCollection(
-        in_data(curves[:, :-1]), colors=colour, linestyles=dashes, linewidths=1.1, alpha=alpha, label=label
-    )
-    ax.add_collection(shafts, autolim=False)
-    ax.add_collection(PolyCollection(in_data(heads), facecolors=colour, alpha=alpha, zorder=2), autolim=False)
+    shafts = [in_data(shape.shaft) for shape in drawn]
+    heads = [in_data(shape.head) for shape in drawn]
+    lines = LineCollection(shafts, colors=colour, linestyles=dashes, linewidths=1.1, alpha=alpha, label=label)
+    ax.add_collection(lines, autolim=False)
+    ax.add_collection(PolyCollection(heads, facecolors=colour, alpha=alpha, zorder=2), autolim=False)
     return Line2D([], [], color=colour, linestyle=dashes, alpha=alpha, label=label)  # type: ignore[arg-type,unused-ignore]
-
-
-def _curves(
-    start: NDArray[np.complex128], stop: NDArray[np.complex128], bend: float
-) -> NDArray[np.complex128]:
-    """For each row of `start` and `stop`, points on a quadratic Bezier curve from the one to the other."""
-    chord = stop - start
-    length = np.abs(chord)
-    hops = np.gcd(np.rint(chord.real).astype(np.int64), np.rint(chord.imag).astype(np.int64))
-    bends = np.where(hops > 1, bend + np.copysign(_DETOUR, bend), bend)
-    control = (start + stop) / 2 + 1j * bends * chord / length
-    margin = _GAP / length
-    t = margin + (1 - 2 * margin) * np.linspace(0, 1, 12)
-    return np.asarray((1 - t) ** 2 * start + 2 * t * (1 - t) * control + t**2 * stop)
 
 
 def _shade(ax: Axes, window: Window, tile: Sequence[int]) -> Artist:
     """Tiles start at multiples of their size. Neighbours, at a corner too, differ in colour."""
     row_size, column_size = [1, *tile][-2:]
+    colours = palette(ax)
+    fills = colours.paper, colours.grey(0.1), colours.tint(ORANGE, 0.16), colours.tint(SKY, 0.18)
+    edge = colours.grey(0.45)
     for row, (top, height) in enumerate(_bands(window.rows, row_size)):
         for column, (left, width) in enumerate(_bands(window.columns, column_size)):
-            colour = _TILE_COLOURS[2 * (row % 2) + column % 2]
+            colour = fills[2 * (row % 2) + column % 2]
             ax.add_patch(
-                Rectangle(
-                    (left, top), width, height, fc=colour, ec=_TILE_EDGE, lw=0.7, zorder=0, clip_on=False
-                )
+                Rectangle((left, top), width, height, fc=colour, ec=edge, lw=0.7, zorder=0, clip_on=False)
             )
-    return Patch(fc=_TILE_COLOURS[2], ec=_TILE_EDGE, label=f"tiles of {' x '.join(map(str, tile))}")
+    return Patch(fc=fills[2], ec=edge, label=f"tiles of {' x '.join(map(str, tile))}")
 
 
 def _bands(values: range, size: int) -> list[tuple[float, int]]:

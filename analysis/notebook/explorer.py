@@ -38,7 +38,7 @@ def explore(function: Function, *, at: Mapping[str, int] | None = None, **values
         raise TypeError(f"expected a function, such as module['name'], not {function!r}")
     if not function.all_accesses:
         raise ValueError(f"{function.label} has no load or store to explore")
-    return Explorer(function, given_values(labels_of(function, function.loops), at, values))
+    return Explorer(function, given_values(function, labels_of(function, function.loops), at, values))
 
 
 class Explorer(widgets.VBox):  # type: ignore[misc]

@@ -12,13 +12,16 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import NullLocator
 
 from polyregion.affine import Function, Loop
+from polyregion.affine.targets import Target, as_function
 
+from ..keywords import integer, mapping
 from ..presburger import sets
 from ..presburger.counting import CountError, count_points
 from ..presburger.covers import union
 from ..regions.footprint import Footprints, footprint
 from ..regions.region import MemRefRegion, region_at
 from . import canvas
+from .colours import SKY, VERMILION, palette
 from .values import (
     bytes_text,
     complete,
@@ -31,11 +34,10 @@ from .values import (
 )
 
 USUAL_CACHES = MappingProxyType({"L1": 32 << 10, "L2": 1 << 20, "L3": 32 << 20})
-_PALE = "#C4E4F7"
 
 
 def plot_footprint(
-    target: Function | Loop,
+    target: Target | Loop,
     *,
     caches: Mapping[str, int] = USUAL_CACHES,
     element_bytes: int = 8,
@@ -51,27 +53,28 @@ def plot_footprint(
 
     Bars count elements exactly, not boxes or cache lines. One that is marked "at most" holds too much.
     """
-    if not isinstance(target, Function | Loop):
-        raise TypeError(f"expected a function or a loop, not {target!r}")
+    if not isinstance(target, Loop):
+        target = as_function(target)
+    element_bytes = integer("element_bytes", element_bytes)
+    caches = {name: integer(f"caches[{name!r}]", size) for name, size in mapping("caches", caches).items()}
     if min([element_bytes, *caches.values()]) < 1:
         raise ValueError("caches and element_bytes must be positive numbers of bytes")
     nest, function = deepest_nest(target), function_of(target)
     first = 0 if isinstance(target, Function) else target.depth - 1
     levels = [footprint(target), *(footprint(loop, loop.depth) for loop in nest[first:])]
     labels = labels_of(function, nest)
-    chosen = _middle(levels, labels, len(nest), given_values(labels, at, values))
+    chosen = _middle(levels, labels, len(nest), given_values(function, labels, at, values))
     fixed = [[region_at(region, chosen) for region in level.values()] for level in levels]
     sizes = [_bytes(level, element_bytes) for level in fixed]
-    ax = ax or canvas.new_axes(max(5.2, 0.95 * len(levels) + 2.2), 3.6)
+    ax = canvas.given_axes(ax) or canvas.new_axes(max(5.2, 0.95 * len(levels) + 2.2), 3.8)
+    colours = palette(ax)
+    pale = colours.tint(SKY, 0.35)
     _scale(ax, [size for size in sizes if size], caches)
     are_exact = [all(region.is_exact for region in level) for level in fixed]
     depths = range(first, first + len(levels))
-    ax.bar(depths, [size or 0 for size in sizes], 0.6, color=[canvas.SKY if e else _PALE for e in are_exact])
+    ax.bar(depths, [size or 0 for size in sizes], 0.6, color=[SKY if exact else pale for exact in are_exact])
     for depth, size, is_exact in zip(depths, sizes, are_exact, strict=True):
-        text = _size_text(size, is_exact)
-        box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-        top = depth, size or ax.get_ylim()[0]
-        ax.annotate(text, top, (0, 3), textcoords="offset points", ha="center", va="bottom", size=9, bbox=box)
+        _label(ax, (depth, size or ax.get_ylim()[0]), _size_lines(size, is_exact, caches))
     names = ["all", *(f"one {loop.iv}" for loop in nest[first:])]
     ax.set_xticks(
         depths, [f"{depth}\n{canvas.plain(name)}" for depth, name in zip(depths, names, strict=True)]
@@ -83,16 +86,27 @@ def plot_footprint(
         notes.append(f"{element_bytes} bytes an element")
     canvas.entitle(ax, f"footprint of {function.label}", notes)
     if not all(are_exact):
-        canvas.legend_below(ax, [Patch(fc=_PALE, label="at most")], 3)
+        canvas.legend_below(ax, [Patch(fc=pale, label="at most")], 3)
     return ax
 
 
-def _size_text(size: int | None, is_exact: bool) -> str:
+def _size_lines(size: int | None, is_exact: bool, caches: Mapping[str, int]) -> list[str]:
+    """The size, and how it compares with the caches, which a logarithmic axis cannot show of a near miss."""
     if size is None:
-        return "not known"
+        return ["not known"]
+    ascending = sorted(caches, key=caches.__getitem__)
+    exceeded = [f"over {name}" for name in ascending if size > caches[name]]
+    fitted = [f"fits {name}" for name in ascending if size <= caches[name]]
     if is_exact:
-        return bytes_text(size)
-    return f"\u2264 {bytes_text(size)}"
+        return [bytes_text(size), *(exceeded[-1:] or fitted[:1])]
+    return [f"\u2264 {bytes_text(size)}", *fitted[:1]]
+
+
+def _label(ax: Axes, top: tuple[float, float], lines: Sequence[str]) -> None:
+    """It hides the line of any cache behind it."""
+    box = {"facecolor": ax.get_facecolor(), "edgecolor": "none", "pad": 1}
+    style = {"ha": "center", "va": "bottom", "size": 9, "color": palette(ax).ink, "bbox": box}
+    ax.annotate("\n".join(map(canvas.plain, lines)), top, (0, 3), textcoords="offset points", **style)  # type: ignore[arg-type,unused-ignore]
 
 
 def _middle(
@@ -132,7 +146,7 @@ def _bytes(regions: Sequence[MemRefRegion], element_bytes: int) -> int | None:
 
 def _scale(ax: Axes, sizes: Sequence[int], caches: Mapping[str, int]) -> None:
     """A logarithmic axis in bytes, with a line for each cache, named in the right margin."""
-    top = int(log2(max([16, *sizes, *caches.values()])) * 1.1) + 2
+    top = int(log2(max([16, *sizes, *caches.values()])) * 1.15) + 2
     ax.set_yscale("log", base=2)
     ax.set_ylim(0.5, 2.0**top)
     powers = range(0, top + 1, 5 * (top // 40 + 1) if top > 12 else 2)
@@ -141,8 +155,10 @@ def _scale(ax: Axes, sizes: Sequence[int], caches: Mapping[str, int]) -> None:
     ax.spines[["top", "right"]].set_visible(False)
     height = 0.0
     for name, size in sorted(caches.items(), key=lambda cache: cache[1]):
-        ax.axhline(size, color=canvas.VERMILION, linestyle="dashed", linewidth=1)
+        ax.axhline(size, color=VERMILION, linestyle="dashed", linewidth=1)
         # The names of caches of nearly one size are moved apart.
         height = max(size, height * 2 ** (top / 15))
         text = canvas.plain(f"{name}, {bytes_text(size)}")
-        ax.text(1.01, height, text, transform=ax.get_yaxis_transform(), va="center", size=9)
+        ax.text(
+            1.01, height, text, transform=ax.get_yaxis_transform(), va="center", size=9, color=palette(ax).ink
+        )

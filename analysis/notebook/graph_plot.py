@@ -14,12 +14,14 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon, Rectangle
 
-from polyregion.affine import Access, Function, Node
+from polyregion.affine import Access, Node
 from polyregion.affine.outline import summary
+from polyregion.affine.targets import Target
 
 from ..dependences.dependence import DependenceKind, distance_text
 from ..dependences.graph import dependence_graph
 from . import canvas
+from .colours import DASHES, palette
 
 #: The layout's unit is the size of the font. These are a line, a character and the gap between lanes.
 _ROW, _CHARACTER, _LANE = 1.5, 0.61, 1.1
@@ -49,7 +51,7 @@ class _Edge:
     lane: int = 0
 
 
-def plot_dependences(target: Function | nx.MultiDiGraph, *, ax: Axes | None = None) -> Axes:
+def plot_dependences(target: Target | nx.MultiDiGraph, *, ax: Axes | None = None) -> Axes:
     """Draw a function's dependence graph, or a graph from `dependence_graph` or `condense`.
 
     Each arrow gives the kind, memref and distances of its dependences. It is as exact as the graph, and
@@ -71,14 +73,17 @@ def plot_dependences(target: Function | nx.MultiDiGraph, *, ax: Axes | None = No
         limits.append(side * (first_lane[side] + _LANE * _assign_lanes(own) + 0.2))
     height = max((bottom for _, bottom in boxes.values()), default=_ROW) + 0.4
     inches = (limits[1] - limits[0]) * _FONT_POINTS / 72, height * _FONT_POINTS / 72
-    ax = ax or canvas.new_axes(max(inches[0] + 0.2, 4), inches[1] + 0.9)
+    ax = canvas.given_axes(ax) or canvas.new_axes(max(inches[0] + 0.2, 4), inches[1] + 0.9)
+    colours = palette(ax)
     if not ax.figure.axes[1:] and (engine := ax.figure.figure.get_layout_engine()):
         engine.execute(ax.figure.figure)
     size = _FONT_POINTS * min(1.0, *(have / need for have, need in zip(canvas.room(ax), inches, strict=True)))
     ax.set(xlim=limits, ylim=(height, -0.4), aspect="equal")
     ax.set_axis_off()
     for node, (top, bottom) in boxes.items():
-        ax.add_patch(Rectangle((-half, top), 2 * half, bottom - top, fc="#F2F2F2", ec=canvas.GREY))
+        ax.add_patch(
+            Rectangle((-half, top), 2 * half, bottom - top, fc=colours.grey(0.06), ec=colours.grey(0.6))
+        )
         _write(ax, 0, (top + bottom - _ROW * (len(texts[node]) - 1)) / 2, texts[node], size, "center")
     for edge in edges:
         _draw_edge(ax, edge, half, first_lane[edge.side], size)
@@ -90,8 +95,11 @@ def plot_dependences(target: Function | nx.MultiDiGraph, *, ax: Axes | None = No
     if not all(exact for *_, exact in graph.edges(data="exact")):
         notes.append("? could not be ruled out")
     canvas.entitle(ax, title, notes)
-    kinds = {kind: style for kind, style in canvas.KINDS.items() if any(edge.kind == kind for edge in edges)}
-    canvas.legend_below(ax, [Line2D([], [], color=c, ls=d, label=kind) for kind, (c, d) in kinds.items()], 0)
+    kinds = [kind for kind in DASHES if any(edge.kind == kind for edge in edges)]
+    handles = [
+        Line2D([], [], color=colours.of_dependence(kind), ls=DASHES[kind], label=kind) for kind in kinds
+    ]
+    canvas.legend_below(ax, handles, 0)
     return ax
 
 
@@ -187,12 +195,12 @@ def _write(ax: Axes, x: float, y: float, lines: list[str], size: float, alignmen
             family="monospace",
             ha=alignment,
             va="center",
-            color=canvas.INK,
+            color=palette(ax).ink,
         )
 
 
 def _draw_edge(ax: Axes, edge: _Edge, half: float, first_lane: float, size: float) -> None:
-    (colour, dashes), side = canvas.KINDS[edge.kind], edge.side
+    colour, dashes, side = palette(ax).of_dependence(edge.kind), DASHES[edge.kind], edge.side
     near, far, head = side * half, side * (first_lane + edge.lane * _LANE), side * (half + 0.9)
     ax.plot(
         [near, far, far, head], [edge.start, edge.start, edge.end, edge.end], color=colour, ls=dashes, lw=1.2

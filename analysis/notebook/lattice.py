@@ -85,7 +85,7 @@ def coordinates(points: isl.Set) -> list[tuple[int, ...]]:
     return found
 
 
-def domain_of(model: Model, target: Function | Loop | Access, nest: Sequence[Loop]) -> tuple[isl.Set, bool]:
+def domain_of(model: Model, target: Function | Loop | Node, nest: Sequence[Loop]) -> tuple[isl.Set, bool]:
     """Where the access or the innermost body runs, and whether that is exact."""
     scope = model.scopes[target.op] if isinstance(target, Access) else _body_scope(model, nest)
     runs, is_exact = iterations(model, scope)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple
+from typing import Any
 
 import islpy as isl
 import numpy as np
@@ -17,36 +17,42 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from polyregion.affine import Access, Value
+from polyregion.affine import Access, Function, Module, Node, Value
+from polyregion.affine.targets import Target, as_function
 from polyregion.affine.tree import View
 
 from ..bounds.checks import Check
+from ..keywords import integer, listed, mapping
 from ..presburger import sets
 from ..regions.region import MemRefRegion, region_at
 from . import canvas
+from .colours import GREEN, ORANGE, PURPLE, SKY, Palette, palette
+from .entries import Entry, entries_of, worst
 from .raster import Axis, plane, rasterize, span
 from .scenes import CellKind, Scene, access_scene, check_scene, overlay, region_scene, view_scene
-from .values import USUAL_SIZE, complete, fix, given_values, values_text
+from .values import USUAL_SIZE, fix, given_values, values_text
 
-#: For each kind of cell, later ones on top: its words and colour if exact, and if not.
-STYLES = {
-    CellKind.ELSEWHERE: (("other iterations", "#DDDDDD"), ("other iterations, at most", "#DDDDDD")),
-    CellKind.VIEW: (("view", canvas.PURPLE), ("view, at most", "#F1DAE8")),
-    CellKind.READ: (("read", canvas.SKY), ("may be read", "#C4E4F7")),
-    CellKind.WRITE: (("written", canvas.ORANGE), ("may be written", "#F7E0AA")),
-    CellKind.BOTH: (("read and written", canvas.GREEN), ("may be read and written", "#A8DECF")),
-    CellKind.OUTSIDE: (("out of bounds", canvas.RED), ("may be out of bounds", "#D69CA4")),
+#: For each kind of cell, later ones on top: its words if exact, and if not.
+_WORDS = {
+    CellKind.ELSEWHERE: ("other iterations", "other iterations, at most"),
+    CellKind.VIEW: ("view", "view, at most"),
+    CellKind.OUTSIDE_ELSEWHERE: ("other iterations, out of bounds", "other iterations, maybe out of bounds"),
+    CellKind.READ: ("read", "may be read"),
+    CellKind.WRITE: ("written", "may be written"),
+    CellKind.BOTH: ("read and written", "may be read and written"),
+    CellKind.OUTSIDE: ("out of bounds", "may be out of bounds"),
 }
+_OF_OTHER_ITERATIONS = (CellKind.ELSEWHERE, CellKind.OUTSIDE_ELSEWHERE)
 #: Up to this many cells along an axis, each has a border.
 _MAX_RULED = 48
 
 
 def plot_region(
-    target: Access | MemRefRegion | Check | Iterable[Access | MemRefRegion],
+    target: Target | Access | MemRefRegion | Check | Iterable[Access | MemRefRegion],
     loop_depth: int | None = None,
     *,
     in_allocation: bool = False,
-    axes: Sequence[int] | None = None,
+    axes: int | Sequence[int] | None = None,
     slices: Mapping[int, int] | None = None,
     at: Mapping[str, int] | None = None,
     ax: Axes | None = None,
@@ -54,6 +60,7 @@ def plot_region(
 ) -> Axes:
     """Draw the cells that accesses or regions of one memref touch. A check is drawn at its witness.
 
+    Of a function, or whatever else gives one, it draws the worst finding, or else the first access.
     The first `loop_depth` induction variables and the parameters take their values from keywords or `at`.
     `axes` are the dimensions for rows and columns, by default the last two. Others are cut at `slices`, or
     else projected. `in_allocation` draws on the allocation behind any views.
@@ -61,8 +68,12 @@ def plot_region(
     Strong colours are exact, and pale ones hold too much. In a large buffer a square stands for many
     elements, and is coloured exactly if one of them is.
     """
+    if loop_depth is not None:
+        loop_depth = integer("loop_depth", loop_depth)
 
     def scene_of(item: object) -> Scene:
+        if isinstance(item, Entry):
+            return item.scene(loop_depth, in_allocation or item.leaves_allocation)
         if isinstance(item, Check):
             return check_scene(item, loop_depth, in_allocation)
         if isinstance(item, Access):
@@ -73,15 +84,29 @@ def plot_region(
             raise ValueError("a region is drawn as it is; give loop_depth or in_allocation to its compute()")
         return region_scene(item)
 
-    scene = overlay([scene_of(item) for item in (target if isinstance(target, Iterable) else [target])])
-    return draw(scene, given_values(scene.labels, at, values), axes, slices, ax)
+    scene = overlay([scene_of(item) for item in _items(target)])
+    return draw(scene, given_values(scene.function, scene.labels, at, values), axes, slices, ax)
+
+
+def _items(target: Any) -> Iterable[object]:
+    if isinstance(target, Access | MemRefRegion | Check):
+        return [target]
+    if isinstance(target, Iterable) and not isinstance(target, str | bytes | Module | Function | np.ndarray):
+        return target
+    if isinstance(target, Node | Value) and not isinstance(target, Function):
+        raise TypeError(f"expected an access, a region, a check or a function, not {target!r}")
+    function = as_function(target)
+    drawable = [entry for entry in entries_of(function) if entry.drawn]
+    if not drawable:
+        raise ValueError(f"{function.label} has no load or store to draw")
+    return [worst(drawable)]
 
 
 def plot_view(
-    view: Value | View,
+    view: Target | Value | View,
     loop_depth: int | None = None,
     *,
-    axes: Sequence[int] | None = None,
+    axes: int | Sequence[int] | None = None,
     slices: Mapping[int, int] | None = None,
     at: Mapping[str, int] | None = None,
     ax: Axes | None = None,
@@ -89,13 +114,22 @@ def plot_view(
 ) -> Axes:
     """Draw a view, such as `access.memref`, on its allocation. It is as exact as `plot_region`.
 
+    Of a function, it draws the view with the worst verdict, or else the first.
     By default all loops around the view are held fixed. The other arguments are those of `plot_region`.
     """
-    op = view.owner if isinstance(view, Value) else view
-    if not isinstance(op, View):
-        raise TypeError(f"expected a view, such as the result of memref.subview or a slice, not {view!r}")
-    scene = view_scene(op, len(op.loops) if loop_depth is None else loop_depth)
-    return draw(scene, given_values(scene.labels, at, values), axes, slices, ax)
+    depth = None if loop_depth is None else integer("loop_depth", loop_depth)
+    if isinstance(view, Value | Node) and not isinstance(view, Function):
+        op = view.owner if isinstance(view, Value) else view
+        if not isinstance(op, View):
+            raise TypeError(f"expected a view, such as the result of memref.subview or a slice, not {view!r}")
+        scene = view_scene(op, len(op.loops) if depth is None else depth)
+    else:
+        function = as_function(view)
+        views = [entry for entry in entries_of(function) if isinstance(entry.node, View)]
+        if not views:
+            raise ValueError(f"{function.label} has no view to draw")
+        scene = worst(views).scene(depth, in_allocation=True)
+    return draw(scene, given_values(scene.function, scene.labels, at, values), axes, slices, ax)
 
 
 @dataclass
@@ -112,19 +146,20 @@ class _Sheet:
 def draw(
     scene: Scene,
     given: Mapping[str, int],
-    axes: Sequence[int] | None = None,
+    axes: int | Sequence[int] | None = None,
     slices: Mapping[int, int] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    slices, rank = slices or {}, scene.frame.rank
+    slices = {integer("slices", k): integer("slices", cut) for k, cut in mapping("slices", slices).items()}
+    rank = scene.frame.rank
     chosen = _chosen_axes(rank, axes, slices)
     shown = [*scene.parameters, *scene.frame.symbol_names]
-    values = complete(scene.context, scene.witness | dict(given), scene.parameters, scene.frame.symbol_names)
+    values = scene.values(given)
     sheet = _sheet(scene, values, chosen, slices)
     spans = [axis.edges[-1] - axis.edges[0] for axis in (sheet.rows, sheet.columns)]
     aspect = min(max(spans[0] / spans[1], 0.05), 1.5)
     width = min(5.6, 3.6 / aspect, 0.6 * spans[1] + 0.4)
-    ax = ax or canvas.new_axes(max(width + 0.9, 4.2), width * aspect + 1.6)
+    ax = canvas.given_axes(ax) or canvas.new_axes(max(width + 0.9, 4.2), width * aspect + 1.6)
     ax.set_box_aspect(aspect)
     _frame(ax, scene, sheet, chosen)
     if chosen[1] is None:
@@ -134,7 +169,7 @@ def draw(
     cell = scene.witness_cell
     is_witnessed = all(values.get(name) == scene.witness.get(name) for name in shown)
     if cell is not None and is_witnessed and all(cell[k] == value for k, value in slices.items()):
-        handles += _ring(ax, sheet, cell, chosen)
+        handles += _ring(ax, sheet, cell, chosen, scene.witness_name)
     others = [k for k in range(rank) if k not in chosen]
     notes += [f"dimension {k} at {slices[k]}" if k in slices else f"dimension {k} projected" for k in others]
     canvas.entitle(
@@ -144,8 +179,11 @@ def draw(
     return ax
 
 
-def _chosen_axes(rank: int, axes: Sequence[int] | None, slices: Mapping[int, int]) -> list[int | None]:
-    chosen = [k for k in range(rank) if k not in slices][-2:] if axes is None else list(axes)
+def _chosen_axes(rank: int, axes: object, slices: Mapping[int, int]) -> list[int | None]:
+    if axes is None:
+        chosen = [k for k in range(rank) if k not in slices][-2:]
+    else:
+        chosen = [integer("axes", axis) for axis in listed(axes)]
     named = [*chosen, *slices]
     if len(chosen) > 2 or len(set(named)) < len(named) or not set(named) <= set(range(rank)):
         raise ValueError(
@@ -223,53 +261,62 @@ def _frame(ax: Axes, scene: Scene, sheet: _Sheet, axes: Sequence[int | None]) ->
         edges[-1] + 1 if size is None else size
         for size, edges in zip(sheet.sizes, (rows, columns), strict=True)
     )
-    outline = Rectangle(
-        (-0.5, -0.5), width, height, fill=False, edgecolor=canvas.INK, linewidth=1.5, zorder=4
-    )
+    ink = palette(ax).ink
+    outline = Rectangle((-0.5, -0.5), width, height, fill=False, edgecolor=ink, linewidth=1.5, zorder=4)
     outline.set_clip_on(None in sheet.sizes)
     ax.add_patch(outline)
     if max(len(rows), len(columns)) <= _MAX_RULED:
-        rule = {"colors": "#00000022", "linewidths": 0.6, "zorder": 2}
+        rule = {"colors": f"{ink}2A", "linewidths": 0.6, "zorder": 2}
         ax.hlines(np.array(rows) - 0.5, *ax.get_xlim(), **rule)  # type: ignore[arg-type]
         ax.vlines(np.array(columns) - 0.5, *ax.get_ylim(), **rule)  # type: ignore[arg-type]
 
 
-class _Style(NamedTuple):
-    words: str
-    colour: str
+def _words(kind: CellKind, is_exact: bool) -> str:
+    exact, inexact = _WORDS[kind]
+    return exact if is_exact else inexact
 
 
-def _style(kind: CellKind, is_exact: bool) -> _Style:
-    exact, inexact = STYLES[kind]
-    return _Style(*exact) if is_exact else _Style(*inexact)
+def _colour(colours: Palette, kind: CellKind, is_exact: bool) -> str:
+    """Pale colours hold too much. Other iterations are grey, and faintly red where they fail."""
+    if kind is CellKind.ELSEWHERE:
+        return colours.grey(0.15)
+    strong = {
+        CellKind.VIEW: PURPLE,
+        CellKind.READ: SKY,
+        CellKind.WRITE: ORANGE,
+        CellKind.BOTH: GREEN,
+        CellKind.OUTSIDE: colours.red,
+        CellKind.OUTSIDE_ELSEWHERE: colours.faint_red,
+    }[kind]
+    return strong if is_exact else colours.tint(strong, 0.35)
 
 
 def _paint(ax: Axes, scene: Scene, sheet: _Sheet) -> tuple[list[Artist], list[str]]:
     """Colour the cells. Returns the legend's entries, and what the reader must be told."""
     rows, columns = (np.array(axis.edges, float) - 0.5 for axis in (sheet.rows, sheet.columns))
-    styles = [(kind, is_exact) for kind in STYLES for is_exact in (False, True)]
-    colours = [_style(kind, is_exact).colour for kind, is_exact in styles]
+    styles = [(kind, is_exact) for kind in _WORDS for is_exact in (False, True)]
+    colours = [_colour(palette(ax), kind, is_exact) for kind, is_exact in styles]
     picture, notes = np.full((len(rows) - 1, len(columns) - 1), -1), []
     for number, style in enumerate(styles):
         try:
             if style in sheet.layers:
                 picture[rasterize(sheet.layers[style], sheet.rows, sheet.columns)] = number
         except sets.TooHard as error:
-            notes.append(f"cells '{_style(style[0], is_exact=True).words}' are left out, as {error}")
+            notes.append(f"cells '{_words(style[0], is_exact=True)}' are left out, as {error}")
     mesh = np.ma.masked_less(picture, 0)  # type: ignore[no-untyped-call,unused-ignore]
     ax.pcolormesh(columns, rows, mesh, cmap=ListedColormap(colours), vmin=-0.5, vmax=len(styles) - 0.5)
     if max(picture.shape) < _MAX_RULED:
-        _cross(ax, picture == styles.index((CellKind.OUTSIDE, True)), rows, columns)
+        failing = [styles.index((kind, True)) for kind in (CellKind.OUTSIDE, CellKind.OUTSIDE_ELSEWHERE)]
+        _cross(ax, np.isin(picture, failing), rows, columns)
     handles: list[Artist] = []
     for number, (kind, is_exact) in enumerate(styles):
-        words = _style(kind, is_exact).words.replace("view", f"view {scene.view or ''}".strip())
-        is_beyond = kind is CellKind.OUTSIDE and not sheet.layers.get((kind, is_exact), sets.EMPTY).is_empty()
+        words = _words(kind, is_exact).replace("view", f"view {scene.view or ''}".strip())
         if number not in picture:
-            if not is_beyond:
+            if not _is_unseen_failure(sheet, kind, is_exact):
                 continue
             words += ", beyond the picture"
         handles.append(Patch(facecolor=colours[number], label=canvas.plain(words)))
-    if all(cells.is_empty() for (kind, _), cells in sheet.layers.items() if kind is not CellKind.ELSEWHERE):
+    if all(cells.is_empty() for (kind, _), cells in sheet.layers.items() if kind not in _OF_OTHER_ITERATIONS):
         notes.append("no element is touched")
     if 0 in sheet.sizes:
         notes.append(f"{scene.frame.memref} is empty")
@@ -280,6 +327,18 @@ def _paint(ax: Axes, scene: Scene, sheet: _Sheet) -> tuple[list[Artist], list[st
     if sheet.is_cropped:
         notes.append("it goes on beyond the picture")
     return handles, notes
+
+
+def _is_unseen_failure(sheet: _Sheet, kind: CellKind, is_exact: bool) -> bool:
+    """For a kind of which the picture has no cell: whether the legend has to name it all the same."""
+    if kind not in (CellKind.OUTSIDE, CellKind.OUTSIDE_ELSEWHERE) or (kind, is_exact) not in sheet.layers:
+        return False
+    if kind is CellKind.OUTSIDE:
+        return not sheet.layers[kind, is_exact].is_empty()
+    # The iteration that is shown may fail too, and then tells of the overflow.
+    own = (cells for (other, _), cells in sheet.layers.items() if other is CellKind.OUTSIDE)
+    is_told = not all(cells.is_empty() for cells in own)
+    return sheet.is_cropped and not is_told and not sheet.layers[kind, is_exact].is_empty()
 
 
 def _cross(
@@ -294,13 +353,16 @@ def _cross(
     ax.plot(*strokes.reshape(2, -1), color="white", linewidth=0.9, zorder=3, scalex=False, scaley=False)
 
 
-def _ring(ax: Axes, sheet: _Sheet, cell: Sequence[int], axes: Sequence[int | None]) -> list[Artist]:
+def _ring(
+    ax: Axes, sheet: _Sheet, cell: Sequence[int], axes: Sequence[int | None], name: str
+) -> list[Artist]:
     y, x = (0 if axis is None else cell[axis] for axis in axes)
     if not (sheet.rows.low <= y <= sheet.rows.high and sheet.columns.low <= x <= sheet.columns.high):
         return []
-    label = f"witness {list(cell)}"
+    label = f"{name} {list(cell)}"
+    colours = palette(ax)
     (ring,) = ax.plot(
-        x, y, "o", ms=14, mfc="none", mec="black", mew=1.8, zorder=5, clip_on=False, label=label
+        x, y, "o", ms=14, mfc="none", mec=colours.ink, mew=1.8, zorder=5, clip_on=False, label=label
     )
-    ring.set_path_effects([withStroke(linewidth=4, foreground="white")])
+    ring.set_path_effects([withStroke(linewidth=4, foreground=colours.paper)])
     return [ring]

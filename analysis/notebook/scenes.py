@@ -22,9 +22,11 @@ from ..model.buffers import Allocation
 from ..model.model import Model
 from ..presburger import sets
 from ..presburger.conditions import all_of, negation, within
+from ..presburger.covers import union
 from ..presburger.terms import product
 from ..regions.region import Fixing, MemRefRegion, region_at, region_of
-from .values import iterations, spellings
+from .lattice import coordinates
+from .values import complete, fix, iterations, near, spellings
 
 #: A longer subscript does not fit beside an axis.
 _MAX_SUBSCRIPT = 24
@@ -33,6 +35,7 @@ _MAX_SUBSCRIPT = 24
 class CellKind(Enum):
     ELSEWHERE = auto()  # Touched in other iterations.
     VIEW = auto()
+    OUTSIDE_ELSEWHERE = auto()  # Where other iterations fail.
     READ = auto()
     WRITE = auto()
     BOTH = auto()  # No layer has it: it is where one that is read meets one that is written.
@@ -68,6 +71,8 @@ class Scene:
     #: The values with which a check fails, and the cell where it does.
     witness: dict[str, int] = field(default_factory=dict)
     witness_cell: Sequence[int] | None = None
+    #: What the legend calls that cell.
+    witness_name: str = "witness"
 
     @property
     def function(self) -> Function:
@@ -88,6 +93,24 @@ class Scene:
             for name in self.frame._model.variables
             if name in factors or any(sets.involves(points, name) for points in drawn)
         ]
+
+    def values(self, given: Mapping[str, int]) -> dict[str, int]:
+        """A value for each parameter and symbol. Those not given stay as near the witness as they can.
+
+        A parameter moves only so that the code runs. An induction variable also moves to where it fails.
+        """
+        parameters, symbols = self.parameters, self.frame.symbol_names
+        if all(self.witness.get(name, value) == value for name, value in given.items()):
+            return complete(self.context, self.witness | dict(given), parameters, symbols)
+        values = near(
+            self.context, given, {name: self.witness[name] for name in parameters if name in self.witness}
+        )
+        values = complete(self.context, values, parameters)
+        outside = (layer.at(values).cells.params() for layer in self.layers if layer.kind is CellKind.OUTSIDE)
+        failing = self.context & union(outside)
+        context = self.context if fix(failing, values).is_empty() else failing
+        values = near(context, values, {name: self.witness[name] for name in symbols if name in self.witness})
+        return complete(self.context, values, (), symbols)
 
 
 def describe(node: Node) -> str:
@@ -138,10 +161,11 @@ def access_scene(access: Access, depth: int, in_allocation: bool) -> Scene:
         layers.append(_layer(CellKind.READ, region))
     if access.is_write:
         layers.append(_layer(CellKind.WRITE, region))
-    layers.append(_outside(region, access.op, touched, memref))
+    layers.append(_outside(CellKind.OUTSIDE, region, access.op, touched, memref))
     if depth > 0:
         everywhere = MemRefRegion.compute(access, 0, in_allocation=in_allocation)
         layers.append(_layer(CellKind.ELSEWHERE, everywhere))
+        layers.append(_outside(CellKind.OUTSIDE_ELSEWHERE, everywhere, access.op, touched, memref))
     runs, _ = iterations(model, model.scopes[access.op])
     context = sets.only(runs, [*region.symbol_names, *model.variables])
     if region.memref is access.memref:
@@ -160,36 +184,51 @@ def view_scene(view: View, depth: int) -> Scene:
     return Scene(f"{value} in {region.memref}", region, layers, region.set.params(), view=value)
 
 
+def op_scene(op: Access | View, depth: int | None, in_allocation: bool) -> Scene:
+    """By default, no loop around an access is held fixed, and all around a view are."""
+    if isinstance(op, View):
+        return view_scene(op, len(op.loops) if depth is None else depth)
+    return access_scene(op, depth or 0, in_allocation)
+
+
 def check_scene(check: Check, depth: int | None, in_allocation: bool) -> Scene:
     """The op that a check is about, at its witness if it has one. For a call, that is the callee's access."""
-    while check.outcome.detail and check.outcome.detail.inner:
-        check = check.outcome.detail.inner
-    node = check.node
-    if isinstance(node, Compound) and node.accesses:
-        at_fault = (access for access in node.accesses if access.memref is check.memref_value)
-        node = next(at_fault, node.accesses[0])
-    if isinstance(node, View):
-        scene = view_scene(node, len(node.loops) if depth is None else depth)
-    elif isinstance(node, Access):
-        scene = access_scene(node, depth or 0, in_allocation or leaves_allocation(check))
-    else:
+    check = innermost(check)
+    node = at_fault(check)
+    if not isinstance(node, Access | View):
         raise ValueError(
             f"{describe(node)} touches no one buffer; plot an access of the function that it calls"
         )
-    return with_witness(scene, check)
+    return with_witness(op_scene(node, depth, in_allocation or leaves_allocation(check)), check)
+
+
+def innermost(check: Check) -> Check:
+    """For a call that fails, the check of the access that does so in the callee. Any other stays as it is."""
+    while (detail := check.outcome.shown_detail) and detail.inner:
+        check = detail.inner
+    return check
+
+
+def at_fault(check: Check) -> Node:
+    """Its op or, if that makes several accesses as a copy does, the one that fails."""
+    node, detail = check.node, check.outcome.shown_detail
+    if not (isinstance(node, Compound) and node.accesses):
+        return node
+    failing = (access for access in node.accesses if detail and access.memref is detail.memref)
+    return next(failing, node.accesses[0])
 
 
 def leaves_allocation(check: Check) -> bool:
     """Whether its witness keeps to the memref's own shape, and leaves the allocation behind that."""
-    detail = check.outcome.detail
+    detail = check.outcome.shown_detail
     return detail is not None and detail.kind is Limit.ALLOCATION
 
 
 def witness_values(check: Check) -> dict[str, int]:
-    """The parameters of its witness, if it has one, and the variables of the op's own `loops`."""
-    witness, op = check.witness, check.node
-    if witness is None:
+    """Of the example that messages show, if any: the parameters, and the variables of the op's `loops`."""
+    if check.outcome.shown is None:
         return {}
+    witness, op = check.outcome.shown.witness, check.node
     inductions = model_of(op.function).scopes[op].written_inductions
     return witness.parameters | {level.name: witness.iteration[level.name] for level in inductions}
 
@@ -199,11 +238,24 @@ def with_witness(scene: Scene, check: Check) -> Scene:
     return replace(scene, witness=values, witness_cell=_witness_cell(check, scene))
 
 
+def with_execution(scene: Scene, op: Access | View, execution: Mapping[str, int], rule: str) -> Scene:
+    """At the execution that shows a race or a wrap. If that touches a single cell, it is marked."""
+    scene = replace(scene, witness={name: value for name, value in execution.items() if name in scene.labels})
+    if isinstance(op, View):
+        return scene
+    in_allocation = scene.frame.memref is not op.memref
+    region = MemRefRegion.compute(op, len(op.loops), in_allocation=in_allocation)
+    cells = sets.only(fix(region_at(region, execution).set, execution), ())
+    if cells.is_empty() or not cells.is_singleton():
+        return scene
+    return replace(scene, witness_cell=coordinates(cells)[0], witness_name=f"{rule} at")
+
+
 def _witness_cell(check: Check, scene: Scene) -> Sequence[int] | None:
     """The witness's index, if it is one of the memref that the scene shows."""
-    if check.outcome.example is None:
+    if check.outcome.shown is None:
         return None
-    witness, detail = check.outcome.example
+    witness, detail = check.outcome.shown
     if detail.kind in (Limit.COPY, Limit.LAYOUT) or len(witness.index) != scene.frame.rank:
         return None
     left = detail.memref
@@ -231,7 +283,9 @@ def overlay(scenes: Sequence[Scene]) -> Scene:
     return merged
 
 
-def _outside(region: MemRefRegion, op: Node, touched: AccessFunction, memref: Value | Allocation) -> Layer:
+def _outside(
+    kind: CellKind, region: MemRefRegion, op: Node, touched: AccessFunction, memref: Value | Allocation
+) -> Layer:
     """The cells at which an access fails. Through a view, they may lie inside the shape that is drawn."""
     buffer = touched.buffer
     bounds = list(zip(touched.index, buffer.shape or (), strict=True))
@@ -243,11 +297,13 @@ def _outside(region: MemRefRegion, op: Node, touched: AccessFunction, memref: Va
         bounds += zip(place, sizes, strict=True)
     in_bounds = all_of(within(subscript, size) for subscript, size in bounds)
     fails = replace(touched, active=all_of((touched.active, negation(in_bounds))))
-    return _failing_or_beyond(_cells(region._model, op, fails, memref, len(region.symbols)), region)
+    return _failing_or_beyond(kind, _cells(region._model, op, fails, memref, len(region.symbols)), region)
 
 
-def _failing_or_beyond(failing: MemRefRegion, region: MemRefRegion) -> Layer:
-    beyond = _beyond_shape(region)._replace(regions=[failing, region], make=_failing_or_beyond)
+def _failing_or_beyond(kind: CellKind, failing: MemRefRegion, region: MemRefRegion) -> Layer:
+    beyond = _beyond_shape(region)._replace(
+        kind=kind, regions=[failing, region], make=partial(_failing_or_beyond, kind)
+    )
     return beyond._replace(cells=failing.set | beyond.cells) if failing.is_exact else beyond
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
 
 import islpy as isl
 
 from polyregion.affine import Function, Loop, Node, Value
+from polyregion.affine.targets import Target, as_function
 from polyregion.affine.tree import Parameter
 
+from ..keywords import mapping, values_for
 from ..model import model_of
 from ..model.model import Model
 from ..model.scopes import Induction, Scope
@@ -61,19 +63,17 @@ def spellings(parameters: Iterable[Parameter], symbols: Mapping[str, Value]) -> 
 
 
 def given_values(
-    labels: Mapping[str, str], at: Mapping[str, int] | None, keywords: Mapping[str, int]
+    function: Function, labels: Mapping[str, str], at: Mapping[str, int] | None, keywords: Mapping[str, int]
 ) -> dict[str, int]:
     """The user's values by isl name. They may be given by that, or by the source's spelling."""
     names = {label: name for name, label in labels.items()} | {name: name for name in labels}
     found = {}
-    for key, value in {**(at or {}), **keywords}.items():
+    for key, value in {**mapping("at", at), **keywords}.items():
         if key not in names:
             choices = f"choose among {', '.join(labels)}" if labels else "there are none"
             raise ValueError(f"{key} is no parameter or induction variable that can be set here; {choices}")
-        if not hasattr(value, "__index__"):
-            raise TypeError(f"{key} must be an integer, not {value!r}")
-        found[names[key]] = operator.index(value)
-    return found
+        found[names[key]] = value
+    return values_for(model_of(function).parameters, found)
 
 
 def fix(points: isl.Set, values: Mapping[str, int]) -> isl.Set:
@@ -105,6 +105,15 @@ def complete(
     return values
 
 
+def near(context: isl.Set, given: Mapping[str, int], wanted: Mapping[str, int]) -> dict[str, int]:
+    """The given values, and for each other name in turn the nearest to that wanted which `context` allows."""
+    values = dict(given)
+    for name, value in wanted.items():
+        if name not in values:
+            values[name] = nearest(fix(context, values), name, value)
+    return values
+
+
 def _usual(context: isl.Set, name: str) -> int:
     return nearest(context, name, USUAL_SIZE)
 
@@ -122,10 +131,15 @@ def values_text(values: Mapping[str, int], labels: Mapping[str, str]) -> str:
     return ", ".join(f"{label} = {values[name]}" for name, label in labels.items() if name in values)
 
 
+def as_nest(target: Target | Loop | Node) -> Function | Loop | Node:
+    """A loop or an op as it is, and anything else as a function."""
+    if isinstance(target, Loop | Node):
+        return target
+    return as_function(target)
+
+
 def deepest_nest(target: Function | Loop | Node) -> Sequence[Loop]:
     """The loops around an op, or the first of the deepest nests in a function or through a loop."""
-    if not isinstance(target, Loop | Node):
-        raise TypeError(f"expected a function, a loop or an access, not {target!r}")
     if not isinstance(target, Function | Loop):
         return target.loops
     nests = [(*loop.op.loops, *loop.op.dimensions) for loop in function_of(target).loops]
@@ -143,10 +157,14 @@ def function_of(target: Function | Loop | Node) -> Function:
 
 
 def bytes_text(size: int) -> str:
-    """`12 B` or `1.5 KiB`, rounded to three figures."""
+    """`12 B` or `1.5 KiB`. It has three figures, or enough to show that it is not whole: `1.004 MiB`."""
     power = 0
     while size >= 1024 ** (power + 1) and power + 1 < len(_BYTE_UNITS):
         power += 1
-    scaled = size / 1024**power
-    figures = f"{scaled:.0f}" if scaled >= 100 else f"{scaled:.3g}"
-    return f"{figures} {_BYTE_UNITS[power]}"
+    whole, rest = divmod(size, 1024**power)
+    if not rest:
+        return f"{whole} {_BYTE_UNITS[power]}"
+    places = max(3 - len(str(whole)), 1)
+    while (fraction := round(Fraction(rest * 10**places, 1024**power))) in (0, 10**places):
+        places += 1
+    return f"{whole}.{f'{fraction:0{places}}'.rstrip('0')} {_BYTE_UNITS[power]}"

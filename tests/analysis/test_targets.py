@@ -3,6 +3,7 @@
 import numba
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from support import ROOT
 
 from polyregion.affine import ParseError, kernel, parse, parse_file, parse_python
@@ -16,6 +17,13 @@ from polyregion.analysis import (
     footprint,
     precondition,
 )
+from polyregion.analysis.notebook import (
+    plot_dependences,
+    plot_domain,
+    plot_footprint,
+    plot_region,
+    plot_view,
+)
 
 MLIR = """func.func @shift(%a: memref<?xf64>) {
   affine.for %i = 0 to 8 {
@@ -26,7 +34,8 @@ MLIR = """func.func @shift(%a: memref<?xf64>) {
 }"""
 PYTHON = "def shift(a):\n    for i in range(8):\n        a[i + 1] = a[i]\n"
 GEMM = ROOT / "examples/gemm.mlir"
-NEEDING_ONE = [precondition, dependence_graph, condense, footprint, run]
+PLOTS = [plot_region, plot_domain, plot_dependences, plot_footprint]
+NEEDING_ONE = [precondition, dependence_graph, condense, footprint, run, *PLOTS, plot_view]
 
 
 def shift(a):
@@ -78,9 +87,11 @@ def test_of_several_functions_the_names_are_listed(use, target, advice):
 
 @pytest.mark.parametrize("use", [check_bounds, *NEEDING_ONE])
 def test_what_cannot_be_analysed_is_an_error(use, tmp_path):
-    for wrong in (None, 3, np.zeros(3), b"bytes", [MLIR], dict):
+    for wrong in (None, 3, np.zeros(3), b"bytes", dict):
         with pytest.raises(TypeError, match="expected a path, MLIR or Python text"):
             use(wrong)
+    with pytest.raises(TypeError, match=r"expected (a path|an access)"):
+        use([MLIR])
     with pytest.raises(FileNotFoundError, match=r"missing\.mlir"):
         use("missing.mlir")
     with pytest.raises(ParseError):
@@ -111,3 +122,36 @@ def test_wrong_keywords_are_named():
         region.count(a_dim0=-1)
     assert region.count(a_dim0=np.int32(20)) == 8
     assert len(check_bounds(function, assume=None)) == 2
+
+
+@pytest.mark.parametrize("kind", ["MLIR text", "Path", "module", "marked", "dispatcher"])
+def test_each_kind_of_target_is_drawn(kind, tmp_path):
+    target = TARGETS[kind](tmp_path)
+    region, *others = (plot(target, ax=Figure().add_subplot()).get_title() for plot in PLOTS)
+    assert "a at line" in region
+    assert all("shift" in title for title in others)
+
+
+@pytest.mark.parametrize(
+    ("use", "keywords", "message"),
+    [
+        (plot_region, {"a_dim0": -1}, "cannot be negative"),
+        (plot_region, {"a_dim0": "9"}, "a_dim0 must be an integer"),
+        (plot_region, {"loop_depth": 1.0}, "loop_depth must be an integer"),
+        (plot_region, {"loop_depth": -1}, "loop_depth is -1"),
+        (plot_region, {"slices": 0}, "slices must be a dict"),
+        (plot_region, {"axes": "i"}, "axes must be an integer"),
+        (plot_region, {"ax": 1}, "ax must be one matplotlib Axes"),
+        (plot_domain, {"tile": -4}, "tile must be a positive size"),
+        (plot_domain, {"tile": 2.5}, "tile must be an integer"),
+        (plot_domain, {"kinds": 1}, "kinds must be a string"),
+        (plot_domain, {"at": ["i"]}, "at must be a dict"),
+        (plot_footprint, {"caches": 1024}, "caches must be a dict"),
+        (plot_footprint, {"caches": {"L1": "32K"}}, "must be an integer"),
+        (plot_footprint, {"element_bytes": -8}, "must be positive"),
+        (plot_view, {}, "has no view to draw"),
+    ],
+)
+def test_wrong_keywords_of_pictures_are_named(use, keywords, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        use(MLIR, **keywords)

@@ -18,7 +18,8 @@ def test_a_region_holds_all_of_its_iterations(rows):
     assert cells(ax) == {
         "read": {(i, 0) for i in range(6)},
         "out of bounds": {(6, 0)},
-        "other iterations": {(i, j) for i in range(7) for j in (1, 2, 3)},
+        "other iterations": {(i, j) for i in range(6) for j in (1, 2, 3)},
+        "other iterations, out of bounds": {(6, j) for j in (1, 2, 3)},
     }
     assert "witness [0, 6, 0]" in legend(ax)
 

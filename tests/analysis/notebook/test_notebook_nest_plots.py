@@ -5,7 +5,10 @@ import itertools
 import numpy as np
 import pytest
 from matplotlib import pyplot
-from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.collections import LineCollection, PathCollection, PolyCollection
+from matplotlib.colors import to_rgb
+from matplotlib.path import Path
+from matplotlib.text import Text
 from notebook_support import axes, example, function, layout_faults, legend, title
 
 from polyregion.affine import parse_python
@@ -57,6 +60,23 @@ def test_points_and_arrows_are_those_of_a_run(name):
     assert (ax.get_ylabel(), legend(ax)) == ("%t", ["flow", "anti", "output"])
 
 
+@pytest.mark.parametrize("name", ["seidel", "skewed"])
+def test_every_arrow_has_a_head_of_its_own_that_points_at_its_sink(name):
+    ax = plot_domain(example("seidel")[name], steps=3, A_dim0=6, ax=axes())
+    lines = [each for each in ax.collections if isinstance(each, LineCollection)]
+    shafts = [shaft for each in lines for shaft in each.get_segments()]
+    heads = [head for each in ax.collections if isinstance(each, PolyCollection) for head in each.get_paths()]
+    assert len(heads) == len(shafts) == len(arrows(ax)) > 20
+    for first, second in itertools.combinations(heads, 2):
+        assert not first.intersects_path(second)
+    for (shaft, own), head in itertools.product(zip(shafts, heads, strict=True), heads):
+        assert head is own or not head.intersects_path(Path(shaft), filled=False)
+    for shaft, head in zip(shafts, heads, strict=True):
+        tip, base = head.vertices[0], head.vertices[1:3].mean(axis=0)
+        assert np.allclose(base, shaft[-1])
+        assert np.dot(tip - base, np.rint(tip) - np.rint(shaft[0])) > 0
+
+
 def test_arrows_follow_a_loop_that_counts_down():
     text = "def f(a):\n    for i in range(4, -1, -1):\n        a[0] = i"
     ax = plot_domain(parse_python(text, all_functions=True)["f"], ax=axes())
@@ -85,6 +105,11 @@ def test_points_share_a_patch_exactly_if_they_share_a_tile():
         apart = max(abs(a[0] // 2 - b[0] // 2), abs(a[1] // 3 - b[1] // 3))
         assert (patch[a] is patch[b]) == (apart == 0)
         assert apart != 1 or patch[a].get_facecolor() != patch[b].get_facecolor()
+
+
+def test_one_tile_size_serves_both_axes():
+    ax = plot_domain(example("seidel")["skewed"], steps=2, tile=4, kinds="flow", ax=axes())
+    assert legend(ax) == ["flow", "tiles of 4 x 4"]
 
 
 def test_degenerate_domains():
@@ -139,6 +164,21 @@ def test_bars_are_the_bytes_that_a_run_touches():
     assert "tiny, 64 B" in [text.get_text() for text in ax.texts]
 
 
+@pytest.mark.parametrize(
+    ("size", "label"),
+    [
+        (1 << 20, "1 MiB\nfits L2"),
+        ((1 << 20) + 4096, "1.004 MiB\nover L2"),
+        ((1 << 20) + 1, "1.000001 MiB\nover L2"),
+        ((1 << 20) - 1, "1023.999 KiB\nfits L2"),
+    ],
+)
+def test_a_near_miss_of_a_cache_does_not_read_as_a_fit(size, label):
+    text = "def f(a, n):\n    for i in range(n):\n        a[i] = 0"
+    ax = plot_footprint(text, n=size, element_bytes=1, caches={"L2": 1 << 20}, ax=axes())
+    assert label in [text.get_text() for text in ax.texts]
+
+
 def test_a_footprint_says_what_it_guesses_or_lacks():
     text = "def f(a, k):\n    for i in range(10):\n        a[i] = 0"
     ax = plot_footprint(parse_python(text, all_functions=True)["f"], element_bytes=2, ax=axes())
@@ -170,6 +210,32 @@ PICTURES = {
 @pytest.mark.parametrize("name", PICTURES)
 def test_no_text_overlaps_or_is_cut_off(name):
     assert layout_faults(PICTURES[name]()) == []
+
+
+def luminance(colour):
+    return np.dot(np.array(to_rgb(colour)) ** 2.2, [0.2126, 0.7152, 0.0722])
+
+
+def contrast(first, second):
+    """Nearly the ratio of the Web Content Accessibility Guidelines, which ask for 4.5 in text and 3 in lines."""
+    low, high = sorted(map(luminance, (first, second)))
+    return (high + 0.05) / (low + 0.05)
+
+
+@pytest.mark.parametrize("name", ["witness", "tiles", "no iteration", "graph", "caches"])
+def test_text_and_lines_read_on_a_dark_background(name):
+    with pyplot.style.context("dark_background"):
+        ax = PICTURES[name]()
+    # A notebook draws the figure after the context has ended.
+    ax.figure.draw_without_rendering()
+    backgrounds = ["black", *(patch.get_facecolor() for patch in ax.patches if name in ("tiles", "graph"))]
+    backgrounds = backgrounds[:4] if name == "graph" else backgrounds
+    texts = [text for text in ax.findobj(Text) if text.get_text()]
+    assert min(contrast(text.get_color(), each) for text in texts for each in backgrounds) > 4.5
+    outlines = [patch.get_edgecolor() for patch in ax.patches if not patch.get_fill()]
+    dots = [each.get_facecolor()[0] for each in ax.collections if isinstance(each, PathCollection)]
+    for colour in (*outlines, *dots, *(line.get_color() for line in ax.lines)):
+        assert contrast(colour, "black") > 3
 
 
 ROWS = """

@@ -50,6 +50,8 @@ def test_random_accesses_match_the_trace(seed):
     drawn, arguments = cells(ax), (np.zeros((7, 9), np.float32), 6)
     assert set().union(*drawn.values()) == {event.index for event in traced(kernel, *arguments)}
     drawn.pop("other iterations", None)
+    failing = drawn.pop("other iterations, out of bounds", set()) | drawn.get("out of bounds", set())
+    assert failing == {event.index for event in traced(kernel, *arguments) if event.is_fault}
     assert drawn == expected(traced(kernel, *arguments, prefix=prefix))
 
 
@@ -86,7 +88,7 @@ def test_a_check_is_drawn_at_its_witness():
     assert "witness [0, 29]" in legend(ax)
     assert (ax.get_ylabel(), ax.get_xlabel()) == ("dimension 0: %i", "dimension 1: %j")
     elsewhere = plot_region(check_bounds(example("bugs/tiled"))[0], 2, jj=8, ax=axes())
-    assert legend(elsewhere) == ["other iterations", "read"]
+    assert legend(elsewhere) == ["other iterations", "other iterations, out of bounds", "read"]
 
 
 def test_a_failing_call_is_drawn_in_its_callee():
@@ -201,6 +203,27 @@ def test_wrong_targets_are_explained():
     with pytest.raises(ValueError, match="%A and %B"):
         plot_region(gemm.accesses)
     with pytest.raises(TypeError, match="expected an access"):
-        plot_region(gemm)
+        plot_region(gemm.loops[0].op)
     with pytest.raises(TypeError, match="expected a view"):
         plot_view(gemm.arguments[0])
+
+
+def test_the_whole_overflow_shows_beside_one_tile():
+    found = cells(plot_region(check_bounds(example("bugs/tiled"))[0], 2, ax=axes()))
+    assert found["out of bounds"] == {(i, j) for i in range(8) for j in range(29, 32)}
+    assert found["other iterations, out of bounds"] == {(i, j) for i in range(8, 20) for j in range(29, 32)}
+    assert all(j < 29 for _, j in found["other iterations"])
+
+
+@pytest.mark.parametrize(
+    ("given", "drawn"),
+    [
+        ({"ii": 8}, ("out of bounds", (8, 29))),
+        ({"i": 19}, ("out of bounds", (19, 29))),
+        ({"jj": 8}, ("read", (0, 15))),
+    ],
+)
+def test_values_that_are_left_out_follow_those_that_are_given(given, drawn):
+    words, cell = drawn
+    ax = plot_region(check_bounds(example("bugs/tiled"))[0], loop_depth=4, ax=axes(), **given)
+    assert cells(ax)[words] == {cell}

@@ -20,6 +20,7 @@ from pipelines import MORE_PROGRAMS, MORE_ROUTES, PROGRAMS, ROUTES, Program, Rou
 from polyregion.analysis.cli.main import main as polyregion
 
 GOAL = 0.95
+CATCHING_RULES = ("out-of-bounds", "conditional", "suspect", "race")
 
 
 class Stage(NamedTuple):
@@ -34,10 +35,12 @@ class Stage(NamedTuple):
 
 
 def judge(path: Path, is_faulty: bool) -> Stage:
+    """SARIF has only the findings. JSON also words the condition of every check, which takes far longer."""
     with contextlib.redirect_stdout(io.StringIO()) as output:
-        status = polyregion(["check", "--strict", "--fail-on", "warning", "--format", "json", str(path)])
-    (report,) = json.loads(output.getvalue())["files"]
-    return Stage(path.stem, is_faulty, status == 0, {found["severity"] for found in report["findings"]})
+        status = polyregion(["check", "--strict", "--fail-on", "warning", "--format", "sarif", str(path)])
+    (run,) = json.loads(output.getvalue())["runs"]
+    severities = {found["level"] for found in run["results"] if found["ruleId"] in CATCHING_RULES}
+    return Stage(path.stem, is_faulty, status == 0, severities)
 
 
 def judge_all(programs: Mapping[str, Program], routes: Routes, folder: Path) -> Iterator[Stage]:

@@ -87,7 +87,7 @@ def command(*arguments):
 def flags(name):
     """For each spelling of a flag and each positional argument, what it takes."""
     with mock.patch.object(
-        argparse.ArgumentParser, "parse_intermixed_args", autospec=True, side_effect=SystemExit
+        argparse.ArgumentParser, "parse_known_intermixed_args", autospec=True, side_effect=SystemExit
     ) as parse:
         command(name)
     found = {}

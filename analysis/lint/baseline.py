@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import json
 import os
-import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from typing import TypeAlias, TypeVar
 
 from polyregion.affine.text.source import Source
 
+from .atomic_files import locked, replace
 from .report import STDIN, FileReport, Finding
 from .rules import ACCEPTED_WITH, UNCHECKED, UsageError
 
@@ -64,6 +64,8 @@ def read(path: Path) -> Counter[Key]:
             known[key] += int(entry["count"])
             if entry["rule"] == "conditional" and not _COVERS.items() <= entry.items():
                 known[_as_partial(key)] += 1
+    except OSError as error:
+        raise UsageError(f"cannot read the baseline {path}: {error.strerror or error}") from None
     except json.JSONDecodeError as error:
         raise UsageError(f"{path}:{error.lineno}:{error.colno}: not a baseline: {error.msg}") from None
     except (LookupError, TypeError, ValueError, OverflowError, RecursionError):
@@ -125,10 +127,13 @@ def write(path: Path, reports: Sequence[FileReport], rules: frozenset[str]) -> i
         found.update(_key(relative, finding) for finding in report.findings)
         if UNCHECKED.name in rules:
             found.update(_key(relative, entry) for entry in report.unchecked)
-    known = found | _unjudged(path, reports, rules)
-    entries = [_entry(key, known) for key in sorted(known) if key[2] != _PARTIAL]
-    text = json.dumps({"version": VERSION, "findings": entries}, indent=2) + "\n"
-    _replace(Path(os.path.realpath(path)), text)
+    try:
+        with locked(path):
+            known = found | _unjudged(path, reports, rules)
+            entries = [_entry(key, known) for key in sorted(known) if key[2] != _PARTIAL]
+            replace(path, json.dumps({"version": VERSION, "findings": entries}, indent=2) + "\n")
+    except OSError as error:
+        raise UsageError(f"cannot write the baseline {path}: {error.strerror or error}") from None
     return found.total()
 
 
@@ -152,16 +157,3 @@ def _unjudged(path: Path, reports: Sequence[FileReport], rules: frozenset[str]) 
         if file == STDIN or (path.parent / file).exists():
             kept[key] = count
     return kept
-
-
-def _replace(path: Path, text: str) -> None:
-    handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with open(handle, "w", encoding="utf-8") as stream:
-            stream.write(text)
-            stream.flush()
-            os.fsync(handle)
-        os.chmod(temporary, path.stat().st_mode if path.exists() else 0o644)
-        os.replace(temporary, path)
-    finally:
-        Path(temporary).unlink(missing_ok=True)

@@ -5,6 +5,9 @@ import json
 import os
 import subprocess
 import weakref
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from threading import Barrier, BrokenBarrierError
 
 import pytest
 from support import COMMAND, ROOT, overflow
@@ -12,6 +15,8 @@ from support import COMMAND, ROOT, overflow
 from polyregion.affine import parse
 from polyregion.analysis import check_bounds
 from polyregion.analysis.cli import scanning, shards
+from polyregion.analysis.lint import baseline
+from polyregion.analysis.lint.findings import Options, lint
 
 KERNEL = "from numba import njit\n@njit\ndef f(a):\n    a[len(a)] = 0\n"
 
@@ -101,3 +106,39 @@ def test_a_file_is_freed_before_the_next_is_read(cli, tmp_path, monkeypatch, job
         (tmp_path / f"{name}.mlir").write_text(overflow() + overflow("g", "%n"))
     result = cli("check", ".", "--jobs", jobs, "--format", "sarif")
     assert (result.status, result.err) == (1, "")
+
+
+@pytest.mark.parametrize(
+    ("flag", "path", "complaint"),
+    [
+        ("--write-baseline", "missing/b.json", "cannot write the baseline missing/b.json: No such file"),
+        ("--write-baseline", "a.mlir/b.json", "cannot write the baseline a.mlir/b.json: Not a directory"),
+        ("--write-baseline", "pipe", "cannot write the baseline pipe: it is not a regular file"),
+        ("--baseline", ".", "cannot read the baseline .: Is a directory"),
+    ],
+)
+def test_an_error_names_the_baseline(cli, tmp_path, flag, path, complaint):
+    (tmp_path / "a.mlir").write_text(overflow())
+    os.mkfifo(tmp_path / "pipe")
+    result = cli("check", "a.mlir", flag, path)
+    assert result.status == 2 and result.err.startswith(f"polyregion: error: {complaint}")
+
+
+def test_two_writers_of_a_baseline_lose_no_entry(tmp_path, monkeypatch):
+    """Each, having read the file, waits for the other to read it too. Only a lock prevents that."""
+    both_have_read, replace = Barrier(2), baseline.replace
+
+    def late(path, text):
+        with suppress(BrokenBarrierError):
+            both_have_read.wait(0.5)
+        replace(path, text)
+
+    monkeypatch.setattr(baseline, "replace", late)
+    reports = []
+    for path in (tmp_path / "a.mlir", tmp_path / "b.mlir"):
+        path.write_text(overflow())
+        reports.append(lint(parse(overflow(), str(path)), Options()))
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda report: baseline.write(tmp_path / "b.json", [report], Options.rules), reports))
+    assert sorted(key[0] for key in baseline.read(tmp_path / "b.json")) == ["a.mlir", "b.mlir"]
+    assert sorted(os.listdir(tmp_path)) == ["a.mlir", "b.json", "b.mlir"]

@@ -19,6 +19,7 @@ from .numba.compilations import compilations, compiled_function, decorators, pla
 from .numba.decorators import Role, calls_in
 from .numba.devices import is_for_gpu
 from .numba.stencils import as_loop_nest
+from .source.newer_syntax import NewerSyntax
 from .source.scopes import Assigned, Definition, FunctionSyntax, Scope, choices_of
 from .source.scripts import top_level
 from .source.text import Text, too_deep
@@ -197,6 +198,8 @@ class Program:
             declaration.source = source
         omissions = {*unread, *(each for kernel in kernels for each in kernel.omissions)}
         errors = [error for error in self.errors if error.location.path == source.path]
+        if not (definitions or omissions or callers):
+            errors = [error for error in errors if not isinstance(error, NewerSyntax)]
         errors.sort(key=lambda error: error.location)
         part.hosts = tuple(callers)
         return Module(source, [part], errors, sorted(omissions, key=lambda each: each[:3]))

@@ -68,7 +68,10 @@ def _restore_margin(node: ast.AST, margins: list[int], before: int) -> None:
 def _moved(error: ParseError, source: Source, margins: list[int], before: int) -> ParseError:
     _, line, column = error.location
     margin = sum(margins[line - before - 1 : line - before])
-    return source.error(source.offset(line, column + margin), error.message) if margin else error
+    if not margin:
+        return error
+    moved = source.error(source.offset(line, column + margin), error.message)
+    return type(error)(moved.message, moved.location, moved.excerpt)
 
 
 def _parse(source: Source, before: int, lines: list[str]) -> ast.Module:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 
 from ...text.source import ParseError
+from .newer_syntax import Version, as_newer, respell
 
 _HEADER = re.compile(r"([ \t]*)(?:async\s+)?def\b\s*([^\W\d]\w*)?")
 _GLOBALS = re.compile(r"\bglobal\s+([^\W\d]\w*(?:[ \t]*,[ \t]*[^\W\d]\w*)*)")
@@ -24,12 +25,32 @@ def parse_around_errors(
         try:
             return parse(lines), errors
         except ParseError as error:
+            if needed := _respell_if_newer(parse, lines, error):
+                errors.append(as_newer(error, needed))
+                continue
             errors.append(error)
             position = error.location.line - before - 1
             if error.message.startswith("expected an indented block"):
                 position = _last_code_line(lines, position)
-            if len(errors) == _MAX_ERRORS or not _leave_out_function(lines, position):
+            if len(errors) >= _MAX_ERRORS or not _leave_out_function(lines, position):
                 return ast.Module([], []), errors
+
+
+def _respell_if_newer(
+    parse: Callable[[list[str]], ast.Module], lines: list[str], error: ParseError
+) -> Version | None:
+    """If respelling `lines` mends the error, do so, and return the version of Python that they needed."""
+    respelled = respell("\n".join(lines))
+    if respelled is None:
+        return None
+    text, needed = respelled
+    try:
+        parse(text.split("\n"))
+    except ParseError as remaining:
+        if remaining.location <= error.location:
+            return None
+    lines[:] = text.split("\n")
+    return needed
 
 
 def _last_code_line(lines: list[str], end: int) -> int:

@@ -8,26 +8,20 @@ from itertools import chain, repeat
 import islpy as isl
 import sympy
 
-from polyregion.affine.algebra.expressions import Expr, to_text
-from polyregion.affine.algebra.maps import Constraint
-from polyregion.affine.text.notation import Notation
+from polyregion.affine.algebra.expressions import Expr
 from polyregion.affine.tree import plain_name
 
 from ..presburger import sets
 from ..presburger.counting import CountError
-from ..presburger.from_isl import constraint_text, pieces
+from ..presburger.from_isl import pieces
 from ..regions.region import MemRefRegion
-from .values import bytes_text, spellings
-
-
-def _names(region: MemRefRegion) -> dict[Expr, str]:
-    symbols = dict(zip(region.symbol_names, region.symbols, strict=True))
-    return {sympy.Symbol(name): label for name, label in spellings(region.parameters, symbols).items()}
+from ..regions.wording import conjunction_text, source_names
+from .values import bytes_text
 
 
 def constraint_lines(region: MemRefRegion) -> list[str]:
     """`A[d0, d1] with`, a line for each piece of the set, and the values for which it is not empty."""
-    names = _names(region)
+    names = source_names(region)
     taken = {*names.values(), *map(str, names)}
     dims = [sympy.Symbol(plain_name(f"d{k}", taken)) for k in range(region.rank)]
     element = f"{region.memref}[{', '.join(map(str, dims))}]"
@@ -55,54 +49,8 @@ def _one_of(opening: str, alternatives: Sequence[str], width: int) -> list[str]:
 def _alternatives(points: isl.Set, dims: Sequence[Expr], names: Mapping[Expr, str]) -> list[str]:
     """A conjunction for each piece of a set, or none if it is everything."""
     innermost_first = [*reversed(dims), *reversed(list(names))]
-    found = [_conjunction(piece, innermost_first, names) for piece in pieces(points, dims)]
+    found = [conjunction_text(piece, innermost_first, names) for piece in pieces(points, dims)]
     return found if all(found) else []
-
-
-def _conjunction(
-    constraints: Sequence[Constraint], subjects: Sequence[Expr], names: Mapping[Expr, str]
-) -> str:
-    """Each constraint as a bound on the first of `subjects` that it can be solved for, in MLIR's notation."""
-    rest = list(constraints)
-    bounds: list[str] = []
-    for subject in subjects:
-        own = [constraint for constraint in rest if _is_solvable(constraint, subject)]
-        rest = [constraint for constraint in rest if constraint not in own]
-        bounds = _bounds(subject, own, names) + bounds
-    return " and ".join(bounds + [constraint_text(constraint, names, Notation()) for constraint in rest])
-
-
-def _bounds(subject: Expr, constraints: Sequence[Constraint], names: Mapping[Expr, str]) -> list[str]:
-    """Such as `d0 == 3`, or `0 <= d0 <= min(7, %n - 1)`."""
-    name = names.get(subject, str(subject))
-    texts, lower, upper = [], [], []
-    for constraint in constraints:
-        bound = to_text(_solved(constraint, subject), names)
-        if constraint.is_equality:
-            texts.append(f"{name} == {bound}")
-        elif constraint.expr.coeff(subject) == 1:
-            lower.append(bound)
-        else:
-            upper.append(bound)
-    if lower and upper:
-        texts.append(f"{_extreme('max', lower)} <= {name} <= {_extreme('min', upper)}")
-    elif lower:
-        texts.append(f"{name} >= {_extreme('max', lower)}")
-    elif upper:
-        texts.append(f"{name} <= {_extreme('min', upper)}")
-    return texts
-
-
-def _is_solvable(constraint: Constraint, subject: Expr) -> bool:
-    return abs(constraint.expr.coeff(subject)) == 1 and not _solved(constraint, subject).has(subject)
-
-
-def _solved(constraint: Constraint, subject: Expr) -> Expr:
-    return sympy.expand(subject - constraint.expr * constraint.expr.coeff(subject))
-
-
-def _extreme(function: str, texts: Sequence[str]) -> str:
-    return texts[0] if len(texts) == 1 else f"{function}({', '.join(texts)})"
 
 
 def size_text(region: MemRefRegion) -> str:
@@ -117,7 +65,7 @@ def size_text(region: MemRefRegion) -> str:
         count, _ = count.args[0]
     if count.is_Integer:
         return _constant_size(int(count), region.memref.memref_type.element_byte_size)
-    renamed = count.xreplace({symbol: sympy.Symbol(label) for symbol, label in _names(region).items()})
+    renamed = count.xreplace({symbol: sympy.Symbol(label) for symbol, label in source_names(region).items()})
     return f"{renamed} elements"
 
 

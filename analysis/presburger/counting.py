@@ -10,7 +10,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import combinations
 from math import gcd, lcm, prod
+from typing import NamedTuple
 
 import islpy as isl
 import sympy
@@ -31,18 +33,41 @@ class CountError(ValueError):
     """A set has infinitely many points, or no closed form was found for their number."""
 
 
+class CountCase(NamedTuple):
+    """So many points are there where all the guards hold. Cases that hold together add up."""
+
+    guards: list[Constraint]
+    count: Expr
+
+
 def count_points(points: isl.Set) -> Expr:
     """Exactly how many points there are, as a sympy expression in a symbol for each parameter."""
+    summands = []
+    for guards, count in count_cases(points):
+        holds = sympy.And(
+            *(_RELATIONS[relation](left, right) for left, relation, right in map(sides, guards))
+        )
+        summands.append(sympy.Piecewise((count, holds), (0, True)))
+    return sympy.Add(*summands)
+
+
+def count_cases(points: isl.Set) -> list[CountCase]:
     try:
         with sets.budget(20):
             if not points.is_bounded():
                 raise CountError("the region is unbounded, so it has no finite count")
-            return _formula(points)
+            return _cases(points)
     except sets.TooHard as error:
         points = points.drop_unused_params()
         if not points.dim(sets.PARAM) and points.is_bounded() and _rows(points) <= _MAX_ENUMERATED:
-            return sympy.Integer(points.count_val().to_str())
+            return [CountCase([], sympy.Integer(points.count_val().to_str()))]
         raise CountError(f"no closed form was found for the count: {error}") from None
+
+
+def are_exclusive(cases: Sequence[CountCase]) -> bool:
+    """Whether no two hold together. False may only mean that this was not shown."""
+    holding = [_as_set(case.guards) for case in cases]
+    return all((first & second).is_empty() for first, second in combinations(holding, 2))
 
 
 def _rows(points: isl.Set) -> int:
@@ -50,17 +75,15 @@ def _rows(points: isl.Set) -> int:
     return prod((high or 0) - (low or 0) + 1 for low, high in spans)
 
 
-def _formula(points: isl.Set) -> Expr:
-    counter, totals = _Counter(), dict[frozenset[Constraint], Expr]()
+def _cases(points: isl.Set) -> list[CountCase]:
+    counter, cases = _Counter(), dict[frozenset[Constraint], CountCase]()
     for piece in points.coalesce().compute_divs().make_disjoint().compute_divs().get_basic_sets():
         for guards, count in counter.sum(*_lifted(piece), sympy.S.One):
-            key = frozenset(_irredundant(guards))
-            totals[key] = totals.get(key, 0) + count
-    cases = []
-    for guard, total in totals.items():
-        holds = sympy.And(*(_RELATIONS[relation](left, right) for left, relation, right in map(sides, guard)))
-        cases.append(sympy.Piecewise((sympy.factor(total), holds), (0, True)))
-    return sympy.Add(*cases)
+            guards = _irredundant(guards)
+            if earlier := cases.get(frozenset(guards)):
+                count += earlier.count
+            cases[frozenset(guards)] = CountCase(guards, count)
+    return [CountCase(guards, sympy.factor(count)) for guards, count in reversed(cases.values())]
 
 
 def _lifted(piece: isl.BasicSet) -> tuple[list[Constraint], list[Expr]]:

@@ -14,6 +14,7 @@ from ...lint.report import positioned
 from ...model.assumptions import Assumption
 from ...presburger.counting import CountError
 from ...regions.region import MemRefRegion
+from ...regions.wording import count_lines
 from .common import add_analysis_arguments, add_file_arguments, for_each_function, natural_number
 
 
@@ -79,5 +80,13 @@ def _lines(access: Access, region: MemRefRegion, with_count: bool) -> list[str]:
         heading += ", at most"
     lines = [f"  {line}:{column}: {heading}: {region.set}"]
     if with_count:
-        lines.append(f"    elements: {_count(region) or 'unbounded, or no closed form was found'}")
+        first, *others = _count_lines(region)
+        lines += [f"    elements: {first}", *(f"      {line}" for line in others)]
     return lines
+
+
+def _count_lines(region: MemRefRegion) -> list[str]:
+    try:
+        return count_lines(region)
+    except CountError:
+        return ["unbounded, or no closed form was found"]

@@ -1,5 +1,6 @@
 """SARIF, annotations, `regions` and `deps`. Users' text must stay text in each."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -136,3 +137,24 @@ def test_sarif_has_the_line_hash_that_the_upload_computes(cli, tmp_path):
     found = [result["partialFingerprints"]["primaryLocationLineHash"] for result in results]
     assert found == [f"{hashes[line - 1]}:{hashes[:line].count(hashes[line - 1])}" for line in lines]
     assert found[1].endswith(":2")
+
+
+@pytest.mark.parametrize(
+    "loops",
+    [
+        "for i in range(n):\n  for j in range(i + 1):\n   a[i, j] = 0",
+        "for i in range(0, n, 3):\n  for j in range(i, min(i + 3, m)):\n   a[i, j] = 0",
+        "for i in range(n):\n  for j in range(2 * i, m):\n   a[i, j] = 0",
+    ],
+)
+def test_counts_in_words_are_those_of_a_run(cli, tmp_path, loops):
+    text = f"def f(a, n, m):\n {loops}\n"
+    (tmp_path / "a.py").write_text(text)
+    lines = cli("regions", "a.py", "--count", "--all-functions").out.partition("elements: ")[2].splitlines()
+    cases = [line.strip().removeprefix("or ").removeprefix("plus ").split(" if ") for line in lines]
+    for n, m in itertools.product(range(-1, 8), repeat=2):
+        written, values = {}, {"n": n, "m": m}
+        exec(f"{text}f(a, n, m)", {"a": written, **values})
+        counts = [eval(count, values) for count, condition in cases if eval(condition, values)]
+        assert sum(counts) == pytest.approx(len(written))
+        assert len(counts) <= 1 or "plus" in lines[-1]

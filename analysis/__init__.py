@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from . import displayed
+from . import displayed, isl_limit
 
 if TYPE_CHECKING:
     from .bounds.checker import check_bounds
@@ -97,14 +97,16 @@ _HOMES = {
 }
 
 
+@isl_limit.without_callers_limit
 def __getattr__(name: str) -> object:
     """Each name is imported on first use, so that a command loads no more than it needs."""
     for home, names in _HOMES.items():
         if name in names.split():
-            return getattr(import_module(home, __name__), name)
+            return isl_limit.exported(getattr(import_module(home, __name__), name), __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
+@isl_limit.without_callers_limit
 def _to_html(result: object) -> str | None:
     html: str | None = import_module(".notebook.display", __name__).to_html(result)
     return html

@@ -12,6 +12,7 @@ from polyregion.affine.tree import Call, Transfer, accesses_of
 from polyregion.affine.tree.sizes import ArrayOp
 
 from ..displayed import Displayed
+from ..isl_limit import without_callers_limit
 from ..model.unchecked import Unchecked
 from .outcomes import SAFE, Outcome, Verdict, Witness
 
@@ -38,27 +39,32 @@ class Check(Displayed):
         return self.outcome.verdict
 
     @property
+    @without_callers_limit
     def safe_when(self) -> isl.Set | None:
         """If it can fail, parameter values for which it does not, given that sizes are >= 0."""
         return self.outcome.safe_when
 
     @property
+    @without_callers_limit
     def safe_when_exact(self) -> bool:
         """False if `safe_when` lacks some safe values, as where no isl set can say `n * m <= len(a)`."""
         failing = self.outcome.failing
         return not (failing and self.outcome.can_fail) or failing.safe_when_exact
 
     @property
+    @without_callers_limit
     def safe_if(self) -> str | None:
         """A condition on the arguments under which it runs and is safe. As an assumption, it proves that."""
         return self.outcome.failing.safe_if if self.outcome.failing else None
 
     @property
+    @without_callers_limit
     def witness(self) -> Witness | None:
         """If it can fail, an execution that does. An `unknown` one has it if it is a `possible-overflow`."""
         return self.outcome.witness
 
     @property
+    @without_callers_limit
     def reason(self) -> str | None:
         """Why the verdict is `unknown`."""
         return self.outcome.reason
@@ -105,6 +111,7 @@ class Check(Displayed):
         entry = {"line": line, "column": column, "op": self.op, "memref": self.memref}
         return entry | (_OF_A_SAFE_CHECK if self.outcome is SAFE else self._evidence())
 
+    @without_callers_limit
     def _evidence(self) -> dict[str, Any]:
         return {
             "verdict": self.verdict.value,

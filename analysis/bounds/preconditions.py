@@ -11,6 +11,7 @@ import islpy as isl
 
 from polyregion.affine.targets import Target, as_function
 
+from ..isl_limit import without_callers_limit
 from ..model.assumptions import as_assumptions
 from ..model.model import Model
 from ..model.unchecked import may_overflow_unseen
@@ -41,12 +42,14 @@ class Precondition:
         )
 
     @cached_property
+    @without_callers_limit
     def is_exact(self) -> bool:
         """Whether `set` is both needed and enough."""
         is_certain = all(check.outcome.is_certain and check.safe_when_exact for check in self._unsafe)
         return is_certain and not may_overflow_unseen(self._model)
 
     @cached_property
+    @without_callers_limit
     def set(self) -> isl.Set:
         """Raises ValueError if it has too many pieces to build."""
         if self._failing is None:
@@ -57,11 +60,13 @@ class Precondition:
             raise ValueError(f"the precondition is too large as a set, since {error}; see its text") from None
 
     @cached_property
+    @without_callers_limit
     def text(self) -> str:
         """A condition that is needed."""
         return NecessaryCondition(self._model, (failing.least for failing in self._failing or ())).text
 
     @cached_property
+    @without_callers_limit
     def safe_if(self) -> str | None:
         """A condition under which every op still runs and is safe. None if none is needed or found."""
         if not self._unsafe:
@@ -83,6 +88,7 @@ class Precondition:
     def __str__(self) -> str:
         return self.text
 
+    @without_callers_limit
     def __repr__(self) -> str:
         return f"<precondition {self.text}>"
 

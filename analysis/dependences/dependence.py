@@ -13,6 +13,8 @@ import islpy as isl
 
 from polyregion.affine import Loop, Node
 
+from ..isl_limit import without_callers_limit
+
 Interval: TypeAlias = tuple[int | None, int | None]
 
 
@@ -113,6 +115,7 @@ class Dependence:
         return self.source.loops[self.depth - 1] if self._conflict.is_carried else None
 
     @property
+    @without_callers_limit
     def relation(self) -> isl.Map:
         """From iterations of the source to iterations of the sink, named as the graph's nodes are."""
         pairs = self._conflict.pairs.set_tuple_name(isl.dim_type.in_, self._names[self.source])

@@ -56,4 +56,4 @@ def assert_in_bounds(
         raise AssertionError(f"{module.source.path} has no function to check\n{unchecked}".rstrip())
     if unchecked:
         message = f"not everything was checked, which strict=True makes a failure:\n{unchecked}"
-        warnings.warn(message.rstrip(), UncheckedWarning, stacklevel=2)
+        warnings.warn(message.rstrip(), UncheckedWarning, stacklevel=3)  # Past `isl_limit.exported`.

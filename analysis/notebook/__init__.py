@@ -9,6 +9,7 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn
 
+from .. import isl_limit
 from .magic import load_ipython_extension
 
 if TYPE_CHECKING:
@@ -38,11 +39,12 @@ _HOMES = {
 }
 
 
+@isl_limit.without_callers_limit
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     try:
-        return getattr(import_module(_HOMES[name], __name__), name)
+        return isl_limit.exported(getattr(import_module(_HOMES[name], __name__), name), __name__)
     except ModuleNotFoundError as error:
         missing = (error.name or "").partition(".")[0]
         if missing not in ("matplotlib", "ipywidgets"):

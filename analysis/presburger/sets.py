@@ -10,6 +10,8 @@ import islpy as isl
 
 from polyregion.affine.text.limits import deep_recursion
 
+from ..isl_limit import own_limits
+
 #: The work that isl may do for one access, or one pair of them, in its own operations.
 OPERATION_BUDGET = 1_000_000
 
@@ -28,16 +30,18 @@ def budget(factor: int = 1) -> AbstractContextManager[None]:
 
 
 def is_limited() -> bool:
-    return isl.DEFAULT_CONTEXT.get_max_operations() > 0
+    """Whether a limit of ours is in force. One that a user of isl has set does not count."""
+    return bool(own_limits)
 
 
 def has_spent(operations: int) -> bool:
     """Whether the block that has just ended took so many."""
+    before = isl.DEFAULT_CONTEXT.get_max_operations()
     isl.DEFAULT_CONTEXT.set_max_operations(operations)
     try:
         return _is_spent()
     finally:
-        isl.DEFAULT_CONTEXT.set_max_operations(0)
+        isl.DEFAULT_CONTEXT.set_max_operations(before)
 
 
 @contextmanager
@@ -46,6 +50,8 @@ def limit(operations: int) -> Iterator[None]:
     if is_limited():
         yield
         return
+    before = context.get_max_operations()
+    own_limits.append(operations)
     context.reset_operations()
     context.set_max_operations(operations)
     try:
@@ -59,7 +65,8 @@ def limit(operations: int) -> Iterator[None]:
     except (OverflowError, RecursionError):
         raise TooHard("its arithmetic is too large to follow") from None
     finally:
-        context.set_max_operations(0)
+        own_limits.pop()
+        context.set_max_operations(before)
 
 
 def _is_spent() -> bool:

@@ -16,6 +16,7 @@ from polyregion.affine.algebra.expressions import Expr, dim, symbol
 from polyregion.affine.tree import Parameter
 
 from ..displayed import Displayed
+from ..isl_limit import without_callers_limit
 from ..keywords import integer, values_for
 from ..model import model_of
 from ..model.accesses import AccessFunction, whole
@@ -57,6 +58,7 @@ class MemRefRegion(Displayed):
     _factors: frozenset[str] = field(default=frozenset(), compare=False)
 
     @classmethod
+    @without_callers_limit
     def compute(
         cls,
         access: Access,
@@ -80,15 +82,18 @@ class MemRefRegion(Displayed):
         return _of_access(model, access, loop_depth, clip, in_allocation, {})
 
     @property
+    @without_callers_limit
     def rank(self) -> int:
         """The number of dimensions."""
         return self.set.dim(sets.SET)
 
     @property
+    @without_callers_limit
     def is_empty(self) -> bool:
         """Whether `set` has no element for any value of the symbols and parameters."""
         return self.set.is_empty()
 
+    @without_callers_limit
     def at(self, **values: int) -> MemRefRegion:
         """The region with some symbols or parameters fixed, by their isl names.
 
@@ -111,6 +116,7 @@ class MemRefRegion(Displayed):
         symbols, names = tuple(self.symbols[k] for k in kept), tuple(self.symbol_names[k] for k in kept)
         return replace(self, symbols=symbols, symbol_names=names, shape_set=shape)._with(points)
 
+    @without_callers_limit
     def bounds(self, dimension: int) -> tuple[AffineMap, AffineMap]:
         """Maps `(symbols)[parameters]` such that each subscript is at least every result of the first and
         below every result of the second. They are safe bounds, and tight where one formula can be."""
@@ -124,10 +130,12 @@ class MemRefRegion(Displayed):
         )
         return lower, upper
 
+    @without_callers_limit
     def bounding_shape(self) -> tuple[int | None, ...]:
         """Exactly the smallest constant box that holds `set` wherever it moves. None is unbounded."""
         return tuple(boxes.greatest_span(self.set, dimension) for dimension in range(self.rank))
 
+    @without_callers_limit
     def bounding_byte_size(self) -> int | None:
         """The bytes of `bounding_shape`, exactly, or None if that or the element's size is not known."""
         shape, width = self.bounding_shape(), self.memref.memref_type.element_byte_size
@@ -135,6 +143,7 @@ class MemRefRegion(Displayed):
             return 0
         return None if width is None or None in shape else width * prod(size or 0 for size in shape)
 
+    @without_callers_limit
     def count(self, **values: int) -> Expr:
         """Exactly how many elements `set` has, as a sympy expression in what `values` leaves free.
 
@@ -149,20 +158,24 @@ class MemRefRegion(Displayed):
                 raise
             raise CountError(f"the region rests on a product; give values for {', '.join(free)}") from error
 
+    @without_callers_limit
     def union(self, other: MemRefRegion) -> MemRefRegion:
         """The elements of either. It is exact if both are."""
         return self._joined(other, MemRefRegion.union, isl.Set.union)
 
+    @without_callers_limit
     def intersection(self, other: MemRefRegion) -> MemRefRegion:
         """The elements of both. It is exact if both are."""
         return self._joined(other, MemRefRegion.intersection, isl.Set.intersect)
 
+    @without_callers_limit
     def bounding_union(self, other: MemRefRegion) -> MemRefRegion:
         """The smallest box around both. It is exact only if the union is that box."""
         union = self._joined(other, MemRefRegion.bounding_union, isl.Set.union)
         box = boxes.bounding_box(union.set)
         return replace(union, is_exact=union.is_exact and box <= union.set)._with(box)
 
+    @without_callers_limit
     def contains(self, other: MemRefRegion) -> bool:
         """Whether `set` holds the other's for all symbols and parameters. It is exact if both are."""
         own, others = self._aligned(other)
@@ -216,6 +229,7 @@ class MemRefRegion(Displayed):
         points = sets.ordered(points, [*self.symbol_names, *(parameter.name for parameter in used)])
         return replace(self, set=points, parameters=used)
 
+    @without_callers_limit
     def __repr__(self) -> str:
         kind = ("write" if self.is_write else "read") + ("" if self.is_exact else ", at most")
         return f"<region of {self.memref} ({kind}): {self.set}>"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from ..presburger.conditions import Substitution, less, select
-from ..presburger.terms import Atom, NonAffine, Term
+from ..presburger.terms import Atom, Division, NonAffine, Term
 
 
 def table(index: Term, entries: Sequence[Term], first: int = 0) -> Term:
@@ -18,8 +18,13 @@ def table(index: Term, entries: Sequence[Term], first: int = 0) -> Term:
 
 
 def by_cases(term: Term, variables: Collection[Atom]) -> Term:
-    """The same value. A product or quotient becomes a table over one of `variables`, if that removes it."""
+    """The same value. A product becomes a table over one of `variables`, if that removes it.
+
+    A quotient stays, since isl takes minutes over a table of ten remainders.
+    """
     hard = _non_affine(term)
+    if any(isinstance(atom, Division) for atom in hard):
+        return term
     for variable in variables:
         if any(variable in atom.leaves for atom in hard):
             values = range(variable.low, variable.high + 1)

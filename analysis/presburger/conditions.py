@@ -188,6 +188,12 @@ def in_range(atom: Atom) -> Condition:
     return all_of(NonNegative([side]) for side in sides)
 
 
+def _folded(condition: Condition) -> Condition:
+    """`TRUE` or `FALSE` for an inequality of numbers."""
+    is_fixed = isinstance(condition, NonNegative) and not condition.leaves
+    return at_least(condition.terms[0], 0) if is_fixed else condition
+
+
 class Substitution:
     """Replaces atoms by terms. What is shared stays shared."""
 
@@ -213,7 +219,7 @@ class Substitution:
                 return atom.term
             operands = list(map(self.term, atom.operands))
             if isinstance(atom, Choice):
-                self._atoms[atom] = select(self.condition(atom.condition), *operands)
+                self._atoms[atom] = select(_folded(self.condition(atom.condition)), *operands)
             else:
                 self._atoms[atom] = atom.rebuilt(operands)
         return self._atoms[atom]

@@ -5,14 +5,14 @@ To the model such an integer is unknown. In round 0 it is its initial value, and
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..model.executions import Executions
 from ..model.invariants.cursors import CursorLoop, cursor_loops
 from ..model.scopes import Level
 from ..presburger.conditions import TRUE, Condition, Substitution, all_of
-from ..presburger.terms import Atom, Term, Unknown
+from ..presburger.terms import Atom, Division, Term, Unknown
 from .team import Team
 
 #: A loop with more rounds than this is followed only for a few.
@@ -37,7 +37,27 @@ def first_rounds(team: Team) -> dict[Level, Rounds]:
     """For each such loop in a team, in the variables of the first thread."""
     model = team.model
     loops = (loop for loop in cursor_loops(model) if loop.head.variables and team.op in loop.op.ancestors())
-    return {model.inner_levels[loop.op][-1]: _follow(team, loop) for loop in loops}
+    followed = {model.inner_levels[loop.op][-1]: _follow(team, loop) for loop in loops}
+    return {level: _each_round(team, level) for level in _short_dividing_loops(team)} | followed
+
+
+def _short_dividing_loops(team: Team) -> Iterator[Level]:
+    """Those that count, and on whose round a divisor depends, as in `t % (2 * stride)`."""
+    for op in team.ops:
+        terms = (team.model.terms.get(result) for result in op.results)
+        divisions = (term.atom for term in terms if term is not None and isinstance(term.atom, Division))
+        divisors: set[object] = {
+            leaf for division in divisions if division for leaf in division.operands[1].leaves
+        }
+        if divisors:
+            unsure = {scope.level for scope in team.scopes_around(op) if scope.unknown_guard}
+            loops = (level for level in team.loops_around(op) if level in divisors and level not in unsure)
+            yield from (level for level in loops if team.round(level).high <= _MAX_ROUNDS)
+
+
+def _each_round(team: Team, level: Level) -> Rounds:
+    count = team.round(level)
+    return Rounds([Round({count: Term(number)}, TRUE) for number in range(count.high + 1)], is_complete=True)
 
 
 def _follow(team: Team, loop: CursorLoop) -> Rounds:

@@ -22,7 +22,7 @@ from .source.scopes import Definition, Scope, binders
 from .statements import assignments, loops, regions, simple, whiles
 from .translation import machine
 from .translation.branches import require
-from .translation.context import Context, Kernel, Linker
+from .translation.context import Context, Kernel, Linker, Passed
 from .translation.conversions import measure, taken_from_use, typed_integer, why_unverified
 from .translation.facts import Arrays, Facts
 from .translation.integer_types import INT, SMALL_UINT64, IntegerType
@@ -36,25 +36,26 @@ GPU_RULES = (device_arrays, intrinsics, launches, memory, threads)
 _MAX_PASSES = 24
 
 
-def translate(
-    definition: Definition, linker: Linker, passed: Mapping[str, IntegerType] | None = None
-) -> Kernel:
+def translate(definition: Definition, linker: Linker, passed: Passed | None = None) -> Kernel:
     """The tree of a function, in which a `while` that counts is a loop like any `for`.
 
-    `passed` has the types that a caller gives to some integers, or to the elements of some arrays.
+    `passed` is what a caller gives, if the function is compiled for that.
     """
-    kernel = _settled(definition, linker, passed or {})
+    kernel = _settled(definition, linker, passed or Passed())
     recover_loops(kernel.function)
     return kernel
 
 
-def _settled(definition: Definition, linker: Linker, passed: Mapping[str, IntegerType]) -> Kernel:
+def _settled(definition: Definition, linker: Linker, passed: Passed) -> Kernel:
     """The tree from the first pass that learns nothing new about the function's types."""
     scope = Scope(definition.node, definition.scope.text, definition.scope)
     facts, declared = Facts(), declared_types(definition, scope)
     if definition.is_top_level:
         scope = definition.scope
-    for name, type in passed.items():
+    for name, rank in passed.ranks:
+        if declared[name].rank is None and declared[name].form in (Form.UNKNOWN, Form.ARRAY):
+            declared[name] = declared[name]._replace(form=Form.ARRAY, rank=rank)
+    for name, type in passed.types:
         if declared[name].element == OBJECT or not has_signature(definition):
             declared[name] = declared[name]._replace(element=type.element, passed=type)
     for _ in range(_MAX_PASSES):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from ..text.limits import building_trees
@@ -23,9 +23,8 @@ from .source.newer_syntax import NewerSyntax
 from .source.scopes import Assigned, Definition, FunctionSyntax, Scope, choices_of
 from .source.scripts import top_level
 from .source.text import Text, too_deep
-from .translation.context import Context, Kernel
+from .translation.context import Context, Kernel, Passed
 from .translation.facts import Facts
-from .translation.integer_types import IntegerType
 from .translation.values import Item
 
 EVERY = slice(None)
@@ -150,13 +149,13 @@ class Program:
         )
         return None if is_lazy else self.kernel(definition)
 
-    def specialized(self, definition: Definition, types: Mapping[str, IntegerType]) -> Kernel | None:
+    def specialized(self, definition: Definition, passed: Passed) -> Kernel | None:
         """A kernel as Numba compiles it for arguments of these types, which mostly makes no difference."""
-        general, key = self.kernel(definition), (definition, *types.items())
+        general, key = self.kernel(definition), (definition, passed)
         if general and key not in self._variants:
             self._variants[key] = None
-            variant = translate(definition, self, types)
-            is_same = _outline(variant.function) == _outline(general.function)
+            variant = translate(definition, self, passed)
+            is_same = not passed.ranks and _outline(variant.function) == _outline(general.function)
             self._variants[key] = variant._replace(function=general.function) if is_same else variant
         return self._variants.get(key)
 

@@ -86,7 +86,7 @@ def _is_surely_a_number(cx: Context, size: Linear) -> bool:
 
 
 def _launch(kernel: Definition, configuration: Configuration, cx: Context, call: Arguments) -> Item | None:
-    bound = bind_call(cx, kernel, call, takes_integers=True)
+    bound = bind_call(cx, kernel, call, is_launch=True)
     if bound is None:
         return None
     callee: Function = bound.callee.function

@@ -14,7 +14,7 @@ from ..numba.devices import is_launched
 from ..numpy.arrays import note_method, note_reshaping, note_resizing
 from ..numpy.creation import TAKE_DISPLAYS
 from ..source.scopes import Definition, Reference, parameters_of
-from ..translation.context import Context, Kernel, translates
+from ..translation.context import Context, Kernel, Passed, translates
 from ..translation.conversions import (
     array,
     cast,
@@ -236,6 +236,18 @@ def _unusual_types(callee: Kernel, bound: dict[str, Item | None]) -> dict[str, I
     return found
 
 
+def _greater_ranks(callee: Kernel, bound: dict[str, Item | None]) -> dict[str, int]:
+    """The arrays that have more axes than the callee's uses of them show."""
+    found = {}
+    for name, expected in callee.arguments.items():
+        item = bound[name]
+        if not (isinstance(item, Array) and isinstance(expected, Array)):
+            continue
+        if item.has_exact_rank and not expected.has_exact_rank and item.rank > expected.rank:
+            found[name] = item.rank
+    return found
+
+
 def _placeholder(*operands: Value) -> Node:
     return Node("python.argument", operands)
 
@@ -252,15 +264,17 @@ class BoundCall(NamedTuple):
 
 
 def bind_call(
-    cx: Context, definition: Definition, call: Arguments, takes_integers: bool = False
+    cx: Context, definition: Definition, call: Arguments, is_launch: bool = False
 ) -> BoundCall | None:
-    """With `takes_integers`, a number of unknown type is an integer where the callee compares it with one."""
+    """In a launch, a number of unknown type is an integer where the kernel compares it with one."""
     callee, bound = cx.linker.callee(definition, cx.is_host), _bind(cx, definition, call)
-    if callee and bound and (types := _unusual_types(callee, bound)):
-        callee = cx.linker.specialized(definition, types)
+    if callee and bound:
+        ranks = _greater_ranks(callee, bound) if is_launch else {}
+        if any(passed := Passed(tuple(_unusual_types(callee, bound).items()), tuple(ranks.items()))):
+            callee = cx.linker.specialized(definition, passed)
     if callee is None or bound is None:
         return None
-    for argument in _written_arguments(callee) if takes_integers else ():
+    for argument in _written_arguments(callee) if is_launch else ():
         if argument.type == INDEX and isinstance(item := bound[argument.name], Opaque) and item.shifted:
             bound[argument.name] = integer(cx, item)
     return BoundCall(callee, [_operand(cx, callee, a, bound[a.name]) for a in _written_arguments(callee)])

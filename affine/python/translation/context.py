@@ -69,6 +69,14 @@ class Kernel(NamedTuple):
     implicit: Sequence[Implicit] = ()
 
 
+class Passed(NamedTuple):
+    """By name, what a call shows of the arguments that its callee has taken for something else."""
+
+    #: Those of integers, or of the elements of arrays.
+    types: tuple[tuple[str, IntegerType], ...] = ()
+    ranks: tuple[tuple[str, int], ...] = ()
+
+
 class Linker(Protocol):
     """What a function can ask about the program around it."""
 
@@ -80,7 +88,7 @@ class Linker(Protocol):
 
     def callee(self, definition: Definition, is_for_host: bool) -> Kernel | None: ...
 
-    def specialized(self, definition: Definition, types: Mapping[str, IntegerType]) -> Kernel | None: ...
+    def specialized(self, definition: Definition, passed: Passed) -> Kernel | None: ...
 
     def constant(self, node: ast.expr, scope: Scope) -> Item | None: ...
 

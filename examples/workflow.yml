@@ -19,6 +19,14 @@ jobs:
           SOURCE: ${{ vars.POLYREGION_SOURCE }}
       - name: Annotate the code, and fail on errors
         run: polyregion check . --format github
+      # For pictures in the report, let POLYREGION_SOURCE be polyregion[notebook] @ git+https://...
+      - if: ${{ !cancelled() }}
+        run: polyregion check . --format html > polyregion.html || test $? -le 2
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: polyregion
+          path: polyregion.html
       # The last two steps are for repositories that have code scanning. Delete them otherwise.
       - if: ${{ !cancelled() }}
         run: polyregion check . --format sarif > polyregion.sarif || test $? -eq 1

@@ -40,6 +40,7 @@ from .unchecked import unchecked_entries
 #: Drops findings from a report, as a baseline does.
 Sift: TypeAlias = Callable[[FileReport], None]
 
+MAX_PICTURES = 25
 _MAY_WRAP = (Access, Subview)
 
 
@@ -61,6 +62,8 @@ class Options:
     identifies: bool = True
     #: Told of each further contract, it answers whether so many have been met that none will be printed.
     is_folded: Callable[[], bool] | None = None
+    #: Makes the picture of an overflow. Only the first `MAX_PICTURES` of a file get one.
+    draw: Callable[[Check], bytes | None] | None = None
 
 
 def lint(
@@ -75,6 +78,8 @@ def lint(
     if sift:
         sift(linter.report)
     linter.explain()
+    if options.draw:
+        linter.illustrate(options.draw)
     return linter.report
 
 
@@ -165,6 +170,10 @@ class _Linter:
                 continue
             if finding in self._problems and finding.severity in self.options.explained:
                 _explain(finding, self._problems[finding])
+
+    def illustrate(self, draw: Callable[[Check], bytes | None]) -> None:
+        for finding in self.report.overflows()[:MAX_PICTURES]:
+            finding.picture = draw(self._problems[finding].checks[0])
 
     def annotation(self, finding: Finding) -> Annotation:
         if problem := self._problems.get(finding):

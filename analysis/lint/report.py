@@ -12,7 +12,7 @@ from polyregion.affine.reading import is_notebook
 from polyregion.affine.text.source import Source
 
 from ..model.assumptions import Assumption
-from .rules import BARRIER_RULES, RACE_RULES, TOPICS, UNDECIDED_RULES, Severity
+from .rules import BARRIER_RULES, OVERFLOW_RULES, RACE_RULES, TOPICS, UNDECIDED_RULES, Severity
 
 #: The path of a report on standard input.
 STDIN = "<stdin>"
@@ -119,6 +119,8 @@ class Finding:
     earlier_identities: EarlierIdentities | None = None
     #: Whether no earlier dump shows its function.
     may_be_in_input: bool = False
+    #: A PNG of the overflow, if one was asked for and could be drawn.
+    picture: bytes | None = None
 
     @property
     def severity(self) -> Severity:
@@ -190,6 +192,8 @@ class FileReport:
     assumptions_used: set[str] = field(default_factory=set)
     #: The entries of the baseline that hid a finding, and how many each did.
     baselined: Counter[tuple[str, ...]] = field(default_factory=Counter)
+    #: The lines that the HTML shows, highlighted, by their cell and their number.
+    listing: dict[tuple[int, int], str] = field(default_factory=dict)
 
     @classmethod
     def on(cls, module: Module) -> FileReport:
@@ -221,6 +225,9 @@ class FileReport:
         everything = (found for found in (*self.unchecked, *self.findings) if found in wanted)
         return sorted(everything, key=lambda found: found.remark.place.order)
 
+    def overflows(self) -> list[Finding]:
+        return [found for found in self.findings if found.rule in OVERFLOW_RULES]
+
     def undecided(self) -> list[Finding]:
         """What fails a strict run."""
         return [*self.unchecked, *(found for found in self.findings if found.rule in UNDECIDED_RULES)]
@@ -240,6 +247,7 @@ class FileReport:
         distinct = {(entry.remark.place, entry.kind): entry for entry in self.unchecked + other.unchecked}
         self.unchecked = sorted(distinct.values(), key=lambda entry: entry.remark.place.order)
         self.counts += other.counts
+        self.listing |= other.listing
         self.baselined += other.baselined
         self.assumptions_used |= other.assumptions_used
 

@@ -153,6 +153,8 @@ _RULES = (
         "Nothing, as a rule. To be strict, store once outside the loop, or use a reduction or an atomic.",
     ),
 )
+#: The rules whose findings have one execution that leaves a buffer.
+OVERFLOW_RULES = ("out-of-bounds", "suspect", "possible-overflow")
 RULES = {rule.name: rule for rule in _RULES}
 #: It is counted, listed and hidden like a rule. But it cannot be turned off, and only --strict fails on it.
 UNCHECKED = Rule(

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from polyregion.affine import Function, Module
 from polyregion.affine.reading import Reading, is_python
 from polyregion.affine.text.checked_tree import CheckedTree
 
+from ...bounds.checks import Check
 from ...lint import baseline
 from ...lint.findings import Options, Sift, lint
 from ...lint.formats import text
@@ -33,6 +35,8 @@ from ..version import version
 from .common import add_analysis_arguments, add_config_argument, require_used
 
 _MAX_CONTRACTS = 10
+#: What each exit status means, as a page says it.
+_OUTCOMES = ("passed", "failed", "some input could not be read")
 
 
 class Format(StrEnum):
@@ -40,6 +44,7 @@ class Format(StrEnum):
     JSON = "json"
     SARIF = "sarif"
     GITHUB = "github"
+    HTML = "html"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -74,8 +79,19 @@ def _options(arguments: argparse.Namespace, config: Config) -> Options:
         arguments.may_alias or values.get("may-alias", False),
         arguments.all_functions or values.get("all-functions", False),
         listing=arguments.format == Format.JSON,
-        verbose=arguments.verbose and _prints_text(arguments),
+        verbose=arguments.verbose and (_prints_text(arguments) or arguments.format == Format.HTML),
+        draw=_draw if arguments.format == Format.HTML and _can_draw() else None,
     )
+
+
+def _can_draw() -> bool:
+    return find_spec("matplotlib") is not None
+
+
+def _draw(check: Check) -> bytes | None:
+    from ...notebook.snapshots import snapshot  # Only a page with an overflow pays for matplotlib.
+
+    return snapshot(check)
 
 
 def _prints_text(arguments: argparse.Namespace) -> bool:
@@ -85,7 +101,7 @@ def _prints_text(arguments: argparse.Namespace) -> bool:
 def _printed_severities(arguments: argparse.Namespace, shows_notes: bool) -> frozenset[Severity]:
     if arguments.format == Format.TEXT and arguments.write_baseline:
         return frozenset()
-    if shows_notes or arguments.strict or arguments.format == Format.JSON:
+    if shows_notes or arguments.strict or arguments.format in (Format.JSON, Format.HTML):
         return frozenset(Severity)
     return frozenset(Severity) - {Severity.NOTE}
 
@@ -98,7 +114,12 @@ def _reports(
     files = list(dict.fromkeys(file for group in found.values() for file in group))
 
     def analyse(module: Module, functions: Sequence[Function]) -> FileReport:
-        return lint(module, options, functions, sift)
+        report = lint(module, options, functions, sift)
+        if arguments.format == Format.HTML:
+            from ...lint.formats.listing import listing
+
+            report.listing = listing(module.source, report)
+        return report
 
     idle = set()
     tree = CheckedTree(files, [path for path in found if os.path.isdir(path)])
@@ -158,9 +179,13 @@ def execute(arguments: argparse.Namespace) -> int:
         recorded = options.rules | {UNCHECKED.name} if arguments.strict else options.rules
         written = baseline.write(arguments.write_baseline, reports, recorded)
         print(f"recorded {text.counted(written, 'finding')} in the baseline", file=sys.stderr)
-    sys.stdout.write(_ending(arguments, reports, shows_notes, printer))
+    status = _status(arguments, reports, fail_on)
+    sys.stdout.write(_ending(arguments, reports, shows_notes, printer, status))
     require_used(arguments.assume, reports)
+    return status
 
+
+def _status(arguments: argparse.Namespace, reports: Sequence[FileReport], fail_on: Severity) -> int:
     if any(report.errors for report in reports):
         return 2
     if arguments.write_baseline:
@@ -225,7 +250,11 @@ def _show(arguments: argparse.Namespace, report: FileReport, shown: Sequence[Fin
 
 
 def _ending(
-    arguments: argparse.Namespace, reports: list[FileReport], shows_notes: bool, printer: _Printer
+    arguments: argparse.Namespace,
+    reports: list[FileReport],
+    shows_notes: bool,
+    printer: _Printer,
+    status: int,
 ) -> str:
     if arguments.format == Format.JSON:
         return render_json(reports)
@@ -233,6 +262,11 @@ def _ending(
         from ...lint.formats.sarif import render_sarif  # Its hashes take a while to import.
 
         return render_sarif(reports, shows_notes, arguments.strict, version())
+    if arguments.format == Format.HTML:
+        from ...lint.formats.page import render_page
+
+        require_used(arguments.assume, reports)  # The page would say that a run passed which does not.
+        return render_page(reports, _OUTCOMES[status], _can_draw(), version())
     totals = sum((report.totals() for report in reports), Counter[str]())
     totals["folded"] = printer.folded
     failures = _strict_failures(arguments, reports)

@@ -13,7 +13,7 @@ from ..rules import Severity
 from .colour import Style, paint
 
 _STYLES = {Severity.NOTE: Style.NOTE, Severity.WARNING: Style.WARNING, Severity.ERROR: Style.ERROR}
-_VERDICTS = ("safe", "out-of-bounds", "conditional", "unknown")
+VERDICTS = ("safe", "out-of-bounds", "conditional", "unknown")
 _UNCHECKED = (
     (Gap.MEMREF, "unmodelled op", "took a memref or array and went unchecked"),
     (Gap.TENSOR, "unmodelled op", "took a tensor and went unchecked"),
@@ -60,7 +60,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def num_checks(counts: Counter[str]) -> int:
-    return sum(counts[verdict] for verdict in _VERDICTS)
+    return sum(counts[verdict] for verdict in VERDICTS)
 
 
 def unchecked_lines(counts: Counter[str]) -> list[str]:
@@ -84,7 +84,7 @@ def strict_failure(count: int) -> str:
 def summary(counts: Counter[str], is_verbose: bool) -> str:
     """It also counts what was not decided and what was not shown, so that silence does not read as safety."""
     total = counted(num_checks(counts), "check")
-    each = ", ".join(f"{counts[verdict]} {verdict.replace('-', ' ')}" for verdict in _VERDICTS)
+    each = ", ".join(f"{counts[verdict]} {verdict.replace('-', ' ')}" for verdict in VERDICTS)
     lines = [f"{counted(counts['functions'], 'function')}, {total}: {each}", *unchecked_lines(counts)]
     for key, noun, words in (
         ("folded", "function", "stay in bounds only for some arguments; --verbose gives the conditions"),

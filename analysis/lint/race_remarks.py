@@ -57,7 +57,7 @@ def explain_race(model: Model, race: Race) -> Explanation:
         lines.append(f"this stands for all {len(race.covers)} ops in the loop whose elements are not known")
     remark = remark_at(op, message, header_span(op), lines)
     if found:
-        remark.execution = _execution_of_write(model, race, found)
+        remark.execution = _execution_of_write(race, found)
     return Explanation(remark)
 
 
@@ -81,10 +81,13 @@ def _example_text(model: Model, race: Race, found: Example) -> str:
     return line
 
 
-def _execution_of_write(model: Model, race: Race, found: Example) -> dict[str, int]:
-    steps = found.source_iteration if race.write is race.collision.source.node else found.sink_iteration
-    names = (level.name for level in model.scopes[race.write].written_inductions)
-    return found.parameters | dict(zip(names, steps, strict=True))
+def _execution_of_write(race: Race, found: Example) -> dict[str, int]:
+    write, steps = race.collision.sink, found.sink_iteration
+    if race.write is race.collision.source.node:
+        write, steps = race.collision.source, found.source_iteration
+    # The loops inside a linalg op come last, and the example has none of them.
+    names = (level.name for level in write.scope.written_inductions)
+    return found.parameters | dict(zip(names, steps, strict=False))
 
 
 def _iteration_text(op: Node, values: Sequence[int]) -> str:

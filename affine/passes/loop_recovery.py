@@ -93,7 +93,10 @@ class _Rewrite:
         kept = [k for k, value in enumerate(self.inits) if value is not iv]
         carried = [value for value in self.inits if value is not iv]
         loop = locate(LoopOp(op.name, [self._range(iv)], tuple(self.inits[value] for value in carried)), op)
-        loop.is_unsigned, loop.negative_step = counted.is_unsigned, NegativeStep.ENDLESS
+        loop.is_unsigned = counted.is_unsigned
+        loop.negative_step = (
+            NegativeStep.ENDLESS_AFTER_FIRST if self.header.does_work else NegativeStep.ENDLESS
+        )
         loop.define(*(self.finals[value] for value in carried))
         block = Block([iv, *carried], body)
         loop.adopt(Region([block], op.regions[0].start, op.regions[-1].end))
@@ -134,7 +137,9 @@ class _Rewrite:
     def _range(self, iv: Value) -> Range:
         sign, start, stop = self.counted.sign, LinearForm.of(self.counted.counter.init), self.stop
         if self.header.does_work:
-            ends = _map_of([start.plus(sign), stop.plus(self.step)])
+            # Whatever the step, the range holds more than its start just if the first test passes.
+            steps = [self.step, LinearForm(sign, {})] if self.step.weights else [self.step]
+            ends = _map_of([start.plus(sign), *map(stop.plus, steps)])
             stop = LinearForm.of(self.before.result(Apply(_FURTHEST[sign], ends), iv.type or INDEX))
         step: Index = next(iter(self.step.weights), self.step.constant)
         if self.step.weights and sign < 0:

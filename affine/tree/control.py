@@ -87,6 +87,7 @@ class NegativeStep(Enum):
 
     UNDEFINED = auto()  # `scf.for`.
     ENDLESS = auto()  # A `while`: the test keeps holding.
+    ENDLESS_AFTER_FIRST = auto()  # A `do ... while`: the same, unless its range holds only its start.
     DESCENDS = auto()  # `omp.loop_nest`: it runs while it is above its upper bound.
     DESCENDS_INCLUSIVE = auto()  # The same, down to and with the last value below its upper bound.
 

@@ -58,7 +58,7 @@ def undecided_outcome(question: Question) -> Outcome:
 
 def _always_fails(question: Question) -> bool:
     """Whether every execution is proved to fail."""
-    return question.runs.where(question.required, negation(question.breaks)).is_refuted
+    return question.meaningful_runs.where(negation(question.breaks)).is_refuted
 
 
 def _projection(question: Question, sample: Slice) -> Projection:
@@ -74,7 +74,7 @@ def _fails_whenever_reached(question: Question, failing: Failing) -> bool:
     if _can_pass(question):
         return False
     avoids = negation(question.space.membership(failing.least))
-    return question.runs.where(question.required, avoids).is_refuted or _always_fails(question)
+    return question.meaningful_runs.where(avoids).is_refuted or _always_fails(question)
 
 
 def _can_pass(question: Question) -> bool:

@@ -156,6 +156,12 @@ class Question:
         return runs if self._beyond_scope is TRUE else runs.where(self._beyond_scope)
 
     @cached_property
+    def meaningful_runs(self) -> Executions:
+        """Those that are defined, and those of a loop that is followed against its direction."""
+        followed = (each.condition for each in self.scope.requirements if each.is_followed)
+        return self.runs.where(any_of((self.required, negation(all_of(followed)))))
+
+    @cached_property
     def breaks(self) -> Condition:
         return any_of(all_of((need.active, negation(need.holds))) for need in self.obligations)
 

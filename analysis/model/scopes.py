@@ -90,6 +90,8 @@ class Requirement(NamedTuple):
     why: str
     #: If not, the program may also go on as usual where it fails.
     is_binding: bool = True
+    #: Whether the scope's conditions say what the program does where it fails, though that is hardly meant.
+    is_followed: bool = False
 
 
 class LocalAssumption(NamedTuple):

@@ -135,13 +135,14 @@ def _enter_either_way(
     builder.terms[loop.iv] = select(turns, turned, induction.term)
     goes_on = {
         NegativeStep.ENDLESS: less(low, end),
+        NegativeStep.ENDLESS_AFTER_FIRST: any_of((less(advance, 1), less(low + 1, end))),
         NegativeStep.DESCENDS: all_of((less(stride, 0), less(end, turned))),
         NegativeStep.DESCENDS_INCLUSIVE: all_of((less(stride, 0), at_least(turned, end - 1))),
     }[loop.op.negative_step]
     scope = Scope(outside, induction)
     runs = any_of((all_of((turns, goes_on)), all_of((negation(turns), less(advance, end - low)))))
     scope.conditions = (runs, _is_on_step(advance, stride))
-    scope.requirements += (_positive_step(loop, outside, stride),)
+    scope.requirements += (_positive_step(loop, outside, stride)._replace(is_followed=True),)
     return scope
 
 

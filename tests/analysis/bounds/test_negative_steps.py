@@ -3,6 +3,7 @@
 import itertools
 import operator
 
+import islpy as isl
 import pytest
 
 from polyregion.affine import parse
@@ -108,3 +109,44 @@ func.func @f(%A: memref<8xf32>, %s: index) {{
     )
     taken = {i for step in (1, -1) for i in range(7, stop + step if inclusive else stop, step)}
     assert (check.verdict == "safe") == (taken <= set(range(SIZE)))
+
+
+def test_a_loop_that_is_right_when_it_counts_down_gets_no_error():
+    """Upwards from below 0 it always fails, but `7, 6, ..., 1` is fine."""
+    [check] = check_bounds(
+        parse("""
+func.func @f(%A: memref<8xf32>, %start: index, %s: index) {
+  %stop = arith.constant 0 : index
+  omp.wsloop {
+    omp.loop_nest (%i) : index = (%start) to (%stop) step (%s) {
+      memref.load %A[%i] : memref<8xf32>
+      omp.yield
+    }
+  }
+  return
+}""")
+    )
+    assert check.verdict == "conditional"
+
+
+@pytest.mark.parametrize(("operation", "predicate", "sign"), [("addi", "slt", 1), ("subi", "sgt", -1)])
+def test_a_do_while_ends_at_once_if_its_first_test_fails(operation, predicate, sign):
+    [check] = check_bounds(
+        parse(f"""
+func.func @f(%A: memref<8xf32>, %start: index, %s: index) {{
+  %stop = arith.constant 4 : index
+  cf.br ^body(%start : index)
+^body(%i: index):
+  memref.load %A[%i] : memref<8xf32>
+  %next = arith.{operation} %i, %s : index
+  %go = arith.cmpi {predicate}, %next, %stop : index
+  cf.cond_br %go, ^body(%next : index), ^done
+^done:
+  return
+}}""")
+    )
+    for start, step in itertools.product(range(-1, SIZE + 1), range(-2, 3)):
+        later = (start + sign * step * k for k in range(1, 3 * SIZE))
+        touched = [start, *itertools.takewhile(lambda i: sign * i < sign * 4, later)]
+        point = isl.Set(f"[start, s] -> {{ : start = {start} and s = {step} }}")
+        assert (point <= check.safe_when) == all(0 <= i < SIZE for i in touched), (start, step)

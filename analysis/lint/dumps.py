@@ -1,7 +1,8 @@
 """Dumps of passes: which problems of a function are new, though passes rewrite the ops that have them.
 
 Nothing ties an op to its successors, so a fault is known by what passes leave alone: the argument or
-global that it is on, and whether it reads or writes. A failure is new if no earlier one accounts for it.
+global that it is on, whether it reads or writes, and by which end it leaves. A failure is new if no earlier
+one accounts for it.
 """
 
 from __future__ import annotations
@@ -44,7 +45,7 @@ Root = int | str | None
 
 
 class Element(NamedTuple):
-    """Where an access leaves its `shape`: at `subscript`, of all in `extent`, in `dimension`."""
+    """Where an op leaves its `shape`: at `subscript`, of all in `extent`, in `dimension`."""
 
     shape: tuple[int, ...]
     dimension: int
@@ -57,18 +58,31 @@ class Element(NamedTuple):
         is_within = (low is None or low <= other.subscript) and (high is None or other.subscript <= high)
         return (self.shape, self.dimension) == (other.shape, other.dimension) and is_within
 
+    def is_opposite(self, other: Element) -> bool:
+        """Whether one only starts too early and the other only ends too late, in one dimension."""
+        is_comparable = (len(self.shape), self.dimension) == (len(other.shape), other.dimension)
+        return is_comparable and self._ends().isdisjoint(other._ends())
+
+    def _ends(self) -> set[str]:
+        low, high = self.extent
+        leaves = {"start": low is None or low < 0, "end": high is None or high >= self.shape[self.dimension]}
+        return {end for end, is_left in leaves.items() if is_left}
+
 
 class Fault(NamedTuple):
-    """A failing check. Only that of an access `is_write` or not, and has an `element`."""
+    """A failing check. Only that of an access `is_write` or not."""
 
     root: Root
     is_write: bool | None
     element: Element | None
     origin: Location | None
+    #: If not, other arguments than its witness's may make it fail elsewhere.
+    is_certain: bool
 
     def may_become(self, later: Fault) -> bool:
         """Whether rewriting its op can give `later`."""
-        return _agree(self.root, later.root) and _agree(self.is_write, later.is_write)
+        is_alike = _agree(self.root, later.root) and _agree(self.is_write, later.is_write)
+        return is_alike and not self._is_opposite(later)
 
     def is_still(self, later: Fault) -> bool:
         """Whether `later` is the same fault, or comes of it while its op is still there."""
@@ -76,9 +90,14 @@ class Fault(NamedTuple):
             return True
         if self.root != later.root or not _agree(self.is_write, later.is_write):
             return False
-        if self.element is None or later.element is None:
-            return True  # A view that is too large makes the accesses through it fail.
-        return self.element.includes(later.element)
+        if self.element and later.element and None not in (self.is_write, later.is_write):
+            return self.element.includes(later.element)
+        return not self._is_opposite(later)  # A view that is too large makes the accesses through it fail.
+
+    def _is_opposite(self, later: Fault) -> bool:
+        if not (self.is_certain and later.is_certain and self.element and later.element):
+            return False
+        return self.element.is_opposite(later.element)
 
 
 def _agree(one: object, other: object) -> bool:
@@ -242,18 +261,20 @@ def _key(model: Model, problem: Problem) -> Hashable:
 
 
 def _fault(model: Model, check: Check) -> Fault:
-    op, example = check.node, check.outcome.example
-    root = _root(model, check.memref_value)
-    if not isinstance(op, Access):
-        return Fault(root, None, None, op.origin)
-    if example is None or example.detail.dimension is None:
-        return Fault(root, op.is_write, None, op.origin)
-    witness, detail = example
-    dimension = example.detail.dimension
-    element = Element(
-        tuple(witness.shape), dimension, witness.index[dimension], detail.extent or (None, None)
-    )
-    return Fault(root, op.is_write, element, op.origin)
+    op, root = check.node, _root(model, check.memref_value)
+    is_write = op.is_write if isinstance(op, Access) else None
+    element = _element(check) if isinstance(op, Access | Subview) else None
+    return Fault(root, is_write, element, op.origin, check.verdict is Verdict.OUT_OF_BOUNDS)
+
+
+def _element(check: Check) -> Element | None:
+    if check.outcome.example is None:
+        return None
+    witness, detail = check.outcome.example
+    if detail.dimension is None:
+        return None
+    subscript = witness.index[detail.dimension]
+    return Element(tuple(witness.shape), detail.dimension, subscript, detail.extent or (None, None))
 
 
 def _root(model: Model, value: Value | None) -> Root:

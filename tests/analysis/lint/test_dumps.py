@@ -131,6 +131,28 @@ def test_a_second_fault_is_a_second_finding(findings, second):
     assert [found["pass"] for found in findings(by_hand(STENCIL, second))] == ["P0 (p0)", "P1 (p1)"]
 
 
+def with_faults(*faults):
+    """Each is a view of four elements or a store, at an offset into eight."""
+    lines = []
+    for k, (kind, offset) in enumerate(faults):
+        view = f"%v{k} = memref.subview %A[%o{k}] [4] [1] : memref<8xf32> to memref<4xf32, strided<[1], offset: ?>>"
+        lines.append(f"%o{k} = arith.constant {offset} : index")
+        lines.append(view if kind == "view" else f"memref.store %x, %A[%o{k}] : memref<8xf32>")
+    return "\n".join(("\nfunc.func @f(%A: memref<8xf32>, %x: f32) {", *lines, "return\n}\n"))
+
+
+@pytest.mark.parametrize("stays", [False, True])
+@pytest.mark.parametrize("second", ["view", "store"])
+@pytest.mark.parametrize("first", ["view", "store"])
+def test_a_fault_at_the_other_end_is_a_second_finding(findings, first, second, stays):
+    def passes(offset):
+        later = with_faults(*[(first, 8)] * stays, (second, offset))
+        return [found["pass"] for found in findings(by_hand(with_faults((first, 8)), later))]
+
+    assert passes(-1) == ["P0 (p0)", "P1 (p1)"]
+    assert passes(8) == ["P0 (p0)"]
+
+
 def test_a_condition_is_reported_again_only_if_it_asks_for_more(findings):
     versions = [DYNAMIC.replace("%A[%i]", f"%A[%i {shift}]") for shift in ("", "floordiv 2", "+ 1", "- 1")]
     assert [(found["rule"], found["pass"]) for found in findings(by_hand(*versions))] == [

@@ -54,7 +54,7 @@ def thread_problems(
 
     for hazard in hazards_of(function, may_alias, assumptions):
         related = [op for op in (hazard.team, hazard.other, hazard.launch) if op]
-        signature = tuple(effect.writes for effect in hazard.effects)
+        signature = frozenset(effect.writes for effect in hazard.effects)
         yield RaceProblem(hazard.rule, hazard.node, related, partial(explain_hazard, hazard), signature)
 
 
@@ -76,5 +76,5 @@ def _of_parallel_loops(
     for race in find_races(model.function, may_alias, assumptions):
         collision, explain = race.collision, partial(explain_race, model, race)
         related = collision.loop.op, race.rival, *race.covers
-        signature = collision.source.writes, collision.sink.writes
+        signature = frozenset((collision.source.writes, collision.sink.writes))
         yield RaceProblem(rule_of[race.harm], race.write, related, explain, signature)

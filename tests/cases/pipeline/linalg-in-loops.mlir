@@ -69,3 +69,10 @@ func.func @shared(%t: tensor<8xf32>) -> tensor<8xf32> {
   }
   return %q : tensor<8xf32>
 }
+
+func.func @every_iteration_adds_into_one_row(%A: memref<8xf32>, %B: memref<8xf32>) {
+  scf.forall (%i) in (8) {
+    linalg.add ins(%A, %B : memref<8xf32>, memref<8xf32>) outs(%B : memref<8xf32>)  // finding: race
+  }
+  return
+}

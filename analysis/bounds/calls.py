@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from math import prod
+from operator import gt
 
 import islpy as isl
 
 from polyregion.affine.passes.lowering import as_called
 from polyregion.affine.tree import Call, Function, Value
+from polyregion.affine.tree.functions import KernelCall
 from polyregion.affine.tree.types import ShapedType
 
 from ..model.arguments import passed_terms
+from ..model.model import Model
 from ..presburger import sets
 from ..presburger.conditions import at_least, negation
 from ..presburger.covers import union
@@ -43,6 +47,8 @@ def _check_against_callee(solver: BoundsSolver, op: Call, summaries: Mapping[Fun
         return Check(op, unknown(f"{callee.label} could not be read"))
     if not callee.regions:
         return Check(op, unknown(f"{callee.label} has no body"))
+    if _exceeds_the_hardware(model, op, callee):
+        return Check(op, unknown("its blocks are larger than a GPU allows"))
     summary = summaries.get(callee)
     if summary is None:
         return Check(op, unknown(f"the call of {callee.label} is recursive, or {callee.label} has errors"))
@@ -98,6 +104,14 @@ def _check_against_callee(solver: BoundsSolver, op: Call, summaries: Mapping[Fun
     )
     check.meets_precondition = meets_precondition
     return check
+
+
+def _exceeds_the_hardware(model: Model, op: Call, kernel: Function) -> bool:
+    """A kernel's checks say nothing of such a launch, which mostly has its grid and block swapped."""
+    if not (isinstance(op, KernelCall) and kernel.max_block_sizes):
+        return False
+    least = [max(model.term(size).low, 1) for size in op.sizes[-len(kernel.max_block_sizes) :]]
+    return prod(least) > max(kernel.max_block_sizes) or any(map(gt, least, kernel.max_block_sizes))
 
 
 def _passed_size(solver: BoundsSolver, op: Call, size: Term) -> Term:

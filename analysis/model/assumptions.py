@@ -16,6 +16,7 @@ from polyregion.affine import ParseError
 from polyregion.affine.text.notation import notation_of
 from polyregion.affine.text.source import Source
 from polyregion.affine.tree import Function, Value
+from polyregion.affine.tree.grids import AXES
 from polyregion.affine.tree.types import MemRefType
 
 from ..keywords import strings
@@ -31,6 +32,7 @@ _TOKEN = re.compile(
 _SPELLINGS = {"floordiv": "//", "ceildiv": "@", "mod": "%", "&&": " and ", "||": " or "}
 _SCOPED = re.compile(r"\s*@?([\w$.\-]+)\s*:(.*)", re.S)
 _MAX_LENGTH = 2000
+_CUDA_TRIPLES = ("gridDim", "blockDim", "blockIdx", "threadIdx")
 _ARITHMETIC: dict[type[ast.AST], Callable[[Term, Term], Term]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -54,11 +56,12 @@ class AssumptionError(ParseError):
 
 
 class _Fields(ast.NodeTransformer):
-    """`self.data` is the name of an argument, as which a method of a `jitclass` gets that field."""
+    """`self.data` names an argument of a method of a `jitclass`, and `blockDim.x` one of a GPU kernel."""
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        if isinstance(node.value, ast.Name) and node.value.id == "self":
-            return ast.Name(f"self.{node.attr}")
+        owner = ast.unparse(node.value).removeprefix("cuda.")
+        if owner == "self" or (owner in _CUDA_TRIPLES and node.attr in AXES):
+            return ast.Name(f"{owner}.{node.attr}")
         return self.generic_visit(node)
 
 

@@ -96,6 +96,8 @@ def _binary_result(cx: Context, operator: ast.operator, left: Item, right: Item)
     result = scalar(
         cx, _NAMES.get(type(operator), "python.binary"), [left, right], not isinstance(operator, ast.Div)
     )
+    if isinstance(operator, ast.Add) and isinstance(left, Linear):
+        left, right = right, left
     if isinstance(result, Opaque) and isinstance(left, Opaque) and left.shifted and isinstance(right, Linear):
         sign = {ast.Add: 1, ast.Sub: -1}.get(type(operator))
         if sign and (cx.is_compiled or right.type.is_plain):

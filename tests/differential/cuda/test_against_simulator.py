@@ -3,19 +3,22 @@
 `POLYREGION_EFFORT` multiplies the number of files. With `-s`, each batch prints its verdicts.
 """
 
+import ast
 import multiprocessing
 import random
 from collections import Counter, defaultdict
+from importlib.util import find_spec
 from math import prod
 
 import pytest
 from cuda_programs import Program
-from support import at, seeds
+from support import CASES, at, seeds
 
 from polyregion.affine.python import parse_python
 from polyregion.analysis import check_bounds
 
-pytest.importorskip("numba")
+# The worker imports this file too, and must not import Numba yet.
+pytestmark = pytest.mark.skipif(find_spec("numba") is None, reason="Numba is not installed")
 
 BATCH, SAMPLES, TIMEOUT = 6, 5, 600
 #: A witness with more threads or larger numbers takes too long to run.
@@ -128,3 +131,14 @@ def test_verdicts_agree_with_the_simulator(batch, simulate):
         launches.update(map(str, in_hosts))
     print(dict(accesses), dict(launches))
     assert accesses["unknown"] + launches["unknown"] < (accesses.total() + launches.total()) / 3
+
+
+@pytest.mark.parametrize("path", sorted(CASES.glob("gpu/*.py")), ids=lambda path: path.stem)
+def test_the_marks_on_launches_are_what_the_simulator_does(path, simulate):
+    text = path.read_text()
+    main = ast.parse(text).body[-1]
+    statements = [statement for statement in main.body if not isinstance(statement, ast.Return)]
+    outcomes = simulate(text, list(map(ast.unparse, statements)))
+    for statement, (ran, failed) in zip(statements, outcomes, strict=True):
+        assert bool(failed) == ("expect: out-of-bounds" in text.split("\n")[statement.lineno - 1])
+        assert bool(ran) == ("](" in ast.unparse(statement))

@@ -134,7 +134,7 @@ class Finding:
         """The path of a note that is not in the finding's own file."""
         return None if note.path == self.remark.path else note.path
 
-    def _where(self, note: Remark) -> str:
+    def where(self, note: Remark) -> str:
         if path := self.other_file(note):
             return f"{path}:{note.place.line}"
         return f"line {note.place.line}"
@@ -146,7 +146,7 @@ class Finding:
 
     def full_text(self) -> str:
         """The message with its lines and notes, for formats that show no source."""
-        notes = (f"note: {self._where(note)}: {note.message}" for note in self.notes)
+        notes = (f"note: {self.where(note)}: {note.message}" for note in self.notes)
         return "\n".join([self.message, *self.remark.lines, *notes])
 
     def to_json(self) -> dict[str, Any]:

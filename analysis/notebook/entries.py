@@ -50,6 +50,12 @@ class Entry:
         return node if isinstance(node, Access | View) else None
 
     @property
+    def has_witness(self) -> bool:
+        """Whether some execution shows a failure, a race or a wrap."""
+        executions = (found.explained().remark.execution for found in self.findings)
+        return bool(self.check and self.check.outcome.shown) or any(executions)
+
+    @property
     def leaves_allocation(self) -> bool:
         return self.check is not None and leaves_allocation(innermost(self.check))
 
@@ -131,6 +137,9 @@ def worst(entries: Sequence[Entry]) -> Entry:
     """The first in the source of the worst. Of the accesses of one op, it is the one that fails."""
     greatest = max(gravity(entry.labels[0]) for entry in entries)
     equals = [entry for entry in entries if gravity(entry.labels[0]) == greatest]
+    if greatest == gravity(Verdict.SAFE):
+        # With nothing to mend, an access tells more than the view that it goes through.
+        equals = [entry for entry in equals if isinstance(entry.node, Access)] or equals
     first = min(equals, key=lambda entry: entry.node.start)
     if first.check and len(accesses_of(first.check.node)) > 1:
         return next((entry for entry in equals if entry.node is at_fault(first.check)), first)

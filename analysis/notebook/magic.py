@@ -5,7 +5,27 @@ from __future__ import annotations
 import keyword
 from typing import Any
 
-from polyregion.affine import parse
+from polyregion.affine import Module, parse
+
+
+class _RunningCell:
+    """IPython drops blank lines above a magic before it runs it, so this notes each cell as it was typed."""
+
+    def __init__(self) -> None:
+        self._typed = ""
+
+    def note(self, info: Any) -> None:
+        self._typed = info.raw_cell or ""
+
+    def lines_above(self) -> int:
+        """How many lines of the running cell come before its MLIR. The magic's own is one of them."""
+        above, magic, _ = self._typed.partition("%%mlir")
+        if not magic or above.strip():
+            return 1  # It was called from Python.
+        return above.count("\n") + 1
+
+
+_CELL = _RunningCell()
 
 
 def load_ipython_extension(shell: Any) -> None:
@@ -16,28 +36,32 @@ def load_ipython_extension(shell: Any) -> None:
 
         Read the cell as MLIR, bind the module to NAME (by default `module`), and show its findings.
         """
-        _run_cell(shell.user_ns, line.strip() or "module", cell)
+        _run_cell(shell.user_ns, line.strip() or "module", "\n" * _CELL.lines_above() + cell)
 
+    shell.events.register("pre_run_cell", _CELL.note)
     shell.register_magic_function(mlir, "cell", "mlir")
 
 
-def _run_cell(namespace: dict[str, Any], name: str, cell: str) -> None:
+def _run_cell(namespace: dict[str, Any], name: str, text: str) -> None:
     from IPython import display
     from IPython.core.error import UsageError
 
     from ..lint.findings import Options, lint
     from ..lint.formats.text import render_errors, render_findings, summary
-    from .display import report_html
+    from .annotated import report_html
 
     if not name.isidentifier() or keyword.iskeyword(name):
         raise UsageError(f"%%mlir takes one Python name to bind the module to, not {name!r}")
-    # The magic's own line is the cell's first, so line numbers are the editor's.
-    module = parse("\n" + cell, name, strict=False)
+    # Later cells must not go on with an earlier version of this one, whatever stops it.
+    if isinstance(namespace.get(name), Module):
+        del namespace[name]
+    module = parse(text, name, strict=False)
     report = lint(module, Options(verbose=True))
     if report.errors:
-        raise UsageError(f"{name} is not bound, as the cell has errors\n{render_errors(report).rstrip()}")
+        state = "keeps its value, which is no module" if name in namespace else "is not bound"
+        raise UsageError(f"{name} {state}, as the cell has errors\n{render_errors(report).rstrip()}")
     namespace[name] = module
-    text = render_errors(report) + render_findings(report.path, report.shown(shows_notes=True, strict=False))
-    text += summary(report.totals(), is_verbose=True)
-    bundle = {"text/plain": text, "text/html": report_html(text, name)}
+    shown = render_findings(report.path, report.shown(shows_notes=True, strict=False))
+    shown += summary(report.totals(), is_verbose=True)
+    bundle = {"text/plain": shown, "text/html": report_html(shown, name)}
     display.publish_display_data(bundle)  # type: ignore[no-untyped-call,unused-ignore]

@@ -18,6 +18,7 @@ from polyregion.analysis import (
     precondition,
 )
 from polyregion.analysis.notebook import (
+    explore,
     plot_dependences,
     plot_domain,
     plot_footprint,
@@ -35,7 +36,7 @@ MLIR = """func.func @shift(%a: memref<?xf64>) {
 PYTHON = "def shift(a):\n    for i in range(8):\n        a[i + 1] = a[i]\n"
 GEMM = ROOT / "examples/gemm.mlir"
 PLOTS = [plot_region, plot_domain, plot_dependences, plot_footprint]
-NEEDING_ONE = [precondition, dependence_graph, condense, footprint, run, *PLOTS, plot_view]
+NEEDING_ONE = [precondition, dependence_graph, condense, footprint, run, *PLOTS, plot_view, explore]
 
 
 def shift(a):
@@ -130,6 +131,7 @@ def test_each_kind_of_target_is_drawn(kind, tmp_path):
     region, *others = (plot(target, ax=Figure().add_subplot()).get_title() for plot in PLOTS)
     assert "a at line" in region
     assert all("shift" in title for title in others)
+    assert explore(target).access.label.startswith("conditional")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """Reads pictures back, as a person would: by their colours, legends and text."""
 
 import json
+import re
 import sys
+from html.parser import HTMLParser
 from itertools import combinations
 from pathlib import Path
 
@@ -15,6 +17,32 @@ from matplotlib.patches import Patch
 from polyregion.affine import parse, parse_file
 
 ROOT = Path(__file__).resolve().parents[3]
+CALLER = """func.func private @fill(%B: memref<8xindex>, %n: index) {
+  affine.for %i = 0 to %n { affine.store %i, %B[%i] : memref<8xindex> }
+  return
+}
+func.func @caller(%A: memref<8xindex>, %k: index) {
+  %c8 = arith.constant 8 : index
+  %c9 = arith.constant 9 : index
+  %first = affine.load %A[0] : memref<8xindex>
+  %any = memref.load %A[%k] : memref<8xindex>
+  func.call @fill(%A, %c8) : (memref<8xindex>, index) -> ()
+  func.call @fill(%A, %c9) : (memref<8xindex>, index) -> ()
+  return
+}"""
+RACY = """func.func @f(%A: memref<9xf32>) {
+  affine.parallel (%i) = (0) to (8) {
+    %v = affine.load %A[%i] : memref<9xf32>
+    affine.store %v, %A[%i + 1] : memref<9xf32>
+  }
+  return
+}"""
+WRAPPING = """import numpy as np
+def f():
+    a = np.zeros(8)
+    for i in range(8):
+        a[i] = a[i - 1]
+"""
 
 
 def example(name):
@@ -62,6 +90,33 @@ def layout_faults(ax):
     ]
     faults = [(a, b) for (a, first), (b, second) in combinations(boxes, 2) if first.overlaps(second)]
     return faults + [text for text, box in boxes if ax.figure.bbox.count_contains(box.corners()) < 4]
+
+
+class Page(HTMLParser):
+    """The text that a browser would show. Every tag must be a plain one, and be closed."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.text, self.open = "", []
+        self.feed(html)
+        assert self.open == []
+
+    def handle_starttag(self, tag, attributes):
+        assert re.fullmatch("div|p|pre|code|b|i|span|br|table|thead|tbody|tr|th|td", tag)
+        assert {name for name, _ in attributes} <= {"style"}
+        self.open += [tag] * (tag != "br")
+
+    def handle_endtag(self, tag):
+        assert self.open.pop() == tag
+        self.text += {"td": " | ", "p": "\n"}.get(tag, "")
+
+    def handle_data(self, data):
+        assert "$" not in data or "code" in self.open, "Jupyter would typeset it"
+        self.text += data
+
+
+def shown_html(html):
+    return Page(html).text
 
 
 def own_kernel(folder):

@@ -1,44 +1,41 @@
 """HTML displays, the cell magic, and life without the extra."""
 
 import itertools
+import pickle
 import re
 import subprocess
 import sys
-from html.parser import HTMLParser
 
 import islpy as isl
 import pytest
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
-from notebook_support import ROOT, example, function
+from notebook_support import CALLER, RACY, ROOT, WRAPPING, Page, example, function
 from traitlets.config import Config
 
 from polyregion.affine import parse, parse_file, parse_python
+from polyregion.affine.targets import load
 from polyregion.analysis import MemRefRegion, can_tile, check_bounds, condense, dependence_graph, footprint
+from polyregion.analysis.lint.findings import Options, lint
 
+KERNELS = """from numba import cuda
+import numpy as np
 
-class Page(HTMLParser):
-    """The text that a browser would show. Every tag must be a plain one, and be closed."""
+@cuda.jit
+def diverges(a):
+    if cuda.threadIdx.x < 4:
+        cuda.syncthreads()
+    a[cuda.grid(1)] = 1
 
-    def __init__(self, html):
-        super().__init__()
-        self.text, self.open = "", []
-        self.feed(html)
-        assert self.open == []
+@cuda.jit
+def one_block(a):
+    a[cuda.threadIdx.x] += 1
 
-    def handle_starttag(self, tag, attributes):
-        assert re.fullmatch("div|p|pre|code|b|i|span|br|table|thead|tbody|tr|th|td", tag)
-        assert {name for name, _ in attributes} <= {"style"}
-        self.open += [tag] * (tag != "br")
-
-    def handle_endtag(self, tag):
-        assert self.open.pop() == tag
-        self.text += {"td": " | ", "p": "\n"}.get(tag, "")
-
-    def handle_data(self, data):
-        assert "$" not in data or "code" in self.open, "Jupyter would typeset it"
-        self.text += data
+def main():
+    diverges[1, 8](np.zeros(8))
+    one_block[1, 8](np.zeros(8))
+"""
 
 
 def shown(result):
@@ -120,6 +117,44 @@ def test_doubts_and_conditions_are_shown():
     assert "%k is loaded from %I" in text
 
 
+@pytest.mark.parametrize(
+    ("case", "rule"),
+    [
+        (CALLER, "conditional"),
+        (RACY, "race"),
+        (WRAPPING, "wraps-around"),
+        ("func.func @f() { return }  // polyregion: ignore[race]", "unused-ignore"),
+        ("def f(a):\n    for i in range(0, len(a), 2):\n        a[i + 1] = 0", "suspect"),
+        (ROOT / "tests/cases/last-tile-subview-overruns.mlir", "out-of-bounds"),
+        (ROOT / "tests/cases/pipeline/linalg-in-loops.mlir", "benign-race"),
+        (KERNELS, "divergent-barrier"),
+    ],
+    ids=["call", "race", "wrap", "comment", "suspect", "view", "linalg", "threads"],
+)
+def test_checks_show_all_that_the_lint_shows(case, rule):
+    module = load(case)
+    findings, text = lint(module, Options()).findings, shown(check_bounds(module))
+    assert rule in [finding.rule for finding in findings]
+    for finding in findings:
+        assert finding.rule in text
+        for remark in (finding.remark, *finding.notes):
+            assert all(words in text for words in (remark.message, *remark.lines))
+
+
+def test_one_check_shows_its_race_unless_an_assumption_rules_that_out():
+    text = RACY.replace("%i + 1", "%i + symbol(%k)").replace(">)", ">, %k: index)")
+    assert "[race]" in shown(check_bounds(text)[1])
+    checks = check_bounds(text, assume="%k == 0")
+    assert "race" not in shown(checks) + shown(checks[1]) + shown(pickle.loads(pickle.dumps(checks)))
+
+
+def test_a_kernel_alone_is_judged_by_its_launches():
+    assert "[divergent-barrier]" in shown(check_bounds(load(KERNELS)["diverges"]))
+    text = shown(check_bounds(load(KERNELS)["one_block"]))
+    assert "race" not in text
+    assert "barrier" not in text
+
+
 def test_dependences_are_a_table():
     seidel = example("seidel")
     graph = dependence_graph(seidel["seidel"])
@@ -187,6 +222,27 @@ def test_the_magic_refuses_bad_input(shell):
     assert "module" not in shell.user_ns
     with pytest.raises(UsageError, match="one Python name"):
         shell.run_cell_magic("mlir", "a b", "func.func @f() { return }")
+
+
+def test_a_failed_cell_leaves_no_old_module(shell):
+    shell.user_ns["mine"] = 3
+    with capture_output() as captured:
+        shell.run_cell("%%mlir kernel\nfunc.func @f() { return }")
+        assert "kernel" in shell.user_ns
+        shell.run_cell("%%mlir kernel\nfunc.func @f( {")
+        shell.run_cell("%%mlir mine\nfunc.func @f( {")
+    assert ("kernel" in shell.user_ns, shell.user_ns["mine"]) == (False, 3)
+    assert "kernel is not bound" in captured.stderr
+    assert "mine keeps its value" in captured.stderr
+
+
+@pytest.mark.parametrize(("above", "below"), [("", ""), ("\n\n", ""), (" \n", "\n\n")])
+def test_the_magic_counts_lines_as_the_editor_does(shell, above, below):
+    cell = f"{above}%%mlir\n{below}{RACY}"
+    with capture_output() as captured:
+        shell.run_cell(cell)
+    line = next(k for k, text in enumerate(cell.splitlines(), 1) if "affine.store" in text)
+    assert captured.outputs[0].data["text/plain"].startswith(f"module:{line}:")
 
 
 def test_without_the_extra_displays_work_and_plots_say_what_to_install():

@@ -39,10 +39,11 @@ def test_it_runs_and_its_stored_outputs_are_current(path, tmp_path, monkeypatch)
 
 
 @each_notebook
-def test_it_is_stored_small_with_a_picture_and_no_local_path(path):
+def test_it_is_stored_small_with_a_picture_and_no_local_path_or_noqa(path):
     text = path.read_text()
     assert any(pictures for _, pictures in outputs(nbformat.reads(text, 4)))
     assert len(text) < 200_000
+    assert "noqa" not in text
     assert not re.search(
         r"(?<![\w.])/(tmp|home|Users|work|var)/|ipykernel_", re.sub('"image/png".*', "", text)
     )

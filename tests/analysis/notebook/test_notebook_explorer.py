@@ -1,8 +1,21 @@
 """The explorer's controls, without a browser."""
 
 import pytest
-from notebook_support import cells, example, function, layout_faults, legend
+from notebook_support import (
+    CALLER,
+    RACY,
+    ROOT,
+    WRAPPING,
+    cells,
+    example,
+    function,
+    layout_faults,
+    legend,
+    shown_html,
+    title,
+)
 
+from polyregion.affine import parse, parse_file
 from polyregion.analysis.notebook import explore, explorer, region_plot
 
 
@@ -25,7 +38,7 @@ def test_sliders_cover_the_iterations_and_move_the_region(drawn):
         (16, 19, 1),
     ]
     widget.access.value = 1
-    assert cells(drawn[-1])["written"] == {(16, j) for j in range(8)}
+    assert cells(drawn[-1])["written"] == {(16, j) for j in range(24, 29)}
     assert len(drawn) == 4
     assert bytes(widget.picture.value) != before
     assert layout_faults(drawn[-1]) == []
@@ -54,8 +67,8 @@ def test_the_button_jumps_to_the_witness(drawn):
 def test_sliders_keep_their_places():
     widget = explore(example("seidel")["seidel"], i=2)
     widget.sliders["steps"].value = 3
-    shown = [slider.description for slider in widget.children[1].children]
-    assert shown == ["loop_depth", "dim(%A, 0)", "%steps", "%t", "%i"]
+    shown = [row.children[0].description for row in widget.children[1].children[1:]]
+    assert shown == ["dim(%A, 0)", "%steps", "%t", "%i"]
 
 
 def test_a_view_can_be_shown_on_its_allocation(drawn):
@@ -67,5 +80,68 @@ def test_a_view_can_be_shown_on_its_allocation(drawn):
 def test_there_must_be_something_to_explore():
     with pytest.raises(ValueError, match="no load or store"):
         explore(function("func.func @f() { return }"))
-    with pytest.raises(TypeError, match="expected a function"):
+    with pytest.raises(TypeError, match=r"expected a function, but .* @gemm, @lower_sum"):
         explore(example("gemm"))
+
+
+def labels(widget):
+    return [label.partition(" | ")[0] for label, _ in widget.access.options]
+
+
+def test_it_opens_on_an_overflow_in_a_call(drawn):
+    widget = explore(parse(CALLER)["caller"])
+    assert labels(widget) == ["safe", "conditional", "safe", "out-of-bounds"]
+    assert widget.access.label.startswith("out-of-bounds | line 11: func.call @fill")
+    assert "store to %B is out of bounds in dimension 0, in @fill" in shown_html(widget.verdict.value)
+    assert "@caller stays in bounds only if" in shown_html(widget.summary.value)
+    assert "in @fill, for the call at line 11" in title(drawn[-1])
+    assert cells(drawn[-1])["out of bounds"] == {(0, 8)}
+    widget.sliders["n"].value = 12
+    assert cells(drawn[-1])["other iterations, out of bounds"] == {(0, 9), (0, 10), (0, 11)}
+    widget.access.index = 2
+    assert (widget.picture.layout.display, widget.witness.disabled) == ("none", True)
+    assert "safe" in widget._repr_mimebundle_()["text/html"]
+
+
+@pytest.mark.parametrize(
+    ("text", "rule", "words", "cell"), [(RACY, "race", "written", 1), (WRAPPING, "wraps-around", "read", 7)]
+)
+def test_it_opens_on_a_race_or_a_wrap(text, rule, words, cell, drawn):
+    widget = explore(text)
+    assert widget.access.label.startswith(f"{rule}, safe | ")
+    assert f"[{rule}]" in shown_html(widget.verdict.value)
+    assert cells(drawn[-1])[words] == {(0, cell)}
+    assert f"{rule} at [{cell}]" in legend(drawn[-1])
+
+
+def test_it_opens_on_a_view_that_overruns(drawn):
+    widget = explore(parse_file(ROOT / "tests/cases/last-tile-subview-overruns.mlir")["fixed_tiles"])
+    assert widget.access.label.startswith("out-of-bounds")
+    assert "memref.subview" in widget.access.label
+    assert cells(drawn[-1])["out of bounds"]
+
+
+def test_it_takes_a_loop_depth():
+    tiled = ROOT / "examples/bugs/tiled.mlir"
+    widget = explore(tiled, loop_depth=4, ii=8)
+    assert [widget.sliders[name].value for name in ("ii", "jj", "i", "j")] == [8, 24, 8, 29]
+    with pytest.raises(ValueError, match="loop_depth is 5, but the loops here are 4 deep"):
+        explore(tiled, 5)
+    with pytest.raises(TypeError, match="loop_depth must be an integer"):
+        explore(tiled, "2")
+
+
+def test_a_value_typed_past_the_end_widens_the_slider(drawn):
+    widget = explore(example("seidel")["seidel"], 2)
+    size, i = widget.sliders["A_dim0"], widget.sliders["i"]
+    size.box.value = 100
+    assert (size.value, size.max, i.max) == (100, 200, 98)
+    # An induction variable takes the parameters along.
+    i.box.value = 300
+    assert (size.box.value, i.value) == (302, 300)
+    assert "dim(%A, 0) = 302" in title(drawn[-1])
+    # No size is negative, and no iteration comes before the first.
+    i.box.value = -5
+    assert (i.box.value, i.value, i.min) == (1, 1, 1)
+    size.box.value = -3
+    assert (size.box.value, size.value, size.min) == (0, 0, 0)

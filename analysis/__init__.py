@@ -36,7 +36,10 @@ if TYPE_CHECKING:
         tile,
     )
     from .transforms.legality import IllegalTransformation, Legality
+    from .transforms.promotion import promote
+    from .transforms.rescheduling import reschedule
     from .transforms.schedules import respects_dependences
+    from .transforms.tile_sizes import choose_tile_sizes
 
 __all__ = [
     "AssumptionError",
@@ -60,6 +63,7 @@ __all__ = [
     "can_reverse",
     "can_tile",
     "check_bounds",
+    "choose_tile_sizes",
     "compare",
     "condense",
     "dependence_graph",
@@ -69,6 +73,8 @@ __all__ = [
     "interchange",
     "loop_kind",
     "precondition",
+    "promote",
+    "reschedule",
     "respects_dependences",
     "reverse",
     "tile",
@@ -84,6 +90,9 @@ _HOMES = {
     ".dependences.dependence": "Dependence",
     ".dependences.graph": "condense dependence_graph",
     ".dependences.kinds": "LoopKind loop_kind",
+    ".transforms.rescheduling": "reschedule",
+    ".transforms.promotion": "promote",
+    ".transforms.tile_sizes": "choose_tile_sizes",
     ".transforms.schedules": "respects_dependences",
     ".transforms.legality": "IllegalTransformation Legality",
     ".transforms.basic": "can_distribute can_fuse can_interchange can_reverse can_tile "

@@ -50,9 +50,9 @@ class Derivation:
         """These written values have new counterparts."""
         self._copies.update(values)
 
-    def prepend(self, block: Block, owner: Node, ops: Sequence[Node]) -> None:
-        """Put `ops` at the start of a block of the copy."""
-        block.ops[:0] = ops
+    def insert(self, owner: Node, position: int, ops: Sequence[Node]) -> None:
+        """Put `ops` in the entry block of an op of the copy."""
+        owner.regions[0].entry.ops[position:position] = ops
         for op in ops:
             op.parent = owner
 

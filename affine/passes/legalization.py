@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..algebra.expressions import dim, symbol
 from ..algebra.maps import AffineMap
 from ..tree import Access, If, Index, LoopOp, Node, Range, Value, ValueMap
 from ..tree.affine_operands import has_valid_operands
@@ -90,8 +91,17 @@ def _compute_maps(emitter: Emitter, op: Node) -> None:
 
 
 def _results(applied: ValueMap) -> list[ValueMap]:
+    """A map for each result, with only the operands that it uses."""
     map, operands = applied
-    return [ValueMap(AffineMap(map.num_dims, map.num_symbols, (result,)), operands) for result in map.results]
+    found = []
+    for result in map.results:
+        used = [k for k, variable in enumerate(map.variables) if variable in result.free_symbols]
+        num_dims = sum(k < map.num_dims for k in used)
+        renamed = [*(dim(k) for k in range(num_dims)), *(symbol(k) for k in range(len(used) - num_dims))]
+        result = result.xreplace({map.variables[k]: new for k, new in zip(used, renamed, strict=True)})
+        single = AffineMap(num_dims, len(used) - num_dims, (result,))
+        found.append(ValueMap(single, tuple(operands[k] for k in used)))
+    return found
 
 
 def _computed(emitter: Emitter, applied: ValueMap) -> Index:

@@ -31,6 +31,14 @@ def bounding_box(points: isl.Set) -> isl.Set:
     return box.coalesce()
 
 
+def up_to_greatest(points: isl.Set) -> isl.Set:
+    """The bounding box without its lower bounds."""
+    box = points.params().from_params()
+    for dimension in range(points.dim(sets.SET)):
+        box = box.flat_product(shadow(points, dimension).apply(_AT_MOST).coalesce())
+    return box.coalesce()
+
+
 def greatest_span(points: isl.Set, dimension: int) -> int | None:
     """The longest that the box is in one dimension, over all parameter values. None is unbounded."""
     line = shadow(points, dimension)

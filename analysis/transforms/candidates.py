@@ -16,22 +16,20 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import islpy as isl
 
 from polyregion.affine.tree import Exit, Loop, LoopOp, Node
-from polyregion.affine.tree.calls import followed_callee
-from polyregion.affine.tree.semantics import semantics
 
 from ..dependences.analysis import Analysis
 from ..dependences.def_use import def_use_sources
-from ..model.callees import freeing_op, may_be_barrier
+from ..model.callees import may_be_barrier
+from ..model.model import Model
 from ..model.scopes import Induction
 from ..model.wording import describe
-from .legality import Candidate, dependences_within, parts, refused
-from .nests import band_obstacle, ops_of, order_obstacle, perfect_nest, stop_obstacle
+from .legality import Candidate, dependences_within, parts, refused, time_map
+from .nests import band_obstacle, frees, ops_of, order_obstacle, perfect_nest, stop_obstacle
 
 
 class Plan(NamedTuple):
@@ -50,13 +48,7 @@ def _variable(loop: Loop) -> str:
 
 
 def _timed(coordinates: Callable[[Node], Sequence[object]]) -> Callable[[Node], isl.Map]:
-    return lambda node: _time_map(len(node.loops), tuple(coordinates(node)))
-
-
-@lru_cache(maxsize=256)
-def _time_map(depth: int, coordinates: tuple[object, ...]) -> isl.Map:
-    variables = ", ".join(f"i{k}" for k in range(depth))
-    return isl.Map(f"{{ [{variables}] -> [{', '.join(map(str, coordinates))}] }}")
+    return lambda node: time_map(len(node.loops), tuple(coordinates(node)))
 
 
 def _of_band(analysis: Analysis, band: Sequence[Loop], time: Sequence[str], reassociate: bool) -> Plan:
@@ -81,7 +73,7 @@ def tiled(plan: Plan, band: Sequence[Loop], sizes: dict[Loop, int]) -> Plan:
     """A `tiling` with so many iterations in a tile. Tiles start where a loop does, if that is a constant."""
     origins = []
     for loop in filter(sizes.__contains__, band):
-        level = _level(plan.candidate.analysis, loop)
+        level = level_of(plan.candidate.analysis.model, loop)
         start, width = (level.first * level.sign).value or 0, sizes[loop] * level.step
         origins.append(f"{start} + {width} * floor(({_variable(loop)} - ({start})) / {width})")
     time = _timed(lambda _: [*origins, *map(_variable, band)])
@@ -90,15 +82,14 @@ def tiled(plan: Plan, band: Sequence[Loop], sizes: dict[Loop, int]) -> Plan:
 
 def reversal(analysis: Analysis, loop: Loop, reassociate: bool) -> Plan:
     """A loop between constants keeps its range."""
-    level = _level(analysis, loop)
+    level = level_of(analysis.model, loop)
     is_constant = not any(bound.parts for bound in (*level.lowers, *level.uppers))
     mirror = (level.low + level.high) * level.sign if is_constant else 0
     return _of_band(analysis, [loop], [f"{mirror} - ({_variable(loop)})"], reassociate)
 
 
-def _level(analysis: Analysis, loop: Loop) -> Induction:
-    levels = analysis.model.inner_levels.get(loop.op, ())
-    for level in levels:
+def level_of(model: Model, loop: Loop) -> Induction:
+    for level in model.inner_levels.get(loop.op, ()):
         if isinstance(level, Induction) and level.loop is loop:
             return level
     raise refused(f"{describe(loop.op)} is not followed")
@@ -187,11 +178,6 @@ def _middle_goes_first(analysis: Analysis, ops: Sequence[Node]) -> bool:
         return False
     if any(not earlier.isdisjoint(sources.get(node, ())) for node in middle):
         raise refused("what lies between the nests uses a result of the first, and must precede the second")
-    for op in filter(_frees, middle):
+    for op in filter(frees, middle):
         raise refused(f"{describe(op)} frees memory between the loops, and must precede the second")
     return True
-
-
-def _frees(op: Node) -> bool:
-    callee = followed_callee(op)
-    return freeing_op(callee) is not None if callee else semantics(op).frees

@@ -49,7 +49,6 @@ class Expressions:
         self.emitter = emitter
         self._symbol = symbol
         self._values: dict[Expr, Value] = {}
-        self._symbols: list[Expr] = []
 
     def bind(self, name: str, value: Value) -> Expr:
         variable = sympy.Symbol(name)
@@ -110,15 +109,18 @@ class Expressions:
             return emitter.compare(_PREDICATES[operator], left, right)
         return emitter.compare("ne", self.value(self.affine(expr)), emitter.constant(0))
 
+    def results(self, applied: ValueMap) -> list[Expr]:
+        """The inverse of `map`."""
+        table = dict(zip(applied.map.variables, map(self.variable, applied.operands), strict=True))
+        return [result.xreplace(table) for result in applied.map.results]
+
     def map(self, results: Sequence[Expr]) -> ValueMap:
         variables = sorted({variable for result in results for variable in result.free_symbols}, key=str)
         for variable in variables:
             if variable not in self._values:
                 self._values[variable] = self._symbol(variable.name)
-                if _is_defined_at_top(self._values[variable]):
-                    self._symbols.append(variable)
-        dims = [variable for variable in variables if variable not in self._symbols]
-        symbols = [variable for variable in variables if variable in self._symbols]
+        symbols = [variable for variable in variables if _is_defined_at_top(self._values[variable])]
+        dims = [variable for variable in variables if variable not in symbols]
         table = {old: dim(k) for k, old in enumerate(dims)} | {
             old: symbol(k) for k, old in enumerate(symbols)
         }

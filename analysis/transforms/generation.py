@@ -22,15 +22,14 @@ from polyregion.affine.tree import Exit, Loop, Node, Value
 from polyregion.affine.tree.nodes import Counterparts
 from polyregion.affine.tree.rewriting import clone, replace_uses, users
 from polyregion.affine.tree.semantics import Control, semantics
-from polyregion.affine.tree.types import ScalarType, VectorType
 
 from ..model.schedule import IN, OUT
 from ..model.wording import describe
 from ..presburger import sets
-from .bands import formula_of, in_time, is_constant, padded
+from .bands import equal_in, formula_of, in_time, is_constant, padded
 from .buffers import Box
 from .legality import refused
-from .scop import Scop, Statement
+from .scop import Scop, Statement, can_be_stored
 from .writer import Carried, Code, Heading, Writer, ast_of
 
 
@@ -53,10 +52,6 @@ def within_budget(op: Node) -> Iterator[None]:
         raise refused(f"{describe(error.op)} needs affine operands, and would not get them") from None
 
 
-def can_be_stored(value: Value) -> bool:
-    return isinstance(value.type, ScalarType | VectorType)
-
-
 def generate(
     derivation: Derivation, scop: Scop, times: Mapping[Statement, isl.Map], depth: int, marking: Marking
 ) -> None:
@@ -69,7 +64,7 @@ def generate(
     own = depth - len(scop.ops[0].loops) + max((time.dim(OUT) for time in times.values()), default=0)
 
     def written(derivation: Derivation, stored: Sequence[Value]) -> _Generator:
-        code = Code(derivation, scop.symbols, dialect_of(scop.loops), scop.loops[0])
+        code = Code(derivation, scop.symbols, dialect_of(scop.loops), scop.origin)
         generator = _Generator(code, scanned, scop, complete, marking)
         if marking is Marking.AS_WRITTEN:
             generator.kept_dimensions = [
@@ -91,26 +86,20 @@ def generate(
     legalize(ops)
 
 
+def untied(statement: Statement, number: int, time: isl.Map) -> isl.Map:
+    """Ties go to the statement with the lower number, and then to the earlier iteration."""
+    counters = [] if time.is_injective() else statement.counters
+    return time.flat_range_product(statement.time([number, *counters]))
+
+
 def _completed(scop: Scop, times: Mapping[Statement, isl.Map], depth: int) -> list[isl.Map]:
-    """Times over the opened loops alone, with ties broken as the source does, so that each is one to one."""
-    outer = [level.name for level in scop.scope.written_inductions]
+    """Times over the opened loops alone, with ties broken, so that each is one to one."""
+    outer = scop.scope.written_inductions
     found = []
     for number, statement in enumerate(scop.statements):
-        time = times[statement]
-        for k, name in enumerate(outer):
-            time = time.set_dim_name(IN, k, name)
-        time = time.move_dims(sets.PARAM, time.dim(sets.PARAM), IN, 0, len(outer)).drop_unused_params()
-        variables = [f"i{k}" for k in range(len(statement.loops))]
-        signed = [
-            f"-{v}" if loop.descending else v for v, loop in zip(variables, statement.loops, strict=True)
-        ]
-        before, after = signed[: depth - len(outer)], [str(number)]
-        if not time.is_injective():
-            after += signed
-        first, last = (
-            isl.Map(f"{{ [{', '.join(variables)}] -> [{', '.join(side)}] }}") for side in (before, after)
-        )
-        found.append(first.flat_range_product(time).flat_range_product(last))
+        time = scop.within_outer_loops(times[statement])
+        shared = statement.time(statement.counters[: depth - len(outer)])
+        found.append(shared.flat_range_product(untied(statement, number, time)))
     length = max((time.dim(OUT) for time in found), default=0)
     return [padded(time, length) for time in found]
 
@@ -177,7 +166,7 @@ class _Generator(Writer):
             if loops:
                 may_mark = self.marking is Marking.ALL or loops[-1].op.is_parallel
                 return Heading(name, loops[-1].op, may_mark and self._is_parallel(dimension, statements))
-        return Heading("part", self.scop.loops[0])
+        return Heading("part", self.scop.origin)
 
     @cached_property
     def _edges(self) -> list[tuple[int, int, isl.Map]]:
@@ -193,9 +182,8 @@ class _Generator(Writer):
             return False
         for source, sink, pairs in self._edges:
             if source in statements and sink in statements:
-                for k in range(dimension):
-                    pairs = pairs.equate(IN, k, OUT, k)
-                if not pairs <= pairs.equate(IN, dimension, OUT, dimension):
+                pairs = equal_in(pairs, range(dimension))
+                if not pairs <= equal_in(pairs, [dimension]):
                     return False
         return True
 

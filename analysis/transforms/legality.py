@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 
 import islpy as isl
@@ -72,6 +72,13 @@ def parts(op: Node) -> Iterator[Node]:
         yield from accesses_of(inner)
 
 
+@lru_cache(maxsize=256)
+def time_map(depth: int, coordinates: tuple[object, ...]) -> isl.Map:
+    """From `[i0, i1, ...]` to these formulas in them."""
+    variables = ", ".join(f"i{k}" for k in range(depth))
+    return isl.Map(f"{{ [{variables}] -> [{', '.join(map(str, coordinates))}] }}")
+
+
 @dataclass(frozen=True, eq=False)
 class Candidate:
     """A new order for the executions of consecutive `ops`, within one iteration of `depth` outer loops.
@@ -91,8 +98,9 @@ class Candidate:
     def legality(self) -> Legality:
         answer = verdict(d for d, pairs in self.dependences if self.reverses(d, pairs))
         moved = (inner for op in self.ops for inner in (op, *op.walk()))
-        if answer and (obstacle := stop_obstacle(self.analysis.model, moved)):
-            return refusal(obstacle)
+        is_exact = answer.dependence is not None and answer.dependence.exact
+        if not is_exact and (obstacle := stop_obstacle(self.analysis.model, moved)):
+            return Legality(False, answer.dependence, obstacle)
         return answer
 
     @cached_property
@@ -139,9 +147,8 @@ def is_between_updates(analysis: Analysis, dependence: Dependence) -> bool:
     """Whether it only orders two whole updates of an element, by one associative operator."""
     accumulations = accumulations_of(analysis.model)
     source, sink = dependence.source, dependence.sink
-    if source not in accumulations.operators or accumulations.operators[
-        source
-    ] != accumulations.operators.get(sink):
+    operator = accumulations.operators.get(source)
+    if operator is None or operator != accumulations.operators.get(sink):
         return False
     if dependence._conflict.is_carried:
         return True

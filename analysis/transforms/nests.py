@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 
 from polyregion.affine.tree import Exit, ExitKind, Loop, LoopOp, Node, Value
-from polyregion.affine.tree.calls import body_of, reached_from
+from polyregion.affine.tree.calls import body_of, followed_callee, reached_from
 from polyregion.affine.tree.flow import yielded
 from polyregion.affine.tree.semantics import Control, semantics
 
 from ..dependences.analysis import Analysis
 from ..dependences.kinds import order_reason
 from ..dependences.reductions import accumulations_of
-from ..model.callees import has_unknown_effects
+from ..model.callees import freeing_op, has_unknown_effects
 from ..model.model import Model
 from ..model.schedule import is_written_band
 from ..model.wording import describe
@@ -70,6 +70,11 @@ def _may_stop(model: Model, op: Node) -> bool:
 
 def _is_stop(op: Node) -> bool:
     return semantics(op).control is Control.ASSERT or (isinstance(op, Exit) and op.kind is ExitKind.RAISE)
+
+
+def frees(op: Node) -> bool:
+    callee = followed_callee(op)
+    return freeing_op(callee) is not None if callee else semantics(op).frees
 
 
 def band_obstacle(analysis: Analysis, band: Sequence[Loop], reassociate: bool = False) -> str | None:

@@ -30,7 +30,7 @@ from polyregion.affine.tree import (
 )
 from polyregion.affine.tree.rewriting import defined_by
 from polyregion.affine.tree.semantics import Control, Threads, semantics
-from polyregion.affine.tree.types import MemRefType
+from polyregion.affine.tree.types import MemRefType, ScalarType, VectorType
 
 from ..dependences.analysis import Analysis
 from ..dependences.dependence import Dependence
@@ -41,7 +41,7 @@ from ..model.scopes import Induction, Scope
 from ..model.wording import describe, label, reason
 from ..presburger import sets
 from ..presburger.conditions import Condition, all_of
-from .legality import dependences_within, parts, refused
+from .legality import dependences_within, parts, refused, time_map
 from .nests import passes_carried_through, stop_obstacle
 from .symbols import Symbols, visible_at
 
@@ -62,6 +62,14 @@ class Statement:
         """One of its ops."""
         return self.ops[0]
 
+    @property
+    def counters(self) -> list[str]:
+        """The variables of its loops in the text of a time, signed so that they grow."""
+        return [f"-i{k}" if loop.descending else f"i{k}" for k, loop in enumerate(self.loops)]
+
+    def time(self, coordinates: Sequence[object]) -> isl.Map:
+        return time_map(len(self.loops), tuple(coordinates))
+
 
 class Edge(NamedTuple):
     """Pairs of iterations of two statements, which a dependence or the use of a value orders."""
@@ -71,6 +79,10 @@ class Edge(NamedTuple):
     pairs: isl.Map
     #: The dependence, if it is one.
     cause: Dependence | None
+
+
+def can_be_stored(value: Value) -> bool:
+    return isinstance(value.type, ScalarType | VectorType)
 
 
 def is_inert(analysis: Analysis, op: Node) -> bool:
@@ -170,7 +182,9 @@ class Scop:
         self._wanted = opened
         self._enter([op for op in ops if op not in self.kept], Block(), (), ())
         self.loops = [op for op in self.opened if isinstance(op, LoopOp)]
-        self.scope = self.model.scopes[self.opened[0]]
+        #: The op whose source position new ops take, unless they stand for another.
+        self.origin: Node = self.loops[0] if self.loops else ops[0]
+        self.scope = self.model.scopes[self.opened[0] if self.opened else ops[0]]
         for op in self.opened:
             if op.results and not self.carries:
                 raise refused(f"{describe(op)} has results")
@@ -220,6 +234,27 @@ class Scop:
         first.ops += [op for statement in self.statements[start + 1 : end + 1] for op in statement.ops]
         del self.statements[start + 1 : end + 1]
 
+    def gather(self, whole: Collection[Block]) -> None:
+        """Make statements as in the source: neighbours that pass on values, or a block that is `whole`."""
+        homes, order = self.homes(), list(self.statements)
+        places = {statement: place for place, statement in enumerate(order)}
+        groups: list[list[Statement]] = []
+        for sink in order:
+            sources = {places[homes[v.owner]] for v in self.producers(sink.node) if v.owner}
+            group = [sink]
+            while groups and self._are_neighbours(groups[-1][-1], group[0]):
+                reachable = (place for place in sources if self._are_neighbours(order[place], sink))
+                if sink.block not in whole and min(reachable, default=len(order)) >= places[group[0]]:
+                    break
+                group = groups.pop() + group
+            groups.append(group)
+        for group in groups:
+            self.merge(group[0], group[-1])
+
+    def _are_neighbours(self, first: Statement, second: Statement) -> bool:
+        start, end = self.positions[first.node], self.positions[second.node]
+        return first.block is second.block and not any(start < self.positions[op] < end for op in self.opened)
+
     def timed(self, times: Mapping[Statement, isl.Map]) -> dict[Statement, isl.Map]:
         """These times, after neighbours that share a block and a time have been merged."""
         previous: Statement | None = None
@@ -243,6 +278,22 @@ class Scop:
                 pending += free_values(owner)
             else:
                 yield value
+
+    def within_outer_loops(self, time: isl.Map) -> isl.Map:
+        """A map from all the loops around a statement, with those around the part as parameters."""
+        outer = self.scope.written_inductions
+        for k, level in enumerate(outer):
+            time = time.set_dim_name(IN, k, level.name)
+        return time.move_dims(sets.PARAM, time.dim(sets.PARAM), IN, 0, len(outer)).drop_unused_params()
+
+    def under_outer_loops(self, time: isl.Map) -> isl.Map:
+        """The inverse of `within_outer_loops`."""
+        outer = self.scope.written_inductions
+        time = time.insert_dims(IN, 0, len(outer))
+        for k, level in enumerate(outer):
+            if (position := time.find_dim_by_name(sets.PARAM, level.name)) >= 0:
+                time = time.equate(sets.PARAM, position, IN, k).project_out(sets.PARAM, position, 1)
+        return time
 
     def homes(self) -> dict[Node, Statement]:
         """The statement of each op and access."""

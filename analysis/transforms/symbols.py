@@ -81,7 +81,7 @@ class Symbols:
             value = as_index(top, argument)
         else:
             value = size_of(top, argument, parameter.dimension, name)
-        derivation.prepend(derivation.function.body, derivation.function, top.take())
+        derivation.insert(derivation.function, 0, top.take())
         return value
 
     def _computed(self, leaf: Atom, derivation: Derivation, emitter: Emitter) -> Value:

@@ -192,7 +192,7 @@ class Writer:
         op.debug_info = origin.debug_info
         self.expressions.bind(_iterator(dimension), iv)
         arguments = _renewed(carried)
-        body = Body([iv, *arguments], span=(origin.regions[0].start, origin.regions[0].end))
+        body = Body([iv, *arguments], span=_span_of_body(origin))
         self._fill(body, inside, arguments, dimension + 1, self.code.dialect.terminator)
         del self.loops[dimension]
         self.emitter.position = outside
@@ -220,6 +220,10 @@ class Writer:
         self.emitter.attach(op, *bodies)
         op.define(*_renewed(carried))
         return op.results
+
+
+def _span_of_body(origin: Node) -> tuple[int, int]:
+    return (origin.regions[0].start, origin.regions[0].end) if origin.regions else (0, 0)
 
 
 def _renewed(values: Carried) -> list[Value]:

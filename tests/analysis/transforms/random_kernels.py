@@ -132,6 +132,18 @@ def results(function):
     return found
 
 
+def arguments_touched(function):
+    """The elements of arguments that a run writes, and those whose first values it reads."""
+    written, read_first = set(), set()
+    for event in run(function, 5, np.zeros(4, np.int64), *_first_values(), trace=True).trace:
+        element = event.access.memref.name, event.index
+        if element[0] in TYPES and event.is_write:
+            written.add(element)
+        elif element[0] in TYPES and element not in written:
+            read_first.add(element)
+    return written, read_first
+
+
 def _digest(arrays):
     total = 0
     for number in (number for array in arrays for number in np.ravel(array).tolist()):

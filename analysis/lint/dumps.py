@@ -16,6 +16,8 @@ import islpy as isl
 from polyregion.affine import Location
 from polyregion.affine.tree import Access, Constant, Function, Node, Subview, Value, View
 from polyregion.affine.tree.functions import KernelCall
+from polyregion.affine.tree.tensors import Slice
+from polyregion.affine.tree.types import TensorType
 
 from ..bounds.checks import Check
 from ..bounds.outcomes import Verdict
@@ -78,6 +80,7 @@ class Fault(NamedTuple):
     origin: Location | None
     #: If not, other arguments than its witness's may make it fail elsewhere.
     is_certain: bool
+    is_on_tensor: bool
 
     def may_become(self, later: Fault) -> bool:
         """Whether rewriting its op can give `later`."""
@@ -88,6 +91,8 @@ class Fault(NamedTuple):
         """Whether `later` is the same fault, or comes of it while its op is still there."""
         if self.origin and self.origin == later.origin:
             return True
+        if self.is_on_tensor != later.is_on_tensor:
+            return False  # Bufferization has replaced its op, and chosen where the tensor lives.
         if self.root != later.root or not _agree(self.is_write, later.is_write):
             return False
         if self.element and later.element and None not in (self.is_write, later.is_write):
@@ -216,29 +221,35 @@ def _fails_within(check: Check, allowed: isl.Set) -> bool:
 
 
 def by_cause(problems: Sequence[P]) -> list[list[P]]:
-    """Views that fail by one size have one cause, and so has whatever fails through them."""
+    """Views and slices that fail by one size have one cause, and so has whatever fails through them."""
     groups: list[list[P]] = []
-    group_of: dict[Value, list[P]] = {}
+    group_of: dict[tuple[str, Value], list[P]] = {}
     for problem in problems:
-        op, is_failure = problem.op, problem.rule == "out-of-bounds"
+        op, rule = problem.op, problem.rule
+        is_failure = rule in ("out-of-bounds", "suspect")
         size = _size_at_fault(problem.checks[0]) if is_failure else []
         causes = [*size, *_views_under(op)] if is_failure else []
-        group = next((group_of[cause] for cause in causes if cause in group_of), [])
+        group = next((group_of[rule, cause] for cause in causes if (rule, cause) in group_of), [])
         if not group:
             groups.append(group)
         group.append(problem)
-        if is_failure and isinstance(op, View):
-            group_of.update(dict.fromkeys((*size, op.results[0]), group))
+        if is_failure:
+            view = op.results[:1] if isinstance(op, View) else ()
+            group_of.update({(rule, cause): group for cause in (*size, *view)})
     return groups
 
 
 def _size_at_fault(check: Check) -> list[Value]:
-    """The size of a view in the dimension that it leaves, if that is computed."""
-    op, detail = check.node, check.outcome.detail
-    if not isinstance(op, Subview) or detail is None or detail.dimension is None:
+    """The size of a view or slice in the dimension that it leaves, if that is computed."""
+    op = check.node
+    if not isinstance(op, Subview | Slice):
         return []
-    sizes = op.sizes[detail.dimension : detail.dimension + 1]
-    return [size for size in sizes if isinstance(size, Value) and not isinstance(size.owner, Constant)]
+    detail = check.outcome.detail
+    if detail is None or detail.dimension is None:
+        return []
+    sizes = op.sizes if isinstance(op, Subview) else [lanes.length for lanes in op.lanes]
+    at_fault = sizes[detail.dimension : detail.dimension + 1]
+    return [size for size in at_fault if isinstance(size, Value) and not isinstance(size.owner, Constant)]
 
 
 def _views_under(op: Node) -> list[Value]:
@@ -264,7 +275,8 @@ def _fault(model: Model, check: Check) -> Fault:
     op, root = check.node, _root(model, check.memref_value)
     is_write = op.is_write if isinstance(op, Access) else None
     element = _element(check) if isinstance(op, Access | Subview) else None
-    return Fault(root, is_write, element, op.origin, check.verdict is Verdict.OUT_OF_BOUNDS)
+    is_on_tensor = check.memref_value is not None and isinstance(check.memref_value.type, TensorType)
+    return Fault(root, is_write, element, op.origin, check.verdict is Verdict.OUT_OF_BOUNDS, is_on_tensor)
 
 
 def _element(check: Check) -> Element | None:

@@ -238,3 +238,25 @@ def test_passing_over_repeats_changes_no_finding():
     fast, whole = (lint(read_mlir(source, repeats=repeats), Options()) for repeats in (False, True))
     assert [found.to_json() for found in fast.findings] == [found.to_json() for found in whole.findings]
     assert (fast.counts["functions"], whole.counts["functions"]) == (2, 6)
+
+
+TENSOR_TILES = """
+func.func @f(%C: tensor<10xf32>) -> tensor<10xf32> {
+  %L = bufferization.alloc_tensor() : tensor<10xf32>
+  %r = affine.for %i = 0 to 10 step 4 iter_args(%c = %C) -> tensor<10xf32> {
+    %n = affine.min affine_map<(i) -> (4, 11 - i)>(%i)
+    %tile = tensor.extract_slice %L[%i] [%n] [1] : tensor<10xf32> to tensor<?xf32>
+    %next = tensor.insert_slice %tile into %c[%i] [%n] [1] : tensor<?xf32> into tensor<10xf32>
+    affine.yield %next : tensor<10xf32>
+  }
+  return %r : tensor<10xf32>
+}
+"""
+
+
+@pytest.mark.parametrize("size", ["%n", "4"], ids=["one cause", "two"])
+def test_bufferization_is_not_blamed_for_slices(findings, size):
+    text = TENSOR_TILES.replace("[%n]", f"[{size}]").replace("?", size.replace("%n", "?"))
+    flags = "--lower-affine --one-shot-bufferize=bufferize-function-boundaries --canonicalize"
+    found = findings(dumped(text, flags))
+    assert [each["may_be_in_input"] for each in found] == [True] * (1 if size == "%n" else 2)

@@ -7,36 +7,23 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from ..text.limits import deep_recursion
-from ..tree import Block, Call, Function, Global, Loop, Node, Region, Value
+from ..tree import Block, Call, Function, Global, Loop, Node, Value
 from ..tree.cache import per_function
 from ..tree.calls import body_of
+from ..tree.contents import Contents, contents_of
 from ..tree.functions import KernelCall
 from ..tree.nodes import Counterparts
 from ..tree.rewriting import block_of, clone
+from ..tree.sizes import Nest
 from .kernels import Constants, add_grids, constants_of, fix_arguments, has_open_sizes
 from .loop_recovery import is_counted_while, recover_loops
-from .nests import build_nests, has_nests
+from .nests import build_nests
 from .scaled_loops import count_rounds, is_scaled_while
 from .stack_slots import has_slots, promote_slots
 from .structuring import TooDeep, structurable, structure_branches
 from .threads import gather_threads, has_threads
 
 T = TypeVar("T")
-
-
-class Contents:
-    """All that is in a function, gathered once so that each pass can quickly tell whether it applies."""
-
-    def __init__(self, function: Function) -> None:
-        self.function = function
-        self.regions: list[Region] = list(function.regions)
-        self.ops: list[Node] = []
-        for region in self.regions:
-            for block in region.blocks:
-                self.ops += block.ops
-                for op in block.ops:
-                    if op.regions and not op.is_function:
-                        self.regions += op.regions
 
 
 class Pass(NamedTuple):
@@ -51,22 +38,22 @@ def _has_branches(contents: Contents) -> bool:
 
 
 def _has_counted_whiles(contents: Contents) -> bool:
-    return any(is_counted_while(op) for op in contents.ops if type(op) is Node and op.regions)
+    return any(is_counted_while(op) for op in contents.holders if type(op) is Node)
 
 
 def _has_scaled_whiles(contents: Contents) -> bool:
-    return any(is_scaled_while(op) for op in contents.ops if type(op) is Node and op.regions)
+    return any(is_scaled_while(op) for op in contents.holders if type(op) is Node)
 
 
 _BRANCHES = Pass(_has_branches, structure_branches)
 _SLOTS = Pass(lambda contents: has_slots(contents.ops), promote_slots)
 _ROUNDS = Pass(_has_scaled_whiles, count_rounds)
 _WHILES = Pass(_has_counted_whiles, recover_loops)
-_NESTS = Pass(lambda contents: has_nests(contents.ops), build_nests)
+_NESTS = Pass(lambda contents: contents.has(Nest), build_nests)
 _GRIDS = Pass(
     lambda contents: has_open_sizes(contents.function), lambda kernel: add_grids(kernel, kernel.launch_sizes)
 )
-_THREADS = Pass(lambda contents: has_threads(contents.function, contents.ops), gather_threads)
+_THREADS = Pass(has_threads, gather_threads)
 #: What brings out the loops and conditions that are there already.
 _RECOVERY = (_BRANCHES, _SLOTS, _ROUNDS, _WHILES)
 
@@ -79,7 +66,7 @@ class Lowering:
         self.is_identity = True
         self._copies: Counterparts = {}
         self._originals: Counterparts = {}
-        contents = Contents(written)
+        contents = contents_of(written)
         if any(each.applies(contents) for each in passes):
             try:
                 self._lower(passes)
@@ -165,7 +152,7 @@ def with_recovered_loops(function: Function) -> Function:
 @per_function
 def with_gathered_threads(function: Function) -> Function | None:
     """A copy that holds all that its threads do, in loops and conditions. None if it has no threads."""
-    if not _THREADS.applies(Contents(function)):
+    if not _THREADS.applies(contents_of(function)):
         return None
     return _derived(function, (_THREADS, *_RECOVERY)).function
 

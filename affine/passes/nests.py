@@ -12,7 +12,7 @@ to the variables of the nest, which is the last op of its region.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial, reduce
 
 from ..tree import Block, Forward, Function, Index, LoopOp, Node, Range, Region, Value, ValueMap
@@ -21,11 +21,6 @@ from ..tree.rewriting import replace_op
 from ..tree.sizes import Extent, Nest, Size, Sum
 from ..tree.structured import LoopIndex
 from ..tree.types import INDEX
-
-
-def has_nests(ops: Sequence[Node]) -> bool:
-    """Whether any of these stands for a loop nest."""
-    return any(issubclass(kind, Nest) for kind in set(map(type, ops)))
 
 
 def build_nests(function: Function) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 
 from ..tree import (
     Alloc,
@@ -18,6 +18,7 @@ from ..tree import (
     Successor,
     Value,
 )
+from ..tree.contents import Contents
 from ..tree.control import Launch
 from ..tree.coverage import launched_kernel
 from ..tree.emitter import locate
@@ -39,13 +40,15 @@ from .kernels import add_grids
 from .linear import constant_of
 
 
-def has_threads(function: Function, ops: Sequence[Node]) -> bool:
-    """Whether it is a kernel, launches one, or has a parallel loop with a barrier. `ops` are all in it."""
-    if function.launch_sizes or any(launched_kernel(op) for op in ops if isinstance(op, KernelCall)):
+def has_threads(contents: Contents) -> bool:
+    """Whether a function is a kernel, launches one, or has a parallel loop with a barrier."""
+    if contents.function.launch_sizes:
         return True
-    if not any(is_parallel(op) for op in ops if op.regions):
+    if contents.has(KernelCall) and any(map(launched_kernel, contents.ops)):
+        return True
+    if not any(map(is_parallel, contents.holders)):
         return False
-    return bool(teams_in(function)) or any(map(calls_a_barrier, ops))
+    return bool(teams_in(contents.function)) or any(map(calls_a_barrier, contents.ops))
 
 
 def gather_threads(function: Function) -> None:

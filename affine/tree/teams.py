@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from .cache import per_function
 from .calls import body_of, reached_from
+from .contents import contents_of
 from .control import Grid, GridQuery, LoopOp, Range
 from .functions import Function
 from .grids import asks_for_an_id
@@ -79,10 +80,10 @@ def has_loose_barrier(function: Function) -> bool:
 
 def runs_in_threads(function: Function) -> bool:
     """Whether it means to be run by the threads of a caller: it waits for them, or asks which one it is."""
-    # Every function is asked, so ops of the common typed kinds are passed over at once.
-    blocks = (block for holder in holders(function) for region in holder.regions for block in region.blocks)
-    ops = (op for block in blocks for op in block.ops if type(op) is GridQuery or not op.results)
-    return any(asks_for_an_id(op) or (type(op) is Node and _is_loose_barrier(op)) for op in ops)
+    contents = contents_of(function)
+    if contents.has(GridQuery) and any(map(asks_for_an_id, contents.ops)):
+        return True
+    return any(_is_loose_barrier(op) for op in contents.ops if type(op) is Node and not op.results)
 
 
 def _is_loose_barrier(op: Node) -> bool:

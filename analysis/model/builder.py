@@ -52,7 +52,7 @@ from .assertions import Assertion
 from .buffers import Allocation, Buffer
 from .domains import DomainConverter
 from .elements import ElementFact, EntryLoads
-from .large_maps import has_large_constant, where_it_fits
+from .large_maps import LARGE_CONSTANT, where_it_fits
 from .model import Model
 from .overflow import OrdinaryRanges, Poison, is_magnified, signed_range, unsigned_range
 from .scopes import Level, Requirement, Scope
@@ -155,7 +155,7 @@ class ModelBuilder:
         self.element_facts: list[ElementFact] = []
         #: What to do when the walk enters a block or has passed an op.
         self.hooks: dict[object, list[Callable[[], None]]] = {}
-        self._applied: dict[tuple[int, tuple[Value, ...]], Sequence[Term]] = {}
+        self._applied: dict[tuple[from_sympy.CompiledMap, tuple[Value, ...]], Sequence[Term]] = {}
         self._vscale: Unknown | None = None
         self._parameters = parameters(lowering.written)
         self._sizes: dict[tuple[Value, int], Term] = {}
@@ -282,13 +282,16 @@ class ModelBuilder:
 
     def apply(self, source: AffineMap | IntegerSet, operands: tuple[Value, ...], op: Node) -> Sequence[Term]:
         """The results of a map or set that `op` applies."""
-        key = id(source), operands
+        compiled = from_sympy.compiled(source)
+        if not operands and compiled.constants:
+            return compiled.constants
+        key = compiled, operands
         if known := self._applied.get(key):
             return known
         try:
             terms = [self.terms.get(value) or self.term(value) for value in operands]
-            results = from_sympy.compiled(source)(terms)
-            if terms and (self._widest_limit >= 64 or has_large_constant(source)):
+            results = terms if compiled.is_identity else compiled.results(terms)
+            if terms and (self._widest_limit >= 64 or compiled.largest_constant >= LARGE_CONSTANT):
                 return self._where_they_fit(source, terms, results, op)
             self._applied[key] = results
             return results

@@ -17,7 +17,7 @@ from polyregion.affine.tree.table import OpTable
 from ..presburger import from_sympy
 from ..presburger.terms import ZERO, Role, Term, Variable, ceildiv, maximum, minimum
 from .builder import ModelBuilder, is_unsigned
-from .large_maps import has_large_constant
+from .large_maps import LARGE_CONSTANT
 
 _MAX_VALUES = 64
 _OPERATIONS = OpTable[Callable[[Term, Term], Term]]()
@@ -104,9 +104,10 @@ class _Body:
         """A map may divide, so its operands must be right in full."""
         source, operands = applied
         terms = list(map(self._term, operands))
-        if has_large_constant(source) or not all(map(self._fits, operands, terms)):
+        compiled = from_sympy.compiled(source)
+        if compiled.largest_constant >= LARGE_CONSTANT or not all(map(self._fits, operands, terms)):
             raise _Varies
-        return from_sympy.compiled(source)(terms)
+        return compiled.results(terms)
 
     def _fits(self, value: Value, term: Term) -> bool:
         rest = Term(term.constant, tuple(part for part in term.parts if part[0] not in self._tops))

@@ -18,25 +18,8 @@ from ..presburger.conditions import Condition, all_of
 from ..presburger.terms import Term
 from .overflow import OrdinaryRanges, inside, signed_range
 
-_LARGE = 1 << 30
-_MAX_REMEMBERED = 1 << 16
-#: By identity, as in `from_sympy`.
-_is_large: dict[int, tuple[object, bool]] = {}
-
-
-def has_large_constant(source: AffineMap | IntegerSet) -> bool:
-    known = _is_large.get(id(source))
-    if known is None:
-        if len(_is_large) > _MAX_REMEMBERED:
-            _is_large.clear()
-        known = _is_large[id(source)] = source, any(map(_holds_large_constant, source._expressions()))
-    return known[1]
-
-
-def _holds_large_constant(expr: Expr) -> bool:
-    if expr.is_Integer:
-        return abs(int(expr)) >= _LARGE
-    return any(map(_holds_large_constant, expr.args))
+#: A map with a constant of this size may overflow even on ordinary operands.
+LARGE_CONSTANT = 1 << 30
 
 
 def where_it_fits(
@@ -46,7 +29,7 @@ def where_it_fits(
     found = []
     for expr in source._expressions():
         sums = _sums(expr, source.num_dims, len(operands) - source.num_dims)
-        terms = from_sympy.compiled(sums)(operands)
+        terms = from_sympy.compiled(sums).results(operands)
         found.append(
             all_of(inside(term, signed_range(64)) for term in terms if ordinary.can_overflow(term, 64))
         )

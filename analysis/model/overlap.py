@@ -48,7 +48,7 @@ def _address(type: MemRefType, allocation: Allocation) -> tuple[list[Term], Sequ
     assert isinstance(layout, AffineMap)
     label = f"a symbol of the layout of {allocation.label}"
     symbols = [Unknown(label, "is not known", allocation.levels).term for _ in range(layout.num_symbols)]
-    return symbols, from_sympy.compiled(layout)([*index, *symbols])
+    return symbols, from_sympy.compiled(layout).results([*index, *symbols])
 
 
 def _is_injective(model: Model, laid_out: Buffer, symbols: Sequence[Term]) -> bool:

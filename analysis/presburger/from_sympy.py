@@ -17,36 +17,47 @@ Compiled: TypeAlias = Callable[[Sequence[Term]], Term]
 
 _DIVISIONS = {"floordiv": terms.floordiv, "ceildiv": terms.ceildiv, "mod": terms.mod}
 _MAX_REMEMBERED = 1 << 16
-#: By identity, which is far quicker to hash than a map. The map is kept so that its `id` stays its own.
-_remembered: dict[int, tuple[object, Callable[[Sequence[Term]], Sequence[Term]]]] = {}
 
 
 class Undefined(ArithmeticError):
     """The program divides by 0, or the like. The message completes a sentence about the value."""
 
 
-def compiled(source: AffineMap | IntegerSet) -> Callable[[Sequence[Term]], Sequence[Term]]:
-    """The function from operands to the results of a map, or to the left sides of a set's constraints.
+class CompiledMap:
+    """`results` takes operands to those of a map, or to the left sides of a set. It raises Undefined."""
 
-    That function raises Undefined.
-    """
+    def __init__(self, source: AffineMap | IntegerSet) -> None:
+        #: It is kept so that its `id` stays its own.
+        self._source = source
+        expressions = tuple(source._expressions())
+        #: Its results, if they are numbers.
+        self.constants: Sequence[Term] | None = None
+        if all(expr.is_Integer for expr in expressions):
+            self.constants = tuple(Term(int(expr)) for expr in expressions)
+        #: Whether its results are its operands.
+        self.is_identity = expressions == source.variables
+        self.largest_constant = max(map(_largest_constant, expressions), default=0)
+        self._parts = [_compile(expr, source.num_dims) for expr in expressions]
+
+    def results(self, operands: Sequence[Term]) -> Sequence[Term]:
+        return [part(operands) for part in self._parts]
+
+
+#: By identity, which is far quicker to hash than a map.
+_remembered: dict[int, CompiledMap] = {}
+
+
+def compiled(source: AffineMap | IntegerSet) -> CompiledMap:
     known = _remembered.get(id(source))
     if known is None:
         if len(_remembered) > _MAX_REMEMBERED:
             _remembered.clear()
-        known = _remembered[id(source)] = source, _compile_all(source)
-    return known[1]
+        known = _remembered[id(source)] = CompiledMap(source)
+    return known
 
 
-def _compile_all(source: AffineMap | IntegerSet) -> Callable[[Sequence[Term]], Sequence[Term]]:
-    expressions = tuple(source._expressions())
-    if expressions == source.variables:
-        return lambda operands: operands
-    if all(expr.is_Integer for expr in expressions):
-        constants = tuple(Term(int(expr)) for expr in expressions)
-        return lambda operands: constants
-    parts = [_compile(expr, source.num_dims) for expr in expressions]
-    return lambda operands: [part(operands) for part in parts]
+def _largest_constant(expr: Expr) -> int:
+    return abs(int(expr)) if expr.is_Integer else max(map(_largest_constant, expr.args), default=0)
 
 
 def divide(keyword: str, dividend: Term, divisor: Term) -> Term:

@@ -59,7 +59,7 @@ class Term:
 
     @property
     def depth(self) -> int:
-        return max((atom.depth for atom, _ in self.parts), default=0)
+        return max([atom.depth for atom, _ in self.parts], default=0)
 
     @property
     def leaves(self) -> frozenset[Atom]:
@@ -131,7 +131,7 @@ class Atom:
         self.term = _term(0, ((self, 1),), low, high)
         if operands:
             self.operands = operands
-            self.depth = 1 + max(operand.depth for operand in operands)
+            self.depth = 1 + max([operand.depth for operand in operands])
 
     @property
     def leaves(self) -> frozenset[Atom]:
@@ -313,6 +313,8 @@ def _floor(bound: Bound, divisor: int) -> Bound:
 
 def _split(dividend: Term, divisor: int) -> tuple[Term, Term]:
     """q and r with `dividend = q * divisor + r`, where q takes the parts that divide evenly."""
+    if dividend.atom:
+        return (dividend, ZERO) if divisor == 1 else (ZERO, dividend)
     even = tuple((atom, weight // divisor) for atom, weight in dividend.parts if weight % divisor == 0)
     rest = tuple(part for part in dividend.parts if part[1] % divisor)
     return Term(dividend.constant // divisor, even), Term(dividend.constant % divisor, rest)

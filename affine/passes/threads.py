@@ -46,7 +46,7 @@ def has_threads(contents: Contents) -> bool:
         return True
     if contents.has(KernelCall) and any(map(launched_kernel, contents.ops)):
         return True
-    if not any(map(is_parallel, contents.holders)):
+    if not contents.has_parallel_loops:
         return False
     return bool(teams_in(contents.function)) or any(map(calls_a_barrier, contents.ops))
 

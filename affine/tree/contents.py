@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from .cache import per_function
+from .control import LoopOp
 from .functions import Function
 from .nodes import Node, Region
 
@@ -14,7 +17,8 @@ class Contents:
         self.function = function
         self.regions: list[Region] = list(function.regions)
         self.ops: list[Node] = []
-        #: The ops that have regions.
+        self.has_parallel_loops = False
+        #: The ops that have regions, and are no loops.
         self.holders: list[Node] = []
         for region in self.regions:
             for block in region.blocks:
@@ -22,11 +26,19 @@ class Contents:
                 for op in block.ops:
                     if op.regions and not op.is_function:
                         self.regions += op.regions
-                        self.holders.append(op)
-        self._classes = set(map(type, self.ops))
+                        if isinstance(op, LoopOp):
+                            self.has_parallel_loops |= op.is_parallel
+                        else:
+                            self.holders.append(op)
+        self._classes = _with_bases(frozenset(map(type, self.ops)))
 
     def has(self, kind: type[Node]) -> bool:
-        return any(issubclass(each, kind) for each in self._classes)
+        return kind in self._classes
+
+
+@cache
+def _with_bases(classes: frozenset[type]) -> frozenset[type]:
+    return frozenset(base for each in classes for base in each.__mro__)
 
 
 @per_function

@@ -33,12 +33,9 @@ class OpTable(Generic[T]):
         return decorate
 
     def get(self, op: Node) -> T | None:
-        kind = type(op)
-        if kind is Node:
-            return self.entries.get(op.name)
         try:
-            entry = self._inherited[kind]
+            return self._inherited[type(op)] or self.entries.get(op.name)
         except KeyError:
-            entries = (self.entries[base] for base in kind.__mro__ if base in self.entries)
-            entry = self._inherited[kind] = next(entries, None)
-        return self.entries.get(op.name) if entry is None else entry
+            entries = (self.entries[base] for base in type(op).__mro__ if base in self.entries)
+            self._inherited[type(op)] = next(entries, None)
+            return self.get(op)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import filterfalse
+from operator import attrgetter
 
 from polyregion.affine.passes.lowering import as_called
 from polyregion.affine.targets import Target, as_tree
@@ -26,6 +27,8 @@ from .obligations import obligations, without_stretching
 from .outcomes import SAFE, Outcome, unknown
 from .solver import BoundsSolver
 from .summaries import Summary
+
+_source_order = attrgetter("node.start")
 
 
 def check_bounds(target: Target, *, assume: str | Iterable[str] = ()) -> Checks:
@@ -50,10 +53,6 @@ def check_bounds(target: Target, *, assume: str | Iterable[str] = ()) -> Checks:
         unchecked += unchecked_outside_functions(target)
     checks.unchecked = sorted(unchecked, key=lambda entry: entry.start)
     return checks
-
-
-def _source_order(check: Check) -> int:
-    return check.node.start
 
 
 class Checker:

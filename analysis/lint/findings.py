@@ -142,10 +142,11 @@ class _Linter:
         satisfied = cleared | met_by_callers(calls)
         for function, checks in checked.items():
             self._tally(function, checks)
+            doubtful = [check for check in checks if check.outcome is not SAFE]
             problems = [
                 *self._wraps(self.checker.model(function), checks),
-                *self._bounds_problems(function, checks, function in cleared, function in proved),
-                *(() if function in satisfied else self._suspects(checks)),
+                *self._bounds_problems(function, doubtful, function in cleared, function in proved),
+                *(() if function in satisfied else self._suspects(doubtful)),
                 *self._races(function),
             ]
             if self._dumps:
@@ -200,7 +201,8 @@ class _Linter:
         if checks:
             self.report.note_function(host, self.checker.assumptions)
             self._tally(host, checks)
-            problems = [*self._bounds_problems(host, checks, False, False), *self._suspects(checks)]
+            doubtful = [check for check in checks if check.outcome is not SAFE]
+            problems = [*self._bounds_problems(host, doubtful, False, False), *self._suspects(doubtful)]
             if any(isinstance(check.node, KernelCall) for check in checks):
                 problems += self._races(host)
             for problem in problems:
@@ -214,7 +216,7 @@ class _Linter:
 
     def _calls_among(self, function: Function, checks: list[Check]) -> list[Check]:
         calls = set(self.checker.model(function).calls)
-        return [check for check in checks if check.node in calls]
+        return [check for check in checks if check.node in calls] if calls else []
 
     def _tally(self, function: Function, checks: list[Check]) -> None:
         report = self.report
@@ -247,7 +249,7 @@ class _Linter:
         self, function: Function, checks: list[Check], is_cleared: bool, is_proved: bool
     ) -> Iterator[_Problem]:
         conditional = []
-        for check in [check for check in checks if check.outcome is not SAFE]:
+        for check in checks:
             verdict, op = check.verdict, check.node
             rule = verdict.value
             if is_proved or (is_cleared and verdict is not Verdict.UNKNOWN):

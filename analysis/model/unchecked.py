@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from polyregion.affine.text.source import Location, Source
 from polyregion.affine.tree import Call, Function, Module, Node, Omission
+from polyregion.affine.tree.contents import contents_of
 from polyregion.affine.tree.coverage import (
     Gap,
     has_unchecked_threads,
@@ -112,8 +113,8 @@ def may_overflow_unseen(model: Model) -> bool:
 def _entries(model: Model) -> Iterator[Unchecked]:
     for op in model.unchecked:
         yield _of_op(op, memory_gap(op) or Gap.MEMORY)
-    for op in model.scopes:
-        if op.regions and has_unchecked_threads(op):
+    for op in contents_of(model.function).holders:
+        if op in model.scopes and has_unchecked_threads(op):
             yield _of_op(op, Gap.PARALLEL)
     yield from (_of_op(op, Gap.PARALLEL) for op in model.calls if is_launch_of_unseen_kernel(op))
     if is_stray_device_code(function := model.function):

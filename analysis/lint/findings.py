@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
+from polyregion.affine.text.directives import directives
 from polyregion.affine.tree import Access, Function, Module, Node, Subview
 from polyregion.affine.tree.functions import KernelCall
 from polyregion.affine.tree.spans import header_span
@@ -21,6 +22,7 @@ from ..bounds.checks import Check
 from ..bounds.failing import Failing
 from ..bounds.outcomes import SAFE, Verdict
 from ..bounds.preconditions import Precondition
+from ..bounds.static import safe_accesses
 from ..bounds.suspicions import suspicion
 from ..bounds.wrapping import find_wrap
 from ..model.assumptions import Assumption, AssumptionError
@@ -129,6 +131,8 @@ class _Linter:
         self.report = FileReport.on(module)
         self._problems: dict[Finding, _Problem] = {}
         self._owners: dict[Finding, Function] = {}
+        #: The functions that were proved safe with no model.
+        self._static: set[Function] = set()
         self._raced: set[tuple[str, str, int]] = set()
         self._dumps = Dumps() if any(part.dump for part in module.parts) else None
 
@@ -142,6 +146,8 @@ class _Linter:
         satisfied = cleared | met_by_callers(calls)
         for function, checks in checked.items():
             self._tally(function, checks)
+            if function in self._static:
+                continue
             doubtful = [check for check in checks if check.outcome is not SAFE]
             problems = [
                 *self._wraps(self.checker.model(function), checks),
@@ -183,8 +189,14 @@ class _Linter:
 
     def _check_functions(self) -> dict[Function, list[Check]]:
         checked = {}
+        # Only a model tells whether assumptions can hold, and what a dump has in common with the last.
+        needs_models = self._dumps or self.checker.assumptions or directives(self.module.source)
         for function in self.functions:
             self.report.note_function(function, self.checker.assumptions)
+            if not needs_models and (accesses := safe_accesses(function)) is not None:
+                checked[function] = [Check(op, SAFE) for op in accesses]
+                self._static.add(function)
+                continue
             try:
                 checked[function] = self.checker.checks(function)
             except AssumptionError as error:
@@ -215,7 +227,7 @@ class _Linter:
             return []  # It is reported with the host.
 
     def _calls_among(self, function: Function, checks: list[Check]) -> list[Check]:
-        calls = set(self.checker.model(function).calls)
+        calls = () if function in self._static else set(self.checker.model(function).calls)
         return [check for check in checks if check.node in calls] if calls else []
 
     def _tally(self, function: Function, checks: list[Check]) -> None:
@@ -223,13 +235,15 @@ class _Linter:
         report.counts.update([check.outcome.verdict for check in checks])
         if self.options.listing:
             entries = [positioned(check.node, check.to_json()) for check in checks]
-            safe_if = Precondition(self.checker.model(function), checks).safe_if
+            is_static = function in self._static
+            safe_if = None if is_static else Precondition(self.checker.model(function), checks).safe_if
             report.functions.append(
                 function_entry(function, checks=entries, safe_if=safe_if, premises=list(function.premises))
             )
 
     def _list_unchecked(self) -> None:
-        found = unchecked_in(self.functions, self.checker.assumptions)
+        modelled = [function for function in self.functions if function not in self._static]
+        found = unchecked_in(modelled, self.checker.assumptions)
         found += unchecked_outside_functions(self.module)
         if self._dumps:
             found = first_of_each(found)

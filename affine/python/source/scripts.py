@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 
 from .scopes import Definition, FunctionSyntax, Scope
 
 _DEFINITIONS = FunctionSyntax | ast.ClassDef
 _IMPORTS = ast.Import | ast.ImportFrom
+_IS_MAIN = "__name__ == '__main__'"
 
 
 def top_level(module: Scope) -> Definition | None:
@@ -15,7 +17,7 @@ def top_level(module: Scope) -> Definition | None:
 
     It stands where the code after the last definition does, so that the comments there are its own.
     """
-    body = [statement for statement in module.node.body if not _only_declares(statement, module)]
+    body = [statement for statement in _as_a_script(module) if not _only_declares(statement, module)]
     if not body:
         return None
     last = max((s.lineno for s in module.node.body if isinstance(s, _DEFINITIONS)), default=0)
@@ -26,6 +28,15 @@ def top_level(module: Scope) -> Definition | None:
     first = next((statement for statement in body if statement.lineno > last), body[-1])
     node.lineno, node.col_offset = first.lineno, first.col_offset
     return Definition(node, module, is_host=True, is_top_level=True)
+
+
+def _as_a_script(module: Scope) -> Iterator[ast.stmt]:
+    """Its statements, with those under `if __name__ == "__main__"` in place of that test."""
+    for statement in module.node.body:
+        if isinstance(statement, ast.If) and not statement.orelse and ast.unparse(statement.test) == _IS_MAIN:
+            yield from statement.body
+        else:
+            yield statement
 
 
 def _only_declares(statement: ast.stmt, module: Scope) -> bool:

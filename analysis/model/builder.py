@@ -325,7 +325,8 @@ class ModelBuilder:
         """A tensor with no rule, such as one that a loop carries, has the sizes of all its sources."""
 
         def is_known(value: Value) -> bool:
-            return value in self.buffers or value in self.terms or self._is_argument(value)
+            bound = self.buffers if isinstance(value.type, ShapedType) else self.terms
+            return value in bound or self._is_argument(value)
 
         buffer = self.trusted(tensor)
         shape, sources = list(buffer.shape or ()), list[Size]()

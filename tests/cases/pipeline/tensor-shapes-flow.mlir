@@ -125,3 +125,20 @@ func.func @packed(%a: !t, %x: f32, %tile: index) {
   } : !t to !t
   return
 }
+
+func.func @through_three_loops(%T: tensor<?xf32>, %x: f32) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = tensor.dim %T, %c0 : tensor<?xf32>
+  %r = scf.for %i = %c0 to %n step %c1 iter_args(%a = %T) -> tensor<?xf32> {
+    %s = scf.for %j = %c0 to %n step %c1 iter_args(%b = %a) -> tensor<?xf32> {
+      %t = scf.for %k = %c0 to %n step %c1 iter_args(%c = %b) -> tensor<?xf32> {
+        %d = tensor.insert %x into %c[%k] : tensor<?xf32>  // expect: safe
+        scf.yield %d : tensor<?xf32>
+      }
+      scf.yield %t : tensor<?xf32>
+    }
+    scf.yield %s : tensor<?xf32>
+  }
+  return %r : tensor<?xf32>
+}

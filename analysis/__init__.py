@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .presburger.counting import CountError
     from .regions.footprint import footprint
     from .regions.region import MemRefRegion
+    from .threads.hazards import Hazard, find_hazards
     from .transforms.basic import (
         can_distribute,
         can_fuse,
@@ -47,6 +48,7 @@ __all__ = [
     "CountError",
     "Dependence",
     "Difference",
+    "Hazard",
     "IllegalTransformation",
     "Legality",
     "LoopKind",
@@ -68,6 +70,7 @@ __all__ = [
     "condense",
     "dependence_graph",
     "distribute",
+    "find_hazards",
     "footprint",
     "fuse",
     "interchange",
@@ -101,6 +104,7 @@ _HOMES = {
     ".model.assumptions": "AssumptionError",
     ".model.unchecked": "Unchecked",
     ".presburger.counting": "CountError",
+    ".threads.hazards": "Hazard find_hazards",
     ".regions.footprint": "footprint",
     ".regions.region": "MemRefRegion",
 }

@@ -44,6 +44,22 @@ def points(sizes: Sequence[int]) -> Iterator[Point]:
     return (delinearize(position, sizes) for position in range(count(sizes)))
 
 
+def iterations(ranges: Sequence[range]) -> Iterator[Point]:
+    """Like `itertools.product`, which would first store each range."""
+    if not all(ranges):
+        return
+    point = [span.start for span in ranges]
+    while True:
+        yield tuple(point)
+        for k in reversed(range(len(ranges))):
+            point[k] += ranges[k].step
+            if point[k] in ranges[k]:
+                break
+            point[k] = ranges[k].start
+        else:
+            return
+
+
 def contains(sizes: Sequence[int], index: Sequence[int]) -> bool:
     return all(0 <= i < size for i, size in zip(index, sizes, strict=True))
 

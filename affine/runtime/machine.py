@@ -6,22 +6,26 @@ Each op becomes a step, a function of the values of its call. A block is compile
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
 from typing import Any, TextIO, TypeAlias, TypeVar
 
 import numpy as np
 
 from ..algebra.maps import AffineMap
-from ..tree import Block, Call, Function, Global, Index, LoopOp, Node, Region, Successor, Value
+from ..tree import Block, Call, Function, Index, LoopOp, Node, Region, Successor, Value
+from ..tree.semantics import Barrier, semantics
 from ..tree.table import OpTable
 from ..tree.types import MemRefType, TensorType, Type, VectorType
 from . import geometry
 from .buffers import Buffer, Outside
 from .codegen import Env, Step
+from .fibers import Scheduler, Wait
 from .geometry import Point
 from .numbers import MAX_LANES, Unsupported, spread
 from .outcomes import Event, Fault, Kind, LimitError, RunError, op_name
 from .storage import Allocation, element_of
+from .teams import Member, Members, Team
 
 Body: TypeAlias = Callable[[Env], Sequence[Any]]
 Compiler: TypeAlias = Callable[["Machine", Any], Step]
@@ -34,6 +38,9 @@ _YIELDS = frozenset(
     | {"scf.condition", "scf.reduce.return", "memref.atomic_yield", "memref.alloca_scope.return"}
     | {"linalg.yield", "tensor.yield", "vector.yield"}
 )
+#: The kinds of barrier that are run.
+BARRIERS = (Barrier.ALWAYS, Barrier.GRID, Barrier.WARP)
+_A_BARRIER = Node("gpu.barrier")
 _BRANCHES = frozenset({"cf.br", "cf.cond_br", "cf.switch"})
 #: What a step raises if it cannot be run, or if its operands are not what its op needs. The reader does
 #: not verify types, so the second is bad input and not a bug.
@@ -98,10 +105,11 @@ class Machine:
         self.calls: list[tuple[Call, Env]] = []
         #: The `alloca`s of each open scope.
         self.stack: list[weakref.WeakSet[Allocation]] = []
-        self.globals: dict[Global, Buffer] = {}
+        self.globals: dict[Hashable, Buffer] = {}
         self.bodies: dict[Function, Body] = {}
-        #: In a kernel, the "id"s of the block and the thread that run, and the "size"s of their launch.
-        self.thread: dict[str, Point] = {}
+        #: The thread that runs, in a launch or in a parallel loop with a barrier.
+        self.thread: Member | None = None
+        self._scheduler = Scheduler(self._interrupt)
         self._ivs: dict[Node | None, list[Value]] = {}
 
     def spend(self, steps: int, op: Node) -> None:
@@ -127,7 +135,9 @@ class Machine:
         """Report a fault. If this returns, the run goes on."""
         calls = [(call, self.iteration(call, frame)) for call, frame in self.calls]
         index, shape = outside
-        self.on_fault(Fault(kind, message, op, self.iteration(op, env), calls, memref, index, shape, related))
+        fault = Fault(kind, message, op, self.iteration(op, env), calls, memref, index, shape, related)
+        fault.thread = self.thread and str(self.thread)
+        self.on_fault(fault)
 
     def reserve(self, op: Node, size: int) -> Allocation:
         """A new allocation. Its bytes count against the limit until nothing can reach them."""
@@ -195,17 +205,58 @@ class Machine:
         bind(env, function.arguments, arguments)
         return self.scoped(function, self.bodies[function], env)
 
-    def launch(self, kernel: Function, arguments: Sequence[Any], sizes: Point) -> None:
-        """Run its threads one after another. It has loops of its own for the sizes that it declares."""
-        declared = zip(sizes, kernel.launch_sizes, strict=True)
-        counts = tuple(min(size, 1) if isinstance(known, int) else size for size, known in declared)
-        outer = self.thread
+    def launch_sizes(self, op: Node, sizes: Point) -> Point:
+        """Those with which `op` launches its kernel."""
+        return sizes
+
+    def members(self, team: Team, ranges: Sequence[range]) -> Iterable[Point]:
+        """The ids of those that run."""
+        return geometry.iterations(ranges)
+
+    def run_team(
+        self, team: Team, ranges: Sequence[range], run: Callable[[], object], may_wait: bool
+    ) -> None:
+        """Call `run` as each member."""
+        outer, calls, stack = self.thread, self.calls, self.stack
+
+        def as_member(point: Point) -> None:
+            self.spend(1, team.op)
+            self.thread, self.calls, self.stack = Member(team, point, outer), [*calls], [*stack]
+            run()
+
         try:
-            for number in range(geometry.count(counts)):
-                self.thread = {"id": geometry.delinearize(number, counts), "size": sizes}
-                self.call(kernel, arguments)
+            if may_wait:
+                jobs = (partial(as_member, point) for point in self.members(team, ranges))
+                self._scheduler.run_together(team.op, jobs)
+            else:
+                for point in self.members(team, ranges):
+                    as_member(point)
         finally:
-            self.thread = outer
+            self.thread, self.calls, self.stack = outer, calls, stack
+
+    def wait(self, wait: Wait) -> Sequence[Wait]:
+        """Let the other threads run, until the barrier opens. Returns all that waited in the team."""
+        state = self.thread, self.calls, self.stack
+        try:
+            return self._scheduler.wait(wait)
+        finally:
+            self.thread, self.calls, self.stack = state
+
+    def met(self, op: Node, env: Env, company: Sequence[Wait]) -> None:
+        """The barrier `op` opens. No thread waits for one that has ended, but all others must be there."""
+        first = company[0]
+        if first.op is not op:
+            message = f"{self.thread} waits at this barrier, and {first.member} at another"
+            self.fault("divergent-barrier", message, op, env, related=[(first.op, "the other is")])
+
+    def _interrupt(self) -> None:
+        self.max_steps = 0
+
+    @property
+    def block_team(self) -> Team | None:
+        """The threads of the block that runs."""
+        thread = self.thread and self.thread.among(Members.THREADS)
+        return thread.team if thread else None
 
     def scoped(self, op: Node, body: Body, env: Env) -> Sequence[Any]:
         """Run `body`, and then free its `alloca`s."""
@@ -264,7 +315,7 @@ class Machine:
 
     def _step(self, op: Node) -> Step:
         try:
-            compiler = COMPILERS.get(op)
+            compiler = COMPILERS.get(_A_BARRIER if semantics(op).barrier in BARRIERS else op)
             if compiler is None:
                 raise Unsupported
             return compiler(self, op)

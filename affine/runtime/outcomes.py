@@ -6,12 +6,20 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from ..text.source import Location, printable
-from ..tree import Access, Call, Node, Value
+from ..tree import Access, Call, Grid, Node, Value
 from .geometry import Point
 from .storage import Allocation
 
 Kind: TypeAlias = Literal[
-    "out-of-bounds", "use-after-free", "double-free", "read-only", "division-by-zero", "assertion", "invalid"
+    "out-of-bounds",
+    "use-after-free",
+    "double-free",
+    "read-only",
+    "division-by-zero",
+    "assertion",
+    "invalid",
+    "race",
+    "divergent-barrier",
 ]
 
 _CALLS_SHOWN = 8
@@ -36,7 +44,7 @@ class Event(NamedTuple):
 
     def __str__(self) -> str:
         element = f"{'write' if self.is_write else 'read'} {self.access.memref}{list(self.index)}"
-        text = f"{self.access.location}: {element} {_where(self.access, self.iteration)}".rstrip()
+        text = f"{self.access.location}: {element} {where(self.access, self.iteration)}".rstrip()
         return printable(f"{text} (fault)" if self.is_fault else text)
 
 
@@ -48,6 +56,9 @@ class Fault(Exception):
     outside, and `shape` is what it left: the memref's shape or else its allocation's, in whose
     coordinates `index` then is.
     """
+
+    #: In a launch, the thread that made it, in words.
+    thread: str | None = None
 
     def __init__(
         self,
@@ -80,10 +91,14 @@ class Fault(Exception):
     def __str__(self) -> str:
         facts = (("index", self.index), ("shape", self.shape))
         element = ", ".join(f"{word} {list(point)}" for word, point in facts if point is not None)
-        notes = [": ".join(filter(None, (_where(self.node, self.iteration), element)))]
+        is_told = self.kind in ("race", "divergent-barrier")
+        when = where(self.node, self.iteration, with_ids=not is_told)
+        if self.thread and not (is_told or any(loop.op.is_parallel for loop in self.node.loops)):
+            when = f"in {self.thread} {when}".rstrip()
+        notes = [": ".join(filter(None, (when, element)))]
         notes += [f"{text} at {node.location}" for node, text in self._related]
         for call, iteration in self.calls[::-1][:_CALLS_SHOWN]:
-            notes.append(f"called from {call.location} {_where(call, iteration)}".rstrip())
+            notes.append(f"called from {call.location} {where(call, iteration)}".rstrip())
         if len(self.calls) > _CALLS_SHOWN:
             notes.append(f"and {len(self.calls) - _CALLS_SHOWN} more calls")
         lines = [f"  {printable(note)}" for note in notes if note]
@@ -119,8 +134,11 @@ def op_name(node: Node) -> str:
     return str(getattr(node, "op_name", node.name))
 
 
-def _where(node: Node, iteration: Point) -> str:
-    values = ", ".join(f"{loop.iv} = {value}" for loop, value in zip(node.loops, iteration, strict=False))
+def where(node: Node, iteration: Point, with_ids: bool = True) -> str:
+    pairs = zip(node.loops, iteration, strict=False)
+    values = ", ".join(
+        f"{loop.iv} = {value}" for loop, value in pairs if with_ids or not isinstance(loop.op, Grid)
+    )
     return f"at {values}" if values else ""
 
 

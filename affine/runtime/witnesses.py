@@ -2,36 +2,28 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from ..tree import Block, Call, Function, LoopOp, Node, Value, parameters
 from ..tree.sizes import ArrayOp, Nest
-from ..tree.types import ScalarType, ShapedType, TensorType
+from ..tree.types import TensorType
 from . import geometry
 from .codegen import Env
 from .geometry import Point
-from .interpreter import MAX_STEPS, execute
-from .machine import Body, Leave, Machine
-from .numbers import narrowing
-from .outcomes import Fault, LimitError, RunError
-from .storage import Allocation
+from .interpreter import MAX_STEPS
+from .machine import Body, Leave
+from .outcomes import Fault, LimitError
+from .races import replay_hazard
+from .stand_ins import OnZeros
 
-#: Larger allocations are sparse.
-_DENSE_BYTES = 2**24
 #: A witness that is further into the run than this is jumped to.
 _PATIENCE = 200_000
 
 
-class _Silence(io.StringIO):
-    def write(self, text: str) -> int:
-        return len(text)
-
-
-class _Replay(Machine):
-    """A run that stops only when `node` goes out of bounds. What cannot be computed is 0.
+class _Replay(OnZeros):
+    """A run that stops only when `node` goes out of bounds.
 
     With a `target`, the loops around the node run just that iteration, or start there if they are
     `while` loops. The other loops and calls in its function run only if they have results that are
@@ -41,24 +33,17 @@ class _Replay(Machine):
     def __init__(
         self, node: Node, memref: Value | None, max_steps: int, target: Mapping[Hashable, int] | None
     ) -> None:
-        super().__init__(_Silence(), max_steps, 0, None, self._judge)
+        super().__init__(max_steps, None, self._judge)
         self.memref = memref
         self.node = getattr(node, "op", node)
         self.around = set(node.ancestors())
         self.target = target
-        self.skipped: RunError | None = None
-        #: If the node is in a kernel, the sizes to launch that with.
-        self.sizes: Point = ()
 
     def _judge(self, fault: Fault) -> None:
         is_own = fault.node is self.node and self.memref in (None, fault.memref)
         is_within = isinstance(self.node, Call) and any(call is self.node for call, _ in fault.calls)
         if fault.kind == "out-of-bounds" and (is_own or is_within):
             raise fault
-
-    def reserve(self, op: Node, size: int) -> Allocation:
-        self.max_bytes = self.live_bytes + size
-        return super().reserve(op, size) if size <= _DENSE_BYTES else Allocation(op, size, None)
 
     def iterations(self, op: LoopOp, ranges: list[range]) -> list[range]:
         if self.target is None or self.calls:
@@ -101,9 +86,6 @@ class _Replay(Machine):
         return jump_once
 
     def call(self, function: Function, arguments: Sequence[Any]) -> Sequence[Any]:
-        if self.sizes and not self.thread:
-            self.launch(function, arguments, self.sizes)
-            return ()
         if self.target is not None and len(self.calls) == 1:
             call, _ = self.calls[0]
             if call is not self.node and not call.results:
@@ -111,11 +93,9 @@ class _Replay(Machine):
         return super().call(function, arguments)
 
     def cannot_run(self, op: Node, env: Env, error: Exception) -> None:
-        try:
-            super().cannot_run(op, env, error)
-        except RunError as skipped:
-            if op is self.node or self.skipped is None:
-                self.skipped = skipped
+        if op is self.node:
+            self.skipped = None
+        super().cannot_run(op, env, error)
         if type(op) is Node and op in self.around:
             for region in op.regions:
                 env.update({value: self.zero(op, value.type) for value in region.entry.arguments})
@@ -124,20 +104,6 @@ class _Replay(Machine):
                 except Leave as leave:
                     if leave.target is not op:
                         raise
-
-    def arguments(self, function: Function, given: Mapping[str, int]) -> list[Any]:
-        known = {(p.argument, p.dimension): given.get(p.name, 0) for p in parameters(function)}
-
-        def argument(value: Value) -> Any:
-            type = value.type
-            if isinstance(type, ShapedType) and type.shape is not None:
-                sizes = (known[value, k] if size is None else size for k, size in enumerate(type.shape))
-                return self.allocate(function, value.memref_type, tuple(sizes))
-            if isinstance(type, ScalarType) and type.is_integer:
-                return narrowing(type)(known[value, None])
-            return self.zero(function, type)
-
-        return [argument(value) for value in function.arguments]
 
 
 def _launch_sizes(function: Function, given: Mapping[str, int]) -> Point:
@@ -178,33 +144,31 @@ def replay(check: Any, *, max_steps: int = MAX_STEPS) -> Fault:
     past the faults of other ops, and an op that cannot be run gives zeros. Where the failing iteration
     is too far in to reach step by step, the loops around the op jump to it.
 
+    For a hazard from `find_hazards`, its two threads run until they race or part at its barrier.
+
     Raises ValueError if the check has no witness, and RunError if the op does not fail.
     """
     node, witness = check.node, check.witness
     if witness is None:
         raise ValueError(f"the check at {node.location} has no witness to replay")
+    if hasattr(witness, "threads"):
+        return replay_hazard(check, max_steps)
 
     memref = check.memref_value if isinstance(node, ArrayOp) else getattr(node, "memref", None)
 
-    def attempt(steps: int, target: Mapping[Hashable, int] | None) -> RunError | None:
+    def attempt(steps: int, target: Mapping[Hashable, int] | None) -> _Replay:
         machine = _Replay(node, memref, steps, target)
-        machine.sizes = _launch_sizes(node.function, witness.parameters)
-        execute(machine, node.function, machine.arguments(node.function, witness.parameters))
-        return machine.skipped
+        machine.run(node.function, witness.parameters, _launch_sizes(node.function, witness.parameters))
+        return machine
 
     try:
         try:
-            skipped = attempt(min(max_steps, _PATIENCE), None)
+            machine = attempt(min(max_steps, _PATIENCE), None)
         except LimitError:
             attempt(max_steps, _target(check))
             # Jumping loses the values that the loops carry, so it does not have the last word.
-            skipped = attempt(max_steps, None)
+            machine = attempt(max_steps, None)
     except Fault as fault:
         fault.__context__ = None
         return fault.with_traceback(None)
-    reasons = [f"it assumes {assumption}" for assumption in witness.assumes]
-    if skipped is not None:
-        reasons.append(f"at line {skipped.location.line}, {skipped.message}")
-    raise RunError(
-        "; ".join(["the witness does not fail here on arguments filled with zeros", *reasons]), node
-    )
+    raise machine.failure(node, witness.assumes)

@@ -7,7 +7,7 @@ from enum import StrEnum
 from .cache import per_function
 from .calls import body_of
 from .control import LoopOp
-from .functions import Call, Function, KernelCall
+from .functions import Call, Function, KernelCall, Module
 from .nodes import Node
 from .semantics import Effects, Reach, Results, Threads, semantics
 from .sizes import ArrayOp
@@ -84,6 +84,19 @@ def launched_kernel(op: Node) -> Function | None:
     """The kernel that an op launches, if its body is in view."""
     kernel = body_of(op) if isinstance(op, KernelCall) else None
     return kernel if kernel and kernel.launch_sizes else None
+
+
+def is_launched_only_in(module: Module, function: Function) -> bool:
+    """Whether it is a kernel that is launched here, and whose name is used for nothing else."""
+    if not function.launch_sizes or function.is_referenced:
+        return False
+    hosts = (host for host in (*module.functions, *module.hosts) if not host.launch_sizes)
+    return any(function in _launched_by(host) for host in hosts)
+
+
+@per_function
+def _launched_by(host: Function) -> set[Function | None]:
+    return set(map(launched_kernel, host.walk()))
 
 
 def is_launch_of_unseen_kernel(op: Call) -> bool:

@@ -11,6 +11,7 @@ from .types import INDEX
 from .values import Index, Value, ValueMap
 
 AXES = ("x", "y", "z")
+WARP_SIZE = 32
 #: What makes the `resolved` of each query: ids and sizes, of blocks (0) or of threads (1).
 _PARTS = {
     "gpu.block_id": [("id", 0)],

@@ -88,3 +88,19 @@ def runs_in_threads(function: Function) -> bool:
 
 def _is_loose_barrier(op: Node) -> bool:
     return semantics(op).barrier in (Barrier.ALWAYS, Barrier.GRID) and not team_of(op)
+
+
+def barriers_in(code: Node) -> set[Barrier]:
+    """The kinds of barrier in an op and in all that it calls."""
+    callees = {callee for op in code.walk() if (body := body_of(op)) for callee in reached_from(body)}
+    return {semantics(op).barrier for holder in (code, *callees) for op in holder.walk()}
+
+
+def waits_at_barriers(loop: LoopOp) -> bool:
+    """Whether the iterations of a loop wait for each other, in it or in a function that it calls."""
+    if not loop.is_parallel:
+        return False
+    calls = filter(calls_a_barrier, loop.walk())
+    return loop in teams_in(loop.function) or any(
+        next(filter(is_parallel, op.ancestors())) is loop for op in calls
+    )

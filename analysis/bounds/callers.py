@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from polyregion.affine.tree import Call, Function, Module
-from polyregion.affine.tree.coverage import launched_kernel
 
 from .checks import Check
 from .outcomes import Verdict
@@ -61,9 +60,3 @@ def met_by_callers(checked: dict[Function, list[Check]]) -> set[Function]:
     ]
     unmet = {callee for callee, check in calls if not check.meets_precondition}
     return {callee for callee, _ in calls if callee and callee not in unmet}
-
-
-def is_launched_only_in(module: Module, kernel: Function) -> bool:
-    """Whether a kernel is launched here, and its name is used for nothing else."""
-    ops = (op for host in (*module.functions, *module.hosts) if not host.launch_sizes for op in host.walk())
-    return not kernel.is_referenced and any(launched_kernel(op) is kernel for op in ops)

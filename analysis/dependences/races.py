@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from polyregion.affine import Function, Node
-from polyregion.affine.tree import LoopOp, Unreduced
+from polyregion.affine.tree import Access, Alloc, LoopOp, Unreduced
 from polyregion.affine.tree.semantics import Threads, semantics
-from polyregion.affine.tree.teams import teams_in
+from polyregion.affine.tree.teams import is_parallel, team_of, teams_in
 
 from ..model import model_of
 from ..model.assumptions import Assumption
@@ -176,7 +176,7 @@ class _Nest:
         One barrier between them does both, and so does a pair of ops around them, as for a lock.
         """
         schedule, loop, ends = self.model.schedule, collision.loop, _ends(collision)
-        barriers = [op for op in self._barriers if loop in op.loops]
+        barriers = [op for op in self._barriers if loop in op.loops and _may_join(op, loop.op)]
 
         def may_precede(first: Node, second: Node) -> bool:
             repeats = schedule.common(first, second)[-1].level.op is not loop.op
@@ -185,6 +185,15 @@ class _Nest:
         if not any(may_precede(op, end) for op in barriers for end in ends):
             return None
         return next((op for op in barriers for end in ends if may_precede(end, op)), None)
+
+
+def _may_join(barrier: Node, loop: LoopOp) -> bool:
+    """A barrier of an inner team does not, unless `loop` holds nothing else and so may be part of that."""
+    team = team_of(barrier)
+    if not team or team[-1] is loop:
+        return True
+    work = [op for op in loop.body.ops if op.regions or isinstance(op, Access | Alloc)]
+    return len(work) == 1 and is_parallel(work[0])
 
 
 def _is_private(effect: Effect, loop: Node) -> bool:

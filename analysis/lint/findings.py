@@ -13,10 +13,11 @@ from typing import NamedTuple, TypeAlias
 
 from polyregion.affine.text.directives import directives
 from polyregion.affine.tree import Access, Function, Module, Node, Subview
+from polyregion.affine.tree.coverage import is_launched_only_in
 from polyregion.affine.tree.functions import KernelCall
 from polyregion.affine.tree.spans import header_span
 
-from ..bounds.callers import cleared_by_callers, is_launched_only_in, met_by_callers, proved_by_launches
+from ..bounds.callers import cleared_by_callers, met_by_callers, proved_by_launches
 from ..bounds.checker import Checker
 from ..bounds.checks import Check
 from ..bounds.failing import Failing
@@ -326,7 +327,7 @@ class _Linter:
         model, options = self.checker.model(function), self.options
         asked = options.rules, options.may_alias, self.checker.assumptions
         races = [*race_problems(model, *asked)]
-        if not (function.launch_sizes and is_launched_only_in(self.module, function)):
+        if not is_launched_only_in(self.module, function):
             races += thread_problems(function, *asked)
         for race in races:
             # A copy of an op is met again for each launch of its kernel.

@@ -20,7 +20,7 @@ def explain_hazard(hazard: Hazard) -> Explanation:
     if hazard.reason:
         lines.append(hazard.reason)
     notes = []
-    if hazard.is_race and hazard.other and hazard.other.start != op.start:
+    if hazard.is_race and hazard.other and hazard.other.location[:2] != op.location[:2]:
         notes.append(remark_at(hazard.other, "the other access", header_span(hazard.other)))
     if launch := hazard.launch:
         notes.append(remark_at(launch, "in this launch", header_span(launch)))
@@ -52,7 +52,7 @@ def _barrier_headline(hazard: Hazard) -> str:
 
 
 def _example(hazard: Hazard, witness: ThreadWitness) -> Iterator[str]:
-    if setting := _setting(hazard, witness):
+    if setting := setting_text(hazard, witness):
         yield f"with {setting}:"
     first, second = witness.threads
     if not hazard.is_race:
@@ -63,9 +63,11 @@ def _example(hazard: Hazard, witness: ThreadWitness) -> Iterator[str]:
         yield f"{thread.label} {verb} {thread.element}{_when(thread)}"
     if first.block == second.block:
         yield "no barrier lies between the two"
+    else:
+        yield "a barrier orders only the threads of one block"
 
 
-def _setting(hazard: Hazard, witness: ThreadWitness) -> str:
+def setting_text(hazard: Hazard, witness: ThreadWitness) -> str:
     parts = []
     if witness.grid:
         noun = "block" if max(witness.grid) == 1 else "blocks"

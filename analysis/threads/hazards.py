@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from polyregion.affine.passes.lowering import with_gathered_threads
+from polyregion.affine.targets import Target, as_tree
 from polyregion.affine.text.source import Location
-from polyregion.affine.tree import Function, Node
+from polyregion.affine.tree import Function, Module, Node
 from polyregion.affine.tree.control import Grid, Launch
+from polyregion.affine.tree.coverage import is_launched_only_in
 from polyregion.affine.tree.teams import is_blocks, teams_in
 
 from ..dependences.races import Harm
+from ..displayed import Displayed
 from ..model import model_of
-from ..model.assumptions import Assumption
+from ..model.assumptions import Assumption, as_assumptions
 from ..model.effect import Effect
 from ..model.effects import effects
 from ..model.wording import reasons
@@ -29,7 +32,7 @@ _RULES = {Harm.CERTAIN: "race", Harm.POSSIBLE: "possible-race", Harm.BENIGN: "be
 
 
 @dataclass(eq=False, repr=False)
-class Hazard:
+class Hazard(Displayed):
     """A race or a divergent barrier, at the op `node` of `function` or of a kernel that it launches.
 
     `rule` is the name of the lint's finding. For a race, `other` is the other access. For a barrier that only
@@ -96,6 +99,31 @@ class Hazard:
         return f"<{self.rule} at {self.location}>"
 
 
+class Hazards(list[Hazard], Displayed):
+    """In the order of the source."""
+
+
+def find_hazards(target: Target, *, assume: str | Iterable[str] = (), may_alias: bool = False) -> Hazards:
+    """The races and divergent barriers of GPU threads, and of parallel loops with a barrier.
+
+    `target` and `assume` are as for `check_bounds`. In a module, a kernel is checked at its launches. One
+    that has none, or that is itself the target, is checked for all usual shapes of block. With `may_alias`,
+    any two memref arguments may overlap.
+    """
+    tree = as_tree(target)
+    if isinstance(tree, Module):
+        own = (each for each in tree.functions if not is_launched_only_in(tree, each))
+        functions = [*own, *tree.hosts]
+    else:
+        functions = [tree]
+    assumptions = as_assumptions(assume, tree.functions if isinstance(tree, Module) else functions)
+    found: dict[Hashable, Hazard] = {}
+    for function in functions:
+        for hazard in hazards_of(function, may_alias, assumptions):
+            found.setdefault((hazard.rule, hazard.node.source.path, hazard.node.start), hazard)
+    return Hazards(sorted(found.values(), key=lambda hazard: hazard.node.start))
+
+
 def hazards_of(
     function: Function, may_alias: bool = False, assumptions: Sequence[Assumption] = ()
 ) -> list[Hazard]:
@@ -109,7 +137,8 @@ def hazards_of(
     blame, barriers = _Blame(function), list[Hazard]()
     # Inner teams come first, so that a race within a block is shown before one between blocks.
     for team in sorted(teams, key=lambda team: -len(team.outside)):
-        clock, solver = Clock(team), Solver(team)
+        clock = Clock(team)
+        solver = Solver(clock)
         divergences = Divergences(clock, solver)
         barriers += (_of_barrier(function, team.op, found) for found in divergences.found())
         races = Races(clock, solver, divergences, touching)

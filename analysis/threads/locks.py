@@ -51,4 +51,5 @@ class Locks:
         """Whether it reads what others may signal, in a loop that runs until it sees something."""
         if not (isinstance(op, Access) and op.is_read and (op.atomic or self._fences)):
             return False
-        return any(not isinstance(level, Induction) for level in self._team.loops_around(op))
+        is_looked_at = any(result in user.operands for result in op.results for user in self._team.ops)
+        return is_looked_at and any(not isinstance(level, Induction) for level in self._team.loops_around(op))

@@ -9,10 +9,12 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import takewhile
+from itertools import product, takewhile
+from math import prod
 from typing import NamedTuple
 
 from polyregion.affine.tree import Exit, ExitKind, Grid, Node
+from polyregion.affine.tree.grids import WARP_SIZE
 from polyregion.affine.tree.semantics import Barrier, RegionFlow, semantics
 
 from ..model.schedule import BarrierNode
@@ -28,12 +30,14 @@ from ..presburger.conditions import (
     exists,
     less,
 )
-from ..presburger.terms import ZERO, Atom, NonAffine, Role, Unknown, Variable, floordiv
+from ..presburger.terms import ZERO, Atom, NonAffine, Role, Term, Unknown, Variable, floordiv
+from .rounds import first_rounds
 from .team import Rewriting, Team
 
-WARP_SIZE = 32
 #: The most lanes that a shuffle or a vote joins, on any hardware.
 _WIDEST_WARP = 64
+#: Of the combinations of rounds in which a barrier may run, no more are written out.
+_MAX_ROUNDS = 16
 _IN_ORDER = (
     RegionFlow.RUNS_ONCE,
     RegionFlow.ONE_OF,
@@ -81,6 +85,7 @@ class Clock:
         inside = set(team.ops)
         self.barriers = [node for node in self.schedule.barriers if node.op in inside and self._joins(node)]
         self._timed = {level for node in self.barriers for level in team.loops_around(node.op)}
+        self.rounds = first_rounds(team)
         self._ranks = [self.schedule.rank(node.op) for node in self.barriers]
 
     def _joins(self, node: BarrierNode) -> bool:
@@ -238,13 +243,53 @@ class Clock:
         )
         if in_time is FALSE:
             return Bounds(FALSE, FALSE)
-        known = [guard for guard in guards if not any(self._varies_in(leaf, free) for leaf in guard.leaves)]
-        theirs = {anchor.thread.term(team.round(level).term).atom: rounds[level].term for level in free}
+        found = self._in_some_round(op, guards, anchor, rounds, in_time)
+        followed = [level for level in reversed(free) if level in self.rounds]
+        if found.surely is found.possibly or not followed:
+            return found
+        cases, is_complete = self._written_out(guards, followed)
+        others = {level: count for level, count in rounds.items() if level not in followed}
+        bounds = []
+        for numbers, pinned in cases:
+            pin = Substitution({rounds[level]: Term(number) for level, number in numbers.items()})
+            bounds.append(self._in_some_round(op, pinned, anchor, others, pin.condition(in_time), followed))
+        return either(bounds) if is_complete else Bounds(either(bounds).surely, found.possibly)
+
+    def _written_out(
+        self, guards: Sequence[Condition], loops: Sequence[Level]
+    ) -> tuple[list[tuple[dict[Level, int], Sequence[Condition]]], bool]:
+        """The guards in the first rounds of `loops`, innermost first, and whether there are no more."""
+        counts = [len(self.rounds[level].first) for level in loops]
+        is_complete = prod(counts) <= _MAX_ROUNDS and all(self.rounds[level].is_complete for level in loops)
+        cases = []
+        for numbers in product(*(range(count if is_complete else 1) for count in counts)):
+            pinned = guards
+            for level, number in zip(loops, numbers, strict=True):
+                values, is_reached = self.rounds[level].first[number]
+                pinned = [*map(Substitution(values).condition, pinned), is_reached]
+            cases.append((dict(zip(loops, numbers, strict=True)), pinned))
+        return cases, is_complete
+
+    def _in_some_round(
+        self,
+        op: Node,
+        guards: Sequence[Condition],
+        anchor: Moment,
+        rounds: dict[Level, Variable],
+        in_time: Condition,
+        pinned: Sequence[Level] = (),
+    ) -> Bounds:
+        """When the anchor's thread meets `guards` in some `rounds` that are `in_time`."""
+        loops = [*rounds, *pinned]
+        known = [guard for guard in guards if not any(self._varies_in(leaf, loops) for leaf in guard.leaves)]
+        theirs = {
+            anchor.thread.term(self.team.round(level).term).atom: rounds[level].term for level in rounds
+        }
         runs = Substitution({atom: term for atom, term in theirs.items() if atom})
         condition = all_of((in_time, *(runs.condition(anchor.thread.condition(guard)) for guard in known)))
         for variable in rounds.values():
             condition = exists(variable, condition)
-        is_exact = len(known) == len(guards) and all(self.is_counted(level, op) for level in free)
+        is_exact = len(known) == len(guards) and all(self.is_counted(level, op) for level in rounds)
         return Bounds(condition if is_exact else FALSE, condition)
 
     def is_counted(self, level: Level, op: Node) -> bool:

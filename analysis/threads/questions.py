@@ -18,8 +18,7 @@ from ..model.scopes import Level, is_fixed_by
 from ..presburger import sets
 from ..presburger.conditions import TRUE, Condition, Substitution, all_of, at_least
 from ..presburger.terms import Atom, NonAffine, Term, Unknown
-from .ordering import Moment
-from .rounds import Rounds, first_rounds
+from .ordering import Clock, Moment
 from .shapes import BlockShapes
 from .team import Team
 
@@ -37,6 +36,8 @@ class Question:
     #: What fixes the rounds of some loops, and those loops with the end that each is around.
     pins: tuple[Substitution, ...] = ()
     pinned: frozenset[tuple[Moment, Level]] = frozenset()
+    #: The integers that those loops move, in the variables of the first thread.
+    moved: tuple[tuple[Moment, Unknown], ...] = ()
 
     def where(self, *conditions: Condition) -> Question:
         for pin in self.pins:
@@ -96,13 +97,10 @@ _NO_EXAMPLE = "no example was found within the budget"
 class Solver:
     """Answers the questions about one team."""
 
-    def __init__(self, team: Team) -> None:
-        self.team = team
+    def __init__(self, clock: Clock) -> None:
+        self.team = clock.team
+        self._rounds = clock.rounds
         self._shapes: dict[Node, BlockShapes] = {}
-
-    @cached_property
-    def _rounds(self) -> dict[Level, Rounds]:
-        return first_rounds(self.team)
 
     def is_refuted(self, question: Question) -> bool:
         """True is a proof."""
@@ -224,4 +222,8 @@ class Solver:
             *(thread.condition(is_reached) for thread in threads),
         )
         pinned = question.pinned.union((end, level) for end in ends)
-        return Question(self.team, question.ends, conditions, (*question.pins, pin), pinned)
+        moved = (
+            *question.moved,
+            *((end, atom) for end in ends for atom in values if isinstance(atom, Unknown)),
+        )
+        return Question(self.team, question.ends, conditions, (*question.pins, pin), pinned, moved)

@@ -1,8 +1,7 @@
 """The shapes of block that a kernel is meant for, where its launch does not fix one.
 
-What goes wrong only in some other shape is no error. A usual size is a power of two, or the size that the
-kernel's own constants suggest, and no more than that. It is 64 for `tile[t]` in a tile of 64, or for
-`b * 64 + t`.
+What goes wrong only in some other shape is no error. The usual size is the one that the kernel's constants
+suggest: 64 for `tile[t]` in a tile of 64, or for `b * 64 + t`. Where they suggest none, it is a power of two.
 """
 
 from __future__ import annotations
@@ -57,9 +56,9 @@ class BlockShapes:
         size = level.uppers[0]
         if not (self._is_used(level) or self._is_meant_for_many(level)):
             return equal(size, 1)
-        most = min(self._limits(level), default=_MAX_THREADS)
-        powers = (1 << k for k in range(most.bit_length()))
-        return any_of(equal(size, number) for number in sorted({*powers, most}))
+        if suggested := min(self._limits(level), default=None):
+            return equal(size, suggested)
+        return any_of(equal(size, 1 << k) for k in range(_MAX_THREADS.bit_length()))
 
     def _is_used(self, level: Induction) -> bool:
         return any(level.loop.iv in op.operands for op in self._ops)

@@ -88,7 +88,10 @@ class _Point:
                 self._sampler.fix(leaf.name, max(leaf.low, min(leaf.high, 0)))
 
     def _value(self, end: Moment, term: Term) -> int:
-        term = self._question.term(end.thread.term(self._team.own.term(term)))
+        return self._own_value(end, self._team.own.term(term))
+
+    def _own_value(self, end: Moment, term: Term) -> int:
+        term = self._question.term(end.thread.term(term))
         self._fix(term)
         return self._sampler.value(term)
 
@@ -125,7 +128,11 @@ class _Point:
         index = None
         if effect and effect.touched:
             index = tuple(self._value(end, term) for term in effect.touched.index)
-        return Thread(effect.node if effect else end.op, block, thread, label, _by_name(values), index)
+        moved = {
+            atom.label: self._own_value(end, atom.term) for at, atom in self._question.moved if at is end
+        }
+        node = effect.node if effect else end.op
+        return Thread(node, block, thread, label, _by_name(values) | moved, index)
 
 
 def _position(ids: Sequence[int], sizes: Sequence[int]) -> str:

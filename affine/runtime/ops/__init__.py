@@ -1,6 +1,18 @@
 """One registered function for each op that the interpreter runs."""
 
-from . import accesses, calls, control, memory, scalars, structured, tensors, transfers, vectors, views
+from . import (
+    accesses,
+    calls,
+    control,
+    memory,
+    scalars,
+    structured,
+    tensors,
+    threads,
+    transfers,
+    vectors,
+    views,
+)
 
 __all__ = [
     "accesses",
@@ -10,6 +22,7 @@ __all__ = [
     "scalars",
     "structured",
     "tensors",
+    "threads",
     "transfers",
     "vectors",
     "views",

@@ -18,6 +18,7 @@ from ..machine import Machine, bind, computing, runs, values
 from ..numbers import Unsupported
 from ..outcomes import LimitError
 from .accesses import Toucher
+from .threads import launch_kernel
 from .vectors import written
 
 MAX_CALL_DEPTH = 1000
@@ -43,7 +44,7 @@ def _call(machine: Machine, op: Call) -> Step:
         try:
             arguments = [env[operand] for operand in op.arguments]
             if isinstance(op, KernelCall):
-                machine.launch(callee, arguments, values(env, op.sizes))
+                launch_kernel(machine, op, callee, arguments, values(env, op.sizes))
                 env.update(dict.fromkeys(op.results))
             else:
                 bind(env, op.results, machine.call(callee, arguments))

@@ -1,8 +1,8 @@
-"""Loops, conditions and early exits. Parallel loops and GPU launches run one iteration at a time."""
+"""Loops, conditions and early exits. Parallel loops run one iteration at a time, or up to a barrier."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...algebra.maps import AffineMap
@@ -12,8 +12,6 @@ from ...tree import (
     Forward,
     Function,
     Global,
-    Grid,
-    GridQuery,
     If,
     Loop,
     LoopOp,
@@ -22,14 +20,16 @@ from ...tree import (
     ValueMap,
 )
 from ...tree.declarations import LOOP_WRAPPERS
-from ...tree.grids import AXES, asked_by
 from ...tree.nodes import Undefined
+from ...tree.teams import waits_at_barriers
 from ...tree.types import VectorType
+from .. import geometry
 from ..arithmetic import Scalar, combiner, neutral, signed
 from ..codegen import Env, Step, evaluator
 from ..geometry import Point
-from ..machine import Body, Leave, Machine, bind, runs, values
-from ..numbers import Unsupported, scalar_type, spread, vector_shape
+from ..machine import Body, Leave, Machine, bind, runs
+from ..numbers import scalar_type, spread, vector_shape
+from ..teams import Members, Team
 from ..tensors import duplicate
 from .scalars import lanewise
 
@@ -47,22 +47,6 @@ def _range(machine: Machine, loop: Loop) -> Callable[[Env], range]:
         return range(0)
 
     return span
-
-
-def _iterations(ranges: Sequence[range]) -> Iterator[Point]:
-    """Like `itertools.product`, which would first store each range."""
-    if not all(ranges):
-        return
-    point = [span.start for span in ranges]
-    while True:
-        yield tuple(point)
-        for k in reversed(range(len(ranges))):
-            point[k] += ranges[k].step
-            if point[k] in ranges[k]:
-                break
-            point[k] = ranges[k].start
-        else:
-            return
 
 
 def _guarded(op: Node, body: Body, env: Env, unchanged: Sequence[Any]) -> tuple[Sequence[Any], bool]:
@@ -83,25 +67,36 @@ def _loop(machine: Machine, op: LoopOp) -> Step:
     starts = [_neutral(machine, op, kind, result) for kind, result in reductions]
     combiners = [_combiner(kind, result) for kind, result in reductions]
     wraps = [signed(scalar_type(iv.type)) for iv in ivs] if op.is_unsigned else None
-    # The token of an asynchronous launch is its only result, and carries nothing.
-    tokens = [None] * len(op.results) if isinstance(op, Grid) else []
+    is_team = waits_at_barriers(op)
+
+    def iterate(env: Env, point: Point) -> bool:
+        """Returns whether the loop goes on. All iterations share the list `env[op]`."""
+        bind(env, ivs, [wrap(i) for wrap, i in zip(wraps, point, strict=True)] if wraps else point)
+        if carried:
+            bind(env, carried, env[op])
+        yielded, goes_on = _guarded(op, body, env, env[op])
+        if carried and not op.shares_carried:
+            env[op][:] = yielded
+        elif combiners:
+            env[op][:] = [combine(a, b) for combine, a, b in zip(combiners, env[op], yielded, strict=True)]
+        return goes_on
+
+    def as_member(env: Env) -> None:
+        assert machine.thread
+        iterate(dict(env), machine.thread.point)
 
     def general(env: Env) -> None:
-        env[op] = starts or [env[init] for init in op.inits]
+        env[op] = [*starts] or [env[init] for init in op.inits]
         if op.shares_carried:
             env[op] = [duplicate(machine, op, init, env) for init in op.inits]
-        for point in _iterations(machine.iterations(op, [span(env) for span in spans])):
-            bind(env, ivs, [wrap(i) for wrap, i in zip(wraps, point, strict=True)] if wraps else point)
-            if carried:
-                bind(env, carried, env[op])
-            yielded, goes_on = _guarded(op, body, env, env[op])
-            if carried and not op.shares_carried:
-                env[op] = yielded
-            elif combiners:
-                env[op] = [combine(a, b) for combine, a, b in zip(combiners, env[op], yielded, strict=True)]
-            if not goes_on:
-                break
-        bind(env, op.results, tokens or env[op])
+        ranges = machine.iterations(op, [span(env) for span in spans])
+        if is_team:
+            machine.run_team(Team(op, Members.ITERATIONS), ranges, lambda: as_member(env), may_wait=True)
+        else:
+            for point in geometry.iterations(ranges):
+                if not iterate(env, point):
+                    break
+        bind(env, op.results, env[op])
 
     def plain(env: Env) -> None:
         iv, (span,) = ivs[0], machine.iterations(op, [spans[0](env)])
@@ -115,7 +110,7 @@ def _loop(machine: Machine, op: LoopOp) -> Step:
                 if not leave.goes_on:
                     break
 
-    return plain if len(ivs) == 1 and not (carried or op.results or wraps) else general
+    return plain if len(ivs) == 1 and not (carried or op.results or wraps or is_team) else general
 
 
 def _neutral(machine: Machine, op: LoopOp, kind: str, result: Value) -> Any:
@@ -268,33 +263,6 @@ def _assert(machine: Machine, op: Node) -> Step:
             machine.fault("assertion", message, op, env)
 
     return step
-
-
-@runs(GridQuery)
-def _gpu_query(machine: Machine, op: GridQuery) -> Step:
-    asked = asked_by(op)
-
-    def step(env: Env) -> None:
-        if not (op.resolved or (asked and machine.thread)):
-            raise Unsupported("no launch around it gives its value")
-        first, *rest = values(env, op.resolved) or [_of_thread(machine, op, env, *part) for part in asked]
-        env[op.results[0]] = first * rest[0] + rest[1] if rest else first
-
-    return step
-
-
-def _of_thread(machine: Machine, op: Node, env: Env, kind: str, position: int) -> int:
-    """A kernel has loops of its own for the sizes that it declares."""
-    level, axis = divmod(position, len(AXES))
-    grids = [outer for outer in op.ancestors() if isinstance(outer, Grid)][::-1]
-    if kind == "id" and grids and grids[level].dimensions:
-        return int(env[grids[level].dimensions[axis].iv])
-    return machine.thread[kind][position]
-
-
-@runs("gpu.barrier")
-def _barrier(machine: Machine, op: Node) -> Step:
-    raise Unsupported("threads run one after another, so they cannot wait for each other")
 
 
 @runs(Function, Global, "gpu.module", "gpu.wait", "gpu.host_register", "gpu.host_unregister")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...tree import Alloc, GetGlobal, Global, Node, Realloc, Value
+from ...tree.grids import is_workgroup_memory
 from ...tree.types import MemRefType
 from .. import geometry
 from ..buffers import Buffer
@@ -30,13 +31,19 @@ def checked_sizes(machine: Machine, op: Node, env: Env, sizes: geometry.Point) -
 @runs(Alloc)
 def _alloc(machine: Machine, op: Alloc) -> Step:
     result, *tokens = op.results
-    wanted, symbols = op.sizes, op.symbols
+    wanted, symbols, is_shared = op.sizes, op.symbols, is_workgroup_memory(result)
 
     def step(env: Env) -> None:
+        env.update(dict.fromkeys(tokens))
+        block = machine.block_team if is_shared else None
+        if block and op in block.memory:
+            env[result] = block.memory[op]
+            return
         sizes = checked_sizes(machine, op, env, values(env, wanted))
         env[result] = buffer = machine.allocate(op, result.memref_type, sizes, values(env, symbols))
-        env.update(dict.fromkeys(tokens))
-        if op.name == "memref.alloca":
+        if block:
+            block.memory[op] = buffer
+        elif op.name == "memref.alloca":
             machine.stack[-1].add(buffer.allocation)
         if isinstance(op, Realloc):
             _move(machine, op, op.previous, env)
@@ -61,7 +68,7 @@ def _free(machine: Machine, op: Node, memref: Value, env: Env) -> None:
     elif not allocation.origin.is_function and allocation.origin.name in _NOT_ON_THE_HEAP:
         message = f"{memref} comes from {allocation.origin.name}, so it cannot be freed"
         machine.fault("invalid", message, op, env, memref, related=[(allocation.origin, "allocated")])
-    else:
+    elif not (machine.block_team and allocation.origin in machine.block_team.memory):
         allocation.free(op)
 
 
@@ -91,10 +98,14 @@ def _get_global(machine: Machine, op: GetGlobal) -> Step:
     if target is None:
         raise Unsupported(f"@{op.symbol} is not declared")
 
+    is_shared = is_workgroup_memory(op.results[0])
+
     def buffer() -> Buffer:
-        if target not in machine.globals:
-            machine.globals[target] = _initial(machine, target, op.results[0])
-        return machine.globals[target]
+        block = machine.block_team if is_shared else None
+        memory = block.memory if block else machine.globals
+        if target not in memory:
+            memory[target] = _initial(machine, target, op.results[0])
+        return memory[target]
 
     return computing(op, buffer)
 

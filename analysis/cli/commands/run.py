@@ -36,7 +36,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group()
     what.add_argument("--entry", default="main", metavar="NAME", help="the function to run (default: main)")
     what.add_argument(
-        "--replay", type=_count, metavar="LINE", help="instead, run the witness of the check on this line"
+        "--replay",
+        type=_count,
+        metavar="LINE",
+        help="instead, run the witness of the check or race on this line",
     )
     add_config_argument(parser)
     parser.add_argument("--trace", action="store_true", help="list every access on standard error")
@@ -146,17 +149,25 @@ def _replay(module: Module, arguments: argparse.Namespace) -> int:
     from polyregion.affine.runtime import replay
 
     from ...bounds.checker import check_bounds
+    from ...lint.thread_remarks import setting_text
+    from ...threads.hazards import find_hazards
 
     if arguments.trace or arguments.keep_going or arguments.max_bytes is not None:
         raise _UsageError("--replay goes with --max-steps, and with no other option")
     line = arguments.replay
     checks = [check for check in check_bounds(module) if check.node.location.line == line]
     failing = [(check, check.witness) for check in checks if check.witness is not None]
-    if not checks:
+    hazards = [hazard for hazard in find_hazards(module) if hazard.location.line == line]
+    shown = [(hazard, hazard.witness) for hazard in hazards if hazard.witness is not None]
+    if not (checks or hazards):
         raise _UsageError(f"line {line} has no check")
-    if not failing:
-        verdicts = " and ".join(sorted({str(check.verdict) for check in checks}))
-        raise _UsageError(f"line {line} is {verdicts}, so it has no witness")
+    if not (failing or shown):
+        verdicts = {str(check.verdict) for check in checks} | {f"a {hazard.rule}" for hazard in hazards}
+        raise _UsageError(f"line {line} is {' and '.join(sorted(verdicts))}, so it has no witness")
+    for hazard, threads in shown:
+        _complain(replay(hazard, **_limits(arguments, "max_steps")))
+        if setting := setting_text(hazard, threads):
+            _complain(printable(f"  with {setting}"))
     for check, witness in failing:
         _complain(replay(check, **_limits(arguments, "max_steps")))
         given = parameter_text(check.node.function, witness.parameters, witness.parameters)

@@ -133,8 +133,6 @@ def test_launch_runs_every_thread():
     blocks = np.full(5, 9)
     (fault,) = run(function(LAUNCH.format(""), "%m: memref<5xindex>"), blocks, keep_going=True).faults
     assert (blocks.tolist(), fault.iteration) == ([0, 0, 0, 1, 1], (1, 0, 0, 2, 0, 0))
-    with pytest.raises(RunError, match="cannot wait for each other"):
-        run(function(LAUNCH.format("gpu.barrier"), "%m: memref<5xindex>"), blocks)
 
 
 def test_syntax_and_helper_names_of_2020():

@@ -220,8 +220,8 @@ class Machine:
         outer, calls, stack = self.thread, self.calls, self.stack
 
         def as_member(point: Point) -> None:
-            self.spend(1, team.op)
-            self.thread, self.calls, self.stack = Member(team, point, outer), [*calls], [*stack]
+            self.calls, self.stack = [*calls], [*stack]
+            self.start(Member(team, point, outer))
             run()
 
         try:
@@ -233,6 +233,10 @@ class Machine:
                     as_member(point)
         finally:
             self.thread, self.calls, self.stack = outer, calls, stack
+
+    def start(self, member: Member) -> None:
+        self.spend(1, member.team.op)
+        self.thread = member
 
     def wait(self, wait: Wait) -> Sequence[Wait]:
         """Let the other threads run, until the barrier opens. Returns all that waited in the team."""

@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..tree import Function, Node
+from . import geometry
 from .codegen import Env
 from .fibers import Wait
 from .geometry import Point
-from .outcomes import Event, Fault, where
+from .outcomes import Event, Fault, LimitError, where
 from .stand_ins import OnZeros
 from .teams import Clocks, Member, Team
+
+_RECORDED_STEPS = 2_000_000
 
 
 class Touch(NamedTuple):
@@ -80,15 +83,51 @@ class Watcher(OnZeros):
         return [point for point in points if all(i in span for i, span in zip(point, ranges, strict=True))]
 
 
-class _Race:
-    """Raises a `Fault` once the two threads of a witness have touched its element."""
+class Recorder(Watcher):
+    """Keeps what some `blocks` do. It stops early, and keeps that much, if they go on for long."""
 
-    def __init__(self, threads: Sequence[Any], writes: Sequence[bool]) -> None:
-        self._ends = list(zip(threads, writes, strict=True))
-        #: What each end has done since the last barrier of its team.
+    def __init__(self, sizes: Point, launch: Node | None, blocks: Sequence[Point]) -> None:
+        self.touches: list[Touch] = []
+        self.started: list[Member] = []
+        #: Those that each team has passed, in order.
+        self.barriers: dict[Team, list[Node]] = {}
+        super().__init__(self.touches.append, _RECORDED_STEPS, sizes, launch, blocks)
+
+    def record(self, function: Function, parameters: Mapping[str, int]) -> None:
+        try:
+            self.watch(function, parameters)
+        except LimitError as error:
+            if error.limit != "steps":
+                raise
+
+    def start(self, member: Member) -> None:
+        super().start(member)
+        self.started.append(member)
+
+    def members(self, team: Team, ranges: Sequence[range]) -> Iterable[Point]:
+        return super().members(team, ranges) if team.sizes else geometry.iterations(ranges)
+
+    def met(self, op: Node, env: Env, company: Sequence[Wait]) -> None:
+        if company[0].member == self.thread:
+            self.barriers.setdefault(company[0].team, []).append(op)
+
+
+class _Race:
+    """Looks for the two touches of the witness of a race."""
+
+    def __init__(self, hazard: Any) -> None:
+        self._ends = list(
+            zip(hazard.witness.threads, (effect.writes for effect in hazard.effects), strict=True)
+        )
+        #: For each end, its last touch of each element.
         self._seen: list[dict[object, Touch]] = [{}, {}]
 
-    def __call__(self, touch: Touch) -> None:
+    def stop_at(self, touch: Touch) -> None:
+        if rival := self.rival_of(touch):
+            raise _fault(touch, rival)
+
+    def rival_of(self, touch: Touch) -> Touch | None:
+        """The first of the two, if this is the second."""
         event = touch.event
         for side, (thread, writes) in enumerate(self._ends):
             is_own = touch.thread.ids == thread.block + thread.thread and is_copy(thread.node, event.access)
@@ -97,8 +136,15 @@ class _Race:
             if event.index != thread.index and not (event.access.lanes or min(event.index, default=0) < 0):
                 continue
             if rival := next(filter(touch.races_with, self._seen[1 - side].values()), None):
-                raise _fault(touch, rival)
+                return rival
             self._seen[side][event.allocation, event.address] = touch
+        return None
+
+
+def witness_among(hazard: Any, touches: Iterable[Touch]) -> Sequence[Touch]:
+    """The two that show a race, or none."""
+    race = _Race(hazard)
+    return next(((rival, touch) for touch in touches if (rival := race.rival_of(touch))), ())
 
 
 def _fault(touch: Touch, rival: Touch) -> Fault:
@@ -137,8 +183,7 @@ def replay_hazard(hazard: Any, max_steps: int) -> Fault:
     """Only the two threads of the witness run, since it rests on nothing that the others compute."""
     witness = hazard.witness
     if hazard.is_race:
-        race = _Race(witness.threads, [effect.writes for effect in hazard.effects])
-        machine = Watcher(race, max_steps, *_setting(hazard))
+        machine = Watcher(_Race(hazard).stop_at, max_steps, *_setting(hazard))
     else:
         machine = _Divergence(hazard, max_steps)
     try:

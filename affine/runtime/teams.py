@@ -80,10 +80,13 @@ class Member(NamedTuple):
     def __str__(self) -> str:
         if self.team.members is Members.ITERATIONS:
             return f"iteration {self.ids}" if len(self.ids) > 1 else f"iteration {self.ids[0]}"
-        words = (f"{'thread' if each is self else 'block'} {each._position}" for each in self.chain())
+        words = (f"{'thread' if each is self else 'block'} {each.position}" for each in self.chain())
         return " of ".join(list(words)[:2])
 
     @property
-    def _position(self) -> str:
+    def position(self) -> str:
+        """`3` or `(3, 0)`: without the last axes along which there is only one."""
+        if not self.team.sizes:
+            return str(self.point[0] if len(self.point) == 1 else self.point)
         rank = max((axis for axis, size in enumerate(self.team.sizes) if size > 1), default=0) + 1
         return str(self.point[0]) if rank == 1 else str(self.point[:rank])

@@ -72,13 +72,13 @@ def setting_text(hazard: Hazard, witness: ThreadWitness) -> str:
     if witness.grid:
         noun = "block" if max(witness.grid) == 1 else "blocks"
         threads = "thread" if max(witness.block) == 1 else "threads"
-        parts.append(f"{_shape(witness.grid)} {noun} of {_shape(witness.block)} {threads}")
+        parts.append(f"{shape_text(witness.grid)} {noun} of {shape_text(witness.block)} {threads}")
     if given := parameter_text(hazard.function, witness.parameters, witness.relevant):
         parts.append(given)
     return ", ".join(parts)
 
 
-def _shape(sizes: Sequence[int]) -> str:
+def shape_text(sizes: Sequence[int]) -> str:
     rank = max((axis for axis, size in enumerate(sizes) if size > 1), default=0) + 1
     return "x".join(map(str, sizes[:rank]))
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .footprint_plot import plot_footprint
     from .graph_plot import plot_dependences
     from .region_plot import plot_region, plot_view
+    from .thread_plot import plot_threads
 
 __all__ = [
     "explore",
@@ -26,6 +27,7 @@ __all__ = [
     "plot_domain",
     "plot_footprint",
     "plot_region",
+    "plot_threads",
     "plot_view",
 ]
 
@@ -35,6 +37,7 @@ _HOMES = {
     "plot_domain": ".domain_plot",
     "plot_footprint": ".footprint_plot",
     "plot_region": ".region_plot",
+    "plot_threads": ".thread_plot",
     "plot_view": ".region_plot",
 }
 

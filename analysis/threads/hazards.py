@@ -16,6 +16,7 @@ from polyregion.affine.tree.teams import is_blocks, teams_in
 
 from ..dependences.races import Harm
 from ..displayed import Displayed
+from ..isl_limit import without_callers_limit
 from ..model import model_of
 from ..model.assumptions import Assumption, as_assumptions
 from ..model.effect import Effect
@@ -88,6 +89,7 @@ class Hazard(Displayed):
         return None if answer.case else answer.doubt or reasons(answer.unknowns, answer.unknown_guards)
 
     @cached_property
+    @without_callers_limit
     def witness(self) -> ThreadWitness | None:
         """A real execution: one thread is at `node`, and the second at `other` or not at the barrier."""
         if self.answer.case is None:

@@ -9,10 +9,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from polyregion.affine.tree import Access, Grid, Node
-from polyregion.affine.tree.grids import is_workgroup_memory
+from polyregion.affine.passes.lowering import with_gathered_threads
+from polyregion.affine.tree import Access, Function, Grid, Node
+from polyregion.affine.tree.grids import AXES, is_workgroup_memory
 from polyregion.affine.tree.semantics import Barrier
 
+from ..model import model_of
 from ..model.executions import Executions
 from ..model.model import Model
 from ..model.scopes import Induction
@@ -20,6 +22,15 @@ from ..presburger.conditions import TRUE, Condition, all_of, any_of, at_least, e
 from ..presburger.terms import Atom
 
 _MAX_THREADS = 1024
+#: A size along each axis for an example, by the number of axes.
+_SMALL_SIZES = (16, 4, 2)
+
+
+def example_block(function: Function) -> tuple[int, ...]:
+    """A shape that suits a kernel, or the first that a function launches."""
+    model = model_of(with_gathered_threads(function) or function)
+    grids = (op for op in model.inner_levels if isinstance(op, Grid) and op.is_threads)
+    return next((BlockShapes(model, op).example for op in grids), (1,) * len(AXES))
 
 
 class BlockShapes:
@@ -46,6 +57,15 @@ class BlockShapes:
     @cached_property
     def usual(self) -> Condition:
         return all_of(self._usual_along(level) for level in self._open)
+
+    @property
+    def example(self) -> tuple[int, ...]:
+        """One of the usual shapes, along x, y and z."""
+        sizes = [1] * len(AXES)
+        for axis, level in zip(self._threads.axes, self._ids, strict=False):
+            some = _SMALL_SIZES[len(self._ids) - 1] if self._is_used(level) else 1
+            sizes[axis] = level.uppers[0].value or min(self._limits(level), default=some)
+        return tuple(sizes)
 
     def square(self, leaves: frozenset[Atom]) -> Condition:
         """That a block is as wide as it is high, if subscripts with these `leaves` depend on both."""

@@ -77,5 +77,6 @@ def test_a_declared_barrier_orders_parallel_loops_in_the_same_way(cli, tmp_path,
     (file,) = json.loads(cli("check", "--format", "json", "k.mlir").out)["files"]
     lines = [text.splitlines()[found["line"] - 1] for found in file["findings"] if found["rule"] == "race"]
     assert len(lines) == len(file["findings"]) and not file["unchecked"]
-    stores = {touch.number for pair in Enumeration(kernel).races() for touch in pair if touch.kind == "store"}
-    assert {int(line.rpartition(" ")[2]) for line in lines if "store" in line} == stores
+    found = {int(line.rpartition(" ")[2]) for line in lines}
+    pairs = [{touch.number for touch in pair} for pair in Enumeration(kernel).races()]
+    assert found <= set().union(*pairs) and all(found & pair for pair in pairs)

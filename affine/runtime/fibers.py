@@ -130,6 +130,8 @@ class Scheduler:
             self._turn.acquire(timeout=1)
         except LimitError as error:
             self._error = error
+        if fiber.thread and fiber.thread.ident and fiber not in self._alive:
+            fiber.thread.join()
         self._current = None
 
     def _start(self, fiber: _Fiber, op: Node) -> None:

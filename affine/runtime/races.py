@@ -89,6 +89,7 @@ class Recorder(Watcher):
     def __init__(self, sizes: Point, launch: Node | None, blocks: Sequence[Point]) -> None:
         self.touches: list[Touch] = []
         self.started: list[Member] = []
+        self.is_cut_short = False
         #: Those that each team has passed, in order.
         self.barriers: dict[Team, list[Node]] = {}
         super().__init__(self.touches.append, _RECORDED_STEPS, sizes, launch, blocks)
@@ -99,6 +100,7 @@ class Recorder(Watcher):
         except LimitError as error:
             if error.limit != "steps":
                 raise
+            self.is_cut_short = True
 
     def start(self, member: Member) -> None:
         super().start(member)

@@ -14,8 +14,10 @@ from ..dependences.graph import DependenceGraph
 from ..lint.formats.text import counted
 from ..regions.footprint import Footprints
 from ..regions.region import MemRefRegion
+from ..threads.hazards import Hazard, Hazards
 from ..transforms.legality import Legality
 from .annotated import check_html, checks_html
+from .hazard_display import hazards_html
 from .markup import BAD, GOOD, WARY, code, strong, table
 from .region_text import constraint_lines, size_text
 
@@ -35,6 +37,8 @@ def to_html(result: object) -> str | None:
             return graph_html(result)
         case Legality():
             return legality_html(result)
+        case Hazard() | Hazards():
+            return hazards_html(result if isinstance(result, Hazards) else [result])
     return None
 
 

@@ -83,7 +83,7 @@ class Interval:
 
     @property
     def notes(self) -> list[str]:
-        return [self.setting]
+        return [self.setting, "the run was cut short" if self.run.is_cut_short else ""]
 
 
 def _passed(touch: Touch) -> int:

@@ -66,7 +66,7 @@ class Races:
 
     def pairs(self) -> Iterator[tuple[Effect, Effect]]:
         """Those that may share memory, each once. One of the two writes, and not both are atomic."""
-        shared = [effect for effect in self._effects if not all(map(self._is_private, effect.storages))]
+        shared = [effect for effect in self._effects if not self._is_on_private_memory(effect)]
         order = {effect: position for position, effect in enumerate(shared)}
         found = {
             (first, second)
@@ -75,6 +75,11 @@ class Races:
             if not (isinstance(subject.identity, Value) and self._is_private(subject.identity))
         }
         return iter(sorted(found, key=lambda pair: (order[pair[0]], order[pair[1]])))
+
+    def _is_on_private_memory(self, effect: Effect) -> bool:
+        if effect.allocation and is_blocks(self._team.op) and is_workgroup_memory(effect.allocation.value):
+            return True
+        return all(map(self._is_private, effect.storages))
 
     def _is_private(self, storage: Storage) -> bool:
         """Whether each iteration of the team has its own."""

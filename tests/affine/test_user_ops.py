@@ -74,7 +74,7 @@ def test_declared_accesses_are_what_their_twins_are(mlir_opt, name, flags):
         ("my.describe %A : memref<4xf32>", [], "parallel"),
         ("my.sum %A : memref<4xf32>", [], "parallel"),
         ("my.clear %A : memref<4xf32>", [], "sequential"),
-        ("my.sync(%i)", [], None),
+        ("affine.parallel (%t) = (0) to (4) {\nmy.sync(%t)\n}", [], None),
         ("my.scope {\naffine.load %A[%i] : memref<4xf32>\n}", ["out-of-bounds"], "parallel"),
         ("func.call @checksum(%A) : (memref<4xf32>) -> ()", ["safe"], "parallel"),
         ("func.call @clear(%A) : (memref<4xf32>) -> ()", ["safe"], "sequential"),

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from polyregion.affine.tree import Alloc, GetGlobal, Grid, Node, Realloc, Value
-from polyregion.affine.tree.grids import is_workgroup_memory
+from polyregion.affine.tree.control import Launch
+from polyregion.affine.tree.grids import DYNAMIC_SHARED_MEMORY, is_workgroup_memory
 
 from ...presburger.conditions import all_of, at_least, equal, select
-from ...presburger.terms import Term
+from ...presburger.terms import Term, Unknown
 from ..buffers import Allocation, Buffer
 from ..builder import ModelBuilder, rule
 from ..scopes import Level, Requirement
@@ -33,6 +34,23 @@ def _alloc(builder: ModelBuilder, op: Alloc) -> None:
         if is_workgroup_memory(value):
             allocation.levels = _levels_of_the_block(builder, op)
     builder.buffers[value] = Buffer(allocation, shape, requirements=size_requirements(builder, value, shape))
+
+
+@rule(DYNAMIC_SHARED_MEMORY)
+def _dynamic_shared_memory(builder: ModelBuilder, op: Node) -> None:
+    """It has as many bytes as the launch around it asks for."""
+    value = op.results[0]
+    given = next((outer.shared_memory_size for outer in op.ancestors() if isinstance(outer, Launch)), None)
+    levels = _levels_of_the_block(builder, op)
+    if given is None:
+        size = Unknown(f"the size of {value}", "is chosen by the launch", levels, 0).term
+    else:
+        size = builder.term(given)
+    allocation = builder.allocation(value, (size,), True)
+    allocation.levels = levels
+    builder.buffers[value] = Buffer(
+        allocation, (size,), requirements=size_requirements(builder, value, [size])
+    )
 
 
 def _levels_of_the_block(builder: ModelBuilder, op: Node) -> tuple[Level, ...]:

@@ -126,10 +126,15 @@ def _stop(*_: object) -> None:
     raise OutOfTime
 
 
-def measure_package(folder: Path, options: argparse.Namespace) -> Counter[str]:
-    paths = sorted(folder.rglob("*.py"))
+def reading_of(folder: Path) -> Reading:
+    """How `check` would read a file of this package."""
+    paths = sorted(map(str, folder.rglob("*.py")))
     own = next((names for name, names in KERNEL_DECORATORS.items() if folder.name.startswith(name)), ())
-    how = Reading(kernel_decorators=own, checked=CheckedTree(list(map(str, paths)), [str(folder)]))
+    return Reading(kernel_decorators=own, checked=CheckedTree(paths, [str(folder)]))
+
+
+def measure_package(folder: Path, options: argparse.Namespace) -> Counter[str]:
+    paths, how = sorted(folder.rglob("*.py")), reading_of(folder)
     counts, start = Counter[str](), time.process_time()
     signal.signal(signal.SIGPROF, _stop)
     for path in paths:

@@ -87,11 +87,9 @@ class Program:
         return self._kernels[definition]
 
     def _may_call_a_kernel(self, definition: Definition) -> bool:
-        """At the top of a file, only a launch counts."""
-        if definition.is_top_level:
-            scope = definition.scope
-            return any(self._is_a_launch(call.func, scope) for call in calls_in(scope))
-        scope = Scope(definition.node, definition.scope.text, definition.scope)
+        scope = definition.scope
+        if not definition.is_top_level:
+            scope = Scope(definition.node, scope.text, scope)
         functions = [call.func for call in calls_in(scope)]
         return any(self._is_a_kernel(node, scope) or self._is_a_launch(node, scope) for node in functions)
 

@@ -158,9 +158,27 @@ class _Nest:
             return Harm.POSSIBLE, None
         if collision.whole and collision.whole.needs_odd_strides:
             return Harm.POSSIBLE, None
+        if self._needs_odd_offset(collision):
+            return Harm.POSSIBLE, None
         if barrier := self._barrier_between(collision):
             return Harm.POSSIBLE, barrier
         return Harm.CERTAIN, None
+
+    def _needs_odd_offset(self, collision: Collision) -> bool:
+        """Whether they meet as `a[off + i]` meets itself: only if an argument makes it pass from -1 to 0."""
+        model, (first, second) = self.model, _ends(collision)
+        if not (isinstance(first, Access) and isinstance(second, Access) and first.memref is second.memref):
+            return False
+        if first not in model.subscripts or second not in model.subscripts:
+            return False
+        numbers = {model.variables[each.name] for each in model.parameters if each.dimension is None}
+        counter = model.terms.get(collision.loop.iv)
+        for k in first.wrapping:
+            term = model.subscripts[first][k]
+            others = {atom for atom, _ in term.parts}.symmetric_difference([counter and counter.atom])
+            if term == model.subscripts[second][k] and others and others <= numbers:
+                return True
+        return False
 
     @cached_property
     def _steady_loads(self) -> set[Node]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Hashable, Iterator
 from functools import reduce
 
 from ..numba.types import ELEMENT_TYPES
@@ -11,10 +12,11 @@ from ..numpy.functions import reduction, universal_function
 from ..translation.context import Context
 from ..translation.conversions import cast, inspected, truth, typed_integer, unknown
 from ..translation.integer_types import INT, IntegerType, promoted_by_numba
-from ..translation.integers import maximum
+from ..translation.integers import maximum, minimum
 from ..translation.library import Arguments, models
 from ..translation.machine import absolute, extreme, true_value
-from ..translation.values import Array, Group, Item, Kind, Linear, Opaque, Ratio
+from ..translation.truncation import known_truncation, with_truncation
+from ..translation.values import Array, Group, Item, Kind, Linear, Opaque, Origin, Ratio
 from .arithmetic import quotient_and_remainder
 from .operators import binary, scalar
 from .ratios import as_ratio, to_integer
@@ -47,7 +49,49 @@ def _extreme(cx: Context, call: Arguments) -> Item | None:
     if any(isinstance(item, Array | Group) for item in items):
         return universal_function(cx, call) if call.name.startswith("numpy") else None
     op = "arith.minimumf" if is_minimum else "arith.maximumf"
-    return reduce(lambda a, b: scalar(cx, op, [a, b]), items)
+    result = reduce(lambda a, b: scalar(cx, op, [a, b]), items)
+    if isinstance(result, Opaque) and Origin(cx.here) in cx.facts.truncated:
+        parts = [known_truncation(with_truncation(cx, item, _name(item))) for item in items]
+        if all(parts):
+            result.truncated = (minimum if is_minimum else maximum)(cx, *filter(None, parts))
+    return result
+
+
+def _name(item: Item) -> str:
+    return item.value.name if isinstance(item, Opaque) else ""
+
+
+def _truncated(cx: Context, item: Item) -> Linear | None:
+    """`int(item)` of a float, if more is known of that than of any integer."""
+    if isinstance(item, Ratio):
+        return to_integer(cx, item, "int")
+    if not isinstance(item, Opaque) or cx.is_host:
+        return None
+    if isinstance(cx.here, ast.Call) and cx.here.args:
+        cx.facts.need_truncation(_clamped(cx.here.args[0], cx.scope.node))
+    return item.truncated
+
+
+def _clamped(node: ast.expr, function: ast.AST) -> set[Hashable]:
+    """The variables, and the calls of `min` and `max`, that hand their value on to an expression."""
+    found: set[Hashable] = set()
+    pending = [node]
+    for part in pending:
+        match part:
+            case ast.Name(name) if name not in found:
+                found.add(name)
+                pending += _assigned_to(name, function)
+            case ast.Call(ast.Name("min" | "max") | ast.Attribute(attr="minimum" | "maximum"), operands):
+                found.add(part)
+                pending += operands
+    return found
+
+
+def _assigned_to(name: str, function: ast.AST) -> Iterator[ast.expr]:
+    for statement in ast.walk(function):
+        match statement:
+            case ast.Assign([ast.Name(target)], value) if target == name:
+                yield value
 
 
 @models(builtins="abs", numpy="abs absolute")
@@ -80,6 +124,8 @@ def _int(cx: Context, call: Arguments) -> Item | None:
     item = call.only
     if item is None or isinstance(item, Array | Group):
         return None
+    if call.name in ("builtins.int", "math.trunc") and (number := _truncated(cx, item)):
+        return number
     if isinstance(item, Ratio) and (number := to_integer(cx, item, call.name.rpartition(".")[2])):
         return number
     if not isinstance(item, Linear) or (cx.is_compiled and call.name == "builtins.round"):
@@ -94,7 +140,7 @@ def _int(cx: Context, call: Arguments) -> Item | None:
 def _cast(cx: Context, call: Arguments) -> Item | None:
     if call.only is None or isinstance(call.only, Array | Group):
         return None
-    number = to_integer(cx, call.only, "int") if isinstance(call.only, Ratio) else None
+    number = _truncated(cx, call.only)
     return cast(cx, number or call.only, _INTEGER_TYPES[call.name.rpartition(".")[2]])
 
 

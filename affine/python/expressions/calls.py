@@ -10,8 +10,11 @@ from typing import NamedTuple
 
 from ...tree import Call, Node, Value
 from ...tree.types import INDEX, MemRefType
+from ..numba.compilations import decorators
+from ..numba.decorators import Role
 from ..numba.devices import is_launched
 from ..numpy.arrays import note_method, note_reshaping, note_resizing
+from ..numpy.broadcasting import elementwise
 from ..numpy.creation import TAKE_DISPLAYS
 from ..source.scopes import Definition, Reference, parameters_of
 from ..translation.context import Context, Kernel, Passed, translates
@@ -130,6 +133,8 @@ def _call(cx: Context, node: ast.Call) -> Item:
         result = _call_kernel(cx, target, call, is_complete)
     elif isinstance(target, Definition) and others and is_complete and cx.is_host:
         result = _call_formula(cx, target, call)
+    elif isinstance(target, Definition) and others and is_complete:
+        result = _call_over_elements(cx, target, call)
     elif isinstance(target, Partial) and others and is_complete:
         result = target.rule(cx, call)
     elif is_complete and call.name in LIBRARY:
@@ -142,6 +147,23 @@ def _call(cx: Context, node: ast.Call) -> Item:
         exposed(cx, others + call.every),
         Kind.MAPPING if call.name in _MAPPINGS else Kind.ANY,
     )
+
+
+def _call_over_elements(cx: Context, definition: Definition, call: Arguments) -> Item | None:
+    """A ufunc, or a stencil of one array. Its own checks hold for any operands, so only the shape is left."""
+    ways, items = decorators(definition), call.positional
+    role = ways[0].role if len(ways) == 1 and ways[0] else None
+    if role not in (Role.UFUNC, Role.STENCIL) or not cx.linker.is_kernel(definition):
+        return None
+    if call.named or len(items) != len(parameters_of(definition.node.args)):
+        return None
+    if role is Role.STENCIL:
+        is_array = isinstance(call.only, Array) and call.only.keeps_shape
+        return elementwise(cx, items) if is_array else None
+    if any(isinstance(item, Array) for item in items):
+        return elementwise(cx, items)
+    is_number = all(map(is_scalar, items))
+    return unknown(cx, "python.elementwise", inspected(cx, items), Kind.NUMBER) if is_number else None
 
 
 def _note_effects(cx: Context, call: Arguments, target: Item) -> None:

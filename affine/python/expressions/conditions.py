@@ -12,7 +12,9 @@ from ..translation.context import Context, tests, translates
 from ..translation.conversions import inspected, rounded, truth, typed_integer, unknown, unknown_flag
 from ..translation.integers import all_of, any_of, negate
 from ..translation.machine import MIRRORED, compare_values
+from ..translation.truncation import compare_float
 from ..translation.values import Array, Flag, Group, Item, Linear, Opaque, Rounding, is_scalar
+from .ratios import whole_number
 from .tuples import need_length
 
 PREDICATES: dict[type[ast.AST], str] = {
@@ -49,6 +51,10 @@ def _holds(cx: Context, operator: ast.cmpop, left: Item, right: Item) -> Flag:
             return compare_values(cx, predicate, typed_integer(cx, left), other)
         if isinstance(right, Linear | Flag) and (other := rounded(cx, left, ROUNDING[MIRRORED[predicate]])):
             return compare_values(cx, predicate, other, typed_integer(cx, right))
+        for number, end, test in ((left, right, predicate), (right, left, MIRRORED[predicate])):
+            limit = whole_number(end) if isinstance(number, Opaque) and number.truncated else None
+            if limit and isinstance(number, Opaque) and (flag := compare_float(cx, test, number, limit)):
+                return flag
     return unknown_flag(cx, *(() if isinstance(operator, ast.Is | ast.IsNot) else (left, right)))
 
 

@@ -16,7 +16,7 @@ from ..translation.values import ONE, ZERO, Item, Kind, Linear, Opaque, Ratio
 _MAX_EXACT = 1 << 40
 
 
-def _whole(item: Item | None) -> Linear | None:
+def whole_number(item: Item | None) -> Linear | None:
     """The integer that a number is equal to, if it is known to be whole."""
     found = None
     if isinstance(item, Linear) and not item.type.may_be_huge:
@@ -32,7 +32,7 @@ def _whole(item: Item | None) -> Linear | None:
 
 def as_ratio(result: Item, dividend: Item | None, divisor: Item = ONE) -> Item:
     """The float `result`, with the knowledge that it is this quotient."""
-    above, below = _whole(dividend), _whole(divisor)
+    above, below = whole_number(dividend), whole_number(divisor)
     if not isinstance(result, Opaque) or above is None or below is None or below == ZERO:
         return result
     return Ratio(result.value, Kind.NUMBER, result.origins, dividend=above, divisor=below)

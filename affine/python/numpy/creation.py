@@ -166,6 +166,15 @@ def _array(cx: Context, call: Arguments) -> Item | None:
     return arrays.alias_or_copy(cx, source, element=element)
 
 
+@models(numpy="flip flipud fliplr")
+def _flip(cx: Context, call: Arguments) -> Item | None:
+    """A view of the same shape, whose elements are not matched with those of its source."""
+    if call.only is None or not arrays.may_be_array(call.only):
+        return None
+    source = array(cx, call.only, 2 if call.name.endswith("lr") else 1)
+    return arrays.alias_or_copy(cx, source) if source.keeps_shape else None
+
+
 @models(numpy="reshape", methods="reshape")
 def _reshape(cx: Context, call: Arguments) -> Item | None:
     source, *shape = call.positional or [ZERO]

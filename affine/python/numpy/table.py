@@ -13,12 +13,14 @@ from ..translation.branches import require
 from ..translation.context import Context
 from ..translation.conversions import integer, unknown_integer
 from ..translation.integers import compare, maximum, minimum, multiply
-from ..translation.values import ONE, ZERO, Array, Group, Interval, Item, Linear, Opaque, is_scalar
+from ..translation.values import ONE, ZERO, Array, Flag, Group, Interval, Item, Linear, Opaque, is_scalar
 from .arrays import element_count, require_sizes, wanted_rank
 from .broadcasting import Need, common_shape, demand_sizes, is_taken_for_number
 from .contents import count_true, some
 from .creation import requested_shape
 from .results import POSITION, NotModelled, Result, along, constant, gives, operand
+
+_TEN, _TRUE = Linear.of(10), Flag(True)
 
 
 def _like(a: Array) -> Result:
@@ -167,6 +169,11 @@ def _quantile(cx: Context, a: Item, q: Item) -> Result:
     return _each(cx, q)
 
 
+@gives("ediff1d")
+def _ediff1d(cx: Context, ary: Item) -> Result:
+    return Result([maximum(cx, element_count(cx, operand(cx, ary)) - 1, ZERO)])
+
+
 @gives("diff")
 def _diff(cx: Context, a: Item, n: Item = ONE) -> Result:
     a = operand(cx, a, wanted_rank(cx))
@@ -233,6 +240,20 @@ def _bincount(cx: Context, x: Item, /, weights: Item | None = None, minlength: I
     needed = unknown_integer(cx, "python.data", label=f"the greatest value in {x.value.name}")
     shape = Result([maximum(cx, needed, integer(cx, minlength), ZERO)])
     return shape if weights else _between(shape, ZERO, x.sizes[0])
+
+
+@gives("histogram")
+def _histogram(cx: Context, a: Item, bins: Item = _TEN, range: Item | None = None) -> list[Result]:
+    total = element_count(cx, operand(cx, a))
+    if isinstance(bins, Array):
+        count = maximum(cx, operand(cx, bins).sizes[0] - 1, ZERO)
+    elif isinstance(bins, Linear) and cx.vague.isdisjoint(bins.terms):
+        count = bins.untyped
+        require_sizes(cx, [count - 1])
+    else:
+        raise NotModelled  # It may be a number or the edges.
+    edges = operand(cx, bins).sizes[0] if isinstance(bins, Array) else count + 1
+    return [_between(Result([count]), ZERO, total), Result([edges])]
 
 
 # Joining and repeating.
@@ -322,6 +343,28 @@ def _repeat(cx: Context, a: Item, repeats: Item) -> Result:
     return Result([multiply(cx, _flat_size(cx, a), maximum(cx, repeats.untyped, ZERO))])
 
 
+@gives("tile")
+def _tile(cx: Context, A: Item, reps: Item) -> Result:
+    if not isinstance(reps, Linear) or not cx.vague.isdisjoint(reps.terms):
+        raise NotModelled
+    a = operand(cx, A, wanted_rank(cx))
+    require_sizes(cx, [reps.untyped])
+    return _rearranged(a)._replace(sizes=[*a.sizes[:-1], multiply(cx, a.sizes[-1], reps.untyped)])
+
+
+@gives("take", methods="take")
+def _take(cx: Context, a: Item, indices: Item, axis: Item | None = None) -> Result:
+    """Unlike a subscript, it raises at a bad index."""
+    if not (isinstance(indices, Array) and indices.keeps_shape):
+        raise NotModelled
+    if axis is None:
+        shape = _like(operand(cx, indices, wanted_rank(cx)))
+        return _rearranged(operand(cx, a))._replace(sizes=shape.sizes, has_exact_rank=shape.has_exact_rank)
+    a, k = along(cx, a, axis, wanted_rank(cx) - indices.rank + 1)
+    sizes = [*a.sizes[:k], *indices.sizes, *a.sizes[k + 1 :]]
+    return _rearranged(a)._replace(sizes=sizes, has_exact_rank=a.has_exact_rank and indices.has_exact_rank)
+
+
 # Matrices.
 
 
@@ -360,6 +403,47 @@ def _solve(cx: Context, a: Item, b: Item) -> Result:
     if operand(cx, a, 2).rank > 2:
         raise NotModelled
     return _like(operand(cx, b, wanted_rank(cx)))
+
+
+def _matrix(cx: Context, a: Item) -> Array:
+    """Numba takes no stack of matrices."""
+    found = operand(cx, a, 2)
+    if found.rank > 2:
+        raise NotModelled
+    return found
+
+
+@gives("linalg.det linalg.cond linalg.matrix_rank trace")
+def _number_of_matrix(cx: Context, a: Item, /) -> Result:
+    _matrix(cx, a)
+    return Result()
+
+
+@gives("linalg.eigvals linalg.eigvalsh")
+def _eigenvalues(cx: Context, a: Item) -> Result:
+    return Result(_matrix(cx, a).sizes[:1])
+
+
+@gives("linalg.eig linalg.eigh")
+def _eigenvectors(cx: Context, a: Item) -> list[Result]:
+    return [_eigenvalues(cx, a), Result(_matrix(cx, a).sizes)]
+
+
+@gives("linalg.qr")
+def _qr(cx: Context, a: Item) -> list[Result]:
+    rows, columns = _matrix(cx, a).sizes
+    least = minimum(cx, rows, columns)
+    return [Result([rows, least]), Result([least, columns])]
+
+
+@gives("linalg.svd")
+def _svd(cx: Context, a: Item, full_matrices: Item = _TRUE) -> list[Result]:
+    if full_matrices not in (Flag(True), Flag(False)):
+        raise NotModelled
+    rows, columns = _matrix(cx, a).sizes
+    least = minimum(cx, rows, columns)
+    left, right = (rows, columns) if full_matrices == Flag(True) else (least, least)
+    return [Result([rows, left]), Result([least]), Result([right, columns])]
 
 
 @gives("convolve")

@@ -29,6 +29,7 @@ from ..translation.conversions import (
 )
 from ..translation.integer_types import IntegerType
 from ..translation.integers import value_map
+from ..translation.truncation import is_truncated, with_truncation
 from ..translation.values import Array, Certainty, Flag, Group, Item, Kind, Linear, Opaque, force, lookup
 
 #: The updates of a whole array that Numba turns into reductions.
@@ -53,7 +54,7 @@ def _as_declared(cx: Context, item: Item, declared: Type) -> Item:
         return cast(cx, item, type)
     if declared == BOOL:
         return truth(cx, item)
-    if isinstance(item, Opaque) and item.shifted is None:
+    if isinstance(item, Opaque) and item.shifted is None and item.truncated is None:
         return item
     return unknown(cx, "python.float", inspected(cx, [item]), Kind.NUMBER)
 
@@ -79,6 +80,8 @@ def bind(cx: Context, name: str, item: Item) -> None:
         value.name = name
     elif isinstance(item, Linear) and cx.text.has_assumptions and (value is None or value.name != name):
         cx.apply(value_map([item]), name=name)  # For comments to refer to.
+    if is_truncated(cx, name):
+        item = with_truncation(cx, item, name)
     if name in cx.volatile:
         unknown(cx, "python.setglobal", exposed(cx, [item]), Kind.OTHER)
     cx.variables[name] = item

@@ -24,6 +24,7 @@ from .conversions import (
 from .integer_types import EITHER_SIGN, IntegerType
 from .integers import as_update, as_value, negate
 from .machine import coerced, narrowed
+from .truncation import is_truncated, known_truncation
 from .values import (
     OBJECT,
     UNRANKED,
@@ -158,6 +159,9 @@ class Junction:
             return self._array(value, first, last, root)
         item = merged(self.cx, value, reaching, Origin(root), common_kind(reaching))
         self._result(items, value)
+        if isinstance(item, Opaque) and is_truncated(self.cx, name) and all(map(known_truncation, reaching)):
+            parts = list(map(known_truncation, items))
+            item.truncated = Linear.of(self._result(parts, Value(f"int({name})", INDEX, self.op)))
         return item
 
     def _array(self, value: Value, first: Array, last: Array, root: Hashable) -> Array:

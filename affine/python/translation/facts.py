@@ -33,6 +33,8 @@ class Facts:
         self.mappings: set[Origin] = set()
         #: The arguments that are tuples of sizes.
         self.shapes: set[Origin] = set()
+        #: The variables and clamps whose floats are given to `int()`.
+        self.truncated: set[Origin] = set()
         #: The new arrays whose elements may be changed.
         self.changed: set[Origin] = set()
         #: Why the shape of a root cannot be relied on.
@@ -68,6 +70,9 @@ class Facts:
 
     def need_shape(self, origins: Iterable[Origin]) -> None:
         self._add(self.shapes, origins)
+
+    def need_truncation(self, roots: Iterable[Hashable]) -> None:
+        self._add(self.truncated, map(Origin, roots))
 
     def note_change(self, origins: Iterable[Origin]) -> None:
         self._add(self.changed, origins)

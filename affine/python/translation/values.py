@@ -195,6 +195,8 @@ class Opaque:
     parts: tuple[Opaque, ...] = ()
     #: An argument and an integer, if it is their sum.
     shifted: tuple[Value, Linear] | None = None
+    #: What `int()` makes of it, if that is followed.
+    truncated: Linear | None = None
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

@@ -22,12 +22,13 @@ from ..presburger.nonlinear.projection import Projection
 from ..presburger.terms import ZERO, Term, maximum
 from .checks import Check
 from .counterexamples import Counterexamples
+from .data_tests import PossibleOverflow
 from .failing import Failing
 from .obligations import Obligation, whole_in_allocation
 from .outcomes import SAFE, Limit, Outcome, Verdict, unknown
 from .parameter_space import ParameterSpace
 from .solver import BoundsSolver
-from .summaries import CallFailure, Summary
+from .summaries import CallFailure, PossibleCallOverflow, Summary
 
 
 def check_call(solver: BoundsSolver, op: Call, summaries: Mapping[Function, Summary]) -> Check:
@@ -95,12 +96,17 @@ def _check_against_callee(solver: BoundsSolver, op: Call, summaries: Mapping[Fun
             )
         failing.unproved = not_proved
         return Check(op, outcome._replace(failing=failing, evidence=failure))
+    overflow = None
+    if isinstance(outcome.overflow, PossibleOverflow) and summary.has_examples:
+        overflow = PossibleCallOverflow(op, outcome.overflow, summary)
     meets_precondition = outcome.verdict is Verdict.SAFE
     if meets_precondition:
         outcome = _doubt(overruns) or _undecided(op, summary, against) or outcome
     check = Check(
         op,
-        outcome if outcome.verdict is Verdict.SAFE else outcome._replace(failing=not_proved, overflow=None),
+        outcome
+        if outcome.verdict is Verdict.SAFE
+        else outcome._replace(failing=not_proved, overflow=overflow),
     )
     check.meets_precondition = meets_precondition
     return check

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import prod
 from typing import NamedTuple
@@ -78,7 +78,8 @@ class Counterexamples(Explained):
                 if divides is not TRUE:
                     converter = self.model.converter
                     reached = self._instances & converter.condition(divides) & converter.facts(divides.leaves)
-                    if not reached.is_empty() and (found := replace(self, fails=reached)._example({})):
+                    sound = Counterexamples(self.question, reached, self.is_certain, self.slicer, self.blamed)
+                    if not reached.is_empty() and (found := sound._example({})):
                         return found._replace(detail=found.detail._replace(relevant=self._relevant()))
                 return self._example({})
         except sets.TooHard:

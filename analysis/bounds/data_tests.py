@@ -1,4 +1,7 @@
-"""Overflows that only a test of loaded data stands in the way of, as in `if x[i] > 0: marks[i + 1] = 1`."""
+"""Overflows that only the data stands in the way of, as in `if x[i] > 0: marks[i + 1] = 1`.
+
+Either all else is known, or the program's own bounds on a subscript miss by one, as `while i <= len(x)` does.
+"""
 
 from __future__ import annotations
 
@@ -8,22 +11,25 @@ from functools import cached_property
 from itertools import combinations
 
 from polyregion.affine.tree import Access, Call, Constant, Node, Value
-from polyregion.affine.tree.types import MemRefType
+from polyregion.affine.tree.types import BOOL, MemRefType
 
 from ..model.callees import has_unknown_effects
 from ..model.executions import Executions, has_products
 from ..model.model import Model
 from ..model.wording import source_text
 from ..presburger import sets
-from ..presburger.conditions import Condition, all_of, equal, negation
+from ..presburger.conditions import Condition, all_of, any_of, at_least, equal, less, negation
 from .counterexamples import Counterexamples
-from .failing import EXPLAINING_BUDGET, Failing
-from .outcomes import Example, Explained
+from .failing import Failing
+from .intervals import is_nonnegative
+from .outcomes import Example, Explained, Limit
 from .questions import Question
 from .sufficient import is_none
 from .suspicions import suspicion
 
 _MAX_VALUES = 64
+#: It is asked of every unknown check, so it gets less than an explanation does.
+_BUDGET = 2
 
 
 @dataclass(eq=False)
@@ -34,48 +40,61 @@ class PossibleOverflow(Explained):
     failing: Failing
 
     @cached_property
-    def example(self) -> Example | None:
+    def counterexamples(self) -> Counterexamples | None:
         """None unless some data makes it fail, and no contract keeps it from that."""
         try:
-            with sets.budget(EXPLAINING_BUDGET):
-                return self._example()
+            with sets.budget(_BUDGET):
+                fails = self._under_tests() or self._past_the_end()
+                return self._counterexamples(fails) if fails else None
         except sets.TooHard:
             return None
 
-    def _example(self) -> Example | None:
+    @cached_property
+    def example(self) -> Example | None:
+        example = self.counterexamples.example if self.counterexamples else None
+        return example and self.in_words(example)
+
+    def in_words(self, example: Example) -> Example:
+        """With each test that it assumes as the source has it."""
+        values = self._whole.space.model.value_of
+        tests = {f"{leaf.label} is": values[leaf] for leaf in self._whole.unknowns if leaf in values}
+        assumes = [_in_words(words, tests) for words in example.witness.assumes]
+        return example._replace(witness=replace(example.witness, assumes=assumes))
+
+    @cached_property
+    def _whole(self) -> Question:
+        return replace(self.question, sliced=None) if self.question.sliced else self.question
+
+    def _past_the_end(self) -> Executions | None:
+        """Where a subscript is one too large, if the loops, tests and clamps allow just that much."""
         question, model = self.question, self.question.space.model
-        in_subscripts, in_guards = question.deciding
-        if in_subscripts or question.unknown_guards:
+        if question.has_free_subscript or not (misses := list(_near_misses(question))):
             return None
-        if question.sliced:
-            return self._in_whole_scope() if self._is_beyond_contracts() else None
-        if not in_guards:
+        _, in_guards = self._whole.deciding
+        tested = [model.value_of[leaf] for leaf in in_guards if leaf in model.value_of]
+        if any(_is_own_flag(model, value) for value in tested):
             return None
+        loads = [load for value in tested for load in _loads_behind(model, value) or ()]
+        return self._whole.fails_where_defined.where(any_of(misses), *_apart(model, loads))
+
+    def _under_tests(self) -> Executions | None:
+        """Where it fails, if all that is not known is how some tests of the caller's data come out."""
+        question, model = self._whole, self.question.space.model
+        if question.unknown_guards or self.question.deciding[0]:
+            return None
+        if self.question.sliced:
+            is_candidate = self._is_beyond_contracts()
+            return PossibleOverflow(question, question.unproved())._under_tests() if is_candidate else None
+        _, in_guards = question.deciding
         limits = (term for level in question.scope.inductions for term in (*level.lowers, *level.uppers))
-        if any(not term.leaves.isdisjoint(in_guards) for term in limits):
+        if not in_guards or any(not term.leaves.isdisjoint(in_guards) for term in limits):
             return None
         values = model.value_of
         loads = [_loads_behind(model, values[leaf]) if leaf in values else None for leaf in in_guards]
         if not all(loads):
             return None
-        fails = question.fails_where_defined.where(
-            *_apart(model, [load for some in loads for load in some or ()])
-        )
-        if any(leaf not in question.leaves and leaf.is_unknown for leaf in fails.leaves):
-            return None
-        if not self._is_beyond_contracts():
-            return None
-        found = self._counterexamples(fails)
-        example = found.example if found else None
-        if example is None:
-            return None
-        tests = {f"{leaf.label} is": values[leaf] for leaf in in_guards}
-        assumes = [_in_words(words, tests) for words in example.witness.assumes]
-        return example._replace(witness=replace(example.witness, assumes=assumes))
-
-    def _in_whole_scope(self) -> Example | None:
-        whole = replace(self.question, sliced=None)
-        return PossibleOverflow(whole, whole.unproved())._example()
+        apart = _apart(model, [load for some in loads for load in some or ()])
+        return question.fails_where_defined.where(*apart) if self._is_beyond_contracts() else None
 
     def _is_beyond_contracts(self) -> bool:
         question, failing = self.question, self.failing
@@ -83,9 +102,40 @@ class PossibleOverflow(Explained):
         return is_always or suspicion(question.op, failing) is not None
 
     def _counterexamples(self, fails: Executions) -> Counterexamples | None:
+        question = self._whole
+        if any(leaf not in question.leaves and leaf.is_unknown for leaf in fails.leaves):
+            return None
         if has_products(fails.leaves):
-            return Counterexamples(self.question, fails.searched, False, fails.slicer)
-        return None if fails.relaxed.is_empty() else Counterexamples(self.question, fails.relaxed, False)
+            return Counterexamples(question, fails.searched, False, fails.slicer)
+        return None if fails.relaxed.is_empty() else Counterexamples(question, fails.relaxed, False)
+
+
+def _near_misses(question: Question) -> Iterator[Condition]:
+    """That a subscript equals its size, for each that may do so and never exceeds it.
+
+    Invariants do not count as limits, since they may be one too weak.
+    """
+    limited = question.space.executions(question.scope)
+    for need in question.obligations:
+        if need.kind not in (Limit.SHAPE, Limit.ALLOCATION) or need.is_flat:
+            continue
+        for index, size in zip(need.index, need.shape, strict=True):
+            if is_nonnegative(size - index - 1):
+                continue
+            miss = all_of((need.active, at_least(size, 2), equal(index, size)))
+            is_limited = limited.where(need.active, at_least(size, 1), less(size, index)).relaxed.is_empty()
+            if is_limited and not question.runs.where(miss).is_empty():
+                yield miss
+
+
+def _is_own_flag(model: Model, value: Value) -> bool:
+    """Whether it tests a mask that the function has made, which may well say where the array ends."""
+    sources = (value, *(value.owner.operands if value.owner else ()))
+    loads = (source.owner for source in sources if isinstance(source.owner, Access))
+    return any(
+        load.memref.memref_type.element == BOOL and model.buffer(load.memref).allocation.is_fresh
+        for load in loads
+    )
 
 
 def _loads_behind(model: Model, value: Value) -> list[Access] | None:
@@ -111,9 +161,9 @@ def _loads_behind(model: Model, value: Value) -> list[Access] | None:
 def _only_computes(op: Node) -> bool:
     """Whether its results come from its operands, which are numbers."""
     has_memrefs = any(isinstance(operand.type, MemRefType) for operand in op.operands)
-    return bool(op.operands) and not (
-        has_memrefs or op.regions or isinstance(op, Call) or has_unknown_effects(op)
-    )
+    if has_memrefs or op.regions or not op.operands:
+        return False
+    return op.callee is not None if isinstance(op, Call) else not has_unknown_effects(op)
 
 
 def _apart(model: Model, loads: list[Access]) -> Iterator[Condition]:

@@ -47,7 +47,10 @@ class _Search:
         self._question = question
         self._model = question.space.model
         self._extremes: dict[Value, _Extremes] = {}
-        self._bounded = all_of(self._bound(leaf) for part in question.deciding for leaf in part)
+        # A cursor that starts at a loaded value is tied to that only by its invariant.
+        starts = sorted(question.invariant.leaves, key=lambda leaf: leaf.serial)
+        in_subscripts, in_guards = question.deciding
+        self._bounded = all_of(map(self._bound, dict.fromkeys((*in_subscripts, *in_guards, *starts))))
 
     def _bound(self, leaf: Atom) -> Condition:
         """That a loaded value lies between the extremes of its array."""

@@ -65,8 +65,12 @@ class Question:
 
     @cached_property
     def leaves(self) -> frozenset[Atom]:
-        needed = (need.leaves for need in self.obligations)
-        return self.scope.leaves.union(self.required.leaves, self._beyond_scope.leaves, *needed)
+        return self.scope.leaves | self._beyond_scope.leaves | self.subject
+
+    @cached_property
+    def subject(self) -> frozenset[Atom]:
+        """The leaves of what is asked, as opposed to those of where it is asked."""
+        return self.required.leaves.union(*(need.leaves for need in self.obligations))
 
     @cached_property
     def _beyond_scope(self) -> Condition:

@@ -69,8 +69,7 @@ class BoundsSolver:
         is_defined = not (requirements or self.model.has_undefined_values)
         if is_defined and (decided := self._zones.outcome(question)):
             return decided
-        about = required.leaves.union(*(need.leaves for need in obligations))
-        if not self.model.has_undefined_values and (sliced := slice_of(scope, about)):
+        if not self.model.has_undefined_values and (sliced := slice_of(scope, question.subject)):
             outcome = self._with_invariants(replace(question, sliced=sliced), requirements)
             if not outcome.can_fail:
                 return outcome
@@ -83,11 +82,15 @@ class BoundsSolver:
         invariant = self._invariants.at(question.op, question.leaves)
         if invariant is TRUE:
             return outcome
+        if question.sliced:
+            # The tests of the other cursors now bear on the subscripts too.
+            about = invariant.leaves | question.subject
+            question = replace(question, sliced=slice_of(self.model.scopes[question.op], about))
         # An invariant holds more values than the loop ever gives, so it can prove but not refute.
         better = self._answer(replace(question, invariant=invariant), requirements)
         if better.verdict is Verdict.SAFE:
             return better
-        return outcome._replace(failing=better.failing or outcome.failing)
+        return outcome._replace(failing=better.failing or outcome.failing, overflow=better.overflow)
 
     def _has_cursors(self, question: Question) -> bool:
         """Whether invariants may help. They cannot if all that loops move is in guards that are far away."""

@@ -16,6 +16,7 @@ from ..presburger import sets
 from ..presburger.covers import union
 from .checks import Check
 from .counterexamples import Counterexamples
+from .data_tests import PossibleOverflow
 from .failing import EXPLAINING_BUDGET, Failing
 from .outcomes import Example, Explained, Recorded, Verdict
 
@@ -132,6 +133,21 @@ class CallFailure(Explained):
         site = example.detail.allocation
         memref = _passed_as(site.value, path) if site else None
         return Example(witness, outer.detail._replace(inner=inner, memref=memref))
+
+
+@dataclass(eq=False)
+class PossibleCallOverflow(Explained):
+    """Of a call that would fail but for a test of data around it."""
+
+    call: Call
+    at_the_call: PossibleOverflow
+    callee: Summary
+
+    @cached_property
+    def example(self) -> Example | None:
+        found = self.at_the_call.counterexamples
+        example = CallFailure(self.call, found, self.callee).example if found else None
+        return example and self.at_the_call.in_words(example)
 
 
 def _passed_as(memref: Value, path: Sequence[Call]) -> Value | None:

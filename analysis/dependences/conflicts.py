@@ -22,13 +22,18 @@ from ..model.model import Model
 from ..model.relations import Relation, iteration_inputs, relation, with_distinct_names
 from ..model.schedule import IN, OUT, Repetition, first_differing_at, is_written_band
 from ..model.scopes import is_fixed_by
+from ..model.slicing import without_data_tests
 from ..presburger import sets
+from ..presburger.allowance import Allowance
 from ..presburger.terms import Atom
 from .coordinates import EXACT, Cell, Coordinates, cell, coordinates_for, is_stable
 from .delinearization import Delinearizer
 from .dependence import Conflict, Interval
 from .products import ExecutionPairs
 from .stripes import Stripes, keep_apart, stripes_of
+
+#: Of two accesses that depend on data, no more pairs of convex pieces are searched for a race.
+_MAX_CASES = 256
 
 
 class Conflicts:
@@ -40,7 +45,8 @@ class Conflicts:
     def __init__(self, model: Model, carriers: Collection[Repetition] | None = None) -> None:
         self.model = model
         self._carriers = carriers
-        self._relations: dict[Hashable, Relation] = {}
+        self._budget = sets.budget if carriers is None else Allowance().budget
+        self._relations: dict[Hashable, tuple[Relation, bool]] = {}
         self._delinearizer = Delinearizer(model)
         self._found: dict[Hashable, list[Conflict]] = {}
         self._shapes: dict[Hashable, int] = {}
@@ -86,7 +92,7 @@ class Conflicts:
         """The general path."""
         common = self.model.schedule.common(source.node, sink.node)
         try:
-            with sets.budget():
+            with self._budget():
                 return list(self._solve(source, sink, common))
         except sets.TooHard:
             return list(_all_pairs(source, sink, common, self._positions(common)))
@@ -97,10 +103,15 @@ class Conflicts:
             return range(len(common) + 1)
         return [position for position, node in enumerate(common) if node in self._carriers]
 
-    def _relation(self, effect: Effect, touched: Cell) -> Relation:
-        key = effect.scope, touched.active, *touched.terms
+    def _relation(self, effect: Effect, touched: Cell) -> tuple[Relation, bool]:
+        """With whether it has all of the effect's guards. Under tests of data, no race is certain anyway."""
+        scope = effect.scope
+        key = scope, touched.active, *touched.terms
         if key not in self._relations:
-            self._relations[key] = relation(self.model, effect.scope, *touched)
+            if self._carriers is not None:
+                about = touched.active.leaves.union(*(term.leaves for term in touched.terms))
+                scope = without_data_tests(scope, about)
+            self._relations[key] = relation(self.model, scope, *touched), scope is effect.scope
         return self._relations[key]
 
     def _cells(self, source: Effect, sink: Effect, coordinates: Coordinates) -> tuple[Cell, Cell]:
@@ -137,12 +148,21 @@ class Conflicts:
                 coordinates = coordinates_for(source, sink)
             if coordinates not in meetings:
                 cells = self._cells(source, sink, coordinates)
-                relations = self._relation(source, cells[0]), self._relation(sink, cells[1])
+                relations, are_whole = zip(*map(self._relation, (source, sink), cells), strict=True)
+                both_happen &= all(are_whole)
+                if self._carriers is not None and _has_too_many_cases(*relations):
+                    raise sets.TooHard("it has too many cases")
                 exactly = partial(ExecutionPairs, self.model, (source, sink), cells, common)
-                meetings[coordinates] = _Meeting(*relations, common, exactly)
+                meetings[coordinates] = _Meeting(relations[0], relations[1], common, exactly)
             may_be_exact = both_happen and coordinates in EXACT
             if found := meetings[coordinates].at(position, may_be_exact):
                 yield found
+
+
+def _has_too_many_cases(source: Relation, sink: Relation) -> bool:
+    """isl counts an operation as one however large its operands are, so its budget does not see this."""
+    cases = source.known.n_basic_map() * sink.known.n_basic_map()
+    return cases > _MAX_CASES and source.depends_on_unknowns and sink.depends_on_unknowns
 
 
 def _both_happen(source: Effect, sink: Effect) -> bool:

@@ -38,7 +38,8 @@ def slice_of(scope: Scope, about: Set[Atom]) -> Slice | None:
     near = tied_to(about & data, [part.leaves & data for part in parts])
     far = [part for part in parts if (part.leaves & data) - near]
     # `not (i >= n and t)` and `not (i >= n and not t)` bound i between them, whatever t is.
-    mixed = [part for part in far if isinstance(part, Not) and not part.leaves.isdisjoint(about)]
+    beside = {leaf for part in far if not part.leaves.isdisjoint(about) for leaf in part.leaves & data}
+    mixed = [part for part in far if part.leaves & data <= beside]
     if _has_few_splits(mixed, _MAX_MIXED_SPLITS):
         far = [part for part in far if part not in mixed]
     if not is_in_doubt and _has_few_splits(far, _MAX_SPLITS):
@@ -49,6 +50,25 @@ def slice_of(scope: Scope, about: Set[Atom]) -> Slice | None:
     guards = set(far).difference(conjuncts(scope.local_assumptions))
     dropped = {leaf for part in guards for leaf in part.leaves if isinstance(leaf, Unknown)}
     return Slice(Scope().where(all_of(kept)), sorted(dropped, key=lambda leaf: leaf.serial))
+
+
+def without_data_tests(scope: Scope, about: Set[Atom]) -> Scope:
+    """The same loops, without the tests of data that have no tie to them or to these leaves.
+
+    It is `scope` itself if those are few.
+    """
+    parts = list(conjuncts(part for outer in reversed([*scope.bases()]) for part in outer.conditions))
+    data = _data(scope, parts)
+    loops = set(scope.inductions) - data
+    kept = {leaf for part in parts if not loops.isdisjoint(part.leaves) for leaf in part.leaves}
+    near = tied_to((about | kept) & data, [part.leaves & data for part in parts])
+    far = [part for part in parts if (part.leaves & data) - near]
+    if _has_few_splits(far, _MAX_SPLITS):
+        return scope
+    wider = Scope()
+    for level in scope.levels:
+        wider = Scope(wider, level)
+    return wider.where(all_of([*(part for part in parts if part not in far), *scope.local_assumptions]))
 
 
 def _connected(parts: list[Condition], about: Set[Atom]) -> list[Condition]:

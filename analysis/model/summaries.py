@@ -18,6 +18,7 @@ from .accesses import AccessFunction
 from .buffers import Buffer, delinearize
 from .model import Model
 from .scopes import Scope
+from .slicing import without_data_tests
 
 #: A region of more convex pieces is replaced by a hull, which keeps the work of each call small.
 MAX_PIECES = 32
@@ -46,8 +47,11 @@ def elements_of(model: Model, scope: Scope, touched: AccessFunction, is_certain:
     touched, index = touched.placed()
     if touched.buffer.is_flat:
         index = tuple(delinearize(index[0], shape))
-    points, assumed, leaves = converter.domain(scope)
-    leaves = leaves.union(touched.active.leaves, *(term.leaves for term in index))
+    about = touched.active.leaves.union(*(term.leaves for term in index))
+    wider = without_data_tests(scope, about)
+    points, assumed, leaves = converter.domain(wider)
+    leaves |= about
+    is_certain &= wider is scope
     hidden = [leaf for leaf in leaves if leaf.is_unknown and not _is_symbol(leaf)]
     is_exact = is_certain and not (hidden or scope.unknown_guards) and assumed is sets.UNIVERSE
     points = sets.both(points, converter.condition(touched.active), converter.facts(hidden))

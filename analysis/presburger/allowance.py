@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from . import sets
+from .nonlinear.systems import Fuel
 
 #: The isl operations that each question gets for nothing, so that a long function is not starved.
 FREE_OPERATIONS = 30_000
 #: What the questions of one function may take beyond that, all together.
 RESERVE = 2_000_000
+#: A step of the prover takes about as long as so many operations.
+_OPERATIONS_PER_STEP = 40
 
 
 class Allowance:
@@ -30,6 +33,7 @@ class Allowance:
             yield
             return
         usual, left = sets.OPERATION_BUDGET * factor, FREE_OPERATIONS + max(self._reserve, 0)
+        steps = Fuel.spent
         try:
             with sets.limit(min(usual, left)):
                 yield
@@ -39,6 +43,7 @@ class Allowance:
             raise
         finally:
             self._reserve -= _spent_beyond(FREE_OPERATIONS, left)
+            self._reserve -= max((Fuel.spent - steps) * _OPERATIONS_PER_STEP - FREE_OPERATIONS, 0)
 
 
 def _spent_beyond(free: int, most: int) -> int:

@@ -23,10 +23,14 @@ _MAX_SCALED = 40
 class Fuel:
     """The steps that one question may still take. They are counted, so no answer depends on the clock."""
 
+    #: By all questions so far.
+    spent = 0
+
     def __init__(self, steps: int) -> None:
         self.steps = steps
 
     def spend(self, steps: int = 1) -> None:
+        Fuel.spent += steps
         self.steps -= steps
         if self.steps < 0:
             raise OutOfFuel

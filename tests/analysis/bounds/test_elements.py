@@ -20,6 +20,7 @@ KERNELS = {
     "for v in p:\n        if v < n: x[v] = 0": "0 <= p[:] and n <= len(x)",
     "for v in p[1:]:\n        for j in range(v): x[j] = 0": "p[:] <= len(x)",
     "for v in p: x[v] = 0\n    p[:] = 7": "0 <= p[:] < len(x)",
+    "for v in p:\n        while v < n:\n            v += 1 if x[v] else 2": "0 <= p[:] and n <= len(x)",
     "for v in p: x[v + q[0]] = 0": None,
     "for i in range(len(p)):\n        x[p[i]] = 0\n        p[-1] = 9": None,
     "w = p[::2]\n    w[:] = 9\n    for v in p: x[v] = 0": None,

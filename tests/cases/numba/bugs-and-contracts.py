@@ -123,3 +123,63 @@ def flat_neighbour(x, n: int, m: int):
         for j in range(m):
             if not x[i, j] <= 0.0:
                 marks[(i + 1) * m + j] = 1.0  # finding: possible-overflow
+
+
+@njit
+def is_missing(value):
+    return value != value
+
+
+@njit
+def first_gap(x):
+    for i in range(len(x)):
+        if is_missing(x[i + 1]):  # finding: possible-overflow
+            return i
+    return -1
+
+
+@njit
+def merge_one_too_far(x, y):
+    i = j = 0
+    while i <= len(x) and j < len(y):
+        if x[i] < y[j]:  # finding: possible-overflow
+            i += 1
+        else:
+            j += 1
+
+
+@njit
+def clamped_one_too_high(x, counts):
+    for value in x:
+        counts[min(max(int(value), 0), len(counts))] += 1  # finding: possible-overflow
+
+
+@njit
+def digits(value: int):
+    out = np.zeros(20)
+    for k in range(value):
+        out[k] = value % 10  # finding: none
+        value //= 10
+        if value == 0:
+            break
+
+
+@njit
+def third_if_asked(x, scratch):
+    for value in x:
+        if value > 0:
+            scratch[2] = value  # finding: none
+            break
+
+
+@njit
+def mark(marks, at):
+    marks[at] = 1.0
+
+
+@njit
+def marks_through_a_call(x):
+    marks = np.zeros(len(x))
+    for i in range(len(x)):
+        if x[i] > 0:
+            mark(marks, i + 1)  # finding: possible-overflow

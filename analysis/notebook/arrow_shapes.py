@@ -24,7 +24,7 @@ _MAX_TURN = 0.45
 #: The corners of a head that ends at 0 and points along the real axis.
 _HEAD = np.array([0, -0.17 + 0.058j, -0.17 - 0.058j])
 #: How far an arrow bends to go round a point in its way, and how much more in each further lane.
-_DETOUR, _LANE = 0.6, 0.2
+_DETOUR, _LANE = 0.45, 0.06
 _SEGMENTS = 12
 
 

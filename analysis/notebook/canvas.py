@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
@@ -57,9 +58,9 @@ def legend_below(ax: Axes, handles: Sequence[Artist], lines_between: int = 2) ->
     """A legend under the axes, clear of `lines_between` lines of ticks and labels."""
     if not handles:
         return
-    widest = max(len(str(handle.get_label())) for handle in handles)
-    columns = max(int(room(ax)[0] * 1.15 / (0.5 + 0.065 * widest)), 1)
-    rows = -(-len(handles) // columns)
+    widths = [0.5 + 0.062 * len(str(handle.get_label())) for handle in handles]
+    fitting = (k for k in range(2, len(handles) + 1) if _legend_width(widths, k) <= 1.15 * room(ax)[0])
+    rows = -(-len(handles) // max(fitting, default=1))
     drop = ScaledTranslation(0, -0.08 - _LINE_INCHES * lines_between, ax.figure.dpi_scale_trans)
     ax.legend(
         handles=handles,
@@ -73,6 +74,11 @@ def legend_below(ax: Axes, handles: Sequence[Artist], lines_between: int = 2) ->
         columnspacing=1.4,
         markerscale=0.6,
     )
+
+
+def _legend_width(widths: Sequence[float], columns: int) -> float:
+    """Entries fill one column after another, and each column is as wide as its widest."""
+    return sum(max(column) for column in np.array_split(widths, columns))
 
 
 def say(ax: Axes, message: str) -> None:

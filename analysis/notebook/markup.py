@@ -22,7 +22,7 @@ def code(text: object) -> str:
 def wrapping(html: str, indent: int = 0) -> str:
     """The rest of a line of a listing, from column `indent`. It wraps in a narrow window, unlike code."""
     box = f"display:inline-block;vertical-align:top;max-width:calc(100% - {indent + 1}ch)"
-    return f'<span style="{box};white-space:pre-wrap;overflow-wrap:anywhere">{html}</span>'
+    return f'<span style="{box};white-space:pre-wrap;word-break:normal;overflow-wrap:anywhere">{html}</span>'
 
 
 def table(headings: Sequence[str], rows: Iterator[Sequence[str]]) -> str:

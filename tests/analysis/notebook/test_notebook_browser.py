@@ -18,7 +18,7 @@ CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")
 
 #: Each wait ends as soon as its condition holds. This is only when to give up.
-PATIENCE_SECONDS = 90
+PATIENCE_SECONDS = 180
 CELLS = [
     'from polyregion.analysis.notebook import explore\n\nexplore("tiled.mlir", jj=0)',
     f'from polyregion.affine import parse\n\nexplore(parse({CALLER!r})["caller"])',

@@ -77,6 +77,18 @@ def test_every_arrow_has_a_head_of_its_own_that_points_at_its_sink(name):
         assert np.dot(tip - base, np.rint(tip) - np.rint(shaft[0])) > 0
 
 
+def test_an_arrow_that_bends_round_a_point_stays_in_the_picture():
+    text = (
+        "def f(a):\n  for i in range(2):\n    for j in range(6):\n      a[j] = a[j + 2] + a[j + 3] + a[j - 2]"
+    )
+    ax = plot_domain(text, a_dim0=20, ax=axes())
+    lines = [each for each in ax.collections if isinstance(each, LineCollection)]
+    rows = np.concatenate([shaft[:, 1] for each in lines for shaft in each.get_segments()])
+    bottom, top = ax.get_ylim()
+    assert top < rows.min() < -0.2
+    assert 1.2 < rows.max() < bottom
+
+
 def test_arrows_follow_a_loop_that_counts_down():
     text = "def f(a):\n    for i in range(4, -1, -1):\n        a[0] = i"
     ax = plot_domain(parse_python(text, all_functions=True)["f"], ax=axes())

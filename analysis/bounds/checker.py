@@ -150,7 +150,12 @@ def _decide(solver: BoundsSolver, op: Node) -> Outcome:
         return unknown(str(error))
     scope, requirements = model.scopes[op], _requirements(model, op)
     is_plain = not (requirements or scope.requirements or model.has_undefined_values)
-    if is_plain and all(not need.unverified and intervals.is_proved(need.holds) for need in needed):
+    is_untried = not intervals.is_ordinary(model, op)
+    if (
+        is_plain
+        and is_untried
+        and all(not need.unverified and intervals.is_proved(need.holds) for need in needed)
+    ):
         return SAFE
     outcome = solver.outcome(op, needed, requirements)
     if isinstance(outcome.failing, Failing) and any(

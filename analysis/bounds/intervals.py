@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypeGuard
+
 from polyregion.affine.tree import Access, Node
 
 from ..model.model import Model
@@ -12,13 +14,19 @@ from ..presburger.terms import Minimum, Term
 _FUEL = 8
 
 
-def is_plainly_safe(model: Model, op: Node) -> bool:
-    """Whether `op` is an ordinary load or store whose subscripts are provably inside its memref."""
+def is_ordinary(model: Model, op: Node) -> TypeGuard[Access]:
+    """Whether `op` is a load or store of one element, which is safe if that is inside its memref."""
     if not isinstance(op, Access) or op in model.wide_accesses:
         return False
     buffer = model.buffers[op.operands[0]]
-    if not buffer.is_contained or buffer.requirements or buffer.allocation.unverified_extent:
+    return buffer.is_contained and not (buffer.requirements or buffer.allocation.unverified_extent)
+
+
+def is_plainly_safe(model: Model, op: Node) -> bool:
+    """Whether `op` is ordinary, and its subscripts are provably inside its memref."""
+    if not is_ordinary(model, op):
         return False
+    buffer = model.buffers[op.operands[0]]
     for term, size in zip(model.subscripts[op], buffer.shape or (), strict=True):
         if term.low < 0 and not is_nonnegative(term + size if op.wraps else term):
             return False

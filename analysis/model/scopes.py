@@ -54,6 +54,11 @@ class Induction(Variable, Level):
         taken = {*self.outside.parameter_names, *(level.name for level in self.outside.inductions)}
         return plain_name(self.loop.iv.name, taken)
 
+    @cached_property
+    def outer_leaves(self) -> frozenset[Atom]:
+        """What its bounds are computed from."""
+        return frozenset().union(*[limit.leaves for limit in (*self.lowers, *self.uppers)])
+
     @property
     def first(self) -> Term:
         return maximum(self.lowers) if self.sign > 0 else self.uppers[0] - 1

@@ -30,7 +30,10 @@ def without_minima(side: Term) -> list[Term]:
     """`min(a, b) - i >= 0` is `a - i >= 0` and `b - i >= 0`."""
     for atom, weight in side.parts:
         if weight > 0 and isinstance(atom, Minimum):
-            return [side + (operand - atom.term) * weight for operand in atom.operands]
+            if side.atom:
+                return list(atom.operands)
+            rest = side - atom.term * weight
+            return [rest + operand * weight for operand in atom.operands]
     return [side]
 
 
@@ -55,6 +58,7 @@ class ZoneDomains:
 
     def __init__(self, converter: Converter, assumed: Condition) -> None:
         self._converter = converter
+        self._facts: dict[Atom, list[Difference | None]] = {}
         #: What the user assumes of the parameters.
         self.assumed = self.narrowed(
             ZoneDomain(EVERYWHERE, True, frozenset(), frozenset()), sides_of(assumed)
@@ -100,12 +104,16 @@ class ZoneDomains:
         new = [atom for atom in atoms if atom and atom not in known]
         for atom in dict.fromkeys(new):
             is_exact &= is_plain(atom)
-            bounds += self._facts(atom)
+            if atom not in self._facts:
+                self._facts[atom] = self._find_facts(atom)
+            bounds += self._facts[atom]
         if bounds and zone:
             zone = zone.where(filter(None, bounds))
         return ZoneDomain(zone, is_exact and all(bounds), known.union(new), guarded)
 
-    def _facts(self, atom: Atom) -> list[Difference | None]:
+    def _find_facts(self, atom: Atom) -> list[Difference | None]:
+        if isinstance(atom, Induction):
+            return []  # Its bounds come with its scope.
         if isinstance(atom, Variable):
             return _differences(sides_of(self._converter.fact(atom)))
         ends = (Difference(atom, None, atom.high), Difference(None, atom, -atom.low))
@@ -119,5 +127,9 @@ def _differences(sides: Iterable[Term | None]) -> list[Difference | None]:
 def _loop_sides(loop: Induction) -> Iterator[Term | None]:
     for lower in loop.lowers:
         yield from (None,) if lower is UNBOUNDED_BELOW else without_minima(loop.term - lower)
+    after = loop.term + 1
     for upper in loop.uppers:
-        yield from (None,) if upper is UNBOUNDED_ABOVE else without_minima(upper - loop.term - 1)
+        if upper is UNBOUNDED_ABOVE:
+            yield None
+        else:
+            yield from (end - after for end in without_minima(upper))

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 #: An integer, or plus or minus `inf`.
 Bound: TypeAlias = Any
 Interval: TypeAlias = tuple[Bound, Bound]
+Parts: TypeAlias = tuple[tuple["Atom", int], ...]
 A = TypeVar("A", bound="Atom")
 
 #: Past these, a product is not multiplied out.
@@ -37,7 +38,7 @@ class Term:
 
     __slots__ = ("constant", "high", "low", "parts")
 
-    def __init__(self, constant: int, parts: tuple[tuple[Atom, int], ...] = ()) -> None:
+    def __init__(self, constant: int, parts: Parts = ()) -> None:
         low: Bound = constant
         high: Bound = constant
         for atom, coefficient in parts:
@@ -64,22 +65,28 @@ class Term:
     @property
     def leaves(self) -> frozenset[Atom]:
         """The variables and the non-affine atoms that it is computed from."""
-        return frozenset().union(*(atom.leaves for atom, _ in self.parts))
+        if len(self.parts) == 1:
+            return self.parts[0][0].leaves
+        return frozenset().union(*[atom.leaves for atom, _ in self.parts])
 
     def __add__(self, other: Term | int) -> Term:
         if isinstance(other, int):
             return _term(self.constant + other, self.parts, self.low + other, self.high + other)
-        return combination(0, ((self, 1), (other, 1)))
+        return _sum(self.constant + other.constant, self.parts, other.parts)
 
     def __sub__(self, other: Term | int) -> Term:
-        return self + -other if isinstance(other, int) else combination(0, ((self, 1), (other, -1)))
+        if isinstance(other, int):
+            return self + -other
+        negated = tuple([(atom, -weight) for atom, weight in other.parts])
+        return _sum(self.constant - other.constant, self.parts, negated)
 
     def __neg__(self) -> Term:
         return self * -1
 
     def __mul__(self, other: Term | int) -> Term:
         if isinstance(other, int):
-            return combination(0, ((self, other),))
+            parts = tuple([(atom, weight * other) for atom, weight in self.parts]) if other else ()
+            return Term(self.constant * other, parts)
         if not self.parts or not other.parts:
             return other * self.constant if other.parts else self * other.constant
         return _multiplied(self, other)
@@ -91,11 +98,23 @@ class Term:
         return hash((self.constant, self.parts))
 
 
-def _term(constant: int, parts: tuple[tuple[Atom, int], ...], low: Bound, high: Bound) -> Term:
+def _term(constant: int, parts: Parts, low: Bound, high: Bound) -> Term:
     """A term whose interval is at hand."""
     term = object.__new__(Term)
     term.constant, term.parts, term.low, term.high = constant, parts, low, high
     return term
+
+
+def _sum(constant: int, first: Parts, second: Parts) -> Term:
+    """Most often all the atoms of one are older than those of the other, and there is nothing to merge."""
+    if not (first and second) or first[-1][0].serial < second[0][0].serial:
+        return Term(constant, first + second)
+    if second[-1][0].serial < first[0][0].serial:
+        return Term(constant, second + first)
+    total = dict(first)
+    for atom, weight in second:
+        total[atom] = total.get(atom, 0) + weight
+    return _of_weights(constant, total)
 
 
 def combination(constant: int, weighted: Iterable[tuple[Term, int]]) -> Term:
@@ -105,7 +124,11 @@ def combination(constant: int, weighted: Iterable[tuple[Term, int]]) -> Term:
         constant += weight * term.constant
         for atom, coefficient in term.parts:
             total[atom] = total.get(atom, 0) + weight * coefficient
-    parts = [part for part in total.items() if part[1]]
+    return _of_weights(constant, total)
+
+
+def _of_weights(constant: int, weights: dict[Atom, int]) -> Term:
+    parts = [part for part in weights.items() if part[1]]
     if len(parts) > 1:
         parts.sort(key=lambda part: part[0].serial)
     return Term(constant, tuple(parts))

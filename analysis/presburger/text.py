@@ -47,7 +47,7 @@ class TermText:
         """Those of all but the constant. The factor that most have in common is taken out first."""
         rest = [(atom.factors, weight) for atom, weight in term.parts]
         summands = []
-        while shared := _most_shared([factors for factors, _ in rest]):
+        while term.depth and (shared := _most_shared([factors for factors, _ in rest])):
             inner = [(product(_without(factors, shared)), w) for factors, w in rest if shared in factors]
             rest = [(factors, weight) for factors, weight in rest if shared not in factors]
             cofactor = combination(0, inner)
@@ -68,6 +68,8 @@ class TermText:
 
     def _operand(self, term: Term, is_first: bool) -> str:
         """With the parentheses that it needs beside a `*` or a division."""
+        if (leaf := term.atom) and not leaf.operands:
+            return self._label(leaf)
         atom = (-term).atom if _is_negated((-term).atom) else term.atom
         if atom is None or (atom is term.atom and _is_negated(atom)):
             is_number = not term.parts and term.constant >= 0

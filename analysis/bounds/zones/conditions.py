@@ -58,14 +58,16 @@ class ZoneFailing(Failing):
         return [[NonNegative([limit.negation.side])] for limit in self.limits]
 
     @cached_property
+    def _alone(self) -> Limits | None:
+        return Limits.of([self])
+
+    @cached_property
     def safe_if(self) -> str | None:
-        limits = Limits.of([self])
-        return limits.text if limits else super().safe_if
+        return self._alone.text if self._alone else super().safe_if
 
     @cached_property
     def safe_when(self) -> isl.Set | None:
-        limits = Limits.of([self])
-        return limits.safe_when(self) if limits else super().safe_when
+        return self._alone.safe_when(self) if self._alone else super().safe_when
 
     @property
     def safe_when_exact(self) -> bool:

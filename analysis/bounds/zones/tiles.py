@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from ...model.scopes import Induction
 from ...model.zones import ZoneDomain, without_minima
-from ...presburger.terms import Atom, Term
+from ...presburger.terms import Atom
 from ...presburger.zones import Difference, Zone
 
 
@@ -23,9 +23,7 @@ def point_loops(
         return None
     users: dict[Atom, list[Induction]] = {loop: [] for loop in strided}
     for loop in loops if strided else ():
-        for atom in {
-            leaf for limit in (*loop.lowers, *loop.uppers) for leaf in _leaves(limit)
-        } & users.keys():
+        for atom in users.keys() & loop.outer_leaves:
             users[atom].append(loop)
     found = {}
     for tile in strided:
@@ -39,17 +37,13 @@ def point_loops(
     return found
 
 
-def _leaves(term: Term) -> Iterator[Atom]:
-    for atom, _ in term.parts:
-        yield from atom.leaves
-
-
 def _is_tiled(zone: Zone, tile: Induction, points: Induction) -> bool:
     """Whether they are `for t = a to b step s { for i = t to min(t + s, ...) }`, and i is below b."""
     if not (len(tile.lowers) == 1 and tile.sign == points.sign == points.step == 1):
         return False
-    ends = [end for upper in points.uppers for end in without_minima(upper) if tile in _leaves(end)]
+    ends = [end for upper in points.uppers for end in without_minima(upper) if tile in end.leaves]
     if list(points.lowers) != [tile.term] or ends != [tile.term + tile.step]:
         return False
-    below = (Difference.of(side) for upper in tile.uppers for side in without_minima(upper - points.term - 1))
+    after = points.term + 1
+    below = (Difference.of(end - after) for upper in tile.uppers for end in without_minima(upper))
     return all(bound and zone.implies(bound) for bound in below)

@@ -156,7 +156,10 @@ def _enter_wrapping(
     """A loop whose last step can pass the end of its type. It then goes on with any values."""
     op, bits, step = loop.op, width(loop.iv) or 64, builder.term(loop.step)
     is_upward = not (loop.descending or op.is_unsigned)
-    if is_upward and min(upper.high for upper in uppers) + step.high <= signed_range(bits).high:
+    room = signed_range(bits).high - step.high
+    if is_upward and min(upper.high for upper in uppers) <= room:
+        return None
+    if is_upward and min(builder.ordinary.of(upper, bits).high for upper in uppers) <= room:
         return None
     first, stop = maximum(lowers), minimum(uppers)
     if op.is_unsigned and min(first.low, stop.low, step.low) < 0:

@@ -40,8 +40,17 @@ def image(
         if (real := Slicer(converter, factors, values).all_of(points, _MAX_SLICES)) is not None:
             points, unknowns = real, [leaf for leaf in factors if isinstance(leaf, Unknown)]
     present = [name for name in free if name in sets.names_of(points)]
-    spread = sets.as_points(points, cells, present)
+    spread = _without_needless_quotients(sets.as_points(points, cells, present))
     return spread.reset_space(_unnamed(spread)), not (scope.unknown_guards or unknowns)
+
+
+def _without_needless_quotients(points: isl.Set) -> isl.Set:
+    """The same set. Inner tile loops leave quotients behind, though the tiles have no gaps between them."""
+    if not any(piece.dim(isl.dim_type.div) for piece in points.get_basic_sets()):
+        return points
+    strides = isl.Set.from_basic_set(points.params().affine_hull())
+    filled = points.gist_params(strides).remove_divs().intersect_params(strides)
+    return filled if filled <= points else points
 
 
 def _unnamed(points: isl.Set) -> isl.Space:

@@ -70,14 +70,25 @@ def tiling(analysis: Analysis, band: Sequence[Loop], reassociate: bool) -> Plan:
 
 
 def tiled(plan: Plan, band: Sequence[Loop], sizes: dict[Loop, int]) -> Plan:
-    """A `tiling` with so many iterations in a tile. Tiles start where a loop does, if that is a constant."""
+    """A `tiling` with so many iterations in a tile."""
     origins = []
     for loop in filter(sizes.__contains__, band):
         level = level_of(plan.candidate.analysis.model, loop)
-        start, width = (level.first * level.sign).value or 0, sizes[loop] * level.step
+        start, width = _start_of_tiles(level, band[0]), sizes[loop] * level.step
         origins.append(f"{start} + {width} * floor(({_variable(loop)} - ({start})) / {width})")
     time = _timed(lambda _: [*origins, *map(_variable, band)])
     return plan._replace(candidate=replace(plan.candidate, time=time, is_permutable=False))
+
+
+def _start_of_tiles(level: Induction, outermost: Loop) -> str:
+    """Where the loop starts, if only constants and the loops around the band say that. Otherwise 0."""
+    first = level.first * level.sign
+    summands = [str(first.constant)]
+    for atom, weight in first.parts:
+        if not (isinstance(atom, Induction) and atom.loop in outermost.op.loops):
+            return "0"
+        summands.append(f"{weight} * i{atom.loop.depth - 1}")
+    return " + ".join(summands)
 
 
 def reversal(analysis: Analysis, loop: Loop, reassociate: bool) -> Plan:

@@ -68,7 +68,7 @@ class Symbols:
                 known &= sets.linear(0, {name: 1}).nonneg_set()
         # A loop further in may have the name of a variable that is not around it.
         own = {leaf.name for leaf in leaves if self._leaves.get(leaf.name) is leaf}
-        return known & sets.only(runs, own.intersection(names)).remove_divs().coalesce()
+        return known & sets.only(runs, own.intersection(names)).remove_unknown_divs().coalesce()
 
     def value(self, name: str, derivation: Derivation, emitter: Emitter) -> Value:
         """The symbol as an index in the copy. What can be computed at its top is, as affine ops need."""

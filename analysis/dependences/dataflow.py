@@ -1,10 +1,11 @@
-"""Value-based flow: a read depends only on the last write before it, as isl's dataflow analysis finds.
+"""Value-based flow: a read depends only on the last write before it, the lexicographic maximum.
 
 A write hides earlier ones only if it is certain to happen and its elements are known exactly.
 """
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -81,23 +82,42 @@ class Dataflow:
         if traced:
             compared = self._delinearizer.all_cells([end.scope for end in ends], written)
         sink, is_must_read = self._accessed(read, compared[0])
-        must = may = isl.UnionMap("{ }")
-        times = isl.UnionMap.from_map(self._times[read.node])
-        for write, touched in zip(traced, compared[1:], strict=True):
-            accessed, is_must_write = self._accessed(write, touched)
-            if is_must_write:
-                must = must.union(accessed)
-            else:
-                may = may.union(accessed)
-            times = times.union(self._times[write.node])
-        problem = isl.UnionAccessInfo.from_sink(sink).set_must_source(must).set_may_source(may)
-        flow = problem.set_schedule_map(times).compute_flow()
-        unset = flow.get_may_no_source().extract_map(sink.get_space())
+        sources = {
+            write: self._accessed(write, touched) for write, touched in zip(traced, compared[1:], strict=True)
+        }
+        pairs, unset = self._flow(read, sink, sources)
         if tuple(compared[0].terms) != tuple(written[0].terms):
             unset = self._accessed(read, written[0])[0].intersect_domain(unset.domain())
         self.live_in[read.node] = _elements(read, unset)
-        is_exact = is_must_read and may.is_empty() and len(traced) == len(writes)
-        self._last[read] = _LastWriters(flow.get_may_dependence(), set(traced), is_exact)
+        is_exact = (
+            is_must_read and all(is_must for _, is_must in sources.values()) and len(traced) == len(writes)
+        )
+        self._last[read] = _LastWriters(pairs, set(traced), is_exact)
+
+    def _flow(
+        self, read: Effect, sink: isl.Map, sources: Mapping[Effect, tuple[isl.Map, bool]]
+    ) -> tuple[isl.UnionMap, isl.Map]:
+        """The pairs of a write and a read that may see it, and the part of `sink` that may see none.
+
+        Each map here leads from an iteration of the read, with an element, to the times of writes.
+        """
+        iteration, element = sink.domain_map(), sink.range_map()
+        now = self._times[read.node]
+        before = isl.Map.lex_gt(now.get_space().range())
+        earlier = iteration.apply_range(now).apply_range(before)
+        certain, candidates = isl.Map.empty(earlier.get_space()), {}
+        for write, (written, is_must) in sources.items():
+            candidates[write] = earlier & element.apply_range(
+                written.reverse().apply_range(self._times[write.node])
+            )
+            if is_must:
+                certain |= candidates[write]
+        last = certain.coalesce().lexmax()
+        pairs = isl.UnionMap("{ }")
+        for write, (_, is_must) in sources.items():
+            seen = last if is_must else candidates[write] - last.apply_range(before)
+            pairs = pairs.union(self._times[write.node].apply_range(seen.reverse()).apply_range(iteration))
+        return pairs, (sink.wrap() - last.domain()).unwrap()
 
     def _accessed(self, effect: Effect, touched: Cell) -> tuple[isl.Map, bool]:
         """Its map to elements, and whether that is exact.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from polyregion.affine.targets import Target, as_tree
 from polyregion.affine.tree import Call, Function, Module
 
 from ..model.assumptions import Assumption, as_assumptions
@@ -13,7 +14,7 @@ from .functions import compare_functions, not_compared
 
 
 def compare(
-    before: Function | Module, after: Function | Module | None = None, *, assume: str | Iterable[str] = ()
+    before: Target, after: Target | None = None, *, assume: str | Iterable[str] = ()
 ) -> list[Difference]:
     """Where two versions write other elements of an argument or global, or read the first values of others.
 
@@ -21,10 +22,9 @@ def compare(
     too, without `is_decided`. So an empty list proves that both touch the same memory, though not that they
     compute the same. Given one module that is a dump of passes, it finds the pass that makes each difference.
     """
+    before = as_tree(before)
+    after = None if after is None else as_tree(after)
     given = [before] if after is None else [before, after]
-    for version in given:
-        if not isinstance(version, Function | Module):
-            raise TypeError(f"expected a function or a module, not {type(version).__name__}")
     functions = [function for version in given for function in _functions(version)]
     return Comparison(before, after, as_assumptions(assume, functions)).differences
 

@@ -12,6 +12,7 @@ from polyregion.analysis import (
     MemRefRegion,
     assert_in_bounds,
     check_bounds,
+    compare,
     condense,
     dependence_graph,
     footprint,
@@ -69,6 +70,7 @@ def test_each_kind_of_target_gives_the_same_answers(kind, tmp_path):
     assert precondition(target).text.endswith(">= 9")
     assert [kind for *_, kind in dependence_graph(target).edges(data="kind")] == ["flow"]
     assert footprint(target)["a"].count(a_dim0=9) == 9
+    assert compare(target, target) == []
     with pytest.raises(Fault):
         run(target, np.zeros(8))
     with pytest.raises(AssertionError, match="not proved"):
@@ -86,7 +88,7 @@ def test_of_several_functions_the_names_are_listed(use, target, advice):
     assert str(caught.value).endswith(f"{advice}['gemm']")
 
 
-@pytest.mark.parametrize("use", [check_bounds, *NEEDING_ONE])
+@pytest.mark.parametrize("use", [check_bounds, compare, *NEEDING_ONE])
 def test_what_cannot_be_analysed_is_an_error(use, tmp_path):
     for wrong in (None, 3, np.zeros(3), b"bytes", dict):
         with pytest.raises(TypeError, match="expected a path, MLIR or Python text"):

@@ -5,7 +5,7 @@ Each test of data around an op may double the pieces of its domain, though few s
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from ..presburger.conditions import Choice, Condition, InSet, Not, all_of, conjuncts
@@ -94,7 +94,7 @@ def _data(scope: Scope, parts: list[Condition]) -> set[Atom]:
     return data
 
 
-def _has_few_splits(conditions: list[Condition], most: int) -> bool:
+def _has_few_splits(conditions: Sequence[Condition], most: int) -> bool:
     """Whether they split into cases about so often at most, and have no product."""
     pending: list[Condition | Atom] = [*conditions]
     seen, count = set(pending), 0

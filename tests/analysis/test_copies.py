@@ -30,7 +30,7 @@ def test_an_analysed_module_and_its_checks(path, copied):
     checks = check_bounds(module)
     other_module, other_checks = copied((module, checks))
     assert as_json(other_checks) == as_json(check_bounds(other_module)) == as_json(checks)
-    assert {check.node.function for check in other_checks} <= set(other_module.functions)
+    assert {check.node.function for check in other_checks} <= {*other_module.functions, *other_module.hosts}
     assert other_checks._repr_html_() == checks._repr_html_()
 
 

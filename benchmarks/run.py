@@ -2,7 +2,7 @@
 
 Each pair of commands runs in turn, as whole processes, and the medians are compared. Memory is the sum
 of the peaks of a command's processes, which counts shared pages more than once. It needs Linux, and
-rows that need mlir-opt-22 or a folder of MLIR files are left out where those are missing.
+rows that need mlir-opt-22 or a folder of files are left out where those are missing.
 """
 
 from __future__ import annotations
@@ -18,22 +18,37 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout, suppress
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import kernels
 import runtime
 import workloads
 from sympy.core.cache import clear_cache
 
-from polyregion.affine import parse, parse_file
+from polyregion.affine import parse
 from polyregion.analysis import MemRefRegion
 from polyregion.analysis.cli.main import main
 
 POLYREGION = [sys.executable, "-m", "polyregion.analysis.lint"]
 IMPORTS = [sys.executable, "-c", "import sympy, islpy"]
+IMPORTING = "importing sympy and islpy"
+PARSE_ALL = """import ast, pathlib, sys
+for path in pathlib.Path(sys.argv[1]).rglob("*.py"):
+    ast.parse(path.read_bytes())"""
+#: A generator, its file's suffix, a large and a small size, and the greatest ratio of their times.
+GROWTH = (
+    (workloads.appending_ifs, ".py", 50, 5, "8"),
+    (workloads.early_returns, ".py", 300, 30, "8"),
+    (workloads.long_sum, ".py", 1000, 100, "8"),
+    (workloads.asserted_chain, ".mlir", 300, 30, "8"),
+    (workloads.parallel_rows, ".mlir", 200, 20, "8"),
+    (workloads.idle_passes, ".mlir", 200, 2, "3"),
+    (workloads.network, ".mlir", 20000, 2000, "11, memory too"),
+)
+Words: TypeAlias = Sequence[object]
 PEER = shutil.which("mlir-opt-22")
 TRIANGLE = """func.func @f(%A: memref<?x?x?xf32>) {{
   affine.for %i = 0 to {side} {{
@@ -62,7 +77,7 @@ def _watch_children(pid: int, peaks: dict[str, int], done: threading.Event) -> N
                     peaks[each] = int(found[1])
 
 
-def cost(command: Sequence[object]) -> Cost:
+def cost(command: Words) -> Cost:
     peaks, done, start = dict[str, int](), threading.Event(), time.perf_counter()
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     watcher = threading.Thread(target=_watch_children, args=(process.pid, peaks, done))
@@ -87,54 +102,69 @@ def row(work: str, peer: str, ours: Cost, theirs: Cost, target: str = "") -> str
     return f"| {work} | {ours} | {peer} | {theirs} | {ours.seconds / theirs.seconds:.2f} | {target} |"
 
 
-def process_rows(folder: Path, corpus: Path | None, runs: int) -> Iterator[str]:
-    def file(name: str, text: str) -> Path:
-        (folder / name).write_text(text)
-        return folder / name
+class Bench:
+    """Whole processes, on inputs that it writes to `folder`."""
 
-    def compare(
-        work: str, words: list[object], peer: str, command: Sequence[object], target: str = ""
-    ) -> str:
-        return row(
-            work, peer, *alternate(runs, lambda: cost([*POLYREGION, *words]), lambda: cost(command)), target
+    def __init__(self, folder: Path, runs: int) -> None:
+        self.folder = folder
+        self.runs = runs
+        self.network = self.file("net.mlir", workloads.network(2000))
+
+    def file(self, name: str, text: str) -> Path:
+        (self.folder / name).write_text(text)
+        return self.folder / name
+
+    def compare(self, work: str, words: Words, peer: str, command: Words, target: str = "") -> str:
+        costs = alternate(self.runs, lambda: cost([*POLYREGION, *words]), lambda: cost(command))
+        return row(work, peer, *costs, target)
+
+    def beside_mlir_opt(self) -> Iterator[str]:
+        static, quiet = self.network, "--mlir-print-op-on-diagnostic=false"
+        peer = [PEER, "--test-memref-bound-check", static]
+        yield self.compare("`check` on `network(2000)`", ["check", static], "mlir-opt", peer, "0.8")
+        yield self.compare("the same, `--jobs 1`", ["check", "--jobs", 1, static], "mlir-opt", peer)
+        yield self.compare("the same as JSON", ["check", "--format", "json", static], "mlir-opt", peer)
+
+        dynamic = self.file("dynamic.mlir", workloads.dynamic_network(1000))
+        peer = [PEER, "--test-memref-bound-check", quiet, dynamic]
+        work = "`check --fail-on warning` on `dynamic_network(1000)`"
+        yield self.compare(work, ["check", "--fail-on", "warning", dynamic], "mlir-opt", peer, "2")
+        work = "the same as JSON, with every witness"
+        yield self.compare(work, ["check", "--format", "json", dynamic], "mlir-opt", peer, "4")
+
+        stencil = self.file("stencil.mlir", workloads.unrolled_stencil(64))
+        peer = [PEER, "--test-memref-dependence-check", quiet, stencil]
+        yield self.compare("`deps` on `unrolled_stencil(64)`", ["deps", stencil], "mlir-opt", peer, "0.25")
+
+    def beside_smaller_inputs(self) -> Iterator[str]:
+        for generate, suffix, large, small, target in GROWTH:
+            inputs = [self.file(f"{size}{suffix}", generate(size)) for size in (large, small)]
+            names = [f"`{generate.__name__}({size})`" for size in (large, small)]
+            peer = [*POLYREGION, "check", inputs[1]]
+            yield self.compare(f"`check` on {names[0]}", ["check", inputs[0]], names[1], peer, target)
+
+    def beside_itself(self) -> Iterator[str]:
+        small = Path(__file__).parent.parent / "examples" / "blur.mlir"
+        yield self.compare("`check` on examples/blur.mlir", ["check", small], IMPORTING, IMPORTS)
+        check = [*POLYREGION, "check", self.network]
+        yield self.compare("`deps` on `network(2000)`", ["deps", self.network], "`check` on it", check)
+        python = self.file("net.py", kernels.python_network(2000))
+        yield self.compare(
+            "`check` on as many accesses in Python", ["check", python], "`network(2000)`", check
         )
 
-    network, stencil = (
-        file("net.mlir", workloads.network(2000)),
-        file("stencil.mlir", workloads.unrolled_stencil(64)),
-    )
-    check = [*POLYREGION, "check", network]
-    if PEER:
-        bounds, pairs = (
-            [PEER, "--test-memref-bound-check", network],
-            [PEER, "--test-memref-dependence-check", "--mlir-print-op-on-diagnostic=false", stencil],
-        )
-        yield compare("`check` on `network(2000)`", ["check", network], "mlir-opt", bounds, "1.0; 400 MB")
-        yield compare("the same, `--jobs 1`", ["check", "--jobs", 1, network], "mlir-opt", bounds)
-        yield compare("the same, `--format json`", ["check", "--format", "json", network], "mlir-opt", bounds)
-        yield compare("`deps` on `unrolled_stencil(64)`", ["deps", stencil], "mlir-opt", pairs, "1.0; 500 MB")
-    small = Path(__file__).parent.parent / "examples" / "blur.mlir"
-    yield compare(
-        "`check` on examples/blur.mlir", ["check", small], "importing sympy and islpy", IMPORTS, "1.5"
-    )
-    large = file("large.mlir", workloads.network(20000))
-    yield compare("`check` on `network(20000)`", ["check", large], "`network(2000)`", check, "11, memory too")
-    yield compare("`deps` on `network(2000)`", ["deps", network], "`check` on it", check)
-    python = file("net.py", kernels.python_network(2000))
-    counts = [sum(len(function.accesses) for function in parse_file(path)) for path in (python, network)]
-    work = f"`check` on {counts[0]:,} accesses in Python"
-    yield compare(
-        work, ["check", python], f"{counts[1]:,} in MLIR", check, f"{3 * counts[0] / counts[1]:.1f}"
-    )
-    if corpus:
+    def on_corpus(self, corpus: Path) -> Iterator[str]:
         files = sorted(corpus.rglob("*.mlir"))
-        yield compare(
-            f"`check` on a corpus of {len(files)} files", ["check", corpus], "`network(2000)`", check
-        )
+        work, check = f"`check` on a corpus of {len(files)} files", [*POLYREGION, "check", self.network]
+        yield self.compare(work, ["check", corpus], "`network(2000)`", check)
         for command in ("check", "deps"):
-            slowest = max(files, key=lambda path, command=command: _seconds_in_process(command, path))
+            slowest = max(files, key=partial(_seconds_in_process, command))
             work = f"`{command}` on its slowest file, {slowest.name}"
-            yield compare(work, [command, slowest], "importing sympy and islpy", IMPORTS)
+            yield self.compare(work, [command, slowest], IMPORTING, IMPORTS)
+
+    def on_packages(self, packages: Path) -> Iterator[str]:
+        work, peer = "`check --jobs 1` on the packages", [sys.executable, "-c", PARSE_ALL, packages]
+        yield self.compare(work, ["check", "--jobs", 1, packages], "`ast.parse`", peer, "20; 500 MB")
 
 
 def _seconds_in_process(command: str, path: Path) -> float:
@@ -165,14 +195,25 @@ def library_rows(runs: int) -> Iterator[str]:
         )
 
 
+def rows(bench: Bench, corpus: Path | None, packages: Path | None) -> Iterator[str]:
+    if PEER:
+        yield from bench.beside_mlir_opt()
+    if packages:
+        yield from bench.on_packages(packages)
+    yield from bench.beside_smaller_inputs()
+    yield from bench.beside_itself()
+    if corpus:
+        yield from bench.on_corpus(corpus)
+    yield from library_rows(bench.runs)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="?", type=Path, default=os.environ.get("POLYREGION_CORPUS"))
+    parser.add_argument("--packages", type=Path, help="a folder of Python packages that use Numba")
     parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
     print("| Work | polyregion | Beside | Peer | Time ratio | Target |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        for line in chain(
-            process_rows(Path(scratch), arguments.corpus, arguments.runs), library_rows(arguments.runs)
-        ):
+        for line in rows(Bench(Path(scratch), arguments.runs), arguments.corpus, arguments.packages):
             print(line, flush=True)

@@ -150,7 +150,7 @@ def _decide(solver: BoundsSolver, op: Node) -> Outcome:
         return unknown(str(error))
     scope, requirements = model.scopes[op], _requirements(model, op)
     is_plain = not (requirements or scope.requirements or model.has_undefined_values)
-    is_untried = not intervals.is_ordinary(model, op)
+    is_untried = not intervals.is_ordinary(op, model)
     if (
         is_plain
         and is_untried

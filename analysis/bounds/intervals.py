@@ -14,7 +14,7 @@ from ..presburger.terms import Minimum, Term
 _FUEL = 8
 
 
-def is_ordinary(model: Model, op: Node) -> TypeGuard[Access]:
+def is_ordinary(op: Node, model: Model) -> TypeGuard[Access]:
     """Whether `op` is a load or store of one element, which is safe if that is inside its memref."""
     if not isinstance(op, Access) or op in model.wide_accesses:
         return False
@@ -24,7 +24,7 @@ def is_ordinary(model: Model, op: Node) -> TypeGuard[Access]:
 
 def is_plainly_safe(model: Model, op: Node) -> bool:
     """Whether `op` is ordinary, and its subscripts are provably inside its memref."""
-    if not is_ordinary(model, op):
+    if not is_ordinary(op, model):
         return False
     buffer = model.buffers[op.operands[0]]
     for term, size in zip(model.subscripts[op], buffer.shape or (), strict=True):

@@ -63,7 +63,7 @@ def masked(mask, start):
         (f"scf.for %i = %c8 to %c0 step %cm1 {{ {LOAD} }}", "unknown"),
         (f"scf.for %j = %c0 to %c4 step %c1 iter_args(%i = %c1) -> index {{ {LOAD} %s = arith.addi %i, %c2 : index scf.yield %s : index }}", "safe"),
         (f"scf.for %j = %c0 to %c4 step %c1 iter_args(%i = %c2) -> index {{ {LOAD} %s = arith.addi %i, %c2 : index scf.yield %s : index }}", "out-of-bounds"),
-        (f"scf.for %j = %c0 to %c4 step %c1 iter_args(%i = %c1) -> index {{ {LOAD} %s = arith.addi %i, %i : index scf.yield %s : index }}", "unknown"),
+        (f"scf.for %j = %c0 to %c4 step %c1 iter_args(%i = %c1) -> index {{ {LOAD} %s = arith.addi %i, %i : index scf.yield %s : index }}", "out-of-bounds"),
         ("acme.graph { " + counting_loop(8).replace("addi %i", "addi %next") + " }", "unknown"),
         (counting_loop(8), "safe"),
         (counting_loop(9), "out-of-bounds"),

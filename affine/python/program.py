@@ -19,6 +19,7 @@ from .numba.compilations import compilations, compiled_function, decorators, pla
 from .numba.decorators import Role, calls_in
 from .numba.devices import is_for_gpu
 from .numba.stencils import as_loop_nest
+from .source.comments import comments_of
 from .source.newer_syntax import NewerSyntax
 from .source.scopes import Assigned, Definition, FunctionSyntax, Scope, choices_of
 from .source.scripts import top_level
@@ -257,6 +258,10 @@ def read_scope(scope: Scope, all_functions: bool, share: slice = EVERY) -> Modul
         plain += filter(None, [top_level(scope)])
         callers = list(filter(None, map(program.caller, plain[share])))
         module = program.module(scope.text, kernels[share], unread, callers)
+        of_any, of_listed = (
+            comments_of(scope.text, (each.node for each in group)) for group in (definitions, kernels[share])
+        )
+        module.parts[0].foreign_comments = of_any - of_listed
         on_gpu = filter(None, map(program.kernel, filter(is_for_gpu, kernels[share])))
         note_references(scope, [each.function for each in on_gpu], [*module.functions, *callers])
         return module

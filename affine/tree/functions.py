@@ -58,6 +58,8 @@ class Function(Node):
     broken: tuple[Function, ...] = ()
     #: For a part, the plain functions in its text that call kernels. Each lies in a part of its own.
     hosts: tuple[Function, ...] = ()
+    #: For a part, the offsets of the comments in its text that are about functions which it leaves out.
+    foreign_comments: frozenset[int] = frozenset()
     header = Header()
     #: What was taken from use and not declared, such as "`a` has rank 1". Its verdicts rest on these.
     premises: tuple[str, ...] = ()

@@ -86,7 +86,8 @@ def _comments_by_function(part: Function) -> dict[Function, list[Directive]]:
     found, region = dict[Function, list[Directive]](), part.regions[0]
     for directive in directives(part.source):
         is_elsewhere = part.name is None and region.end and not region.start <= directive.start <= region.end
-        is_unread = any(other.start <= directive.start < other.end for other in (*part.broken, *part.hosts))
+        is_unread = any(other.start <= directive.start < other.end for other in part.broken)
+        is_unread |= directive.start in part.foreign_comments
         if directive.word == "assume" and not (is_elsewhere or is_unread):
             found.setdefault(_descend(part, directive.start)[0], []).append(directive)
     return found

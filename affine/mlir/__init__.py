@@ -35,7 +35,7 @@ def read_mlir(source: Source, skipped: Mapping[int, int] | None = None, repeats:
     parser, parts, errors = Parser(source, _read_unknown, skipped), [], list[ParseError]()
     dumped, num_repeats = set[str](), 0
     with building_trees():
-        spans = list(_split(source.text))
+        spans = list(split_parts(source.text))
         for (start, end, dump), after in zip_longest(spans, spans[1:]):
             if after and after[2]:
                 end = _before_diagnostics(source, start, end, errors)
@@ -96,7 +96,7 @@ def _read_unknown(parser: Parser, name: str, num_results: int) -> Node:
     return function or read_foreign(parser, name, num_results)
 
 
-def _split(text: str) -> Iterator[tuple[int, int, str | None]]:
+def split_parts(text: str) -> Iterator[tuple[int, int, str | None]]:
     """The span of each part, and what its header says if it is the dump of a pass."""
     start, dump = 0, None
     for marker in _SPLIT.finditer(text):

@@ -13,6 +13,7 @@ from polyregion.affine.reading import Reading, read
 from polyregion.affine.text.source import Source
 
 from ..lint.report import TOP, FileReport, Remark
+from ..lint.rules import COMMENT_RULES
 from . import shards
 from .files import display_name, load
 from .progress import Progress
@@ -65,8 +66,13 @@ def _whole(fetch: Fetch, analyse: Analyse, how: Reading) -> FileReport:
 def _shard(
     fetch: Fetch, analyse: Analyse, how: Reading, shard: shards.Shard | shards.PythonShard
 ) -> FileReport | None:
-    share = shard.read(fetch(), how)
-    return analyse(*share) if share else None
+    source = fetch()
+    share = shard.read(source, how)
+    report = share and analyse(*share)
+    # After a bad assumption, no comment of the file is judged. The other shards cannot know that.
+    if not report or report.errors:
+        return None
+    return None if isinstance(shard, shards.PythonShard) and shard.needs_callers(source, report) else report
 
 
 def _size(path: str) -> int:
@@ -97,15 +103,13 @@ class _Plan(NamedTuple):
 
 
 def _share_a_baseline_entry(shares: Sequence[FileReport | None]) -> bool:
-    """Functions of one name may be in several shards, each of which then uses up the same entry."""
+    """Several shards may use up one entry, for functions of one name. And each judges every comment."""
     used = [key for share in shares if share for key in share.baselined]
-    return len(set(used)) < len(used)
+    return len(set(used)) < len(used) or any(rule in COMMENT_RULES for _, _, rule, _ in used)
 
 
 def _plan(path: str, fetch: Fetch, analyse: Analyse, how: Reading, jobs: int) -> _Plan:
-    """It keeps no file's text, since all files are planned before the first is checked."""
-    if path == "-":
-        fetch = cache(fetch)  # It can be read only once, and so is read before forking.
+    """It keeps no text, since all files are planned before the first is checked. That is before forking."""
     whole = partial(_guarded, path, partial(_whole, fetch, analyse, how))
     if path != "-" and (jobs == 1 or _size(path) < shards.MIN_BYTES):
         return _Plan(path, whole)
@@ -148,7 +152,13 @@ def scan(paths: Sequence[str], analyse: Analyse, how: Reading, jobs: int) -> Ite
     """`analyse` reports on some functions of a module. A `jobs` of 0 is one for each core."""
     jobs = jobs or _cores()
     loader = _Loader()
-    plans = [_plan(path, partial(loader, path), analyse, how, jobs) for path in paths]
+    plans = []
+    for path in paths:
+        fetch: Fetch = partial(loader, path)
+        # Standard input can be read only once, and a lone file need not make room for another.
+        if path == "-" or len(paths) == 1:
+            fetch = cache(fetch)
+        plans.append(_plan(path, fetch, analyse, how, jobs))
     results = _results(plans, jobs)
     progress = Progress(sum(len(plan.tasks) for plan in plans))
     for plan in plans:

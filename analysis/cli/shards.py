@@ -9,26 +9,35 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from polyregion.affine import Function, Module
-from polyregion.affine.mlir import read_mlir
+from polyregion.affine.mlir import read_mlir, split_parts
 from polyregion.affine.reading import Reading, is_notebook, is_python
+from polyregion.affine.text.directives import directives, next_code
 from polyregion.affine.text.scanner import STRING, SUFFIX
 from polyregion.affine.text.source import Source
 from polyregion.affine.user_ops import apply_declarations
 
+from ..lint.report import FileReport
+
 Share: TypeAlias = tuple[Module, list[Function]]
+#: A name, and the part in which it means one function.
+Symbol: TypeAlias = tuple[int, str]
 
 MIN_BYTES = 300_000
 _BYTES_PER_SHARD = 4_000_000
-#: Parts of a file, dumps of passes, directives and launches all reach beyond one function.
-_INSEPARABLE = ("-----", "IR Dump", "polyregion:", "gpu.launch_func")
+#: Each shard reads all that is outside functions, so they must be this much of the text.
+_MIN_SHARE = 0.1
+#: Dumps of passes and launches reach beyond one function, and beyond those that it names.
+_INSEPARABLE = ("IR Dump", "gpu.launch_func")
 #: Stands for the text outside all spans.
-_OUTSIDE = ""
+_OUTSIDE = -1, ""
 _TRAILER = re.compile(r"( loc\([#\w]*\))?")
-_HEADER = re.compile(r"func\.func (?:\w+ )?@([\w$.]+)\([^\n]*\{\n")
+_HEADER = re.compile(r"func\.func (?:\w+ )?@([\w$.]+)\((?:(?!//).)*\{[ \t]*(?://.*)?\n")
+_COMMENT_LINE = re.compile(r"[ \t]*//")
 _SYMBOL = re.compile(rf"@({SUFFIX}|{STRING})")
 
 
@@ -39,6 +48,12 @@ class Span(NamedTuple):
     start: int
     end: int
     line_end: int
+    #: Which `// -----` part it is in, from 0.
+    part: int
+
+    @property
+    def symbol(self) -> Symbol:
+        return self.part, self.name
 
 
 class Shard(NamedTuple):
@@ -47,6 +62,8 @@ class Shard(NamedTuple):
     own: list[Span]
     skipped: dict[int, int]
     is_first: bool
+    #: The offsets of the `assume` comments that are about the skipped spans.
+    foreign_comments: frozenset[int]
 
     def read(self, source: Source, how: Reading) -> Share | None:
         """None if the guess was wrong."""
@@ -54,10 +71,23 @@ class Shard(NamedTuple):
         ends = {function.start: function.end for function in module.functions if not function.nested}
         if module.errors or any(ends.get(span.start) != span.end for span in self.own):
             return None
+        skipped = list(self.skipped)
+        for part in module.parts:
+            part.foreign_comments = self.foreign_comments
+            # It starts at its first op, which may have been skipped.
+            position = bisect_left(skipped, part.regions[0].start)
+            part.start = min([part.start, *skipped[position : position + 1]])
         if self.is_first:
             return module, module.functions
         starts = {span.start for span in self.own}
-        return module, [f for f in module.functions if f.start in starts and f.name is not None]
+        named = [function for function in module.functions if function.name is not None]
+        if self._mentions(source.text, {function.name for function in named if function.start not in starts}):
+            return None  # The first shard would judge that function without this one's calls of it.
+        return module, [function for function in named if function.start in starts]
+
+    def _mentions(self, text: str, names: set[str | None]) -> bool:
+        mentioned = (name for span in self.own for _, name in _names(text, span.start, span.end))
+        return bool(names) and not names.isdisjoint(mentioned)
 
 
 class PythonShard(NamedTuple):
@@ -74,6 +104,12 @@ class PythonShard(NamedTuple):
         is_separable = is_whole and all(op.is_function for op in module.parts[0].children())
         return (module, module.functions) if is_separable else None
 
+    @staticmethod
+    def needs_callers(source: Source, report: FileReport) -> bool:
+        """Whether a kernel is suspect that calls in another shard may clear."""
+        names = {found.function for found in report.findings if found.rule == "suspect" and found.function}
+        return any(re.search(rf"(?<!def )\b{re.escape(name)}\b", source.text) for name in names)
+
 
 def split(source: Source, jobs: int) -> Sequence[Shard | PythonShard]:
     """Shards of about equal size, or none. MLIR functions that mention one another stay together."""
@@ -83,15 +119,39 @@ def split(source: Source, jobs: int) -> Sequence[Shard | PythonShard]:
     if any(mark in text for mark in _INSEPARABLE):
         return []
     if is_python(source.path):
-        return [PythonShard(slice(k, None, jobs)) for k in range(jobs)]
-    spans = _spans(text)
-    groups = _groups(text, spans)
+        return [] if "cuda" in text else [PythonShard(slice(k, None, jobs)) for k in range(jobs)]
+    part_starts = [start for start, _, _ in split_parts(text)]
+    spans = _spans(text, part_starts)
+    if sum(span.end - span.start for span in spans) < len(text) * _MIN_SHARE:
+        return []
+    comments = _assumptions(source, spans)
+    loose = {span for start, span in comments.items() if not _is_about(source, start, span)}
+    groups = _groups(text, spans, part_starts, loose)
     shards_per_job = math.ceil(len(text) / (_BYTES_PER_SHARD * jobs))
     first, *others = _deal(groups, min(jobs * shards_per_job, len(groups)))
     if not any(others):
         return []
-    shards = [Shard(first, _skips(text, spans, set(first)), is_first=True)]
-    return shards + [Shard(own, _skips(text, spans, set(own)), is_first=False) for own in others if own]
+
+    def shard(own: list[Span]) -> Shard:
+        members = set(own)
+        foreign = frozenset(start for start, span in comments.items() if span not in members)
+        return Shard(own, _skips(text, spans, members), own is first, foreign)
+
+    return [shard(first), *map(shard, filter(None, others))]
+
+
+def _assumptions(source: Source, spans: Sequence[Span]) -> dict[int, Span]:
+    """For the offset of each `assume` comment, the first span that ends after it."""
+    ends = [span.line_end for span in spans]
+    starts = (directive.start for directive in directives(source) if directive.word == "assume")
+    return {start: spans[bisect_left(ends, start)] for start in starts if start < ends[-1]}
+
+
+def _is_about(source: Source, comment: int, span: Span) -> bool:
+    """Whether a comment lies in the span or directly above it. If not, it may be about the text outside."""
+    if comment >= span.start:
+        return True
+    return next_code(source, comment) == span.start and source.text.find("-----", comment, span.start) < 0
 
 
 def _deal(groups: Sequence[list[Span]], count: int) -> list[list[Span]]:
@@ -105,12 +165,15 @@ def _deal(groups: Sequence[list[Span]], count: int) -> list[list[Span]]:
     return piles
 
 
-def _spans(text: str) -> list[Span]:
+def _spans(text: str, part_starts: Sequence[int]) -> list[Span]:
     """The functions, up to the first that is not laid out as mlir-opt prints them."""
     spans: list[Span] = []
     position = 0
     while header := _HEADER.search(text, position):
         indent = text[text.rfind("\n", 0, header.start()) + 1 : header.start()]
+        if indent.lstrip().startswith("//"):
+            position = header.end()
+            continue
         closing = f"\n{indent}}}"
         found = text.find(closing, header.end() - 1)
         if indent.strip() or found < 0:
@@ -121,30 +184,44 @@ def _spans(text: str) -> list[Span]:
             line_end = len(text)
         if not _TRAILER.fullmatch(text, position, line_end):
             break
-        spans.append(Span(header[1], header.start(), position, line_end))
+        part = bisect_right(part_starts, header.start()) - 1
+        spans.append(Span(header[1], header.start(), position, line_end, part))
     return spans
 
 
-def _groups(text: str, spans: Sequence[Span]) -> list[list[Span]]:
-    """The first group, which may be empty, holds what the text outside all spans mentions."""
-    leader = {name: name for name in (_OUTSIDE, *(span.name for span in spans))}
+def _groups(
+    text: str, spans: Sequence[Span], part_starts: Sequence[int], loose: set[Span]
+) -> list[list[Span]]:
+    """The first group, which may be empty, has the `loose` spans and what the text outside all mentions."""
+    leader = {symbol: symbol for symbol in (_OUTSIDE, *(span.symbol for span in spans))}
 
-    def find(name: str) -> str:
-        while leader[name] != name:
-            leader[name] = leader[leader[name]]
-            name = leader[name]
-        return name
+    def find(symbol: Symbol) -> Symbol:
+        while leader[symbol] != symbol:
+            leader[symbol] = leader[leader[symbol]]
+            symbol = leader[symbol]
+        return symbol
 
+    for span in loose:
+        leader[find(span.symbol)] = find(_OUTSIDE)
     edges = [0, *(edge for span in spans for edge in (span.start, span.end)), len(text)]
-    owners = [_OUTSIDE, *(name for span in spans for name in (span.name, _OUTSIDE))]
+    owners = [_OUTSIDE, *(symbol for span in spans for symbol in (span.symbol, _OUTSIDE))]
     for owner, start, end in zip(owners, edges, edges[1:], strict=False):
-        for mentioned in _SYMBOL.findall(text, start, end):
-            if mentioned.strip('"') in leader:
-                leader[find(mentioned.strip('"'))] = find(owner)
-    groups: dict[str, list[Span]] = {find(_OUTSIDE): []}
+        for offset, name in _names(text, start, end):
+            mentioned = bisect_right(part_starts, offset) - 1, name
+            if mentioned in leader:
+                leader[find(mentioned)] = find(owner)
+    groups: dict[Symbol, list[Span]] = {find(_OUTSIDE): []}
     for span in spans:
-        groups.setdefault(find(span.name), []).append(span)
+        groups.setdefault(find(span.symbol), []).append(span)
     return list(groups.values())
+
+
+def _names(text: str, start: int, end: int) -> Iterator[tuple[int, str]]:
+    """The symbols in a piece of text, with their offsets. Comments, as FileCheck's, name none."""
+    for found in _SYMBOL.finditer(text, start, end):
+        line_start = text.rfind("\n", 0, found.start()) + 1
+        if not _COMMENT_LINE.match(text, line_start):
+            yield found.start(), found[1].strip('"')
 
 
 def _skips(text: str, spans: Sequence[Span], own: set[Span]) -> dict[int, int]:

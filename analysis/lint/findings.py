@@ -38,7 +38,7 @@ from .remarks import Explanation
 from .report import EarlierIdentities, FileReport, Finding, function_entry, positioned
 from .rules import RULES, Severity
 from .suppression import Suppressions
-from .unchecked import unchecked_entries
+from .unchecked import list_unchecked
 
 #: Drops findings from a report, as a baseline does.
 Sift: TypeAlias = Callable[[FileReport], None]
@@ -164,6 +164,8 @@ class _Linter:
                 self._add_finding(function, problem)
         for host in self.module.hosts:
             self._check_host(host)
+        if self.module.hosts:
+            report.functions.sort(key=lambda entry: (entry.get("cell", 0), entry["line"]))
         self._list_unchecked()
         # A function with a bad assumption was not checked, so its comments had nothing to hide.
         if not report.errors or self.module.errors:
@@ -248,8 +250,7 @@ class _Linter:
         found += unchecked_outside_functions(self.module)
         if self._dumps:
             found = first_of_each(found)
-        self.report.unchecked = unchecked_entries(found, self.suppressions)
-        self.report.counts["ignored"] += len(found) - len(self.report.unchecked)
+        list_unchecked(self.report, found, self.suppressions)
 
     def _is_wanted(self, rule: str, *ops: Node) -> bool:
         """Whether the rule is on, and no comment hides it. One that does is counted."""

@@ -12,7 +12,7 @@ from polyregion.affine.reading import is_notebook
 from polyregion.affine.text.source import Source
 
 from ..model.assumptions import Assumption
-from .rules import BARRIER_RULES, OVERFLOW_RULES, RACE_RULES, TOPICS, UNDECIDED_RULES, Severity
+from .rules import BARRIER_RULES, COMMENT_RULES, OVERFLOW_RULES, RACE_RULES, TOPICS, UNDECIDED_RULES, Severity
 
 #: The path of a report on standard input.
 STDIN = "<stdin>"
@@ -192,6 +192,8 @@ class FileReport:
     assumptions_used: set[str] = field(default_factory=set)
     #: The entries of the baseline that hid a finding, and how many each did.
     baselined: Counter[tuple[str, ...]] = field(default_factory=Counter)
+    #: The offset and kind of what is unchecked, and hidden by a comment.
+    ignored_entries: set[tuple[int, str]] = field(default_factory=set)
     #: The lines that the HTML shows, highlighted, by their cell and their number.
     listing: dict[tuple[int, int], str] = field(default_factory=dict)
 
@@ -241,15 +243,27 @@ class FileReport:
     def absorb(self, other: FileReport) -> None:
         """Take in the report on other functions of the same file."""
         self.errors = sorted(self.errors + other.errors, key=lambda error: error.place.order)
-        self.findings = sorted(self.findings + other.findings, key=lambda found: found.remark.place.order)
+        # Both judge every comment, and one that either has used is used.
+        in_both = {_about(found) for found in other.findings if found.rule in COMMENT_RULES}
+        findings = [
+            found for found in self.findings if found.rule not in COMMENT_RULES or _about(found) in in_both
+        ]
+        findings += [found for found in other.findings if found.rule not in COMMENT_RULES]
+        self.findings = sorted(findings, key=lambda found: found.remark.place.order)
         self.functions = sorted(self.functions + other.functions, key=lambda entry: entry["line"])
         # Both have what is outside all functions, or in a callee that they share.
         distinct = {(entry.remark.place, entry.kind): entry for entry in self.unchecked + other.unchecked}
         self.unchecked = sorted(distinct.values(), key=lambda entry: entry.remark.place.order)
         self.counts += other.counts
+        self.counts["ignored"] -= len(self.ignored_entries & other.ignored_entries)
+        self.ignored_entries |= other.ignored_entries
         self.listing |= other.listing
         self.baselined += other.baselined
         self.assumptions_used |= other.assumptions_used
+
+
+def _about(finding: Finding) -> tuple[Place, str]:
+    return finding.remark.place, finding.identity
 
 
 def positioned(op: Node, entry: dict[str, Any]) -> dict[str, Any]:

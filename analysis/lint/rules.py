@@ -155,6 +155,7 @@ _RULES = (
 )
 #: The rules whose findings have one execution that leaves a buffer.
 OVERFLOW_RULES = ("out-of-bounds", "suspect", "possible-overflow")
+COMMENT_RULES = ("unused-ignore", "invalid-comment")
 RULES = {rule.name: rule for rule in _RULES}
 #: It is counted, listed and hidden like a rule. But it cannot be turned off, and only --strict fails on it.
 UNCHECKED = Rule(

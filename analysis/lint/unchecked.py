@@ -8,15 +8,19 @@ from polyregion.affine.tree.spans import Span, header_span
 
 from ..model.unchecked import Unchecked
 from .messages import identity_text
-from .report import Place, Remark, UncheckedEntry
+from .report import FileReport, Place, Remark, UncheckedEntry
 from .rules import UNCHECKED
 from .suppression import Suppressions
 
 
-def unchecked_entries(found: Iterable[Unchecked], suppressions: Suppressions) -> list[UncheckedEntry]:
-    """In source order, without those that a comment hides."""
-    ordered = sorted(found, key=lambda each: each.start)
-    return [_entry(each) for each in ordered if not _is_hidden(each, suppressions)]
+def list_unchecked(report: FileReport, found: Iterable[Unchecked], suppressions: Suppressions) -> None:
+    """Enter them in source order. Those that a comment hides are counted instead."""
+    for each in sorted(found, key=lambda each: each.start):
+        if _is_hidden(each, suppressions):
+            report.counts["ignored"] += 1
+            report.ignored_entries.add((each.start, each.kind.value))
+        else:
+            report.unchecked.append(_entry(each))
 
 
 def _is_hidden(unchecked: Unchecked, suppressions: Suppressions) -> bool:

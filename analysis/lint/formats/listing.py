@@ -18,18 +18,35 @@ def line_key(place: Place) -> tuple[int, int]:
 
 def listing(source: Source, report: FileReport) -> dict[tuple[int, int], str]:
     """A file of which there is nothing to say is not shown."""
+    places = _places(report)
+    if not places:
+        return {}
+    lines = range(1, source.text.rstrip("\n").count("\n") + 2)
+    if len(lines) <= _WHOLE_LINES or places[0].cell:
+        numbers = {line_key(_place(source, number)): number for number in lines}
+    else:
+        numbers = {(0, number): number for number in _near(places) if number in lines}
+    return {key: highlight_line(source, number, _MAX_WIDTH) for key, number in numbers.items()}
+
+
+def shown_lines(report: FileReport) -> list[tuple[tuple[int, int], str]]:
+    """In order. A process may have listed lines for a comment that another has since found a use for."""
+    lines, near = sorted(report.listing.items()), _near(_places(report))
+    cell, last = lines[-1][0]
+    if cell or last == len(lines) <= _WHOLE_LINES:
+        return lines
+    return [(key, code) for key, code in lines if key[1] in near]
+
+
+def _places(report: FileReport) -> list[Place]:
     remarks: list[Remark] = [*report.errors]
     for finding in (*report.findings, *report.unchecked):
         remarks += [finding.remark, *(note for note in finding.notes if not finding.other_file(note))]
-    if not remarks:
-        return {}
-    num_lines = source.text.rstrip("\n").count("\n") + 1
-    if num_lines <= _WHOLE_LINES or remarks[0].place.cell:
-        numbers = {line_key(_place(source, number)): number for number in range(1, num_lines + 1)}
-    else:
-        near = (range(r.place.line - _LINES_BEFORE, r.place.line + _LINES_AFTER + 1) for r in remarks)
-        numbers = {(0, number): number for lines in near for number in lines if 1 <= number <= num_lines}
-    return {key: highlight_line(source, number, _MAX_WIDTH) for key, number in numbers.items()}
+    return [remark.place for remark in remarks]
+
+
+def _near(places: list[Place]) -> set[int]:
+    return {place.line + step for place in places for step in range(-_LINES_BEFORE, _LINES_AFTER + 1)}
 
 
 def _place(source: Source, line: int) -> Place:

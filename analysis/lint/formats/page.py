@@ -14,7 +14,7 @@ from polyregion.affine.text.highlight import escape
 from ..findings import MAX_PICTURES
 from ..report import FileReport, Finding, Remark
 from ..rules import TOPICS, Severity
-from .listing import line_key
+from .listing import line_key, shown_lines
 from .text import VERDICTS, counted, summary
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -173,7 +173,7 @@ def _table(reports: Sequence[FileReport]) -> str:
             idle += 1
             continue
         name = escape(report.path)
-        if report.listing:
+        if report.listing and (report.errors or report.findings or report.unchecked):
             name = f'<a href="#file-{file}">{name}</a>'
         rows.append("".join(f"<td>{cell}</td>" for cell in (name, *numbers)))
     table = '<div class="wide"><table>' + "\n".join(f"<tr>{row}</tr>" for row in rows) + "</table></div>"
@@ -187,7 +187,7 @@ def _source(items: Sequence[_Item]) -> str:
     for item in items:
         at_line[line_key(item.remark.place)].append(item)
     rows, previous = [], (0, 0)
-    for key, code in sorted(report.listing.items()):
+    for key, code in shown_lines(report):
         cell, line = key
         if cell != previous[0]:
             rows.append(f'<div class="gap">cell {cell}</div>')

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from functools import partial
+from operator import attrgetter
 
 from polyregion.affine.text.directives import Directive, directives
 from polyregion.affine.tree import Block, Function, Node, Value
@@ -84,12 +86,14 @@ def _comments_in(function: Function) -> Sequence[Directive]:
 @per_function
 def _comments_by_function(part: Function) -> dict[Function, list[Directive]]:
     found, region = dict[Function, list[Directive]](), part.regions[0]
-    for directive in directives(part.source):
-        is_elsewhere = part.name is None and region.end and not region.start <= directive.start <= region.end
-        is_unread = any(other.start <= directive.start < other.end for other in part.broken)
-        is_unread |= directive.start in part.foreign_comments
-        if directive.word == "assume" and not (is_elsewhere or is_unread):
-            found.setdefault(_descend(part, directive.start)[0], []).append(directive)
+    comments = directives(part.source)
+    if part.name is None and region.end:
+        first = bisect_left(comments, region.start, key=attrgetter("start"))
+        comments = comments[first : bisect_right(comments, region.end, key=attrgetter("start"))]
+    for comment in comments:
+        is_unread = any(other.start <= comment.start < other.end for other in part.broken)
+        if comment.word == "assume" and not (is_unread or comment.start in part.foreign_comments):
+            found.setdefault(_descend(part, comment.start)[0], []).append(comment)
     return found
 
 

@@ -155,3 +155,8 @@ def find_incoming(root: Node) -> dict[Value, list[Value]]:
 def incoming(function: Function) -> dict[Value, list[Value]]:
     """The same for a function that is complete, worked out once."""
     return find_incoming(function)
+
+
+def is_failure(op: Node) -> bool:
+    """Whether the program may end at it with an error: an assertion, or a `raise`."""
+    return semantics(op).control is Control.ASSERT or (isinstance(op, Exit) and op.kind is ExitKind.RAISE)

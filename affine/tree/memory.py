@@ -168,6 +168,11 @@ class Access(Node):
         return f"<{'store to' if self.is_write else 'load of'} {self.memref} at {self.location}>"
 
 
+def op_of(node: Node) -> Node:
+    """The op in the tree that a node is, or that it is one of the accesses of."""
+    return node.op if isinstance(node, Access) else node
+
+
 class Place(NamedTuple):
     """What one access of a `Transfer` is made from. Its burst is the first `burst_size` of the numbers."""
 

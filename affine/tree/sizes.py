@@ -119,8 +119,3 @@ def extents_of(array: Value) -> list[Extent] | None:
     """The shape of a memref or tensor, unless it has no rank."""
     rank = array.memref_type.rank
     return None if rank is None else [Extent(array, k) for k in range(rank)]
-
-
-def same_shape(array: Value, other: Value) -> list[Agreement]:
-    pairs = zip(extents_of(array) or (), extents_of(other) or (), strict=False)
-    return [Agreement(*pair) for pair in pairs]

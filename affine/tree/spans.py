@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from .memory import Access, Transfer
+from .memory import Access, Transfer, op_of
 from .nodes import Node
 from .values import Value
 from .views import Subview
@@ -15,7 +15,7 @@ Span: TypeAlias = tuple[int, int]
 
 def header_end(op: Node) -> int:
     """Where the op's own text ends, before any region."""
-    op = op.op if isinstance(op, Access) else op
+    op = op_of(op)
     end = op.end
     if op.regions:
         end = min(end, op.regions[0].start)

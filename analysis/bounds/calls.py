@@ -57,59 +57,79 @@ def _check_against_callee(solver: BoundsSolver, op: Call, summaries: Mapping[Fun
     if arguments is None:
         return Check(op, unknown(f"the arguments do not fit those of {callee.label}"))
 
-    space = ParameterSpace(summary.model)
     for parameter in summary.model.parameters:
         if parameter.dimension is not None:
             arguments[parameter.name] = _passed_size(solver, op, arguments[parameter.name])
+    return _CallSite(solver, op, summary, arguments).check()
 
-    def against(failing: isl.Set, *unknown_guards: str) -> Outcome:
-        avoids = Obligation(Limit.CALL, None, None, negation(space.membership(failing, arguments)))
-        return solver.outcome(op, [avoids], (), unknown_guards)
 
-    overruns = _overruns(solver, op)
+class _CallSite:
+    """A call, with the terms that it passes for the parameters of its callee's summary."""
 
-    def or_overrunning(points: isl.Set) -> isl.Set:
-        return union([points, *(overrun.unproved for overrun in overruns.values())])
+    def __init__(
+        self, solver: BoundsSolver, op: Call, summary: Summary, arguments: Mapping[str, Term]
+    ) -> None:
+        self._solver = solver
+        self._op = op
+        self._summary = summary
+        self._arguments = arguments
+        self._label = summary.model.function.label
+        self._overruns = _overruns(solver, op)
+        self._not_proved = Failing(solver.space, solver.model.scopes[op], self._unproved)
 
-    def unproved() -> Projection:
-        if any(map(_is_beyond_callers, sorted(summary.unknown, key=_cost))):
-            return Projection(sets.EMPTY, sets.UNIVERSE)
-        return Projection(sets.EMPTY, or_overrunning(against(summary.unproved).unproved))
+    def check(self) -> Check:
+        op, summary = self._op, self._summary
+        outcome = self._against(summary.must)
+        if outcome.verdict is Verdict.SAFE and not summary.may.is_empty():
+            outcome = self._against(summary.may, f"{self._label} gets as far as the access that fails")
+        if isinstance(outcome.evidence, Counterexamples) and isinstance(outcome.failing, Failing):
+            failure = CallFailure(op, outcome.evidence, summary)
+            return Check(op, self._failed(outcome, outcome.failing, failure))
 
-    not_proved = Failing(solver.space, model.scopes[op], unproved)
-    outcome = against(summary.must)
-    if outcome.verdict is Verdict.SAFE and not summary.may.is_empty():
-        outcome = against(summary.may, f"{callee.label} gets as far as the access that fails")
-    if isinstance(outcome.evidence, Counterexamples) and isinstance(failing := outcome.failing, Failing):
-        failure = CallFailure(op, outcome.evidence, summary)
+        overflow = None
+        if isinstance(outcome.overflow, PossibleOverflow) and summary.has_examples:
+            overflow = PossibleCallOverflow(op, outcome.overflow, summary)
+        meets_precondition = outcome.verdict is Verdict.SAFE
+        if meets_precondition:
+            outcome = _doubt(self._overruns) or _undecided(op, summary, self._against) or outcome
+        if outcome.verdict is not Verdict.SAFE:
+            outcome = outcome._replace(failing=self._not_proved, overflow=overflow)
+        check = Check(op, outcome)
+        check.meets_precondition = meets_precondition
+        return check
+
+    def _against(self, failing: isl.Set, *unknown_guards: str) -> Outcome:
+        """Whether the arguments avoid these values of the callee's parameters."""
+        is_among = ParameterSpace(self._summary.model).membership(failing, self._arguments)
+        avoids = Obligation(Limit.CALL, None, None, negation(is_among))
+        return self._solver.outcome(self._op, [avoids], (), unknown_guards)
+
+    def _failed(self, outcome: Outcome, found: Failing, failure: CallFailure) -> Outcome:
+        """The outcome of a call whose arguments can be ones with which the callee fails."""
+        summary, space = self._summary, self._solver.space
         if not summary.has_examples and failure.example is None:
-            reason = f"the arguments may break what {callee.label} takes for granted"
-            return Check(op, Outcome(Verdict.UNKNOWN, reason, not_proved))
+            reason = f"the arguments may break what {self._label} takes for granted"
+            return Outcome(Verdict.UNKNOWN, reason, self._not_proved)
+        failing = found
         if not summary.is_exact:
-            least = failing.least if failure.is_certain else sets.EMPTY
-            wider = against(summary.must | summary.may)
-            failing = Failing(solver.space, failing.scope, lambda: Projection(least, wider.unproved))
-        if overruns:
+            least = found.least if failure.is_certain else sets.EMPTY
+            wider = self._against(summary.must | summary.may)
+            failing = Failing(space, found.scope, lambda: Projection(least, wider.unproved))
+        if self._overruns:
             inner = failing
             failing = Failing(
-                solver.space, inner.scope, lambda: Projection(inner.least, or_overrunning(inner.most))
+                space, found.scope, lambda: Projection(inner.least, self._or_overrun(inner.most))
             )
-        failing.unproved = not_proved
-        return Check(op, outcome._replace(failing=failing, evidence=failure))
-    overflow = None
-    if isinstance(outcome.overflow, PossibleOverflow) and summary.has_examples:
-        overflow = PossibleCallOverflow(op, outcome.overflow, summary)
-    meets_precondition = outcome.verdict is Verdict.SAFE
-    if meets_precondition:
-        outcome = _doubt(overruns) or _undecided(op, summary, against) or outcome
-    check = Check(
-        op,
-        outcome
-        if outcome.verdict is Verdict.SAFE
-        else outcome._replace(failing=not_proved, overflow=overflow),
-    )
-    check.meets_precondition = meets_precondition
-    return check
+        failing.unproved = self._not_proved
+        return outcome._replace(failing=failing, evidence=failure)
+
+    def _unproved(self) -> Projection:
+        if any(map(_is_beyond_callers, sorted(self._summary.unknown, key=_cost))):
+            return Projection(sets.EMPTY, sets.UNIVERSE)
+        return Projection(sets.EMPTY, self._or_overrun(self._against(self._summary.unproved).unproved))
+
+    def _or_overrun(self, points: isl.Set) -> isl.Set:
+        return union([points, *(overrun.unproved for overrun in self._overruns.values())])
 
 
 def _exceeds_the_hardware(model: Model, op: Call, kernel: Function) -> bool:

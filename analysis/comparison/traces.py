@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from polyregion.affine.tree import Access, GetGlobal, Global, Node, OperandAccess, Value
+from polyregion.affine.tree import GetGlobal, Global, Node, OperandAccess, Value
 from polyregion.affine.tree.calls import passed_values
 from polyregion.affine.tree.structured import Structured
 
@@ -164,7 +164,7 @@ class _Frame:
         return True
 
     def _add(self, effect: Effect) -> None:
-        op, site, touched = _op_of(effect), self._site(effect.scope), effect.touched
+        op, site, touched = effect.op, self._site(effect.scope), effect.touched
         if touched and (levels := _own_loops(self.model, effect)):
             site, touched = self._in_own_loops(site, touched, levels)
         doubt = site.doubt
@@ -275,10 +275,6 @@ def _name_of(storage: Storage) -> str:
     return storage.symbol if isinstance(storage, Global) else str(storage).removeprefix("@")
 
 
-def _op_of(effect: Effect) -> Node:
-    return effect.node.op if isinstance(effect.node, Access) else effect.node
-
-
 def _own_loops(model: Model, effect: Effect) -> Sequence[Level]:
     """For an operand of a structured op, all the levels around that op's payload."""
     node = effect.node
@@ -291,8 +287,8 @@ def _in_order(found: Iterable[Effect]) -> Iterator[Effect]:
     """A structured op writes its outputs after whatever its payload does."""
     waiting: list[Effect] = []
     for effect in found:
-        op = _op_of(effect)
-        while waiting and _op_of(waiting[-1]) not in (op, *op.ancestors()):
+        op = effect.op
+        while waiting and waiting[-1].op not in (op, *op.ancestors()):
             yield waiting.pop()
         if effect.writes and isinstance(op, Structured):
             waiting.append(effect)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from polyregion.affine.tree import Access, Exit, Function, LoopOp, Node, Value
+from polyregion.affine.tree import Access, Exit, LoopOp, Node, Value
 from polyregion.affine.tree.flow import carried_by, incoming, inits_of
 from polyregion.affine.tree.payloads import accumulator_of
+from polyregion.affine.tree.rewriting import users
 from polyregion.affine.tree.semantics import Control, semantics
 from polyregion.affine.tree.structured import Structured
 
@@ -34,7 +35,7 @@ class Accumulations:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._users = _users(model.function)
+        self._users = users(model.function)
         self._incoming = incoming(model.function)
         self._phis: dict[Value, list[Value]] = {}
         for phi, sources in self._incoming.items():
@@ -150,11 +151,3 @@ class Accumulations:
 
 def accumulations_of(model: Model) -> Accumulations:
     return model.function.cache.get(Accumulations, model)
-
-
-def _users(function: Function) -> dict[Value, list[tuple[Node, int]]]:
-    found: dict[Value, list[tuple[Node, int]]] = {}
-    for op in function.walk():
-        for position, operand in enumerate(op.operands):
-            found.setdefault(operand, []).append((op, position))
-    return found

@@ -58,12 +58,7 @@ class DomainConverter(Converter):
         return self.condition(all_of(within(atom.term + _LARGE, Term(2 * _LARGE)) for atom in products))
 
     def domain(self, scope: Scope) -> Domain:
-        missing = []
-        for outer in scope.bases():
-            if outer in self._domains:
-                break
-            missing.append(outer)
-        for inner in reversed(missing):
+        for inner in scope.bases_outside(self._domains):
             runs, assumed, leaves = self._domains[inner.base]
             own = inner.own_condition()
             runs = tidy(sets.both(runs, self.condition(own)))

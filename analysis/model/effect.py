@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from polyregion.affine.tree import Node, Value
+from polyregion.affine.tree.memory import op_of
 
 from .accesses import AccessFunction
 from .aliases import Storage
@@ -39,6 +40,10 @@ class Effect:
     is_unknown: bool = False
     #: If so, the first memref that the op is given.
     named_after: Allocation | None = None
+
+    @property
+    def op(self) -> Node:
+        return op_of(self.node)
 
     @cached_property
     def allocation(self) -> Allocation | None:

@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeAlias, TypeGuard
 import islpy as isl
 
 from polyregion.affine.tree import Access, Loop, Node, accesses_of
+from polyregion.affine.tree.memory import op_of
 from polyregion.affine.tree.semantics import Barrier, Effects, semantics
 from polyregion.affine.tree.teams import team_of
 
@@ -95,15 +96,6 @@ class Axis(NamedTuple):
         return self._replace(sign=-self.sign).forwards(pairs)
 
 
-def goes_backwards(pairs: isl.Map, axes: Iterable[Axis]) -> bool:
-    """Whether some sink comes before its source, when time is these axes, the first one outermost."""
-    for axis in axes:
-        if not axis.backwards(pairs).is_empty():
-            return True
-        pairs = axis.same(pairs)
-    return False
-
-
 def first_differing_at(
     pairs: isl.Map, common: Items[Repetition], position: int, inputs: tuple[Items[object], Items[object]]
 ) -> isl.Map:
@@ -161,7 +153,7 @@ class Schedule:
 
     def path(self, node: Node) -> tuple[Repetition, ...]:
         """The bands and repetitions around an op, outermost first."""
-        return self._paths[self._scopes[_op_of(node)]]
+        return self._paths[self._scopes[op_of(node)]]
 
     def common(self, first: Node, second: Node) -> list[Repetition]:
         return [a for a, b in zip(self.path(first), self.path(second), strict=False) if a is b]
@@ -176,7 +168,7 @@ class Schedule:
 
     def rank(self, node: Node) -> tuple[int, int]:
         """Orders the ops of one iteration. An op comes before what is in its regions."""
-        op = _op_of(node)
+        op = op_of(node)
         part = accesses_of(op).index(node) if isinstance(node, Access) else 0
         return self._positions[op], part
 
@@ -209,7 +201,3 @@ class Schedule:
 def is_written_band(node: Repetition) -> TypeGuard[Band]:
     """Whether it is one of the `loops` of the ops in it."""
     return isinstance(node, Band) and not node.level.is_recovered
-
-
-def _op_of(node: Node) -> Node:
-    return node.op if isinstance(node, Access) else node

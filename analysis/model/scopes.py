@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from polyregion.affine.tree import Loop, Node, plain_name
@@ -208,6 +209,10 @@ class Scope:
         while scope:
             yield scope
             scope = scope.base
+
+    def bases_outside(self, known: Container[Scope | None]) -> list[Scope]:
+        """Its `bases` up to the first that is known, outermost first."""
+        return list(takewhile(lambda scope: scope not in known, self.bases()))[::-1]
 
     @property
     def inductions(self) -> list[Induction]:

@@ -13,7 +13,7 @@ import islpy as isl
 
 from ..presburger import sets
 from ..presburger.conditions import InSet, Substitution, all_of, within
-from ..presburger.terms import Atom, NonAffine, Role, Term, Variable
+from ..presburger.terms import Atom, Role, Term, Variable, is_parametric
 from .accesses import AccessFunction
 from .buffers import Buffer, delinearize
 from .model import Model
@@ -52,7 +52,7 @@ def elements_of(model: Model, scope: Scope, touched: AccessFunction, is_certain:
     points, assumed, leaves = converter.domain(wider)
     leaves |= about
     is_certain &= wider is scope
-    hidden = [leaf for leaf in leaves if leaf.is_unknown and not _is_symbol(leaf)]
+    hidden = [leaf for leaf in leaves if leaf.is_unknown and not is_parametric(leaf)]
     is_exact = is_certain and not (hidden or scope.unknown_guards) and assumed is sets.UNIVERSE
     points = sets.both(points, converter.condition(touched.active), converter.facts(hidden))
     names = _names(len(index))
@@ -61,7 +61,7 @@ def elements_of(model: Model, scope: Scope, touched: AccessFunction, is_certain:
     if hidden:
         inside = all_of(within(term, size) for term, size in zip(index, shape, strict=True))
         points, leaves = points & converter.condition(inside), leaves | inside.leaves
-    symbols = frozenset(filter(_is_symbol, leaves))
+    symbols = frozenset(filter(is_parametric, leaves))
     return Elements(sets.only(points, {*names, *(leaf.name for leaf in symbols)}), symbols, is_exact)
 
 
@@ -79,8 +79,3 @@ def at_call(elements: Elements, buffer: Buffer, arguments: Mapping[Atom, Term]) 
 
 def _names(rank: int) -> Sequence[str]:
     return [f"element'{k}" for k in range(rank)]
-
-
-def _is_symbol(leaf: Atom) -> bool:
-    variables = (inner for inner in leaf.leaves if not isinstance(inner, NonAffine))
-    return all(isinstance(inner, Variable) and inner.role is Role.PARAMETER for inner in variables)

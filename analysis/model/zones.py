@@ -66,12 +66,7 @@ class ZoneDomains:
         self._domains: dict[Scope | None, ZoneDomain] = {None: self.assumed}
 
     def __getitem__(self, scope: Scope) -> ZoneDomain:
-        missing = []
-        for outer in scope.bases():
-            if outer in self._domains:
-                break
-            missing.append(outer)
-        for inner in reversed(missing):
+        for inner in scope.bases_outside(self._domains):
             self._domains[inner] = self._entered(self._domains[inner.base], inner)
         return self._domains[scope]
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 from typing import NamedTuple
 
-from polyregion.affine.tree import Exit, ExitKind, Node
+from polyregion.affine.tree import Exit, Node
+from polyregion.affine.tree.flow import is_failure
 from polyregion.affine.tree.semantics import Barrier, Control, semantics
 from polyregion.affine.tree.teams import BranchToReturn, is_parallel
 
@@ -50,7 +51,7 @@ class Divergences:
             return None
         endings = self._endings_before(question.ends[1])
         if self.converges(node):
-            returns = (op for op in endings if not _is_failure(op))
+            returns = (op for op in endings if not is_failure(op))
             first = next((op for op in returns if endings[op].possibly is not FALSE), None)
             return Divergence(node.op, self._solver.real_case(question, []), first) if first else None
         is_alive = Demand(negation(either(list(endings.values())).possibly), _MAY_HAVE_ENDED)
@@ -101,8 +102,3 @@ class Divergences:
             elif semantics(op).control is Control.ASSERT:
                 found[op] = self._team.own.condition(negation(truth(model.term(op.operands[0]))))
         return found
-
-
-def _is_failure(op: Node) -> bool:
-    """Whether the thread that ends at it ends with an error, which is no matter of barriers."""
-    return semantics(op).control is Control.ASSERT or (isinstance(op, Exit) and op.kind is ExitKind.RAISE)

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from polyregion.affine.tree import Access, Node, Value
+from polyregion.affine.tree import Node, Value
 from polyregion.affine.tree.grids import is_workgroup_memory
 from polyregion.affine.tree.teams import is_blocks
 
@@ -136,7 +136,7 @@ class Races:
 
     def _meetings(self, first: Effect, second: Effect) -> Iterator[_Meeting]:
         team = self._team
-        for timing in self._clock.timings(_op(first), _op(second), self._divergences.converges):
+        for timing in self._clock.timings(first.op, second.op, self._divergences.converges):
             other = timing.second
             if self._are_swapped(first, second, timing):
                 continue
@@ -148,7 +148,7 @@ class Races:
             conditions = [ours.active, other.condition(theirs.active), timing.holds]
             conditions += [negation(between.surely) for _, between in timing.barriers]
             conditions += [team.are_distinct(other), *(IsZero([a - b]) for a, b in pairs)]
-            ends = Moment(_op(first), team.first), Moment(_op(second), other)
+            ends = Moment(first.op, team.first), Moment(second.op, other)
             doubt = None
             if not (first.is_must_access and second.is_must_access):
                 doubt = _UNKNOWN_ELEMENTS
@@ -186,7 +186,7 @@ class Races:
         """In the variables of the first thread. It is `active` only where the op runs."""
         if (effect, coordinates) not in self._cells:
             own, (active, terms) = self._team.own, cell(effect, coordinates)
-            runs = self._team.domain(_op(effect)).whole
+            runs = self._team.domain(effect.op).whole
             active = all_of((runs, own.condition(active))) if active.leaves else runs
             self._cells[effect, coordinates] = Cell(active, tuple(map(own.term, terms)))
         return self._cells[effect, coordinates]
@@ -195,7 +195,7 @@ class Races:
         question, timing, doubt = meeting
         ends, team = (first, second), self._team.op
         is_benign = doubt is None and self._store_same_value(first, second, meeting)
-        if doubt is None and (lock := self._locks.between(_op(first), _op(second))):
+        if doubt is None and (lock := self._locks.between(first.op, second.op)):
             doubt = f"{describe(lock)} may be a barrier or a lock that orders them"
         if doubt:
             return Clash(Harm.BENIGN if is_benign else Harm.POSSIBLE, ends, Answer(None, doubt), team)
@@ -242,7 +242,3 @@ class Races:
     @cached_property
     def _steady_loads(self) -> set[Node]:
         return steady_loads(self._effects)
-
-
-def _op(effect: Effect) -> Node:
-    return effect.node.op if isinstance(effect.node, Access) else effect.node

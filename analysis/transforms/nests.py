@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 
-from polyregion.affine.tree import Exit, ExitKind, Loop, LoopOp, Node, Value
+from polyregion.affine.tree import Loop, LoopOp, Node, Value
 from polyregion.affine.tree.calls import body_of, followed_callee, reached_from
-from polyregion.affine.tree.flow import yielded
+from polyregion.affine.tree.flow import is_failure, yielded
 from polyregion.affine.tree.semantics import Control, semantics
 
 from ..dependences.analysis import Analysis
@@ -61,15 +61,11 @@ def stop_obstacle(model: Model, ops: Iterable[Node]) -> str | None:
 
 def _may_stop(model: Model, op: Node) -> bool:
     if callee := body_of(op):
-        return any(_is_stop(inner) for reached in reached_from(callee) for inner in reached.walk())
+        return any(is_failure(inner) for reached in reached_from(callee) for inner in reached.walk())
     if semantics(op).control is not Control.ASSERT:
         return False
     condition = model.terms.get(op.operands[0])
     return condition is None or not condition.value
-
-
-def _is_stop(op: Node) -> bool:
-    return semantics(op).control is Control.ASSERT or (isinstance(op, Exit) and op.kind is ExitKind.RAISE)
 
 
 def frees(op: Node) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...tree import Access, Lanes, Node, Value
+from ...tree.memory import op_of
 from .. import geometry
 from ..arithmetic import combiner
 from ..buffers import Buffer, Outside
@@ -77,7 +78,7 @@ class Toucher:
         if self.has_faulted:
             return
         self.has_faulted = True
-        op, memref, buffer = self.op.op if isinstance(self.op, Access) else self.op, self.memref, self.buffer
+        op, memref, buffer = op_of(self.op), self.memref, self.buffer
         what, fault = f"{'store to' if self.is_write else 'load of'} {memref}", self.machine.fault
         here, allocation = (index, buffer.sizes), buffer.allocation
         if not geometry.contains(buffer.sizes, index):

@@ -120,7 +120,10 @@ class Solver:
         try:
             with sets.budget(10):
                 leaves = frozenset().union(*(term.leaves for term in subscripts))
-                demands = [*demands, Demand(self._usual_shape(question, leaves), _UNUSUAL_SHAPE)]
+                usual = self._usual_shape(question, leaves)
+                if usual is not TRUE and question.where(usual).is_refuted():
+                    return Answer(None, _UNUSUAL_SHAPE)
+                demands = [*demands, Demand(usual, _UNUSUAL_SHAPE)]
                 answer = self._search(question, demands)
                 for case in () if answer.case else self._by_rounds(question)[0]:
                     if not case.is_refuted() and (answer := self._search(case, demands)).case:

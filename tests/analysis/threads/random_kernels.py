@@ -24,12 +24,13 @@ class Kernel(NamedTuple):
 
 
 class Generator:
-    """`features` are among `exits`, `halving`, `warps`, `grid` and `diverging`."""
+    """`features` are among `exits`, `halving`, `warps`, `grid`, `diverging` and `n`, an argument."""
 
     def __init__(self, seed, features=()):
         self.random = random.Random(seed)
         self.features = set(features)
         self.numbers = count()
+        self.arguments = sorted(self.features & {"n"})
 
     def kernel(self):
         choice = self.random.choice
@@ -69,7 +70,7 @@ class Generator:
         if kind == "halve":
             return "halve", variable, choice([1, 2, 4]), self.block([*loops, variable], is_uniform, depth + 1)
         if kind == "for":
-            bounds = ("0", choice(["1", "2", "3", *loops]), choice([1, 1, 2]))
+            bounds = ("0", choice(["1", "2", "3", *loops, *self.arguments * 3]), choice([1, 1, 2]))
             if chance() < 0.25:
                 bounds = choice(
                     [(self.t, str(self.threads * 2 - choice([0, 1])), self.threads), ("0", "x % 3", 1)]
@@ -81,7 +82,7 @@ class Generator:
 
     def test(self, loops):
         """A condition, and whether all threads that a barrier joins agree on it."""
-        choice, k = self.random.choice, self.random.choice(loops or ["1"])
+        choice, k = self.random.choice, self.random.choice(loops + self.arguments or ["1"])
         of_blocks = [] if "grid" in self.features else ["b == 0"]
         if self.random.random() < 0.4:
             return choice([f"{k} == 0", f"{k} > 0", f"{k} % 2 == 1", *of_blocks]), True
@@ -90,7 +91,12 @@ class Generator:
         ), False
 
     def subscript(self, array, loops):
-        choice, t, n, k = self.random.choice, self.t, self.threads, self.random.choice(loops or ["1"])
+        choice, t, n, k = (
+            self.random.choice,
+            self.t,
+            self.threads,
+            self.random.choice(loops + self.arguments or ["1"]),
+        )
         usual = [t] * 6 + [f"{n - 1} - {t}", f"({t} + 1) % {n}", f"{t} + {k}", f"{t} + {k} % 2 * {n}"]
         text = choice([*usual, "0", f"{t} // 2", f"2 * {t} + {k} % 2", k, "x"])
         if array == "out" and self.random.random() < 0.85:
@@ -114,7 +120,7 @@ class Jump(Exception):
 class Enumeration:
     """All that each thread of a kernel does."""
 
-    def __init__(self, kernel):
+    def __init__(self, kernel, n=0):
         self.kernel = kernel
         self.touches = defaultdict(list)
         #: For each barrier, at each time, the threads that are there. A time is positions and rounds.
@@ -123,7 +129,7 @@ class Enumeration:
         self.threads = list(product(range(kernel.blocks), range(kernel.width), range(kernel.height)))
         for thread in self.threads:
             try:
-                self.run(kernel.body, thread, dict(zip("bxy", thread, strict=True)), (), Counter())
+                self.run(kernel.body, thread, dict(zip("bxy", thread, strict=True), n=n), (), Counter())
             except Jump:
                 continue
 
@@ -305,7 +311,7 @@ class MlirBody:
 
 
 def as_mlir(kernel, form):
-    """`form` is `launch`, `outlined`, or `loops` for parallel loops with the barrier `my.sync`."""
+    """`form` is `launch`, `outlined`, `alone` for no launch, or `loops` for parallel loops with the barrier `my.sync`."""
     types = dict.fromkeys(TYPES, TYPES["out"]) if form == "loops" else TYPES
     sync = '"my.sync"() : () -> ()' if form == "loops" else "gpu.barrier"
     body = "\n".join(MlirBody(kernel.body, {"block": sync}, types).lines)
@@ -322,8 +328,11 @@ def as_mlir(kernel, form):
 %tile = memref.alloca() : {types["tile"]}
 affine.parallel (%x, %y) = (0, 0) to ({kernel.width}, {kernel.height}) {{
 %own = memref.alloca() : {types["own"]}\n{body}\n}}\n}}\nreturn\n}}"""
+    head = f"gpu.func @k(%out: {types['out']}, %n: index) {buffers} kernel"
+    ids = "%b = gpu.block_id x\n%x = gpu.thread_id x\n%y = gpu.thread_id y"
+    device = f"gpu.module @m {{ {head} {{\n{ids}\n{body}\ngpu.return\n}} }}"
+    if form == "alone":
+        return device
     sizes = "blocks in (%blocks, %one, %one) threads in (%width, %height, %one)"
-    return f"""module attributes {{gpu.container_module}} {{
-{start}gpu.launch_func @m::@k {sizes} args(%out : {types["out"]})\nreturn\n}}
-gpu.module @m {{ gpu.func @k(%out: {types["out"]}) {buffers} kernel {{
-%b = gpu.block_id x\n%x = gpu.thread_id x\n%y = gpu.thread_id y\n{body}\ngpu.return\n}} }} }}"""
+    launch = f"gpu.launch_func @m::@k {sizes} args(%out : {types['out']}, %one : index)"
+    return f"module attributes {{gpu.container_module}} {{\n{start}{launch}\nreturn\n}}\n{device} }}"

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import product
 
 import pytest
 from random_kernels import Enumeration, Generator, as_mlir, as_python, blamed
@@ -80,3 +81,15 @@ def test_a_declared_barrier_orders_parallel_loops_in_the_same_way(cli, tmp_path,
     found = {int(line.rpartition(" ")[2]) for line in lines}
     pairs = [{touch.number for touch in pair} for pair in Enumeration(kernel).races()]
     assert found <= set().union(*pairs) and all(found & pair for pair in pairs)
+
+
+@pytest.mark.parametrize("seed", seeds(6))
+def test_a_kernel_with_no_launch_is_judged_for_all_sizes_and_arguments(seed):
+    kernel = Generator(f"alone {seed}", ["n"]).kernel()
+    hazards = find_hazards(read(kernel, "alone"))
+    found = {number_of(hazard.node) for hazard in hazards}
+    for n, width in product(range(4), (kernel.width, 5)):
+        truth = Enumeration(kernel._replace(blocks=2, width=width), n)
+        assert (truth.divergent() or set().union(*map(blamed, truth.races()))) <= found
+    if not any("diverge" in hazard.rule for hazard in hazards):
+        assert all(replay(hazard).kind == "race" for hazard in hazards if hazard.rule == "race")

@@ -86,6 +86,8 @@ class Uniformity:
             return op.is_certain and not op.is_write
         if isinstance(op, Alloc):
             return is_workgroup_memory(op.results[0])
+        if semantics(op).is_deterministic:
+            return bool(op.operands)  # Without any, it stands for something that is not known.
         return isinstance(op, GetGlobal) or (is_pure(op) and not asks_for_an_id(op))
 
     def _connect_forwarding(self, op: Node) -> None:

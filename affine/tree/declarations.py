@@ -69,6 +69,10 @@ declare_dialects(ON_MEMREFS, "transform", "pdl", "pdl_interp", "irdl")
 declare_dialects(replace(ON_MEMREFS, captures=True), "python")
 declare(Semantics(effects=Effects.CALL, barrier=Barrier.NEVER, reach=Reach.MEMREFS), "python.call")
 declare(
+    replace(ON_MEMREFS, captures=True, is_deterministic=True),
+    *in_dialect("python", "test compare binary unary arithmetic float int"),
+)
+declare(
     Semantics(barrier=Barrier.NEVER, reach=Reach.MEMREFS),
     *in_dialect("python", "setentry delitem setattr setglobal"),
     *in_dialect("python", "yield yieldfrom await"),  # Any code may run before the function goes on.

@@ -132,6 +132,8 @@ class Semantics:
     combiner: Combiner | None = None
     #: Whether its first operand masks the access in its region.
     masks: bool = False
+    #: Whether equal operands give equal results, though it may not be pure.
+    is_deterministic: bool = False
     reach: Reach = Reach.HANDLES
     threads: Threads = Threads.NONE
     #: For a team, its kind. For a worksharing op, the kinds of team of which it can share a loop out in one.

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from bisect import bisect
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import product, takewhile
+from itertools import chain, product, takewhile
 from math import prod
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from polyregion.affine.tree.grids import WARP_SIZE
 from polyregion.affine.tree.semantics import Barrier, RegionFlow, semantics
 
 from ..model.schedule import BarrierNode
-from ..model.scopes import Induction, Level
+from ..model.scopes import Induction, Level, Scope
 from ..presburger.conditions import (
     FALSE,
     TRUE,
@@ -86,6 +86,7 @@ class Clock:
         self.barriers = [node for node in self.schedule.barriers if node.op in inside and self._joins(node)]
         self._timed = {level for node in self.barriers for level in team.loops_around(node.op)}
         self.rounds = first_rounds(team)
+        self._straight: dict[Scope, Sequence[tuple[int, int]]] = {}
         self._ranks = [self.schedule.rank(node.op) for node in self.barriers]
 
     def _joins(self, node: BarrierNode) -> bool:
@@ -111,6 +112,26 @@ class Clock:
             if semantics(outer).regions not in _IN_ORDER or any(len(r.blocks) > 1 for r in outer.regions):
                 return False
         return all(scope.level for scope in self.team.scopes_around(op) if scope.unknown_guard)
+
+    def are_always_parted(self, first: Node, second: Node, converges: Callable[[BarrierNode], bool]) -> bool:
+        """The fast path: in straight code, a barrier lies between two ops, and another outside them."""
+        scopes = self.team.model.scopes
+        if scopes[first] is not scopes[second]:
+            return False
+        ranks = self._straight_barriers(scopes[first], converges)
+        low, high = sorted(bisect(ranks, self.schedule.rank(op)) for op in (first, second))
+        is_repeated = bool(self.team.loops_around(first))
+        return low < high and (not is_repeated or high - low < len(ranks))
+
+    def _straight_barriers(
+        self, scope: Scope, converges: Callable[[BarrierNode], bool]
+    ) -> Sequence[tuple[int, int]]:
+        """The ranks of those that all threads run together, whenever they run anything else of a scope."""
+        if scope not in self._straight:
+            own = (node for node in self.barriers if self.team.model.scopes[node.op] is scope and node.team)
+            sure = (node for node in own if self.is_placed(node.op) and converges(node))
+            self._straight[scope] = [self.schedule.rank(node.op) for node in sure]
+        return self._straight[scope]
 
     def timings(
         self, first: Node, second: Node, converges: Callable[[BarrierNode], bool]
@@ -155,7 +176,9 @@ class Clock:
         """None if one always lies there."""
         found = []
         together = self.team.loops_around(early.op)[:depth]
-        for node in self.barriers:
+        # The next one after the earlier end is the likeliest to settle it.
+        start = self.stretch(early.op)
+        for node in chain(self.barriers[start:], self.barriers[:start]):
             if self.team.loops_around(node.op)[:depth] != together:
                 continue
             guards = self.team.domain(node.op).guards

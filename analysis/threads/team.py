@@ -83,6 +83,7 @@ class Team:
         self.first = Rewriting(lambda leaf: leaf.term)
         self._rounds: dict[Level, Variable] = {}
         self._steps: dict[Level, Term | None] = {}
+        self._loops: dict[Scope, tuple[Level, ...]] = {}
         self._domains: dict[Scope, Domain] = {}
         self._others: dict[tuple[Level, ...], Rewriting] = {}
 
@@ -101,7 +102,10 @@ class Team:
 
     def loops_around(self, op: Node) -> tuple[Level, ...]:
         """What one thread repeats around an op, outermost first."""
-        return self.serial(self.model.scopes[op].levels)
+        scope = self.model.scopes[op]
+        if scope not in self._loops:
+            self._loops[scope] = self.serial(scope.levels)
+        return self._loops[scope]
 
     def serial(self, levels: Sequence[object]) -> tuple[Level, ...]:
         inner = levels[len(self.outside) :]

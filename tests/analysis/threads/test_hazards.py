@@ -137,6 +137,15 @@ def test_a_barrier_under_a_condition(flag, found):
     assert rules(launch(body, arguments=", %flags: memref<?xi1>")) == found
 
 
+@pytest.mark.parametrize(
+    ("test", "found"),
+    [("a[0] > 2.0 * limit", []), ("a[0] > 2.0 * t", ["possible-divergence"]), ("a[t] > limit", ["possible-divergence"])],
+)  # fmt: skip
+def test_a_test_of_floats_is_the_same_in_all_threads_if_its_operands_are(test, found):
+    body = f"t = cuda.threadIdx.x\n    while {test}:\n        cuda.syncthreads()"
+    assert rules(f"from numba import cuda\n@cuda.jit\ndef k(a, limit):\n    {body}") == found
+
+
 def test_an_early_return_before_a_barrier_is_a_note():
     leave = "%f = arith.cmpi uge, %t, %n : index\ncf.cond_br %f, ^end, ^work\n^end:\ngpu.return\n^work:"
     assert rules(kernel(f"{leave}\n{STORE}\ngpu.barrier\n{NEXT}")) == ["possible-divergence"]

@@ -96,7 +96,7 @@ class Program:
         index = ", ".join(indices)
         forms = [f"total += {array}[{index}]"]
         if array != "table":
-            forms.append(f"{array}[{index}] = 1")
+            forms += [f"{array}[{index}] {store}" for store in ("= 1", "= i", "+= 1")]
         if array in ("a", "m", "shared"):
             forms.append(f"cuda.atomic.{rng.choice(['add', 'max', 'exch'])}({array}, ({index}), 1)")
         statement = rng.choice(forms)

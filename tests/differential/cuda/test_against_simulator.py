@@ -7,6 +7,7 @@ import ast
 import multiprocessing
 import random
 from collections import Counter, defaultdict
+from functools import partial
 from importlib.util import find_spec
 from math import prod
 
@@ -15,7 +16,8 @@ from cuda_programs import Program
 from support import CASES, at, seeds
 
 from polyregion.affine.python import parse_python
-from polyregion.analysis import check_bounds
+from polyregion.affine.runtime import replay
+from polyregion.analysis import check_bounds, find_hazards
 
 # The worker imports this file too, and must not import Numba yet.
 pytestmark = pytest.mark.skipif(find_spec("numba") is None, reason="Numba is not installed")
@@ -26,16 +28,21 @@ MAX_THREADS, MAX_NUMBER = 80, 200
 SIZES = [f"{triple}_{axis}" for triple in ("gridDim", "blockDim") for axis in "xyz"]
 
 
-def _simulate(text, commands):
-    from cuda_simulator import simulate
+def _in_worker(name, *arguments):
+    import cuda_simulator
 
-    return simulate(text, commands)
+    return getattr(cuda_simulator, name)(*arguments)
 
 
 @pytest.fixture(scope="module")
-def simulate():
+def worker():
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        yield lambda *task: pool.apply_async(_simulate, task).get(TIMEOUT)
+        yield lambda *task: pool.apply_async(_in_worker, task).get(TIMEOUT)
+
+
+@pytest.fixture
+def simulate(worker):
+    return partial(worker, "simulate")
 
 
 def random_launch(rng, is_flat):
@@ -131,6 +138,29 @@ def test_verdicts_agree_with_the_simulator(batch, simulate):
         launches.update(map(str, in_hosts))
     print(dict(accesses), dict(launches))
     assert accesses["unknown"] + launches["unknown"] < (accesses.total() + launches.total()) / 3
+
+
+def judge_races(seed, worker):
+    """The rule for each write that races. None if the launch leaves an array, or its threads part."""
+    text = Program(seed).text
+    racing = worker("racing_writes", text, "fixed()", ("a", "m", "shared", "dynamic", "row"))
+    hazards = find_hazards(parse_python(text).hosts[-1]) if racing is not None else []
+    if racing is None or any("diverge" in hazard.rule for hazard in hazards):
+        return None
+    assert racing <= {hazard.location.line for hazard in hazards}, text
+    for hazard in hazards:
+        if hazard.witness:
+            assert hazard.location.line in racing, text
+        if hazard.rule == "race":
+            assert replay(hazard).kind == "race", text
+    return [(hazard.rule, hazard.location.line in racing) for hazard in hazards]
+
+
+@pytest.mark.parametrize("batch", seeds(1))
+def test_races_are_those_of_the_simulators_threads(batch, worker):
+    found = [judge_races(seed, worker) for seed in range(batch * 20, batch * 20 + 20)]
+    print(Counter(pair for pairs in found for pair in pairs or ()))
+    assert any(found)
 
 
 @pytest.mark.parametrize("path", sorted(CASES.glob("gpu/*.py")), ids=lambda path: path.stem)

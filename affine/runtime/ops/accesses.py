@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import reduce
+from functools import cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -152,7 +152,9 @@ def _atomic(machine: Machine, op: Access) -> Callable[[Toucher, Point], None]:
     if op.regions:
         body = machine.region(op, op.regions[0])
     elif op.stored is not None:
-        combine = combiner(str(op.atomic), scalar_type(op.stored.type or op.memref.memref_type.element))
+        # Made after the touch, so that a run on zeros sees the access of an atomic that it cannot compute.
+        type = scalar_type(op.stored.type or op.memref.memref_type.element)
+        operator = cache(partial(combiner, str(op.atomic), type))
 
     def update(toucher: Toucher, index: Point) -> None:
         env, buffer, address = toucher.env, toucher.buffer, toucher.touch(index)
@@ -163,7 +165,7 @@ def _atomic(machine: Machine, op: Access) -> Callable[[Toucher, Point], None]:
             bind(env, op.regions[0].entry.arguments, [old])
             (new,) = body(env)
         elif op.stored is not None:
-            new = combine(old, env[op.stored])
+            new = operator()(old, env[op.stored])
         if address is not None:
             buffer.element.store(buffer.allocation, address, new)
         env.update(dict.fromkeys(op.results, old))

@@ -7,7 +7,8 @@ import pytest
 from python_marks import disagreements
 
 from polyregion.affine import parse_python
-from polyregion.analysis import assert_in_bounds, check_bounds, precondition
+from polyregion.affine.runtime import replay
+from polyregion.analysis import assert_in_bounds, check_bounds, find_hazards, precondition
 
 KERNELS = """
 import math
@@ -125,6 +126,14 @@ def test_a_condition_on_the_grid_can_be_assumed():
 def test_a_kernel_can_state_the_size_of_its_blocks(line):
     body = [line, "tile = cuda.shared.array(32, np.int32)", "tile[cuda.threadIdx.x] = 0  # expect: safe"]
     assert disagreements(KERNELS + "\n    ".join(["@cuda.jit\ndef tiled():", *body])) == []
+
+
+@pytest.mark.parametrize("value", ["1", "0.5"])
+@pytest.mark.parametrize("call", ["add(a, 0, {})", "max(a, 0, {})", "inc(a, 0, {})", "cas(a, 0, 0, {})"])
+def test_an_atomic_races_with_a_load_and_that_replays(call, value):
+    body = f"cuda.atomic.{call.format(value)}\n    b[cuda.grid(1)] = a[0]"
+    (race,) = find_hazards(parse_python(f"{KERNELS}@cuda.jit\ndef count(a, b):\n    {body}")["count"])
+    assert race.rule == replay(race).kind == "race"
 
 
 LIVE = """

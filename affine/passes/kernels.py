@@ -13,7 +13,7 @@ from ..tree.grids import AXES, asked_by, grid_ranges, id_name, resolve_queries
 from ..tree.rewriting import holders, replace_uses
 from ..tree.types import INDEX
 from ..tree.values import values_among
-from .linear import constant_of
+from .linear import constant_of, definition, is_wide
 
 
 def has_open_sizes(function: Function) -> bool:
@@ -67,19 +67,29 @@ class Constants(NamedTuple):
     """The position and value of each integer constant that a launch passes."""
 
     arguments: tuple[tuple[int, int], ...]
-    #: Only those that the kernel computes with.
+    #: Only those that are parameters of the kernel.
     sizes: tuple[tuple[int, int], ...]
 
 
 def constants_of(op: KernelCall, kernel: Function) -> Constants:
-    asked = _size_queries(kernel).values()
-    sizes = tuple((position, number) for position, number in _constants_among(op.sizes) if position in asked)
+    is_open = {position for position, size in enumerate(kernel.launch_sizes) if isinstance(size, Value)}
+    sizes = tuple(
+        (position, number) for position, number in _constants_among(op.sizes) if position in is_open
+    )
     return Constants(_constants_among(op.arguments), sizes)
 
 
 def _constants_among(values: Sequence[Value]) -> tuple[tuple[int, int], ...]:
-    numbers = enumerate(map(constant_of, values))
+    numbers = enumerate(map(_folded, values))
     return tuple((position, number) for position, number in numbers if number is not None)
+
+
+def _folded(value: Value) -> int | None:
+    """Mapping a loop to a grid leaves its extent as a difference of two constants."""
+    form = definition(value) if is_wide(value) else None
+    if form and not form.weights and 0 <= form.constant < 2**31:
+        return form.constant
+    return constant_of(value)
 
 
 def _size_queries(kernel: Function) -> dict[Value, int]:
@@ -91,7 +101,7 @@ def _size_queries(kernel: Function) -> dict[Value, int]:
 def fix_arguments(constants: Constants, kernel: Function) -> None:
     """Use constants in place of some arguments and sizes, which stay."""
     numbers = {kernel.arguments[position]: number for position, number in constants.arguments}
-    sizes = dict(constants.sizes)
+    kernel.given_sizes = sizes = dict(constants.sizes)
     numbers |= {
         value: sizes[position] for value, position in _size_queries(kernel).items() if position in sizes
     }

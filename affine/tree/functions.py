@@ -70,6 +70,8 @@ class Function(Node):
     max_block_sizes: tuple[int, ...] = ()
     #: By position, the least and greatest value of each argument that the hardware gives, such as an id.
     argument_ranges: Mapping[int, tuple[int, float]] = MappingProxyType({})
+    #: In the copy of a kernel for one launch, those of its `launch_sizes` that are known, by position.
+    given_sizes: Mapping[int, int] = MappingProxyType({})
     #: For a copy that is analysed in its own right, the `Lowering` that made it. Comments are placed by that.
     derivation: Any = None
     #: The functions that are defined inside a named function.
@@ -106,8 +108,11 @@ class Function(Node):
     def range_of(self, value: Value) -> tuple[int, float] | None:
         """The least and greatest value of one of its `inputs`, if the hardware limits it."""
         if value in self.launch_sizes:
-            axis = self.launch_sizes.index(value) - len(self.launch_sizes) // 2
-            return 1, self.max_block_sizes[axis] if self.max_block_sizes and axis >= 0 else inf
+            position = self.launch_sizes.index(value)
+            axis = position - len(self.launch_sizes) // 2
+            most = self.max_block_sizes[axis] if self.max_block_sizes and axis >= 0 else inf
+            given = self.given_sizes.get(position, 0)
+            return (given, given) if 1 <= given <= most else (1, most)
         if self.argument_ranges and value in self.arguments:
             return self.argument_ranges.get(self.arguments.index(value))
         return None

@@ -95,7 +95,7 @@ class Races:
         )
 
     def clash(self, first: Effect, second: Effect) -> Clash | None:
-        if self._clock.are_always_parted(_op(first), _op(second), self._divergences.converges):
+        if self._clock.are_always_parted(first.op, second.op, self._divergences.converges):
             return None
         key = self._key(first, second)
         if key in self._apart:

@@ -56,8 +56,8 @@ class Question:
 
     @property
     def is_guarded(self) -> bool:
-        """Whether something that is not stated may keep the op from running."""
-        return bool(self.unknown_guards or self.sliced)
+        """Whether data that is not stated may keep the op from running."""
+        return bool(self.unknown_guards or (self.sliced and self.sliced.dropped))
 
     @property
     def _domain(self) -> Domain:

@@ -39,6 +39,28 @@ def test_a_slice_never_contradicts_the_whole_scope(seed, monkeypatch):
         assert (quick.verdict == "safe") == (whole.verdict == "safe")
 
 
+@pytest.mark.parametrize(
+    ("test", "count", "verdict"),
+    [
+        ("m > 0", 9, "out-of-bounds"),  # At i = 8 it fails whatever k is.
+        ("m > 0", 8, "unknown"),  # It fails only if k is 1.
+        ("p[1] > 0", 9, "unknown"),  # Data may keep it from running.
+        ("m > 0 and m < 0", 9, "safe"),  # The slice fails, but the op never runs.
+    ],
+)
+def test_a_slice_that_drops_no_data_loses_no_error(test, count, verdict):
+    lines = [
+        "import numpy as np",
+        "def f(p, m: int):",
+        " a = np.zeros(8)",
+        " k = 1 if p[0] > 0 else 0",
+        f" if {test}:",
+        f"  for i in range({count}):",
+        "   a[i + k] = 0",
+    ]
+    assert checks_of("\n".join(lines))[-1].verdict == verdict
+
+
 def test_a_function_that_has_spent_its_budget_says_so(monkeypatch):
     text = "def f(a):\n for i in range(len(a) // 3):\n  a[3 * i + 2] = a[3 * i + 3]\n  a[i] = 0\n"
     assert [check.verdict for check in checks_of(text)] == ["safe", "conditional", "safe"]

@@ -23,12 +23,15 @@ from ..presburger.terms import ZERO, Term, maximum
 from .checks import Check
 from .counterexamples import Counterexamples
 from .data_tests import PossibleOverflow
-from .failing import Failing
+from .failing import UNKNOWN_BUDGET, Failing
 from .obligations import Obligation, whole_in_allocation
 from .outcomes import SAFE, Limit, Outcome, Verdict, unknown
 from .parameter_space import ParameterSpace
 from .solver import BoundsSolver
 from .summaries import CallFailure, PossibleCallOverflow, Summary
+
+#: With more cases in which a callee is not proved safe, the call gets no `safe_if`.
+_MAX_CASES = 16
 
 
 def check_call(solver: BoundsSolver, op: Call, summaries: Mapping[Function, Summary]) -> Check:
@@ -86,6 +89,7 @@ class _CallSite:
             failure = CallFailure(op, outcome.evidence, summary)
             return Check(op, self._failed(outcome, outcome.failing, failure))
 
+        self._not_proved.budget = UNKNOWN_BUDGET
         overflow = None
         if isinstance(outcome.overflow, PossibleOverflow) and summary.has_examples:
             overflow = PossibleCallOverflow(op, outcome.overflow, summary)
@@ -124,9 +128,12 @@ class _CallSite:
         return outcome._replace(failing=failing, evidence=failure)
 
     def _unproved(self) -> Projection:
-        if any(map(_is_beyond_callers, sorted(self._summary.unknown, key=_cost))):
+        summary = self._summary
+        if any(map(_is_beyond_callers, sorted(summary.unknown, key=_cost))):
             return Projection(sets.EMPTY, sets.UNIVERSE)
-        return Projection(sets.EMPTY, self._or_overrun(self._against(self._summary.unproved).unproved))
+        if summary.unknown and summary.unproved.n_basic_set() > _MAX_CASES:
+            return Projection(sets.EMPTY, sets.UNIVERSE)
+        return Projection(sets.EMPTY, self._or_overrun(self._against(summary.unproved).unproved))
 
     def _or_overrun(self, points: isl.Set) -> isl.Set:
         return union([points, *(overrun.unproved for overrun in self._overruns.values())])

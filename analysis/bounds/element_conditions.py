@@ -7,7 +7,7 @@ parameters are then found as usual, and each case of failing is ruled out by one
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import islpy as isl
@@ -21,7 +21,8 @@ from ..presburger.conditions import TRUE, Condition, NonNegative, all_of, negati
 from ..presburger.covers import Case, cover
 from ..presburger.terms import Atom, Role, Term, Variable
 from ..presburger.text import TermText
-from .failing import EXPLAINING_BUDGET
+from .failing import UNKNOWN_BUDGET, Failing
+from .outcomes import Explained, Outcome, Verdict
 from .questions import Question
 from .sufficient import ElementBound, Needs
 
@@ -33,10 +34,18 @@ class _Extremes(NamedTuple):
     greatest: Variable
 
 
-def element_needs(question: Question) -> Needs | None:
+def undecided(question: Question, reason: str, unproved: Failing, overflow: Explained | None) -> Outcome:
+    """An unknown check, whose `safe_if` may speak of elements."""
+    unproved.find_element_needs = partial(_element_needs, question)
+    if question.unknowns:
+        unproved.budget = UNKNOWN_BUDGET
+    return Outcome(Verdict.UNKNOWN, reason, unproved, overflow=overflow)
+
+
+def _element_needs(question: Question) -> Needs | None:
     """What keeps an op safe whose subscripts or loop bounds come from the caller's arrays."""
     try:
-        with sets.budget(EXPLAINING_BUDGET):
+        with sets.budget(UNKNOWN_BUDGET):
             return _Search(question).needs()
     except sets.TooHard:
         return None

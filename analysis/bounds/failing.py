@@ -23,6 +23,8 @@ from .sufficient import Needs, needs_text, sufficient_clauses
 
 #: The verdict has been given by the time that it is explained, so explaining may cost more than deciding.
 EXPLAINING_BUDGET = 20
+#: Real code has thousands of unknown checks, and a condition that is hard to find is seldom of use.
+UNKNOWN_BUDGET = 0.25
 
 
 class Failing:
@@ -41,6 +43,8 @@ class Failing:
         self.space = space
         self.scope = scope
         self._find = find
+        #: For each thing that is worked out from it.
+        self.budget: float = EXPLAINING_BUDGET
         #: Where the op is not proved safe, if that is more than where it fails.
         self.unproved: Failing | None = None
         #: If there are products, the executions that a sufficient condition must be proved to rule out.
@@ -55,7 +59,7 @@ class Failing:
         if isinstance(self._find, isl.Set):
             return Projection(self._find, self._find)
         try:
-            with sets.budget(EXPLAINING_BUDGET):
+            with sets.budget(self.budget):
                 least, most = found = self._find()
                 if found.is_exact or self.space.is_subset(most, least):
                     return Projection(least, least)
@@ -78,13 +82,13 @@ class Failing:
     @cached_property
     def cases(self) -> list[Case]:
         """`most` in few words. Raises TooHard."""
-        with sets.budget(EXPLAINING_BUDGET):
+        with sets.budget(self.budget):
             return cover(self.most, self.space.context_of(self.most))
 
     @cached_property
     def safe_when(self) -> isl.Set | None:
         try:
-            with sets.budget(EXPLAINING_BUDGET):
+            with sets.budget(self.budget):
                 return self.space.complement(self.most)
         except sets.TooHard:
             return None
@@ -97,7 +101,7 @@ class Failing:
     def clauses(self) -> list[Case] | None:
         """Cases to avoid, so that the op runs and does not fail. None if there is no such way."""
         try:
-            with sets.budget(EXPLAINING_BUDGET):
+            with sets.budget(self.budget):
                 clauses = sufficient_clauses(self.space, self.scope, self.cases)
                 return clauses if clauses is None or self._is_ruled_out_by(clauses) else None
         except sets.TooHard:
@@ -109,7 +113,7 @@ class Failing:
         if not self.is_exact or self.clauses is None:
             return None
         try:
-            with sets.budget(EXPLAINING_BUDGET):
+            with sets.budget(self.budget):
                 return list(map(self.space.comparisons, self.clauses))
         except sets.TooHard:
             return None

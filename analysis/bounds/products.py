@@ -6,7 +6,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from itertools import islice
 
 from polyregion.affine.tree import Node
@@ -19,7 +18,7 @@ from ..presburger.nonlinear.slices import Slice
 from ..presburger.terms import Division
 from .counterexamples import Counterexamples
 from .data_tests import PossibleOverflow
-from .element_conditions import element_needs
+from .element_conditions import undecided
 from .failing import Failing
 from .outcomes import Outcome, Verdict, unknown
 from .questions import Question
@@ -51,9 +50,8 @@ def undecided_outcome(question: Question) -> Outcome:
     if question.unverified:
         return unknown(question.unverified)
     unproved, doubt = question.unproved(), question.doubt()
-    unproved.find_element_needs = partial(element_needs, question)
     overflow = PossibleOverflow(question, unproved) if doubt else None
-    return Outcome(Verdict.UNKNOWN, doubt or _why_undecided(question), unproved, overflow=overflow)
+    return undecided(question, doubt or _why_undecided(question), unproved, overflow)
 
 
 def _always_fails(question: Question) -> bool:

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import islpy as isl
 
@@ -31,7 +31,7 @@ from ..presburger.terms import Atom, is_undefined
 from . import products
 from .counterexamples import Counterexamples
 from .data_tests import PossibleOverflow
-from .element_conditions import element_needs
+from .element_conditions import undecided
 from .failing import Failing
 from .obligations import Obligation
 from .outcomes import SAFE, Outcome, Verdict, unknown
@@ -138,8 +138,7 @@ class BoundsSolver:
                 return unknown(question.unverified)
             reason = question.doubt() or reasons(question.unknowns)
             unproved = question.unproved() if requirements else failing
-            unproved.find_element_needs = partial(element_needs, question)
-            return Outcome(Verdict.UNKNOWN, reason, unproved, overflow=PossibleOverflow(question, failing))
+            return undecided(question, reason, unproved, PossibleOverflow(question, failing))
         is_always = project(runs) <= projected
         if question.unverified and not is_always:
             return unknown(question.unverified)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
+from math import ceil
 
 import islpy as isl
 
@@ -14,6 +15,8 @@ from ..isl_limit import own_limits
 
 #: The work that isl may do for one access, or one pair of them, in its own operations.
 OPERATION_BUDGET = 1_000_000
+#: Of an intersection. isl counts few operations for each piece, however long it takes over them.
+_MAX_PIECES = 4096
 
 PARAM, SET = isl.dim_type.param, isl.dim_type.set
 UNIVERSE = isl.Set("{ : }")
@@ -24,9 +27,9 @@ class TooHard(Exception):
     """isl failed or ran past its budget. The message says which."""
 
 
-def budget(factor: int = 1) -> AbstractContextManager[None]:
+def budget(factor: float = 1) -> AbstractContextManager[None]:
     """Limit the work of isl within the block, and turn its errors into TooHard. An outer limit stands."""
-    return limit(OPERATION_BUDGET * factor)
+    return limit(ceil(OPERATION_BUDGET * factor))
 
 
 def is_limited() -> bool:
@@ -135,6 +138,8 @@ def both(first: isl.Set, *others: isl.Set) -> isl.Set:
         if first is UNIVERSE:
             first = other
         elif other is not UNIVERSE:
+            if first.n_basic_set() * other.n_basic_set() > _MAX_PIECES and is_limited():
+                raise TooHard(f"it has over {_MAX_PIECES} cases")
             first = first.intersect(other)
     return first
 

@@ -102,7 +102,7 @@ class Converter:
         primed = {name: f"{name}'" for name in condition.names}
         points = sets.renamed(condition.points, primed)
         for name, term in zip(primed.values(), condition.terms, strict=True):
-            points = sets.without(points & self.equation(name, term), [name])
+            points = sets.without(sets.both(points, self.equation(name, term)), [name])
         return points.coalesce()
 
     def equation(self, name: str, term: Term) -> isl.Set:

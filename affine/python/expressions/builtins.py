@@ -9,14 +9,14 @@ from functools import reduce
 from ..numba.types import ELEMENT_TYPES
 from ..numpy import arrays
 from ..numpy.functions import reduction, universal_function
-from ..translation.context import Context
-from ..translation.conversions import cast, inspected, truth, typed_integer, unknown
+from ..translation.context import MEMBERS, Context
+from ..translation.conversions import cast, inspected, truth, typed_integer, unknown, unknown_integer
 from ..translation.integer_types import INT, IntegerType, promoted_by_numba
 from ..translation.integers import maximum, minimum
 from ..translation.library import Arguments, models
 from ..translation.machine import absolute, extreme, true_value
 from ..translation.truncation import known_truncation, with_truncation
-from ..translation.values import Array, Group, Item, Kind, Linear, Opaque, Origin, Ratio
+from ..translation.values import ONE, ZERO, Array, Group, Item, Kind, Linear, Opaque, Origin, Ratio
 from .arithmetic import quotient_and_remainder
 from .operators import binary, scalar
 from .ratios import as_ratio, to_integer
@@ -31,6 +31,26 @@ _INTEGER_TYPES = {
 @models(builtins="len")
 def _len(cx: Context, call: Arguments) -> Item | None:
     return call.only and arrays.length(cx, call.only)
+
+
+@models(builtins="range")
+def _range(cx: Context, call: Arguments) -> Item | None:
+    """One that is kept in a variable, for a loop to run over later."""
+    if call.named or len(call.positional) not in (1, 2):
+        return None
+    ends = [typed_integer(cx, item) for item in call.positional]
+    result = unknown(cx, "python.library_call", inspected(cx, ends))
+    if isinstance(result, Opaque) and all(end.type.is_plain for end in ends):
+        result.ends = (ZERO, *(end.untyped for end in ends))[-2:]
+    return result
+
+
+def _thread_count(cx: Context) -> Item:
+    return maximum(cx, unknown_integer(cx, "python.data", label="the number of threads"), ONE)
+
+
+MEMBERS["numba.config.NUMBA_NUM_THREADS"] = _thread_count
+models(numba="get_num_threads")(lambda cx, call: _thread_count(cx))
 
 
 @models(builtins="min max", numpy="minimum maximum")

@@ -72,7 +72,10 @@ def walk(cx: Context, node: ast.expr, target: ast.expr | None) -> Walk:
         name = _callee(cx, node)
         if isinstance(node, ast.Call) and (found := _special(cx, name, node, target)):
             return found
-        return _by_position(_counted_item(cx, cx.evaluate(node), node))
+        item = cx.evaluate(node)
+        if isinstance(item, Opaque) and item.ends:
+            return _typed_range(cx, list(item.ends))
+        return _by_position(_counted_item(cx, item, node))
 
 
 def _callee(cx: Context, node: ast.expr) -> str:

@@ -162,6 +162,10 @@ class Junction:
         if isinstance(item, Opaque) and is_truncated(self.cx, name) and all(map(known_truncation, reaching)):
             parts = list(map(known_truncation, items))
             item.truncated = Linear.of(self._result(parts, Value(f"int({name})", INDEX, self.op)))
+        if isinstance(item, Opaque) and all(isinstance(each, Opaque) and each.ends for each in reaching):
+            ends = [each.ends if isinstance(each, Opaque) and each.ends else (ZERO, ZERO) for each in items]
+            results = (Value(f"{name}.{end}", INDEX, self.op) for end in ("start", "stop"))
+            item.ends = tuple(map(Linear.of, map(self._result, zip(*ends, strict=True), results)))
         return item
 
     def _array(self, value: Value, first: Array, last: Array, root: Hashable) -> Array:

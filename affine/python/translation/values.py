@@ -197,6 +197,8 @@ class Opaque:
     shifted: tuple[Value, Linear] | None = None
     #: What `int()` makes of it, if that is followed.
     truncated: Linear | None = None
+    #: Its start and stop, if it is a `range` with a step of 1.
+    ends: tuple[Linear, ...] = ()
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

@@ -1,5 +1,5 @@
 import numpy as np
-from numba import njit, prange, stencil, vectorize
+from numba import get_num_threads, njit, prange, stencil, vectorize
 
 
 @njit
@@ -56,6 +56,24 @@ def from_an_offset(a, offset, n):
         a[offset + i] = i  # finding: none
     for i in prange(n):
         a[offset + i] = a[offset + i + 1]  # finding: race
+
+
+@njit
+def along_a_diagonal(a, b, g: int):
+    if g >= 0:
+        steps = range(min(len(a), len(b) - g))
+    else:
+        steps = range(-g, min(len(a), len(b) - g))
+    for i in steps:
+        a[i] = b[i + g]  # expect: safe
+        a[i + 1] = 0.0  # expect: conditional
+
+
+@njit
+def one_row_for_each_thread():
+    sums = np.zeros((get_num_threads(), 4))
+    sums[0, 3] = 0.0  # expect: safe
+    sums[1, 3] = 0.0  # expect: unknown
 
 
 @njit

@@ -49,7 +49,11 @@ def load(
 def as_tree(target: Target) -> Module | Function:
     """As `load`, but a path or text with nothing to analyse is an error, so that it cannot pass for safe."""
     tree = load(target)
-    if tree is not target and isinstance(tree, Module) and not (tree.functions or tree.omissions):
+    if (
+        tree is not target
+        and isinstance(tree, Module)
+        and not (tree.functions or tree.hosts or tree.omissions)
+    ):
         raise NotOneFunction(_lacking(tree))
     return tree
 

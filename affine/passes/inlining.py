@@ -11,7 +11,7 @@ from ..tree.functions import KernelCall
 from ..tree.nodes import Counterparts, Undefined
 from ..tree.rewriting import clone, holders, replace_op
 from ..tree.semantics import Control, semantics
-from ..tree.teams import CalleeBody
+from ..tree.teams import INLINED, CalleeBody
 
 #: Calls stay calls once this many ops have been copied for one function.
 MAX_INLINED_OPS = 20_000
@@ -68,6 +68,7 @@ def _in_place_of(call: Call, callee: Function, gives_results: bool) -> list[Node
         ends = [Exit(ExitKind.CONTINUE, loop, op.operands[: len(results)]) for op in returns]
     for old, new in zip(returns, ends, strict=True):
         replace_op(old, [locate(new, old)])
+    holder.attributes = {INLINED: callee.name}
     holder.adopt(body)
     emitter.emit(holder).define(*results)
     return emitter.take()

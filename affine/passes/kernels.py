@@ -22,6 +22,12 @@ def has_open_sizes(function: Function) -> bool:
     return bool(sizes) and not any(sizes[0] in op.operands for op in holders(function) if type(op) is Grid)
 
 
+def add_open_grids(function: Function) -> None:
+    """A copy with gathered threads has its own already."""
+    if has_open_sizes(function):
+        add_grids(function, function.launch_sizes)
+
+
 def add_grids(kernel: Function, sizes: Sequence[Index | None]) -> None:
     """Add a loop for each of the six `sizes` that is a value. The reader has made those for constants."""
     if not values_among(sizes):

@@ -15,7 +15,7 @@ from ..tree.functions import KernelCall
 from ..tree.nodes import Counterparts
 from ..tree.rewriting import block_of, clone
 from ..tree.sizes import Nest
-from .kernels import Constants, add_grids, constants_of, fix_arguments, has_open_sizes
+from .kernels import Constants, add_open_grids, constants_of, fix_arguments, has_open_sizes
 from .loop_recovery import is_counted_while, recover_loops
 from .nests import build_nests
 from .scaled_loops import count_rounds, is_scaled_while
@@ -50,9 +50,7 @@ _SLOTS = Pass(lambda contents: has_slots(contents.ops), promote_slots)
 _ROUNDS = Pass(_has_scaled_whiles, count_rounds)
 _WHILES = Pass(_has_counted_whiles, recover_loops)
 _NESTS = Pass(lambda contents: contents.has(Nest), build_nests)
-_GRIDS = Pass(
-    lambda contents: has_open_sizes(contents.function), lambda kernel: add_grids(kernel, kernel.launch_sizes)
-)
+_GRIDS = Pass(lambda contents: has_open_sizes(contents.function), add_open_grids)
 _THREADS = Pass(has_threads, gather_threads)
 #: What brings out the loops and conditions that are there already.
 _RECOVERY = (_BRANCHES, _SLOTS, _ROUNDS, _WHILES)

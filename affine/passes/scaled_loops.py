@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from ..algebra.expressions import FloorDiv, dim
 from ..algebra.maps import AffineMap
-from ..tree import Apply, Exit, Function, Node, Value, ValueMap
+from ..tree import Apply, Exit, Function, Loop, Node, Value, ValueMap
 from ..tree.emitter import Emitter
-from ..tree.flow import find_incoming, yielded
+from ..tree.flow import carried_by, find_incoming, yielded
 from ..tree.nodes import Counterparts
 from ..tree.rewriting import clone, defined_by, holders, replace_op
 from ..tree.types import INDEX
@@ -164,9 +164,19 @@ def _test_after(loop: ScaledWhile, emitter: Emitter, rounds: int) -> Value:
     return flag
 
 
+def _counter_name(scaled: Value) -> str:
+    return f"{scaled.name}_round"
+
+
+def scaled_value(loop: Loop) -> Value | None:
+    """If a loop's variable is a counter that this pass has added, the value whose rounds it counts."""
+    carried = carried_by(loop.iv.owner) if loop.iv.owner else ()
+    return next((value for value in carried if _counter_name(value) == loop.iv.name), None)
+
+
 def _add_counter(loop: ScaledWhile, before: Emitter) -> Value:
     """Make the loop carry one more value, which is the number of iterations so far."""
-    op, name = loop.op, f"{loop.carried.name}_round"
+    op, name = loop.op, _counter_name(loop.carried)
     counters = [Value(name, INDEX, op) for _ in op.regions]
     for region, counter in zip(op.regions, counters, strict=True):
         region.entry.arguments = [*region.entry.arguments, counter]

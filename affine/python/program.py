@@ -11,7 +11,7 @@ from ..text.limits import building_trees
 from ..text.source import ParseError, Source
 from ..tree import Access, Block, Call, Function, GetGlobal, Global, Module, Node, Omission, Region, Value
 from ..tree.types import INDEX
-from .cuda.uses import note_references
+from .cuda.uses import note_references, unjudged_launches
 from .frameworks import unread_kernels
 from .functions import translate
 from .numba.classes import with_fields_as_arguments
@@ -257,6 +257,8 @@ def read_scope(scope: Scope, all_functions: bool, share: slice = EVERY) -> Modul
         plain = [found for found in definitions if _is_plain(found, program, unread)]
         plain += filter(None, [top_level(scope)])
         callers = list(filter(None, map(program.caller, plain[share])))
+        listed = (kernel.function for kernel in map(program.kernel, kernels[share]) if kernel)
+        unread += unjudged_launches(scope, [*listed, *callers])
         module = program.module(scope.text, kernels[share], unread, callers)
         of_any, of_listed = (
             comments_of(scope.text, (each.node for each in group)) for group in (definitions, kernels[share])

@@ -17,7 +17,7 @@ _PYTHON_NOUNS = {
         "assignment": "setattr setentry setglobal setitem unpack update",
         "attribute": "getattr",
         "branch": "if",
-        "call": "call library_call argument",
+        "call": "call library_call device_call argument barrier grid_barrier sync",
         "comparison": "compare cmpi cmpf",
         "comprehension": "collect",
         "conversion": "int float",
@@ -49,6 +49,8 @@ class Notation:
     a_buffer = "a memref"
     #: Whether `%` starts the name of a value. If not, it is the remainder.
     marks_values = True
+    #: What a loop or a condition holds.
+    region = "region"
 
     def value(self, name: str) -> str:
         return f"%{name}"
@@ -110,6 +112,7 @@ class Notation:
 class PythonNotation(Notation):
     a_buffer = "an array"
     marks_values = False
+    region = "body"
 
     def value(self, name: str) -> str:
         return name

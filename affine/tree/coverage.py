@@ -6,12 +6,13 @@ from enum import StrEnum
 
 from .cache import per_function
 from .calls import body_of
+from .contents import contents_of
 from .control import LoopOp
 from .functions import Call, Function, KernelCall, Module
 from .nodes import Node
 from .semantics import Effects, Reach, Results, Threads, semantics
 from .sizes import ArrayOp
-from .teams import runs_in_threads
+from .teams import is_parallel, runs_in_threads
 from .types import MemRefType, OpaqueType, ScalarType, TensorType, Type, VectorType
 
 #: The builtin types that stay text, and are no way to any element.
@@ -105,9 +106,27 @@ def is_launch_of_unseen_kernel(op: Call) -> bool:
 
 def is_stray_device_code(function: Function) -> bool:
     """Whether GPU threads are to run it, though it is no kernel and nothing in view calls it."""
-    if function.launch_sizes or function.name is None or not runs_in_threads(function):
+    if function.launch_sizes or function.name is None:
         return False
-    return function not in _callees_in(function.part)
+    if not (runs_in_threads(function) or contents_of(function).has(Call)):
+        return False
+    return function not in _callees_in(function.part) and any(map(runs_in_threads, _run_by(function)))
+
+
+def _run_by(function: Function) -> list[Function]:
+    """It, and all that it calls without starting other threads."""
+    found, seen = [function], {function}
+    for caller in found:
+        for op in contents_of(caller).ops:
+            callee = body_of(op)
+            if callee and callee not in seen and not _starts_threads(op):
+                seen.add(callee)
+                found.append(callee)
+    return found
+
+
+def _starts_threads(call: Node) -> bool:
+    return isinstance(call, KernelCall) or any(map(is_parallel, call.ancestors()))
 
 
 @per_function

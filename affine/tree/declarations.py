@@ -68,6 +68,7 @@ declare_dialects(replace(ON_OPERANDS, reach=Reach.ARRAYS), "vector")
 declare_dialects(ON_MEMREFS, "transform", "pdl", "pdl_interp", "irdl")
 declare_dialects(replace(ON_MEMREFS, captures=True), "python")
 declare(Semantics(effects=Effects.CALL, barrier=Barrier.NEVER, reach=Reach.MEMREFS), "python.call")
+declare(Semantics(effects=Effects.CALL, reach=Reach.MEMREFS), "python.device_call")
 declare(
     replace(ON_MEMREFS, captures=True, is_deterministic=True),
     *in_dialect("python", "test compare binary unary arithmetic float int"),

@@ -16,6 +16,9 @@ from .semantics import Barrier, semantics
 from .types import INDEX
 from .values import Value, ValueMap
 
+#: The attribute of an op that holds the body of an inlined function. It gives that function's name.
+INLINED = "polyregion.inlined"
+
 
 class CalleeBody(LoopOp):
     """The body of an inlined function that returns early. It runs once, and each `return` continues it."""
@@ -24,6 +27,11 @@ class CalleeBody(LoopOp):
         super().__init__(
             "polyregion.call", [Range(Value("call", INDEX), ValueMap.of(0), ValueMap.of(1))], inits
         )
+
+
+def calls_around(op: Node) -> list[Node]:
+    """What stands for each call that was inlined around an op, innermost first."""
+    return [outer for outer in op.ancestors() if INLINED in outer.attributes]
 
 
 class BranchToReturn(Node):
@@ -81,6 +89,8 @@ def has_loose_barrier(function: Function) -> bool:
 def runs_in_threads(function: Function) -> bool:
     """Whether it means to be run by the threads of a caller: it waits for them, or asks which one it is."""
     contents = contents_of(function)
+    if function.argument_ranges and function.visibility == "private":
+        return True  # It is passed its ids.
     if contents.has(GridQuery) and any(map(asks_for_an_id, contents.ops)):
         return True
     return any(_is_loose_barrier(op) for op in contents.ops if type(op) is Node and not op.results)

@@ -120,6 +120,7 @@ class _Problem(NamedTuple):
     #: What a baseline knows it by, if that is not the op's text.
     identity: str | None = None
     earlier_identities: EarlierIdentities | None = None
+    is_gpu_race: bool = False
 
 
 class _Linter:
@@ -336,13 +337,16 @@ class _Linter:
             is_repeat = race.op.function.derivation and key in self._raced
             self._raced.add(key)
             if not is_repeat and self._is_wanted(race.rule, race.op, *race.related):
-                yield _Problem(race.rule, race.op, race.explain, signature=race.signature)
+                yield _Problem(
+                    race.rule, race.op, race.explain, signature=race.signature, is_gpu_race=race.is_gpu_race
+                )
 
     def _add_finding(self, function: Function, problem: _Problem) -> None:
         op = problem.op
         identity = problem.identity or identity_text(op.source, header_span(op))
         finding = Finding(problem.rule, remarks.remark_at(op, ""), function.name, identity, origin=op.origin)
         finding.earlier_identities = problem.earlier_identities
+        finding.is_gpu_race = problem.is_gpu_race
         if dump := function.part.dump:
             finding.dump = dump.partition(" ")[2]
             finding.may_be_in_input = self._dumps is not None and function in self._dumps.first_versions

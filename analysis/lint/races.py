@@ -26,6 +26,7 @@ class RaceProblem(NamedTuple):
     explain: Callable[[], Explanation]
     #: What passes leave alone.
     signature: Hashable
+    is_gpu_race: bool = False
 
 
 def race_problems(
@@ -53,9 +54,10 @@ def thread_problems(
     from .thread_remarks import explain_hazard
 
     for hazard in hazards_of(function, may_alias, assumptions):
-        related = [op for op in (hazard.team, hazard.other, hazard.launch) if op]
+        related = [op for op in (hazard.node, hazard.team, hazard.other, hazard.launch) if op]
         signature = frozenset(effect.writes for effect in hazard.effects)
-        yield RaceProblem(hazard.rule, hazard.node, related, partial(explain_hazard, hazard), signature)
+        explain, is_gpu_race = partial(explain_hazard, hazard), hazard.is_race and hazard.unit != "iteration"
+        yield RaceProblem(hazard.rule, hazard.site, related, explain, signature, is_gpu_race)
 
 
 def _of_parallel_loops(

@@ -119,6 +119,8 @@ class Finding:
     earlier_identities: EarlierIdentities | None = None
     #: Whether no earlier dump shows its function.
     may_be_in_input: bool = False
+    #: Whether it is a race among the threads of a GPU, and not the iterations of a loop.
+    is_gpu_race: bool = False
     #: A PNG of the overflow, if one was asked for and could be drawn.
     picture: bytes | None = None
 
@@ -236,7 +238,8 @@ class FileReport:
 
     def totals(self) -> Counter[str]:
         """`counts`, with the races, unchecked entries and errors that the summary also gives."""
-        races = Counter(found.rule for found in self.findings if found.rule in (*RACE_RULES, *BARRIER_RULES))
+        hazards = (found for found in self.findings if found.rule in (*RACE_RULES, *BARRIER_RULES))
+        races = Counter(f"gpu {found.rule}" if found.is_gpu_race else found.rule for found in hazards)
         unchecked = Counter(f"unchecked {entry.kind}" for entry in self.unchecked)
         return self.counts + races + unchecked + Counter(errors=len(self.errors))
 

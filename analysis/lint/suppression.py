@@ -28,6 +28,7 @@ class Suppressions:
         self._by_line: dict[int, list[tuple[Directive, str]]] = {}
         self._unused: dict[tuple[Directive, str], None] = {}
         self._invalid: list[tuple[Directive, str]] = []
+        self._of_other_files: dict[str, Suppressions] = {}
         for directive in directives(source):
             listed = _LIST.match(directive.text)
             if directive.word == "ignore" and listed:
@@ -50,18 +51,27 @@ class Suppressions:
 
     def hides(self, rule: str, *ops: Node) -> bool:
         """Whether a comment on one of `ops` hides this rule. Asking marks the comment as used."""
-        if not self._by_line:
+        if not any(self._around(op)._by_line for op in ops):
             return False
         function = ops[0].function
         if function.name is not None:  # The ops outside all functions have no header.
             ops += (function,)
         is_hidden = False
         for op in dict.fromkeys(ops):
-            header = self.source.text[op.start : header_end(op)].rstrip()
+            header = op.source.text[op.start : header_end(op)].rstrip()
             lines = range(op.location.line, op.location.line + header.count("\n") + 1)
-            if any(self.hides_line(rule, line) for line in lines):
+            if any(self._around(op).hides_line(rule, line) for line in lines):
                 is_hidden = True
         return is_hidden
+
+    def _around(self, op: Node) -> Suppressions:
+        """Those of an op's own file, which may be another if it was inlined."""
+        path = op.source.path
+        if path == self.source.path:
+            return self
+        if path not in self._of_other_files:
+            self._of_other_files[path] = Suppressions(op.source)
+        return self._of_other_files[path]
 
     def hides_line(self, rule: str, line: int) -> bool:
         """A comment that names no rule hides all findings, but not that something is unchecked."""

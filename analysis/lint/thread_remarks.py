@@ -5,50 +5,63 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from polyregion.affine.tree import Node
+from polyregion.affine.tree.memory import op_of
 from polyregion.affine.tree.spans import header_span
+from polyregion.affine.tree.teams import calls_around
 
 from ..threads.hazards import Hazard
 from ..threads.witnesses import Thread, ThreadWitness
 from .messages import parameter_text, subject
 from .remarks import Explanation, remark_at
+from .report import Remark
 
 
 def explain_hazard(hazard: Hazard) -> Explanation:
-    op = hazard.node
+    op, site, other = hazard.node, hazard.site, hazard.other
     message = _race_headline(hazard) if hazard.is_race else _barrier_headline(hazard)
     lines = list(_example(hazard, hazard.witness)) if hazard.witness else []
     if hazard.reason:
         lines.append(hazard.reason)
     notes = []
-    if hazard.is_race and hazard.other and hazard.other.location[:2] != op.location[:2]:
-        notes.append(remark_at(hazard.other, "the other access", header_span(hazard.other)))
-    if launch := hazard.launch:
-        notes.append(remark_at(launch, "in this launch", header_span(launch)))
-    return Explanation(remark_at(op, message, header_span(op), lines), notes)
+    if site is not op:
+        message = f"in this {'launch' if site is hazard.launch else 'call'}, {message}"
+        notes.append(_note(op, "the access" if hazard.is_race else "the barrier"))
+    if hazard.is_race and other and other.location[:2] != op.location[:2]:
+        notes.append(_note(other, "the other access"))
+    if hazard.launch and hazard.launch is not site:
+        notes.append(_note(hazard.launch, "in this launch"))
+    return Explanation(remark_at(site, message, header_span(site), lines), notes)
+
+
+def _note(op: Node, message: str) -> Remark:
+    return remark_at(op, message, header_span(op))
 
 
 def _race_headline(hazard: Hazard) -> str:
     op, other = hazard.node, hazard.other
     assert other is not None
     verb = "races" if hazard.rule == "race" else "may race"
-    rival = "itself" if other is op else f"the {subject(other).removeprefix('the ')} {_where(other, op)}"
+    rival = (
+        "itself" if other is op else f"the {subject(other).removeprefix('the ')} at {_line(other, hazard)}"
+    )
     message = f"{subject(op)} {verb} with {rival} in another {hazard.unit}"
     return f"{message}, but only to store the same value" if hazard.rule == "benign-race" else message
 
 
-def _where(op: Node, seen_from: Node) -> str:
-    location = op.location
-    return (
-        f"at line {location.line}" if op.source is seen_from.source else f"at {location.path}:{location.line}"
-    )
+def _line(op: Node, hazard: Hazard) -> str:
+    path, line, _ = op.location
+    return f"line {line}" if path == hazard.site.source.path else f"{path}:{line}"
 
 
 def _barrier_headline(hazard: Hazard) -> str:
+    barrier = "this barrier"
+    if hazard.site is not hazard.node:
+        barrier = f"the barrier at {_line(hazard.node, hazard)}"
     if hazard.other:
-        return f"threads that end {_where(hazard.other, hazard.node)} do not reach this barrier"
+        return f"threads that end at {_line(hazard.other, hazard)} do not reach {barrier}"
     if hazard.rule == "divergent-barrier":
-        return "only some threads reach this barrier"
-    return "it may be that only some threads reach this barrier"
+        return f"only some threads reach {barrier}"
+    return f"it may be that only some threads reach {barrier}"
 
 
 def _example(hazard: Hazard, witness: ThreadWitness) -> Iterator[str]:
@@ -56,11 +69,11 @@ def _example(hazard: Hazard, witness: ThreadWitness) -> Iterator[str]:
         yield f"with {setting}:"
     first, second = witness.threads
     if not hazard.is_race:
-        yield f"{first.label} reaches it{_when(first)}, and {second.label} does not"
+        yield f"{first.label} reaches it{_when(first, hazard)}, and {second.label} does not"
         return
     for thread, effect in zip(witness.threads, hazard.effects, strict=True):
         verb = "writes" if effect.writes else "reads"
-        yield f"{thread.label} {verb} {thread.element}{_when(thread)}"
+        yield f"{thread.label} {verb} {thread.element}{_when(thread, hazard)}"
     if first.block == second.block:
         yield "no barrier lies between the two"
     else:
@@ -83,6 +96,11 @@ def shape_text(sizes: Sequence[int]) -> str:
     return "x".join(map(str, sizes[:rank]))
 
 
-def _when(thread: Thread) -> str:
-    values = ", ".join(f"{name} = {value}" for name, value in thread.iteration.items())
-    return f" at {values}" if values else ""
+def _when(thread: Thread, hazard: Hazard) -> str:
+    """Its iteration, and the calls that it is in."""
+    text = ""
+    if thread.iteration:
+        text = " at " + ", ".join(f"{name} = {value}" for name, value in thread.iteration.items())
+    if calls := calls_around(op_of(thread.node)):
+        text += ", called from " + " from ".join(_line(call, hazard) for call in calls)
+    return text

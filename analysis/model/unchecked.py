@@ -58,7 +58,8 @@ def unchecked_in(functions: Iterable[Function], assumptions: Sequence[Assumption
 
     What lies in another file is one entry for each callee, at its first call.
     """
-    found: list[Unchecked] = []
+    functions = list(functions)
+    found = [_of_device_code(function) for function in functions if is_stray_device_code(function)]
     for model in _reached(functions, assumptions, crosses_files=False):
         found += _entries(model)
         firsts = {op.callee: op for op in reversed(list(_calls(model))) if _leaves_file(op)}
@@ -117,11 +118,6 @@ def _entries(model: Model) -> Iterator[Unchecked]:
         if op in model.scopes and has_unchecked_threads(op):
             yield _of_op(op, Gap.PARALLEL)
     yield from (_of_op(op, Gap.PARALLEL) for op in model.calls if is_launch_of_unseen_kernel(op))
-    if is_stray_device_code(function := model.function):
-        message = f"{function.label} is not checked for races, as no kernel in view calls it"
-        yield Unchecked(
-            Gap.PARALLEL, message, function.source, *header_span(function), function.name, function
-        )
     for omission in model.function.omissions:
         yield _of_omission(model.function.source, omission)
 
@@ -141,6 +137,11 @@ def _of_op(op: Node, gap: Gap) -> Unchecked:
     if op.near_miss:
         message += f"; did you mean {op.near_miss}?"
     return Unchecked(gap, message, op.source, op.start, op.end, op.function.name, op)
+
+
+def _of_device_code(function: Function) -> Unchecked:
+    message = f"{function.label} is not checked for races, as no kernel in view calls it"
+    return Unchecked(Gap.PARALLEL, message, function.source, *header_span(function), function.name, function)
 
 
 def _of_omission(source: Source, omission: Omission) -> Unchecked:

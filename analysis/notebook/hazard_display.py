@@ -18,7 +18,10 @@ def hazards_html(hazards: Sequence[Hazard]) -> str:
 
 
 def _lines(hazard: Hazard) -> Iterator[str]:
-    remark = explain_hazard(hazard).remark
+    remark, notes, _ = explain_hazard(hazard)
     yield f"<b>{RULES[hazard.rule].severity}: {escape(remark.message)}</b> [{hazard.rule}]"
     yield from map(escape, remark.excerpt.splitlines())
     yield from (escape(f"  {line}") for line in remark.lines)
+    for note in notes if hazard.site is not hazard.node else ():
+        yield escape(f"{note.path}:{note.place}: {note.message}")
+        yield from map(escape, note.excerpt.splitlines())

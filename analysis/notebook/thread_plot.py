@@ -23,6 +23,7 @@ from .intervals import Interval, find_interval
 _USES = {(False,): ("read", SKY), (True,): ("written", ORANGE), (False, True): ("read and written", GREEN)}
 #: A cell is drawn no smaller than this part of its axis.
 _LEAST_CELL = 1 / 160
+_HEADROOM = 1 / 25
 
 
 def plot_threads(
@@ -88,7 +89,10 @@ def _races(ax: Axes, interval: Interval, rows: Mapping[Member, int], width: floa
     handles: list[Artist] = []
     if racing := sorted({_element(touch) for touch in interval.racing}):
         shade = colours.tint(colours.faint_red, 0.35)
-        boxes = [_box(element, (len(rows) - 1) / 2, width, len(rows)) for element in racing]
+        # They stand out above the first row, as the cells may cover all the rest.
+        top, bottom = -0.5 - len(rows) * _HEADROOM, len(rows) - 0.5
+        ax.set_ylim(bottom, top)
+        boxes = [_box(element, (top + bottom) / 2, width, bottom - top) for element in racing]
         ax.add_collection(PolyCollection(boxes, fc=shade, lw=0, label="races", zorder=1))
         handles.append(Patch(fc=shade, label="threads race here"))
     if pair := interval.witness:

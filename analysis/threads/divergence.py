@@ -54,7 +54,8 @@ class Divergences:
             returns = (op for op in endings if not is_failure(op))
             first = next((op for op in returns if endings[op].possibly is not FALSE), None)
             return Divergence(node.op, self._solver.real_case(question, []), first) if first else None
-        is_alive = Demand(negation(either(list(endings.values())).possibly), _MAY_HAVE_ENDED)
+        has_ended = either(list(endings.values())).possibly
+        is_alive = Demand(negation(has_ended), _MAY_HAVE_ENDED, is_about_unknowns=True)
         return Divergence(node.op, self._solver.real_case(question, [is_alive]))
 
     def _doubt(self, barrier: Node) -> str | None:

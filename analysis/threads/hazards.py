@@ -56,6 +56,12 @@ class Hazard(Displayed):
         return self.node.location
 
     @property
+    def site(self) -> Node:
+        """Its op, or if that is in another file than `function`, the call or launch that leads there."""
+        path = self.function.source.path
+        return next(op for op in (self.node, *self.node.ancestors()) if op.source.path == path)
+
+    @property
     def is_race(self) -> bool:
         """False if it is about a barrier."""
         return bool(self.ends)

@@ -87,6 +87,8 @@ class Demand(NamedTuple):
 
     condition: Condition
     doubt: str
+    #: Whether the doubt also fits where the condition rests on what is not known.
+    is_about_unknowns: bool = False
 
 
 _UNUSUAL_SHAPE = "it needs a shape of block that the kernel does not seem meant for"
@@ -151,8 +153,13 @@ class Solver:
             return Answer(Case(whole, points))
         for demand in demands:
             question = question.where(demand.condition)
-            if demand.condition is not TRUE and (self._unknowns(question) or question.is_refuted()):
+            if demand.condition is TRUE:
+                continue
+            unknowns = self._unknowns(question)
+            if (unknowns and demand.is_about_unknowns) or question.is_refuted():
                 return Answer(None, demand.doubt)
+            if unknowns:
+                return Answer(None, "", unknowns)
         return Answer(None, _NO_EXAMPLE if whole.executions.sample is None else _ODD_ARGUMENTS)
 
     def _unknowns(self, question: Question) -> list[Atom]:

@@ -18,7 +18,7 @@ from ..dependences.same_values import deciding_integers, steady_loads
 from ..model.aliases import Storage
 from ..model.effect import Effect
 from ..model.scopes import Scope
-from ..model.wording import describe
+from ..model.wording import quoted
 from ..presburger import sets
 from ..presburger.conditions import FALSE, Condition, IsZero, all_of, equal, negation, within
 from .divergence import Divergences
@@ -46,6 +46,10 @@ class _Meeting(NamedTuple):
     timing: Timing
     #: Why the two may not touch one element after all.
     doubt: str | None
+
+
+def _cited(op: Node) -> str:
+    return f"{quoted(op)} at line {op.location.line}"
 
 
 class Races:
@@ -198,11 +202,11 @@ class Races:
         ends, team = (first, second), self._team.op
         is_benign = doubt is None and self._store_same_value(first, second, meeting)
         if doubt is None and (lock := self._locks.between(first.op, second.op)):
-            doubt = f"{describe(lock)} may be a barrier or a lock that orders them"
+            doubt = f"{_cited(lock)} may be a barrier or a lock that orders them"
         if doubt:
             return Clash(Harm.BENIGN if is_benign else Harm.POSSIBLE, ends, Answer(None, doubt), team)
         demands = [
-            Demand(negation(between.possibly), f"{describe(op)} may order them")
+            Demand(negation(between.possibly), f"{_cited(op)} may order them", is_about_unknowns=True)
             for op, between in timing.barriers
         ]
         inside = all_of(
@@ -216,9 +220,13 @@ class Races:
         return Clash(Harm.CERTAIN if answer.case else Harm.POSSIBLE, ends, answer, team)
 
     def _in_bounds(self, effect: Effect) -> Condition:
+        """In those of its memref, and in those of what that is a view of."""
         assert effect.touched is not None
-        shape = effect.touched.buffer.shape or ()
-        return self._team.own.condition(all_of(map(within, effect.touched.index, shape)))
+        buffer, index = effect.touched.buffer, effect.touched.index
+        inside = [*map(within, index, buffer.shape or ())]
+        if not (buffer.is_contained or buffer.is_flat):
+            inside += map(within, buffer.locate(index), buffer.allocation.shape or ())
+        return self._team.own.condition(all_of(inside))
 
     def _store_same_value(self, first: Effect, second: Effect, meeting: _Meeting) -> bool:
         """True is a proof."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from polyregion.affine.passes.scaled_loops import scaled_value
 from polyregion.affine.tree import Access, Grid, Node
 from polyregion.affine.tree.teams import CalleeBody, teams_in
 
@@ -12,7 +13,7 @@ from ..model.effect import Effect
 from ..model.scopes import Induction
 from ..presburger import sets
 from ..presburger.sampling import Sampler
-from ..presburger.terms import NonAffine, Term
+from ..presburger.terms import NonAffine, Term, Unknown
 from .ordering import Moment
 from .questions import Case
 
@@ -132,7 +133,16 @@ class _Point:
             atom.label: self._own_value(end, atom.term) for at, atom in self._question.moved if at is end
         }
         node = effect.node if effect else end.op
-        return Thread(node, block, thread, label, _by_name(values) | moved, index)
+        iteration = dict(self._variable(end, level) for level in values)
+        return Thread(node, block, thread, label, iteration | moved, index)
+
+    def _variable(self, end: Moment, level: Induction) -> tuple[str, int]:
+        """That of a loop, with its value. A loop that halves a stride is known by the stride."""
+        stride = scaled_value(level.loop)
+        term = self._model.terms.get(stride) if stride else None
+        if term is not None and not any(isinstance(leaf, Unknown) for leaf in term.leaves):
+            return str(stride), self._value(end, term)
+        return str(level.loop.iv), self._value(end, level.term)
 
 
 def _position(ids: Sequence[int], sizes: Sequence[int]) -> str:

@@ -36,6 +36,20 @@ def _to_device(cx: Context, call: Arguments) -> Item | None:
     return _as_in_numpy(cx, "numpy.copy", call.get(0, "obj")) if is_new else None
 
 
+@models(cupy="empty zeros ones full empty_like zeros_like ones_like full_like arange linspace array")
+@models(cupy="random.rand random.randn random.random random.uniform random.normal random.randint")
+def _of_cupy(cx: Context, call: Arguments) -> Item | None:
+    """These take what NumPy's take, and make a new array of the same shape."""
+    name = call.name.replace("cupy", "numpy", 1)
+    return LIBRARY[name](cx, call._replace(name=name))
+
+
+@models(cupy="asarray asnumpy")
+def _across(cx: Context, call: Arguments) -> Item | None:
+    """An array that is on that side already is not copied."""
+    return LIBRARY["numpy.asarray"](cx, call._replace(name="numpy.asarray"))
+
+
 @models(methods="copy_to_host")
 def _to_host(cx: Context, call: Arguments) -> Item | None:
     is_new = call.get(1, "ary") is None

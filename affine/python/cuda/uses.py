@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 
-from ...tree import Call, Function
+from ...tree import Call, Function, Omission
 from ...tree.functions import KernelCall
 from ..numba.devices import Uses, uses_in
-from ..source.scopes import Scope
+from ..source.scopes import Reference, Scope
+
+_MAY_LAUNCH = re.compile(r"\]\s*\(|forall")
 
 
 def note_references(module: Scope, functions: Iterable[Function], callers: Iterable[Function]) -> None:
@@ -22,6 +25,34 @@ def note_references(module: Scope, functions: Iterable[Function], callers: Itera
     for function, spans in followed.items():
         calls = _calls_of(function.name or "", uses_in(module))
         function.is_referenced = any(call is None or module.text.span(call) not in spans for call in calls)
+
+
+def unjudged_launches(module: Scope, callers: Iterable[Function]) -> Iterator[Omission]:
+    """The statements that are written like launches, and that none of `callers` has as one.
+
+    In a file that does not speak of CUDA, only what is imported from out of view is taken for a kernel.
+    """
+    text = module.text
+    if not _MAY_LAUNCH.search(text.source.text):
+        return
+    judged = {(op.start, op.end) for caller in callers for op in caller.walk() if isinstance(op, KernelCall)}
+    is_about_cuda = "cuda" in text.source.text
+    for call in (node.value for node in ast.walk(module.node) if isinstance(node, ast.Expr)):
+        kernel = _launched(call)
+        if kernel is None or text.span(call) in judged:
+            continue
+        if is_about_cuda or isinstance(module.lookup(kernel), Reference):
+            yield Omission(*text.span(call), f"the launch of {text.quote(*text.span(kernel))} is not checked")
+
+
+def _launched(node: ast.expr) -> ast.expr | None:
+    """The kernel of `kernel[grid, block](...)` or `kernel.forall(n)(...)`."""
+    match node:
+        case ast.Call(ast.Subscript(kernel, ast.Tuple(entries))) if 2 <= len(entries) <= 4:
+            return kernel
+        case ast.Call(ast.Call(ast.Attribute(kernel, "forall"))):
+            return kernel
+    return None
 
 
 def _calls_of(name: str, uses: Uses) -> list[ast.Call | None]:

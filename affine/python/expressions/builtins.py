@@ -19,7 +19,7 @@ from ..translation.truncation import known_truncation, with_truncation
 from ..translation.values import ONE, ZERO, Array, Group, Item, Kind, Linear, Opaque, Origin, Ratio
 from .arithmetic import quotient_and_remainder
 from .operators import binary, scalar
-from .ratios import as_ratio, to_integer
+from .ratios import as_ratio, to_integer, whole_number
 
 _INTEGER_TYPES = {
     name: type
@@ -85,6 +85,8 @@ def _truncated(cx: Context, item: Item) -> Linear | None:
     """`int(item)` of a float, if more is known of that than of any integer."""
     if isinstance(item, Ratio):
         return to_integer(cx, item, "int")
+    if isinstance(item, Opaque) and (whole := whole_number(item)) is not None:
+        return whole
     if not isinstance(item, Opaque) or cx.is_host:
         return None
     if isinstance(cx.here, ast.Call) and cx.here.args:

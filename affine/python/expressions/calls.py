@@ -143,10 +143,20 @@ def _call(cx: Context, node: ast.Call) -> Item:
         result = number_from(cx, call)
     return result or unknown(
         cx,
-        "python.library_call" if call.is_stateless else "python.call",
+        _unknown_call(cx, call, target),
         exposed(cx, others + call.every),
         Kind.MAPPING if call.name in _MAPPINGS else Kind.ANY,
     )
+
+
+def _unknown_call(cx: Context, call: Arguments, target: Item) -> str:
+    """The name of its op. A device function that is out of view may hold a barrier."""
+    if call.is_stateless:
+        return "python.library_call"
+    is_of_a_library = isinstance(target, Reference) and target.is_library
+    if cx.is_on_gpu and not (is_of_a_library or isinstance(target, Array)):
+        return "python.device_call"
+    return "python.call"
 
 
 def _call_over_elements(cx: Context, definition: Definition, call: Arguments) -> Item | None:

@@ -37,6 +37,8 @@ _DECLARES_OUTER = re.compile(r"(?:global|nonlocal)[\s\\]+\w+[ \t]*(?:$|[,;#\\])"
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _WITHOUT_BLOCKS = frozenset((*_SCOPES, ast.Assign, ast.AugAssign, ast.Expr, ast.Assert, ast.Return))
 
+_LIBRARIES = ("numpy", "numba", "cupy")
+
 
 @dataclass(frozen=True)
 class Reference:
@@ -48,9 +50,9 @@ class Reference:
 
     @property
     def is_library(self) -> bool:
-        """Whether it is part of Python, NumPy or Numba, rather than possibly the user's data."""
+        """Whether it is part of Python, NumPy, Numba or CuPy, rather than possibly the user's data."""
         package = self.path.partition(".")[0]
-        return self.module is None and (package in ("numpy", "numba") or package in sys.stdlib_module_names)
+        return self.module is None and (package in _LIBRARIES or package in sys.stdlib_module_names)
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,9 @@ def summary(counts: Counter[str], is_verbose: bool) -> str:
         ("race", "race", "in parallel loops"),
         ("possible-race", "possible race", "in parallel loops"),
         ("benign-race", "benign race", "in parallel loops, between writes of one value"),
+        ("gpu race", "race", "among GPU threads"),
+        ("gpu possible-race", "possible race", "among GPU threads"),
+        ("gpu benign-race", "benign race", "among GPU threads, between writes of one value"),
         ("divergent-barrier", "barrier", "that only some threads reach"),
         ("possible-divergence", "barrier", "that some threads may miss"),
         ("cleared", "failing check", "in private functions or GPU kernels that no call lets fail"),
@@ -105,6 +108,8 @@ def summary(counts: Counter[str], is_verbose: bool) -> str:
         "unknown",
         "possible-race",
         "benign-race",
+        "gpu possible-race",
+        "gpu benign-race",
         "possible-divergence",
         *(f"unchecked {kind}" for kind in Gap),
     )

@@ -48,7 +48,7 @@ def unknown_regions(builder: ModelBuilder, op: Node) -> Sequence[EarlyExit]:
 
 def region_runs(op: Node) -> str:
     """The unknown guard of an op's regions."""
-    return f"the region of {describe(op)} runs"
+    return f"the {op.notation.region} of {describe(op)} runs"
 
 
 def walk_regions(builder: ModelBuilder, op: Node, inside: Scope, outside: Scope) -> list[EarlyExit]:

@@ -55,6 +55,7 @@ LAUNCHES = {
     "fill[cdiv(100, 32), 32](np.zeros(100))": "out-of-bounds",
     "BLOCK = 50; a = np.zeros(100); fill[configuration(a)](a)": "out-of-bounds",
     "BLOCK = 50; a = np.zeros(100); fill[configuration(a, BLOCK)](a)": "safe",
+    "n = int(1e3); fill[math.ceil(n / 32), 32](np.zeros(n))": "out-of-bounds",
     "fill.forall(33)(np.zeros(33))": "out-of-bounds",
     "fill.forall(64)(np.zeros(64))": "conditional",
     "fill.forall(64, tpb=32)(np.zeros(64))": "safe",
@@ -169,3 +170,41 @@ def test_dispatchers_see_their_closures(tmp_path):
         assert_in_bounds(live.narrow)
     assert [check.verdict for check in check_bounds(live.following)] == ["conditional"]
     assert [check.verdict for check in check_bounds(live.host)] == ["out-of-bounds"]
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        *("zeros({})", "ones({}, dtype=cp.float32)", "empty(({},))", "full({}, 1.5)", "arange({})"),
+        *("linspace(0, 1, {})", "array(np.ones({}))", "asarray(np.ones({}))", "asnumpy(cp.ones({}))"),
+        *(f"{kind}_like(cp.ones({{}}))" for kind in ("empty", "zeros", "ones")),
+        *("full_like(cp.ones({}), 2)", "random.rand({})", "random.randn({})", "random.random({})"),
+        *("random.uniform(0, 1, {})", "random.normal(size={})", "random.randint(0, 9, {})"),
+    ],
+)
+def test_arrays_of_cupy_have_their_shapes(made):
+    launches = [f"fill[4, 8](cp.{made.format(32)})  # expect: safe"]
+    launches += [f"fill[4, 8](cp.{made.format(31)})  # expect: out-of-bounds"]
+    assert disagreements("\n    ".join([f"import cupy as cp{KERNELS}def host():", *launches])) == []
+
+
+@pytest.mark.parametrize(
+    ("launch", "count"),
+    [
+        ("far[4, 8](a)", 1),
+        ("kernel[4, 8, 0](a)", 1),
+        ("kernel.forall(8)(a)", 1),
+        ("fill.specialize(a)[4, 8](a)", 1),
+        ("fill[4, 8](a, a)", 1),
+        ("fill[4, 8](a)", 0),
+        ("kernel['fill'](a)", 0),
+    ],
+)
+def test_a_launch_that_gets_no_verdict_is_listed(launch, count):
+    module = parse_python(f"{KERNELS}from elsewhere import far\ndef host(kernel, a):\n    {launch}")
+    assert len(module.omissions) == count
+
+
+def test_without_cuda_only_an_import_is_taken_for_a_kernel():
+    text = "from elsewhere import far\ndef host(table, a):\n    table[4, 8](a)\n    far[4, 8](a)"
+    assert [each.message for each in parse_python(text).omissions] == ["the launch of far is not checked"]

@@ -6,6 +6,7 @@ import pytest
 from support import function
 
 from polyregion.affine import parse
+from polyregion.affine.runtime import replay
 from polyregion.analysis import check_bounds, find_hazards
 
 ROW = "memref<?xindex>"
@@ -165,3 +166,14 @@ def test_the_command_line_replays_a_race(cli):
     text = launch(f"{STORE}\n{NEXT}", blocks=1).source.text
     done = cli("run", "--replay", "3", "-", stdin=text)
     assert done.status == 1 and "with no barrier between [race]" in done.err
+
+
+def test_a_linalg_op_in_a_kernel_races_and_replays():
+    strip = "memref<2xindex, strided<[1], offset: ?>>"
+    view = f"%b = gpu.block_id x\n%strip = memref.subview %m[%t][2][1] : {ROW} to {strip}"
+    text = kernel(f"{view}\nlinalg.fill ins(%t : index) outs(%strip : {strip})").source.text
+    (race,) = find_hazards(
+        text.replace(" kernel", " kernel attributes {known_block_size = array<i32: 8, 1, 1>}")
+    )
+    assert [thread.iteration for thread in race.witness.threads] == [{}, {}]
+    assert replay(race).kind == "race"

@@ -1,6 +1,6 @@
 """The fast path: the commonest ops, as `mlir-opt` prints them, each read with one match.
 
-A shortcut reuses only what the general reader has made of the very same text before. Where anything is
+A shortcut reuses the types and maps that the general reader has made of the same text. Where anything is
 new or unusual it returns None, having consumed nothing, and the general reader takes over.
 """
 
@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 
 from ..text.scanner import SUFFIX
-from ..tree import Access, Alloc, LoopOp, Node, Range, Value, ValueMap
+from ..tree import Access, Alloc, Constant, LoopOp, Node, Range, Value, ValueMap
 from ..tree.arithmetic import BINARY
 from ..tree.types import INDEX, MemRefType
 from .dialects.allocations import with_sizes
@@ -21,6 +21,7 @@ _ACCESS = re.compile(rf" (?:%({SUFFIX}), )?%({SUFFIX})(\[[^\]\n]*+\]) : (memref<
 _BINARY = re.compile(rf" %({SUFFIX}), %({SUFFIX})( overflow<[\w, ]++>)? : (\w++)(?=\n| loc\()")
 _FOR = re.compile(rf" %({SUFFIX}) = ([^\n{{]*+)(?=\{{\n)")
 _ALLOC = re.compile(r"\(\) : (memref<[^\n(?*]*>)(?=\n| loc\()")
+_INDEX_CONSTANT = re.compile(r" (-?[0-9]{1,18}) : index(?=\n| loc\()")
 _LAST_OF_REGION = re.compile(r"\n *+\}")
 _ATTRIBUTES_MAY_FOLLOW = re.compile(r"\s*+[{/]")
 
@@ -104,6 +105,16 @@ def _static_alloc(p: Parser, name: str) -> Node | None:
     return node
 
 
+def _index_constant(p: Parser, name: str) -> Node | None:
+    found = _INDEX_CONSTANT.match(p.text, p.pos, p.end)
+    if found is None or _ATTRIBUTES_MAY_FOLLOW.match(p.text, found.end(), p.end):
+        return None
+    p.pos = found.end()
+    node = Constant(int(found[1]))
+    node.results = (Value("", INDEX, node),)
+    return node
+
+
 def _bare_return(p: Parser, name: str) -> Node | None:
     if p.foreign_depth or not _LAST_OF_REGION.match(p.text, p.pos, p.end):
         return None
@@ -113,5 +124,6 @@ def _bare_return(p: Parser, name: str) -> Node | None:
 SHORTCUTS.update(dict.fromkeys(("affine.load", "affine.store", "memref.load", "memref.store"), _access))
 SHORTCUTS.update(dict.fromkeys(BINARY, _binary))
 SHORTCUTS["affine.for"] = _affine_for
+SHORTCUTS["arith.constant"] = _index_constant
 SHORTCUTS.update(dict.fromkeys(("memref.alloc", "memref.alloca"), _static_alloc))
 SHORTCUTS.update(dict.fromkeys(("return", "func.return"), _bare_return))

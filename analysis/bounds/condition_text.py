@@ -95,12 +95,15 @@ class ConditionText:
     def _range(self, lower: Term, upper: Term, upper_text: str) -> str | None:
         """The two are at least 0."""
         words = self._words
-        if lower == -upper:
+        width = lower + upper + 1
+        if width.value == 1:
             return words.comparison(upper, "==")
         if lower.atom and upper_text.startswith(f"{words.sum(lower)} <"):
             return f"0 <= {upper_text}"
-        size = floordiv(lower + upper + 1, 2)
-        is_size = size.atom and not size.depth and size.low >= 0 and size * 2 == lower + upper + 1
+        if len(width.parts) != 1:
+            return None
+        size = floordiv(width, 2)
+        is_size = size.atom and not size.depth and size.low >= 0 and size * 2 == width
         if is_size and any(weight > 0 for _, weight in (lower - size).parts):
             return f"-{words.sum(size)} <= {words.sum(lower - size)} < {words.sum(size)}"
         return None

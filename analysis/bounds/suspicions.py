@@ -77,19 +77,22 @@ def _of_case(op: Node, failing: Failing, comparisons: Sequence[Condition]) -> Su
     """None if a caller can leave this case of failing in one of the ways that a contract allows."""
     model = failing.space.model
     parameters = {leaf for part in comparisons for leaf in part.leaves if not leaf.operands}
+    slopes = [
+        (comparison, parameter, _slope(comparison.terms[0], parameter, parameters))
+        for comparison in comparisons
+        for parameter in parameters
+    ]
+    if any(slope < 0 for _, _, slope in slopes):
+        return None
     sizes = {model.variables[p.name] for p in model.parameters if p.dimension is not None}
     is_own = _is_own_buffer(model, op)
     # Asking for less work does not mend a buffer that the function made too small for it.
     may_shrink = (_subscript_leaves(model, op) if is_own else parameters) - sizes
     may_shrink |= _block_sizes(model)  # A shared tile is made for blocks of some size.
-    moves = False
-    for comparison in comparisons:
-        for parameter in parameters:
-            slope = _slope(comparison.terms[0], parameter, parameters)
-            if slope < 0 or (slope > 0 and (isinstance(comparison, IsZero) or parameter in may_shrink)):
-                return None
-            moves |= slope > 0
-    if not moves:
+    rising = [(comparison, parameter) for comparison, parameter, slope in slopes if slope > 0]
+    if any(isinstance(comparison, IsZero) or parameter in may_shrink for comparison, parameter in rising):
+        return None
+    if not rising:
         return Suspicion.MULTIPLE if is_own or parameters & sizes else None
     return Suspicion.OWN_BUFFER if is_own else Suspicion.CAP
 
@@ -125,8 +128,9 @@ def _subscript_leaves(model: Model, op: Node) -> set[Atom]:
 def _forces_equal_axes(op: Node, failing: Failing, cases: Sequence[Sequence[Condition]]) -> bool:
     space = failing.space
     about = [{leaf for comparison in case for leaf in comparison.leaves} for case in cases]
-    for first, second in _axes_about(space.model, op, set().union(*about)):
-        # It takes one clause to keep each of the two from being the greater.
+    # It takes one clause to keep each of the two from being the greater.
+    in_two = set().union(*(first & second for first, second in combinations(about, 2)))
+    for first, second in _axes_about(space.model, op, in_two) if in_two else ():
         if sum(1 for leaves in about if first.leaves | second.leaves <= leaves) < 2:
             continue
         differ = space.executions(failing.scope).where(negation(equal(first, second)))

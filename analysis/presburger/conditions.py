@@ -115,7 +115,10 @@ def all_of(conditions: Iterable[Condition]) -> Condition:
     for condition in conditions:
         if condition is FALSE:
             return FALSE
-        parts.update(dict.fromkeys(condition.parts if isinstance(condition, All) else (condition,)))
+        if isinstance(condition, All):
+            parts.update(dict.fromkeys(condition.parts))
+        else:
+            parts[condition] = None
     if len(parts) > 1:
         return All((), list(parts))
     return next(iter(parts), TRUE)

@@ -85,6 +85,8 @@ class Term:
 
     def __mul__(self, other: Term | int) -> Term:
         if isinstance(other, int):
+            if other == 1:
+                return self
             parts = tuple([(atom, weight * other) for atom, weight in self.parts]) if other else ()
             return Term(self.constant * other, parts)
         if not self.parts or not other.parts:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from polyregion.affine.tree.sizes import ArrayOp
 
-from ...model.scopes import Induction
+from ...model.scopes import Induction, Scope
 from ...model.zones import ZoneDomain, ZoneDomains, is_plain, sides_of
 from ...presburger.conditions import TRUE
 from ...presburger.sets import TooHard
@@ -27,6 +27,7 @@ class ZoneSolver:
 
     def __init__(self, space: ParameterSpace) -> None:
         self._domains = ZoneDomains(space.model.converter, space.assumed)
+        self._tiles: dict[Scope, dict[Induction, Induction] | None] = {}
 
     def outcome(self, question: Question) -> Outcome | None:
         """None if zones do not decide it."""
@@ -65,8 +66,10 @@ class ZoneSolver:
             leaf for term in (*need.index, *need.shape) for atom, _ in term.parts for leaf in atom.leaves
         ]
         domain = self._domains.knowing(domain, (*read, *leaves))
-        runs, tiles = domain.zone, point_loops(domain, loops, read)
+        runs, tiles = domain.zone, self._point_loops(question.scope)
         if not domain.is_exact or runs is None or tiles is None:
+            return None
+        if any(loop.step > 1 and loop in read for loop in loops):
             return None
         if not all(map(is_plain, leaves)) or any(_is_other_loop(atom, loops) for atom in domain.atoms):
             return None
@@ -81,6 +84,11 @@ class ZoneSolver:
             return None
         verdict = Verdict.OUT_OF_BOUNDS if failing.is_always else Verdict.CONDITIONAL
         return Outcome(verdict, None, failing, ZoneCounterexamples(question, fails, tiles))
+
+    def _point_loops(self, scope: Scope) -> dict[Induction, Induction] | None:
+        if scope not in self._tiles:
+            self._tiles[scope] = point_loops(self._domains[scope], scope.inductions)
+        return self._tiles[scope]
 
 
 def _is_one_element(question: Question) -> bool:

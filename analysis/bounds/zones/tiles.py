@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ...model.scopes import Induction
 from ...model.zones import ZoneDomain, without_minima
@@ -10,16 +10,14 @@ from ...presburger.terms import Atom
 from ...presburger.zones import Difference, Zone
 
 
-def point_loops(
-    domain: ZoneDomain, loops: Sequence[Induction], read: Iterable[Atom]
-) -> dict[Induction, Induction] | None:
-    """The loop over the points of each tile. None if a step matters to any other loop, guard or `read`.
+def point_loops(domain: ZoneDomain, loops: Sequence[Induction]) -> dict[Induction, Induction] | None:
+    """The loop over the points of each tile. None if a step matters to any other loop or guard.
 
     A point loop takes every value from the start of its first tile to its end, wherever the tiles begin.
     So the zone, which lets a tile begin anywhere, is exact for all variables but those of the tile loops.
     """
     strided = [loop for loop in loops if loop.step > 1]
-    if not (domain.guarded.isdisjoint(strided) and set(read).isdisjoint(strided)):
+    if not domain.guarded.isdisjoint(strided):
         return None
     users: dict[Atom, list[Induction]] = {loop: [] for loop in strided}
     for loop in loops if strided else ():

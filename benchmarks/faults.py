@@ -20,7 +20,8 @@ from packages import ALARMS, reading_of, spelled_kernels
 
 from polyregion.affine.reading import Reading, read
 from polyregion.affine.text.source import Source
-from polyregion.analysis.lint.findings import Options, lint
+from polyregion.analysis.lint.findings import lint
+from polyregion.analysis.lint.options import Options
 
 _RANGE = re.compile(r"(\w+\.)?p?range")
 _ALLOCATION = re.compile(r"(np|numpy)\.(zeros|ones|empty|full)")

@@ -23,7 +23,8 @@ from polyregion.affine.text.checked_tree import CheckedTree
 from polyregion.affine.text.source import Source
 from polyregion.affine.tree import Function
 from polyregion.affine.tree.functions import KernelCall
-from polyregion.analysis.lint.findings import Options, lint
+from polyregion.analysis.lint.findings import lint
+from polyregion.analysis.lint.options import Options
 
 ALARMS = ("out-of-bounds", "race", "suspect", "possible-overflow", "divergent-barrier")
 #: Decorators of the packages in the manual whose work cannot be seen.

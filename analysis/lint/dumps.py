@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple
 
 import islpy as isl
 
@@ -25,23 +25,8 @@ from ..model import model_of
 from ..model.model import Model
 from ..model.unchecked import Unchecked
 from ..presburger import sets
+from .problems import Problem
 
-
-class Problem(Protocol):
-    @property
-    def rule(self) -> str: ...
-    @property
-    def op(self) -> Node: ...
-    @property
-    def checks(self) -> Sequence[Check]:
-        """Those that fail, for a rule about bounds."""
-
-    @property
-    def signature(self) -> Hashable:
-        """What passes leave alone of it, besides its rule and its memory."""
-
-
-P = TypeVar("P", bound=Problem)
 #: The position of an argument or the name of a global. Passes make and merge all other memory.
 Root = int | str | None
 
@@ -134,7 +119,9 @@ class Dumps:
         self._moved: list[Fault] = []
         self._launched: set[Function | None] = set()
 
-    def new_problems(self, model: Model, checks: Sequence[Check], problems: Sequence[P]) -> list[P]:
+    def new_problems(
+        self, model: Model, checks: Sequence[Check], problems: Sequence[Problem]
+    ) -> list[Problem]:
         function = model.function
         history = self._history(function)
         failing = [
@@ -220,10 +207,10 @@ def _fails_within(check: Check, allowed: isl.Set) -> bool:
     return not allowed.is_disjoint(isl.Set(f"[{', '.join(values)}] -> {{ : {fixed} }}"))
 
 
-def by_cause(problems: Sequence[P]) -> list[list[P]]:
+def by_cause(problems: Sequence[Problem]) -> list[list[Problem]]:
     """Views and slices that fail by one size have one cause, and so has whatever fails through them."""
-    groups: list[list[P]] = []
-    group_of: dict[tuple[str, Value], list[P]] = {}
+    groups: list[list[Problem]] = []
+    group_of: dict[tuple[str, Value], list[Problem]] = {}
     for problem in problems:
         op, rule = problem.op, problem.rule
         is_failure = rule in ("out-of-bounds", "suspect")

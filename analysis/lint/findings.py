@@ -6,67 +6,35 @@ witnesses are computed.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from polyregion.affine.text.directives import directives
-from polyregion.affine.tree import Access, Function, Module, Node, Subview
-from polyregion.affine.tree.coverage import is_launched_only_in
+from polyregion.affine.tree import Function, Module, Node
 from polyregion.affine.tree.functions import KernelCall
 from polyregion.affine.tree.spans import header_span
 
 from ..bounds.callers import cleared_by_callers, met_by_callers, proved_by_launches
 from ..bounds.checker import Checker
 from ..bounds.checks import Check
-from ..bounds.failing import Failing
-from ..bounds.outcomes import SAFE, Verdict
+from ..bounds.outcomes import SAFE
 from ..bounds.preconditions import Precondition
 from ..bounds.static import safe_accesses
-from ..bounds.suspicions import suspicion
-from ..bounds.wrapping import find_wrap
 from ..model.assumptions import Assumption, AssumptionError
-from ..model.model import Model
 from ..model.unchecked import unchecked_in, unchecked_outside_functions
 from . import remarks
-from .conditions import Contract
 from .dumps import Dumps, by_cause, first_of_each
+from .finder import Finder
 from .messages import identity_text
-from .races import race_problems, thread_problems
-from .remarks import Explanation
-from .report import EarlierIdentities, FileReport, Finding, function_entry, positioned
-from .rules import RULES, Severity
+from .options import MAX_PICTURES, Options
+from .problems import Problem, as_one
+from .report import FileReport, Finding, function_entry, positioned
 from .suppression import Suppressions
 from .unchecked import list_unchecked
 
 #: Drops findings from a report, as a baseline does.
 Sift: TypeAlias = Callable[[FileReport], None]
-
-MAX_PICTURES = 25
-_MAY_WRAP = (Access, Subview)
-
-
-@dataclass(frozen=True)
-class Options:
-    """What to look for in a file, and how much of it will be printed."""
-
-    rules: frozenset[str] = frozenset(RULES)
-    assume: tuple[str, ...] = ()
-    may_alias: bool = False
-    all_functions: bool = False
-    #: Whether to list every check, and not just to count them.
-    listing: bool = False
-    #: Whether to list the failures behind each condition.
-    verbose: bool = False
-    #: The findings of other severities have a place and an identity, but no words.
-    explained: frozenset[Severity] = frozenset(Severity)
-    #: Whether a function's condition needs its identity, as for a baseline or a fingerprint.
-    identifies: bool = True
-    #: Told of each further contract, it answers whether so many have been met that none will be printed.
-    is_folded: Callable[[], bool] | None = None
-    #: Makes the picture of an overflow. Only the first `MAX_PICTURES` of a file get one.
-    draw: Callable[[Check], bytes | None] | None = None
 
 
 def lint(
@@ -108,21 +76,6 @@ def annotate(module: Module, options: Options, functions: Sequence[Function]) ->
     return [linter.annotation(finding) for finding in linter.report.findings]
 
 
-class _Problem(NamedTuple):
-    """A finding before it has words."""
-
-    rule: str
-    op: Node
-    explain: Callable[[], Explanation]
-    #: By these two it is known in the next dump: the checks that fail, and what else passes leave alone.
-    checks: Sequence[Check] = ()
-    signature: Hashable = None
-    #: What a baseline knows it by, if that is not the op's text.
-    identity: str | None = None
-    earlier_identities: EarlierIdentities | None = None
-    is_gpu_race: bool = False
-
-
 class _Linter:
     def __init__(self, module: Module, options: Options, functions: Sequence[Function]) -> None:
         self.module = module
@@ -131,11 +84,11 @@ class _Linter:
         self.checker = Checker([Assumption(text) for text in options.assume])
         self.suppressions = Suppressions(module.source)
         self.report = FileReport.on(module)
-        self._problems: dict[Finding, _Problem] = {}
+        self._finder = Finder(module, options, self.checker, self.suppressions, self.report.counts)
+        self._problems: dict[Finding, Problem] = {}
         self._owners: dict[Finding, Function] = {}
         #: The functions that were proved safe with no model.
         self._static: set[Function] = set()
-        self._raced: set[tuple[str, str, int]] = set()
         self._dumps = Dumps() if any(part.dump for part in module.parts) else None
 
     def identify(self) -> None:
@@ -152,15 +105,15 @@ class _Linter:
                 continue
             doubtful = [check for check in checks if check.outcome is not SAFE]
             problems = [
-                *self._wraps(self.checker.model(function), checks),
-                *self._bounds_problems(function, doubtful, function in cleared, function in proved),
-                *(() if function in satisfied else self._suspects(doubtful)),
-                *self._races(function),
+                *self._finder.wraps(self.checker.model(function), checks),
+                *self._finder.bounds(function, doubtful, function in cleared, function in proved),
+                *(() if function in satisfied else self._finder.suspects(doubtful)),
+                *self._finder.races(function),
             ]
             if self._dumps:
                 problems = self._dumps.new_problems(self.checker.model(function), checks, problems)
                 if function.part.dump:
-                    problems = [_as_one(*group) for group in by_cause(problems)]
+                    problems = [as_one(*group) for group in by_cause(problems)]
             for problem in problems:
                 self._add_finding(function, problem)
         for host in self.module.hosts:
@@ -218,9 +171,9 @@ class _Linter:
             self.report.note_function(host, self.checker.assumptions)
             self._tally(host, checks)
             doubtful = [check for check in checks if check.outcome is not SAFE]
-            problems = [*self._bounds_problems(host, doubtful, False, False), *self._suspects(doubtful)]
+            problems = [*self._finder.bounds(host, doubtful, False, False), *self._finder.suspects(doubtful)]
             if any(isinstance(check.node, KernelCall) for check in checks):
-                problems += self._races(host)
+                problems += self._finder.races(host)
             for problem in problems:
                 self._add_finding(host, problem)
 
@@ -253,95 +206,7 @@ class _Linter:
             found = first_of_each(found)
         list_unchecked(self.report, found, self.suppressions)
 
-    def _is_wanted(self, rule: str, *ops: Node) -> bool:
-        """Whether the rule is on, and no comment hides it. One that does is counted."""
-        if rule not in self.options.rules:
-            return False
-        if self.suppressions.hides(rule, *ops):
-            self.report.counts["ignored"] += 1
-            return False
-        return True
-
-    def _bounds_problems(
-        self, function: Function, checks: list[Check], is_cleared: bool, is_proved: bool
-    ) -> Iterator[_Problem]:
-        conditional = []
-        for check in checks:
-            verdict, op = check.verdict, check.node
-            rule = verdict.value
-            if is_proved or (is_cleared and verdict is not Verdict.UNKNOWN):
-                self.report.counts["cleared"] += 1
-            elif verdict is Verdict.UNKNOWN and "possible-overflow" in self.options.rules and check.witness:
-                if self._is_wanted("possible-overflow", op):
-                    yield _Problem("possible-overflow", op, partial(remarks.explain_possible, check), [check])
-            elif not self._is_wanted(rule, op):
-                continue
-            elif verdict is Verdict.CONDITIONAL:
-                conditional.append(check)
-            elif verdict is Verdict.UNKNOWN:
-                yield _Problem(rule, op, partial(remarks.explain_unknown, check), [check])
-            else:
-                yield _Problem(rule, op, partial(remarks.explain_failure, check), [check])
-        if conditional:
-            yield self._condition(function, conditional)
-
-    def _suspects(self, checks: list[Check]) -> Iterator[_Problem]:
-        """A load and a store on one line that need the same make one finding."""
-        seen = set()
-        for check in checks if "suspect" in self.options.rules else ():
-            failing = check.outcome.failing
-            if not isinstance(failing, Failing) or check.verdict is not Verdict.CONDITIONAL:
-                continue
-            why = suspicion(check.node, failing)
-            if (
-                why
-                and (check.line, failing.only_if_running) not in seen
-                and self._is_wanted("suspect", check.node)
-            ):
-                seen.add((check.line, failing.only_if_running))
-                yield _Problem(
-                    "suspect",
-                    check.node,
-                    partial(remarks.explain_suspect, check, failing.only_if_running, why),
-                    [check],
-                )
-
-    def _condition(self, function: Function, conditional: list[Check]) -> _Problem:
-        """The conditional checks of a function make one finding."""
-        contract = Contract(self.checker.model(function), conditional, self.checker.assumptions)
-        explain = partial(contract.explain, self.options.verbose)
-        text = contract.text if self.options.identifies or self._dumps else None
-        return _Problem("conditional", function, explain, conditional, text, text, contract.earlier_texts)
-
-    def _wraps(self, model: Model, checks: list[Check]) -> Iterator[_Problem]:
-        if "wraps-around" not in self.options.rules:
-            return
-        for check in checks:
-            op = check.node
-            if not (isinstance(op, _MAY_WRAP) and op.wraps):
-                continue
-            wrap = find_wrap(model, check)
-            if wrap and self._is_wanted("wraps-around", op):
-                explain = partial(remarks.explain_wrap, check, wrap)
-                yield _Problem("wraps-around", op, explain, signature=wrap.dimension)
-
-    def _races(self, function: Function) -> Iterator[_Problem]:
-        model, options = self.checker.model(function), self.options
-        asked = options.rules, options.may_alias, self.checker.assumptions
-        races = [*race_problems(model, *asked)]
-        if not is_launched_only_in(self.module, function):
-            races += thread_problems(function, *asked)
-        for race in races:
-            # A copy of an op is met again for each launch of its kernel.
-            key = race.rule, race.op.source.path, race.op.start
-            is_repeat = race.op.function.derivation and key in self._raced
-            self._raced.add(key)
-            if not is_repeat and self._is_wanted(race.rule, race.op, *race.related):
-                yield _Problem(
-                    race.rule, race.op, race.explain, signature=race.signature, is_gpu_race=race.is_gpu_race
-                )
-
-    def _add_finding(self, function: Function, problem: _Problem) -> None:
+    def _add_finding(self, function: Function, problem: Problem) -> None:
         op = problem.op
         identity = problem.identity or identity_text(op.source, header_span(op))
         finding = Finding(problem.rule, remarks.remark_at(op, ""), function.name, identity, origin=op.origin)
@@ -365,17 +230,7 @@ class _Linter:
         return [found for found in self.suppressions.findings(rules, read) if found.rule in rules]
 
 
-def _as_one(first: _Problem, *others: _Problem) -> _Problem:
-    """Problems of one cause. The others become notes on the first."""
-
-    def explain() -> Explanation:
-        own = first.explain()
-        return own._replace(notes=[*own.notes, *(other.explain().remark for other in others)])
-
-    return first._replace(explain=explain)
-
-
-def _explain(finding: Finding, problem: _Problem) -> None:
+def _explain(finding: Finding, problem: Problem) -> None:
     remark, notes, details = problem.explain()
     op = problem.op
     function = op if isinstance(op, Function) else op.function

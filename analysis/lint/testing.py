@@ -9,8 +9,9 @@ from polyregion.affine import Module
 from polyregion.affine.targets import Target, load
 
 from ..model.assumptions import as_assumptions
-from .findings import Options, lint
+from .findings import lint
 from .formats.text import render_errors, render_findings
+from .options import Options
 
 
 class UncheckedWarning(UserWarning):

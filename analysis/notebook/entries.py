@@ -12,7 +12,8 @@ from polyregion.affine.tree import Call, View, accesses_of
 from ..bounds.checker import check_bounds
 from ..bounds.checks import Check
 from ..bounds.outcomes import Verdict
-from ..lint.findings import Annotation, Options, annotate
+from ..lint.findings import Annotation, annotate
+from ..lint.options import Options
 from ..lint.rules import TOPICS, UNCHECKED
 from .scenes import Scene, at_fault, innermost, leaves_allocation, op_scene, with_execution, with_witness
 

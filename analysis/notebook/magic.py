@@ -46,8 +46,9 @@ def _run_cell(namespace: dict[str, Any], name: str, text: str) -> None:
     from IPython import display
     from IPython.core.error import UsageError
 
-    from ..lint.findings import Options, lint
+    from ..lint.findings import lint
     from ..lint.formats.text import render_errors, render_findings, summary
+    from ..lint.options import Options
     from .annotated import report_html
 
     if not name.isidentifier() or keyword.iskeyword(name):

@@ -20,11 +20,12 @@ from polyregion.affine.text.checked_tree import CheckedTree
 
 from ...bounds.checks import Check
 from ...lint import baseline
-from ...lint.findings import Options, Sift, lint
+from ...lint.findings import Sift, lint
 from ...lint.formats import text
 from ...lint.formats.colour import wants_colour
 from ...lint.formats.frame import render_json
 from ...lint.formats.github import render_annotations
+from ...lint.options import Options
 from ...lint.report import TOP, FileReport, Finding, Remark
 from ...lint.rules import RULES, SEVERITIES, UNCHECKED, Severity, rule_names
 from ...model.assumptions import Assumption

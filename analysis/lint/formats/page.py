@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from polyregion.affine.text.highlight import escape
 
-from ..findings import MAX_PICTURES
+from ..options import MAX_PICTURES
 from ..report import FileReport, Finding, Remark
 from ..rules import TOPICS, Severity
 from .listing import line_key, shown_lines

@@ -10,8 +10,9 @@ from support import function, seeds
 from polyregion.affine import parse_python
 from polyregion.analysis import check_bounds
 from polyregion.analysis.bounds import blame
-from polyregion.analysis.lint.findings import Options, lint
+from polyregion.analysis.lint.findings import lint
 from polyregion.analysis.lint.formats.text import render_findings
+from polyregion.analysis.lint.options import Options
 
 SHIFT = """
 def shift(A, n):

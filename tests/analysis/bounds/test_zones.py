@@ -11,7 +11,8 @@ from polyregion.affine import parse, parse_python
 from polyregion.analysis import check_bounds, precondition
 from polyregion.analysis.bounds.zones.conditions import ZoneFailing
 from polyregion.analysis.bounds.zones.solver import ZoneSolver
-from polyregion.analysis.lint.findings import Options, lint
+from polyregion.analysis.lint.findings import lint
+from polyregion.analysis.lint.options import Options
 from polyregion.analysis.presburger.terms import Role, Variable
 from polyregion.analysis.presburger.zones import EVERYWHERE, Difference, Ranges
 

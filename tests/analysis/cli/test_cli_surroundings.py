@@ -16,7 +16,8 @@ from polyregion.affine import parse
 from polyregion.analysis import check_bounds
 from polyregion.analysis.cli import scanning, shards
 from polyregion.analysis.lint import baseline
-from polyregion.analysis.lint.findings import Options, lint
+from polyregion.analysis.lint.findings import lint
+from polyregion.analysis.lint.options import Options
 
 KERNEL = "from numba import njit\n@njit\ndef f(a):\n    a[len(a)] = 0\n"
 

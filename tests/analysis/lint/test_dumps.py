@@ -9,7 +9,8 @@ import pytest
 from polyregion.affine.mlir import read_mlir
 from polyregion.affine.mlir.parser import Parser
 from polyregion.affine.text.source import Source
-from polyregion.analysis.lint.findings import Options, lint
+from polyregion.analysis.lint.findings import lint
+from polyregion.analysis.lint.options import Options
 
 STENCIL = """
 func.func @f(%A: memref<8x16xf32>, %B: memref<8x16xf32>) {

@@ -12,7 +12,8 @@ from polyregion.affine.mlir.spelling import near_miss
 from polyregion.affine.text.source import Source
 from polyregion.affine.tree import Module, Omission
 from polyregion.analysis import UncheckedWarning, assert_in_bounds, check_bounds, precondition
-from polyregion.analysis.lint.findings import Options, lint
+from polyregion.analysis.lint.findings import lint
+from polyregion.analysis.lint.options import Options
 
 POINTER = """
 func.func @f(%p: !llvm.ptr, %m: memref<4xf32>) {

@@ -17,7 +17,8 @@ from traitlets.config import Config
 from polyregion.affine import parse, parse_file, parse_python
 from polyregion.affine.targets import load
 from polyregion.analysis import MemRefRegion, can_tile, check_bounds, condense, dependence_graph, footprint
-from polyregion.analysis.lint.findings import Options, lint
+from polyregion.analysis.lint.findings import lint
+from polyregion.analysis.lint.options import Options
 
 KERNELS = """from numba import cuda
 import numpy as np

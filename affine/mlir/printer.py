@@ -17,10 +17,12 @@ from ..tree import (
     Access,
     Block,
     Call,
+    Constant,
     Forward,
     Function,
     GetGlobal,
     Global,
+    If,
     Index,
     LoopOp,
     Module,
@@ -120,6 +122,8 @@ class Printer:
         self._symbols: dict[Node | None, str] = {}
         #: The constants that go before the op that is being printed, by their names.
         self._preamble: dict[str, int] = {}
+        #: The name of each index constant that the op that is being printed can use.
+        self._constants: dict[int, str] = {}
         self._names: dict[Value, str] = {}
         self._in_scope: dict[str, None] = {}
 
@@ -133,12 +137,13 @@ class Printer:
         return self._names[item]
 
     def operand(self, item: Index) -> str:
-        """A value. For a number, that is a new constant before the op that is being printed."""
+        """A value. For a number, that is a constant at hand, or a new one before the op being printed."""
         if isinstance(item, Value):
             return self.value(item)
-        name = self.value(Value(f"c{item}", INDEX))
-        self._preamble[name] = item
-        return name
+        if item not in self._constants:
+            name = self._constants[item] = self.value(Value(f"c{item}", INDEX))
+            self._preamble[name] = item
+        return self._constants[item]
 
     def values(self, items: Iterable[Index]) -> str:
         return ", ".join(map(self.value, items))
@@ -223,7 +228,7 @@ class Printer:
     def region(self, region: Region, declares_arguments: bool = False) -> str:
         """`{ ... }`. The op's own syntax usually declares the arguments."""
         outer, lines = self.indent, ["{\n"]
-        size = len(self._in_scope)
+        size, constants = len(self._in_scope), self._constants
         self.indent += "  "
         if len(region.blocks) > 1:
             # Later blocks may be used by earlier ones, so their names must outlive nested regions.
@@ -233,8 +238,11 @@ class Printer:
         for block in region.blocks:
             if block is not region.entry or (declares_arguments and (block.arguments or block.label)):
                 lines.append(f"{outer}{self._header(block)}\n")
+            # Any other op may be isolated from what is above it.
+            is_open = block.ops and isinstance(block.ops[0].parent, LoopOp | If)
+            self._constants = dict(constants) if is_open else {}
             lines += map(self.statement, block.ops)
-        self.indent = outer
+        self.indent, self._constants = outer, constants
         self._forget(size)
         return "".join(lines) + outer + "}"
 
@@ -249,6 +257,8 @@ class Printer:
         constants, self._preamble = self._preamble, outer
         if op.regions or op.is_function:
             self._forget(size)
+        if isinstance(op, Constant) and op.results[0].type == INDEX and type(op.value) is int:
+            self._constants[op.value] = self.value(op.results[0])
         preamble = ""
         for name, number in constants.items():
             self._in_scope[name.removeprefix("%")] = None

@@ -78,10 +78,7 @@ def _rename(op: Node) -> None:
 
 def _compute_maps(emitter: Emitter, op: Node) -> None:
     if isinstance(op, LoopOp) and op.name in _TWINS.values():
-        ranges = [
-            Range(iv, _bound(emitter, lower, "affine.max"), _bound(emitter, upper, "affine.min"), step)
-            for iv, lower, upper, step, _ in (loop.range for loop in op.dimensions)
-        ]
+        ranges = [_with_plain_bounds(emitter, loop.range) for loop in op.dimensions]
         LoopOp.__init__(op, op.name, ranges, op.inits)
     elif isinstance(op, If) and op.condition:
         op.operands, op.condition = (_test(emitter, op),), None
@@ -104,20 +101,26 @@ def _results(applied: ValueMap) -> list[ValueMap]:
     return found
 
 
-def _computed(emitter: Emitter, applied: ValueMap) -> Index:
+def _computed(emitter: Emitter, applied: ValueMap, name: str = "index") -> Index:
     """The one result of a map."""
     (result,) = applied.map.results
     if result.is_Integer:
         return int(result)
     if result.is_Symbol:
         return applied.operands[applied.map.variables.index(result)]
-    return emitter.apply(applied)
+    return emitter.apply(applied, name=name)
 
 
-def _bound(emitter: Emitter, bound: ValueMap, combiner: str) -> ValueMap:
+def _with_plain_bounds(emitter: Emitter, range: Range) -> Range:
+    lower = _bound(emitter, range.lower, "affine.max", f"{range.iv.name}_start")
+    upper = _bound(emitter, range.upper, "affine.min", f"{range.iv.name}_end")
+    return Range(range.iv, lower, upper, range.step)
+
+
+def _bound(emitter: Emitter, bound: ValueMap, combiner: str, name: str) -> ValueMap:
     if len(bound.map.results) > 1:
-        return ValueMap.of(emitter.apply(bound, combiner))
-    return ValueMap.of(_computed(emitter, bound))
+        return ValueMap.of(emitter.apply(bound, combiner, name))
+    return ValueMap.of(_computed(emitter, bound, name))
 
 
 def _test(emitter: Emitter, op: If) -> Value:

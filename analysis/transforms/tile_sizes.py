@@ -44,9 +44,17 @@ def choose_tile_sizes(
         raise ValueError(f"no tile fits in {capacity} bytes: one iteration touches {least}")
     tiles = _largest_tiles(footprint, lengths, capacity)
     tiles = np.concatenate([tiles, _evened(tiles, lengths)])
+    tiles = _promising(footprint, lengths, tiles)
     # Of equals, the smallest wins, and then the one that is longest in the innermost loop.
     order = np.lexsort((*-tiles.T, footprint.bytes(tiles), _traffic(footprint, lengths, tiles)))
     return tuple(int(size) for size in tiles[order[0]])
+
+
+def _promising(footprint: TileFootprint, lengths: Extents, tiles: Extents) -> Extents:
+    """A partial tile moves no fewer bytes for each iteration than a full one, and that rules out most."""
+    at_least = footprint.bytes(tiles) * (lengths / tiles).prod(axis=1)
+    to_beat = _traffic(footprint, lengths, tiles[np.argsort(at_least)[:256]]).min()
+    return np.compress(at_least <= to_beat * (1 + 1e-9), tiles, axis=0)
 
 
 def _traffic(footprint: TileFootprint, lengths: Extents, tiles: Extents) -> Extents:

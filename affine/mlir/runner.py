@@ -9,7 +9,7 @@ from ..tree.declarations import NUMERIC
 from ..tree.semantics import Effects, Semantics
 
 #: It reads all of each memref that it is given, and no more. It is not pure, even if it is given none.
-_READS = replace(NUMERIC, effects=Effects.READS)
+_READS = replace(NUMERIC, effects=Effects.READS, does_io=True)
 #: Names are matched in lower case and without underscores, which covers those of older releases.
 _NAMES = re.compile(
     r"print(?:newline|open|close|comma|flops|[iu](?:32|64)|b?f16|f32|f64)|rtclock|nanotime"

@@ -59,9 +59,15 @@ def dialect_of(loops: Iterable[LoopOp]) -> Dialect:
     return AFFINE if prefixes <= {"affine"} else SCF
 
 
+def ends_its_block(op: Node) -> bool:
+    """Whether it is a terminator to MLIR. Those of parallel loops are ordinary ops to the analyses."""
+    return semantics(op).is_terminator or op.name in ("scf.reduce", "scf.forall.in_parallel")
+
+
 def only_ends_its_block(op: Node) -> bool:
     """Whether it is a terminator that passes nothing on."""
-    return not op.operands and (semantics(op).control is Control.YIELD or op.name == "scf.reduce")
+    is_plain = semantics(op).control in (Control.YIELD, Control.NEXT)
+    return is_plain and ends_its_block(op) and not op.operands and not list(op.children())
 
 
 def as_index(emitter: Emitter, value: Value) -> Value:

@@ -81,6 +81,11 @@ declare(
 )
 declare(replace(ON_MEMREFS, captures=True), "builtin.unrealized_conversion_cast")
 
+# Output.
+declare(replace(ON_MEMREFS, does_io=True), "gpu.printf")
+declare(replace(ON_OPERANDS, reach=Reach.ARRAYS, does_io=True), "vector.print")
+declare(replace(ON_MEMREFS, captures=True, does_io=True), "python.print")
+
 # Ops that are not modelled, with what is needed to tell whether they are unchecked.
 declare(Semantics(reach=Reach.ANYWHERE), "llvm.inline_asm", "nvvm.inline_ptx", "emitc.verbatim")
 declare(Semantics(reach=Reach.MEMREFS), "llvm.br", "llvm.cond_br", "llvm.switch")
@@ -182,7 +187,6 @@ declare(
 declare(replace(NUMERIC, barrier=Barrier.FENCE), "nvvm.memory.barrier", "llvm.fence")
 declare(replace(NUMERIC, barrier=Barrier.MAYBE), "gpu.all_reduce", "nvvm.barrier", "rocdl.s.barrier")
 declare(NUMERIC, *LANE_QUERIES, "gpu.subgroup_size", "gpu.num_subgroups", BranchToReturn)
-declare(ON_MEMREFS, "gpu.printf")
 declare(replace(PURE, results=Results.FRESH), DYNAMIC_SHARED_MEMORY)
 
 # The LLVM dialect, as far as lowered loop nests mix it in.

@@ -123,6 +123,8 @@ class Semantics:
     captures: bool = True
     #: Whether it ends the life of the memrefs that it is given.
     frees: bool = False
+    #: Whether it prints or reads a clock. That is no dependence, but it shows when the op runs.
+    does_io: bool = False
     results: Results = Results.UNKNOWN
     regions: RegionFlow = RegionFlow.UNKNOWN
     #: Pairs of an operand and a result that may be that operand, beyond what `regions` and `control` imply.

@@ -14,9 +14,11 @@ from polyregion.affine import AffineMap
 from polyregion.affine.tree.types import MemRefType
 
 from ..presburger import from_sympy, sets
+from ..presburger.conditions import equal, less
 from ..presburger.terms import Term, Unknown, combination
 from .accesses import whole
 from .buffers import Allocation, Buffer, subscripts
+from .executions import Executions
 from .model import Model
 from .relations import relation
 from .schedule import IN, OUT
@@ -35,6 +37,23 @@ def overlapping_layout(model: Model, allocation: Allocation) -> Buffer | None:
             return None if _is_injective(model, laid_out, symbols) else laid_out
     except (sets.TooHard, ArithmeticError):
         return Buffer(allocation, shape, ())
+
+
+def may_overlap_itself(model: Model, buffer: Buffer) -> bool:
+    """Whether two subscripts within its shape may be one element, by its strides or its allocation's."""
+    if buffer.shape is None or overlapping_layout(model, buffer.allocation):
+        return True
+    if buffer.place is None:
+        return False
+    first, second = whole(buffer), whole(buffer)
+    meet = map(equal, buffer.locate(first.index), buffer.locate(second.index))
+    pairs = Executions(model.converter, (model.assumed, first.active, second.active, *meet))
+    ways_to_differ = map(less, first.index, second.index)
+    try:
+        with sets.budget():
+            return not all(pairs.where(differs).is_empty() for differs in ways_to_differ)
+    except sets.TooHard:
+        return True
 
 
 def _address(type: MemRefType, allocation: Allocation) -> tuple[list[Term], Sequence[Term]]:

@@ -60,9 +60,10 @@ class Box:
 
     def _expression(self, value: isl.PwAff, where: isl.Set) -> Expr:
         """It need only be right `where`."""
+        where = where.align_params(value.get_space())
+        value = value.align_params(where.get_space()).coalesce()
         with isl_options(ast_build_detect_min_max=1):
-            build = isl.AstBuild.from_context(where.align_params(value.get_space()))
-            return self._code.expressions.affine(build.expr_from_pw_aff(value.coalesce()))
+            return self._code.expressions.affine(isl.AstBuild.from_context(where).expr_from_pw_aff(value))
 
 
 def _one_formula(line: isl.Set, first: isl.PwAff, size: int) -> isl.PwAff:

@@ -29,7 +29,15 @@ from ..model.model import Model
 from ..model.scopes import Induction
 from ..model.wording import describe
 from .legality import Candidate, dependences_within, parts, refused, time_map
-from .nests import band_obstacle, frees, ops_of, order_obstacle, perfect_nest, stop_obstacle
+from .nests import (
+    band_obstacle,
+    frees,
+    ops_of,
+    order_obstacle,
+    passes_carried_through,
+    perfect_nest,
+    stop_obstacle,
+)
 
 
 class Plan(NamedTuple):
@@ -65,8 +73,19 @@ def interchange(analysis: Analysis, band: Sequence[Loop], reassociate: bool) -> 
 
 def tiling(analysis: Analysis, band: Sequence[Loop], reassociate: bool) -> Plan:
     """For tiles of any size."""
+    if len(band) == 1:
+        return _strip_mining(analysis, band[0])
     plan = _of_band(analysis, band, list(map(_variable, band)), reassociate)
     return plan._replace(candidate=replace(plan.candidate, is_permutable=True))
+
+
+def _strip_mining(analysis: Analysis, loop: Loop) -> Plan:
+    """The iterations keep their order, so they may hand any values on."""
+    handed_on = loop.op.carried if passes_carried_through([loop.op]) else ()
+    if obstacle := order_obstacle([loop], handed_on):
+        raise refused(obstacle)
+    time = _timed(lambda _: [_variable(loop)])
+    return Plan(Candidate(analysis, [loop.op], loop.depth - 1, time, keeps_order=True), [loop.op])
 
 
 def tiled(plan: Plan, band: Sequence[Loop], sizes: dict[Loop, int]) -> Plan:

@@ -6,16 +6,17 @@ An op that cannot be part of one stays where it is, and the search goes on in it
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import inf
 from typing import NamedTuple
 
+from polyregion.affine.passes.dialects import ends_its_block
 from polyregion.affine.tree import Alloc, Block, Exit, If, LoopOp, Node
-from polyregion.affine.tree.semantics import semantics
 
 from ..dependences.analysis import Analysis
 from ..model.callees import may_be_barrier
 from ..model.wording import describe
 from .legality import parts
-from .nests import frees, order_obstacle, stop_obstacle
+from .nests import frees, order_obstacle, passing_obstacle
 from .scop import can_be_stored, invariant_ops, is_inert, opening_obstacle, symbols_of
 from .symbols import Symbols
 
@@ -28,8 +29,10 @@ class Part(NamedTuple):
 
 
 class Detection:
-    def __init__(self, analysis: Analysis) -> None:
-        self._analysis = analysis
+    """A part that has `enough_loops` takes no further nest."""
+
+    def __init__(self, analysis: Analysis, enough_loops: float = inf) -> None:
+        self._analysis, self._enough_loops = analysis, enough_loops
         self.parts: list[Part] = []
         #: Why an op stays where it is, or is not opened.
         self.obstacles: dict[Node, str] = {}
@@ -51,9 +54,9 @@ class Detection:
 
     def _extended(self, part: Part, op: Node) -> Part:
         """The part that is being gathered, once `op` has been seen."""
-        if op.is_function or semantics(op).is_terminator or op not in self._analysis.model.scopes:
+        if op.is_function or ends_its_block(op) or op not in self._analysis.model.scopes:
             return self._close(part)
-        if is_inert(self._analysis, op) or op in invariant_ops(self._analysis, [*part.ops, op], ()):
+        if is_inert(self._analysis, op) or self._is_invariant_allocation(part, op):
             return Part([*part.ops, op], part.opened)
         opened = self._opened_in([op], op)
         if obstacle := self._obstacle(op) or self._closed_nest_obstacle(op, opened):
@@ -61,10 +64,15 @@ class Detection:
             self._close(part)
             self._search(op)
             return Part([], [])
+        if opened and sum(isinstance(each, LoopOp) for each in part.opened) >= self._enough_loops:
+            part = self._close(part)
         if opened and part.ops and self._opened_in([*part.ops, op], op) != opened:
             # Its bounds rest on what the part computes.
             part = self._close(part)
         return Part([*part.ops, op], [*part.opened, *opened])
+
+    def _is_invariant_allocation(self, part: Part, op: Node) -> bool:
+        return isinstance(op, Alloc) and op in invariant_ops(self._analysis, [*part.ops, op], ())
 
     def _closed_nest_obstacle(self, op: Node, opened: Sequence[Node]) -> str | None:
         holds_loops = any(isinstance(inner, LoopOp) for inner in op.walk())
@@ -119,7 +127,7 @@ class Detection:
     def _obstacle(self, op: Node) -> str | None:
         """Why nothing may pass it."""
         inside = [op, *op.walk()]
-        if obstacle := stop_obstacle(self._analysis.model, inside):
+        if obstacle := passing_obstacle(self._analysis.model, inside):
             return obstacle
         for inner in inside:
             if may_be_barrier(inner):

@@ -119,6 +119,8 @@ class Expressions:
         for variable in variables:
             if variable not in self._values:
                 self._values[variable] = self._symbol(variable.name)
+        if twins := self._twins(variables):
+            return self.map([result.xreplace(twins) for result in results])
         symbols = [variable for variable in variables if _is_defined_at_top(self._values[variable])]
         dims = [variable for variable in variables if variable not in symbols]
         table = {old: dim(k) for k, old in enumerate(dims)} | {
@@ -126,6 +128,11 @@ class Expressions:
         }
         renamed = AffineMap(len(dims), len(symbols), tuple(result.xreplace(table) for result in results))
         return ValueMap(renamed, tuple(self._values[variable] for variable in (*dims, *symbols)))
+
+    def _twins(self, variables: Sequence[Expr]) -> dict[Expr, Expr]:
+        """For each variable that stands for the same value as an earlier one, that one."""
+        first = {self._values[variable]: variable for variable in reversed(variables)}
+        return {each: first[self._values[each]] for each in variables if first[self._values[each]] != each}
 
     def integer_set(self, constraints: Sequence[Constraint]) -> tuple[IntegerSet, Sequence[Value]]:
         sides, operands = self.map([constraint.expr for constraint in constraints])

@@ -19,7 +19,7 @@ from ..dependences.dependence import Dependence
 from ..dependences.reductions import accumulations_of
 from ..displayed import Displayed
 from ..model.schedule import OUT
-from .nests import stop_obstacle
+from .nests import passing_obstacle
 
 
 @dataclass(frozen=True)
@@ -94,12 +94,16 @@ class Candidate:
     reassociate: bool = False
     #: Whether time must not go back in any of its dimensions, so that they can be tiled.
     is_permutable: bool = False
+    #: Whether all runs in the same order as before, as when one loop is cut into tiles.
+    keeps_order: bool = False
 
     def legality(self) -> Legality:
+        if self.keeps_order:
+            return Legality(True)
         answer = verdict(d for d, pairs in self.dependences if self.reverses(d, pairs))
-        moved = (inner for op in self.ops for inner in (op, *op.walk()))
+        moved = [inner for op in self.ops for inner in (op, *op.walk())]
         is_exact = answer.dependence is not None and answer.dependence.exact
-        if not is_exact and (obstacle := stop_obstacle(self.analysis.model, moved)):
+        if not is_exact and (obstacle := passing_obstacle(self.analysis.model, moved)):
             return Legality(False, answer.dependence, obstacle)
         return answer
 

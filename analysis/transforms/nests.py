@@ -59,6 +59,21 @@ def stop_obstacle(model: Model, ops: Iterable[Node]) -> str | None:
     return None
 
 
+def passing_obstacle(model: Model, ops: Sequence[Node]) -> str | None:
+    """Why nothing may pass one of these ops: it may stop the program, or it shows when it runs."""
+    if obstacle := stop_obstacle(model, ops):
+        return obstacle
+    for op in filter(_does_io, ops):
+        return f"{describe(op)} prints or reads a clock"
+    return None
+
+
+def _does_io(op: Node) -> bool:
+    if callee := body_of(op):
+        return any(semantics(inner).does_io for reached in reached_from(callee) for inner in reached.walk())
+    return semantics(op).does_io
+
+
 def _may_stop(model: Model, op: Node) -> bool:
     if callee := body_of(op):
         return any(is_failure(inner) for reached in reached_from(callee) for inner in reached.walk())
@@ -108,7 +123,7 @@ def _imperfection(analysis: Analysis, outer: Loop, inner: Loop) -> str | None:
         return outer in node.loops and inner not in node.loops
 
     for node in filter(is_between, analysis.names):
-        return f"line {node.location.line} is outside {inner.iv}"
+        return f"{describe(node)} is outside {inner.iv}"
     schedule = analysis.model.schedule
     for repetition in schedule.path(inner.op)[len(schedule.path(outer.op)) :]:
         if not is_written_band(repetition):

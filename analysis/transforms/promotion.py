@@ -13,17 +13,17 @@ import islpy as isl
 from polyregion.affine import Access, Function, Loop, Node, Value
 from polyregion.affine.algebra.expressions import Expr
 from polyregion.affine.passes.derivation import Derivation
-from polyregion.affine.passes.dialects import dialect_of, free
+from polyregion.affine.passes.dialects import dialect_of, ends_its_block, free
 from polyregion.affine.passes.legalization import legalize, redirect
 from polyregion.affine.tree import Exit, LoopOp
 from polyregion.affine.tree.emitter import InsertionPoint
 from polyregion.affine.tree.memory import Part
-from polyregion.affine.tree.semantics import semantics
 from polyregion.affine.tree.types import MemRefType
 
 from ..dependences.analysis import Analysis, analysis_of
 from ..model.aliases import aliases_of
 from ..model.callees import may_be_barrier
+from ..model.overlap import may_overlap_itself
 from ..model.wording import describe
 from .buffers import Box
 from .generation import within_budget
@@ -82,6 +82,9 @@ def _accesses(analysis: Analysis, op: LoopOp, memref: Value, may_alias: bool) ->
     for effect in effects:
         if effect.node not in accesses and not is_read_only:
             raise refused(f"{describe(effect.node)} may touch {memref}, and is no plain load or store of it")
+    if accesses and not is_read_only and may_overlap_itself(analysis.model, analysis.model.buffer(memref)):
+        writer = next(effect.node for effect in effects if effect.writes)
+        raise refused(f"{describe(writer)} writes to {memref}, in which two subscripts may be one element")
     return accesses
 
 
@@ -114,7 +117,7 @@ def _require_plain_body(analysis: Analysis, op: LoopOp, memref: Value, may_alias
 
 
 def _terminators(op: LoopOp) -> list[Node]:
-    return [last for last in op.body.ops[-1:] if semantics(last).is_terminator]
+    return [last for last in op.body.ops[-1:] if ends_its_block(last)]
 
 
 def _rewrite(code: Code, op: LoopOp, accesses: Sequence[Access], regions: WorkingSet) -> None:
@@ -125,6 +128,9 @@ def _rewrite(code: Code, op: LoopOp, accesses: Sequence[Access], regions: Workin
         copy = derivation.copy_of(access)
         assert copy.indices is not None
         redirect(copy, local, box.place(code.expressions.results(copy.indices)))
+        if "alignment" in copy.attributes:
+            # That promise is about the old address. Whatever else it has is only a hint.
+            copy.attributes, copy.attribute_text = {}, ""
     afterwards = InsertionPoint()
     _Copy(code, regions.live_in, home, box, local, accesses, is_back=False).run(regions.context)
     with emitter.inside(afterwards):

@@ -10,6 +10,8 @@ import islpy as isl
 from polyregion.affine import Function, Node
 from polyregion.affine.passes.derivation import Derivation
 from polyregion.affine.targets import Target, as_function
+from polyregion.affine.tree.semantics import RegionFlow, semantics
+from polyregion.affine.tree.structured import Structured
 
 from ..dependences.analysis import Analysis, analysis_of
 from ..keywords import listed
@@ -25,6 +27,8 @@ from .scop import Scop, Statement
 
 #: For each static control part, a time for the iterations of each statement.
 _Plans = dict[Scop, dict[Statement, isl.Map]]
+#: isl's scheduler slows down steeply with the size of a part, so a longer run of nests is cut into several.
+_ENOUGH_LOOPS = 24
 
 
 def reschedule(
@@ -47,15 +51,16 @@ def reschedule(
     derivation = Derivation(function)
     # These have budgets of their own.
     analysis.dependences()
-    with within_budget(function):
-        detection = Detection(analysis)
-        if schedule is None:
-            plans = _found(analysis, detection, reassociate)
-        else:
-            plans = _given(analysis, detection, Proposal(analysis, schedule, reassociate))
-        if sizes:
+    if schedule is None:
+        plans = _found(analysis, reassociate)
+    else:
+        with within_budget(function):
+            plans = _given(analysis, Detection(analysis), Proposal(analysis, schedule, reassociate))
+    if sizes:
+        with within_budget(function):
             plans = _tiled(plans, sizes, reassociate)
-        for scop, times in plans.items():
+    for scop, times in plans.items():
+        with within_budget(scop.origin):
             _apply(derivation, scop, _untied(times), reassociate)
     return derivation.function
 
@@ -67,18 +72,43 @@ def _apply(derivation: Derivation, scop: Scop, times: Mapping[Statement, isl.Map
     generate(derivation, scop, whole, depth, Marking.ALL)
 
 
-def _found(analysis: Analysis, detection: Detection, reassociate: bool) -> _Plans:
+def _found(analysis: Analysis, reassociate: bool) -> _Plans:
     plans: _Plans = {}
+    with within_budget(analysis.model.function):
+        detection = Detection(analysis, _ENOUGH_LOOPS)
     for ops, opened in (_trimmed(part) for part in detection.parts if part.opened):
-        scop = Scop(analysis, ops, opened)
-        scop.gather(detection.whole)
-        if scop.loops:
-            plans[scop] = find_times(scop, binding_edges(scop, reassociate))
+        with within_budget(opened[0]):
+            scop = Scop(analysis, ops, opened)
+            if tied := _tied_conditions(scop):
+                scop = Scop(analysis, ops, [op for op in opened if op not in tied])
+            scop.gather(detection.whole)
+            if scop.loops:
+                plans[scop] = find_times(scop, binding_edges(scop, reassociate))
     if not plans:
         for loop in analysis.model.function.loops:
             if obstacle := _obstacle_at(detection, loop.op):
                 raise refused(obstacle)
+        raise refused(_why_no_loop(analysis.model.function))
     return plans
+
+
+def _tied_conditions(scop: Scop) -> set[Node]:
+    """Those without loops that use what a statement outside computes. To part the two would take a buffer."""
+    found: set[Node] = set()
+    for op in scop.opened:
+        inside = {op, *op.walk()}
+        if inside.isdisjoint(scop.loops) and any(scop.producers(op)):
+            found |= inside
+    return found
+
+
+def _why_no_loop(function: Function) -> str:
+    for op in function.walk():
+        if isinstance(op, Structured):
+            return f"{describe(op)} must be lowered to loops first"
+        if op.successors or semantics(op).regions in (RegionFlow.WHILE, RegionFlow.UNTIL_EXIT):
+            return f"{describe(op)} is no counted loop"
+    return f"{function.label} has no loop that touches memory"
 
 
 def _trimmed(part: Part) -> Part:

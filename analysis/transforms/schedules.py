@@ -17,7 +17,7 @@ from ..dependences.dependence import Dependence
 from ..model.schedule import IN, OUT, is_written_band
 from .bands import padded
 from .legality import Candidate, Legality, refusal, verdict
-from .nests import order_obstacle, stop_obstacle
+from .nests import order_obstacle, passing_obstacle
 
 ScheduleLike: TypeAlias = isl.Schedule | isl.UnionMap | isl.Map | str
 
@@ -92,7 +92,7 @@ class Proposal:
     def _passed_stop(self) -> str | None:
         model = self._analysis.model
         for op in model.scopes:
-            if (obstacle := stop_obstacle(model, [op])) and self.passes(op):
+            if (obstacle := passing_obstacle(model, [op])) and self.passes(op):
                 return obstacle
         return None
 

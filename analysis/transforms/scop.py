@@ -42,7 +42,7 @@ from ..model.wording import describe, label, reason
 from ..presburger import sets
 from ..presburger.conditions import Condition, all_of
 from .legality import dependences_within, parts, refused, time_map
-from .nests import passes_carried_through, stop_obstacle
+from .nests import passes_carried_through, passing_obstacle
 from .symbols import Symbols, visible_at
 
 
@@ -91,7 +91,7 @@ def is_inert(analysis: Analysis, op: Node) -> bool:
         declared = semantics(inner)
         if any(node in analysis.names for node in (inner, *accesses_of(inner))):
             return False
-        if isinstance(inner, Alloc) or may_be_barrier(inner) or stop_obstacle(analysis.model, [inner]):
+        if isinstance(inner, Alloc) or may_be_barrier(inner) or passing_obstacle(analysis.model, [inner]):
             return False
         if isinstance(inner, Call) and any(isinstance(value.type, MemRefType) for value in inner.results):
             return False
@@ -147,10 +147,13 @@ def opening_obstacle(symbols: Symbols, op: Node, around: Collection[Node]) -> st
 def invariant_ops(analysis: Analysis, ops: Sequence[Node], excluded: Collection[Node]) -> list[Node]:
     """Those of `ops` that can run before all the others: inert ones and allocations, from values at hand."""
     found: list[Node] = []
+    later: set[Node | None] = set()
     for op in ops:
-        is_at_hand = all(value.owner in found or value.owner not in ops for value in free_values(op))
-        if is_at_hand and op not in excluded and (type(op) is Alloc or is_inert(analysis, op)):
+        may_move = op not in excluded and (type(op) is Alloc or is_inert(analysis, op))
+        if may_move and later.isdisjoint(value.owner for value in free_values(op)):
             found.append(op)
+        else:
+            later.add(op)
     return found
 
 
@@ -192,7 +195,7 @@ class Scop:
     @property
     def carries(self) -> bool:
         """Whether it is one nest that hands values from each iteration to the next."""
-        is_one_nest = len(self.ops) == 1 and len(self.opened) == len(self.loops)
+        is_one_nest = len(self.ops) == 1 and len(self.opened) == len(self.loops) > 0
         return is_one_nest and bool(self.ops[0].results) and passes_carried_through(self.loops)
 
     def _enter(

@@ -49,6 +49,9 @@ def ast_of(times: Sequence[isl.Map], context: isl.Set) -> isl.AstNode:
     schedule, length = isl.UnionMap("{ }"), times[0].dim(OUT)
     for number, time in enumerate(times):
         schedule = schedule.union(time.set_tuple_name(IN, f"S{number}"))
+    # Unless both have their parameters in one order, isl writes guards that test the wrong one.
+    context = context.align_params(schedule.get_space())
+    schedule = schedule.align_params(context.get_space())
     iterators = isl.IdList.alloc(isl.DEFAULT_CONTEXT, length)
     for k in range(length):
         iterators = iterators.add(isl.Id(_iterator(k)))

@@ -2,7 +2,7 @@
 
 import pytest
 from loop_bodies import python_function
-from random_kernels import SCALAR, STATIC, arguments_touched, assert_the_machine_agrees, kernel, results
+from random_nests import SCALAR, STATIC, arguments_touched, assert_the_machine_agrees, kernel, results
 
 from polyregion.analysis import IllegalTransformation, check_bounds, compare, promote, tile
 
@@ -71,6 +71,32 @@ def test_a_load_that_depends_on_data_gets_all_that_it_may_read():
 def test_what_stands_in_the_way_is_named(body, words):
     with pytest.raises(IllegalTransformation, match=words):
         promote(over(body).loops[0], "A")
+
+
+@pytest.mark.parametrize(
+    ("sizes", "strides", "overlaps"),
+    [("4, 4", "1, 1", True), ("4, 4", "%m, 1", True), ("4, 4", "1, 4", False), ("4, %m", "%m, 1", False)],
+)
+def test_a_view_is_copied_back_only_if_its_elements_are_apart(sizes, strides, overlaps):
+    shape, layout = (text.replace("%m", "?") for text in (sizes.replace(", ", "x"), strides))
+    view = f"memref<{shape}xi64, strided<[{layout}]>>"
+    f = kernel(f"""%V = memref.reinterpret_cast %A to offset: [0], sizes: [{sizes}], strides: [{strides}] : {STATIC} to {view}
+    affine.for %t = 0 to 2 {{ affine.for %i = 0 to 4 {{ affine.for %j = 0 to {sizes[3:]} {{
+      %old = affine.load %V[%i, %j] : {view} %new = arith.addi %old, %three : i64
+      affine.store %new, %V[%i, %j] : {view}
+    }} }} }}""")
+    if overlaps:
+        with pytest.raises(IllegalTransformation, match="two subscripts may be one element"):
+            promote(f.loops[0], "V")
+    else:
+        assert results(promote(f.loops[0], "V")) == results(f)
+
+
+def test_an_alignment_is_not_promised_of_the_local_buffer():
+    f = over(f"""%v = vector.load %A[%i, %c0] {{alignment = 64}} : {STATIC}, vector<8xi64>
+    vector.store %v, %C[%i, %c0] {{alignment = 64}} : {STATIC}, vector<8xi64>""")
+    aligned = [line for line in str(promote(f.loops[0], "A")).splitlines() if "alignment" in line]
+    assert len(aligned) == 1 and "%C[" in aligned[0]
 
 
 def test_memrefs_that_may_alias_are_not_parted():

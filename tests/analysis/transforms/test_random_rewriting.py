@@ -5,7 +5,7 @@ from collections import Counter
 
 import islpy as isl
 import pytest
-from random_kernels import RandomKernel, arguments_touched, assert_the_machine_agrees, results
+from random_nests import RandomKernel, arguments_touched, assert_the_machine_agrees, results
 from support import seeds
 
 from polyregion import analysis

@@ -1,11 +1,12 @@
 """What the five changes and `reschedule` make of particular nests."""
 
+import io
 import pickle
 
 import numpy as np
 import pytest
 from loop_bodies import python_function
-from random_kernels import DYNAMIC, SCALAR, STATIC, assert_the_machine_agrees, kernel, results
+from random_nests import DYNAMIC, SCALAR, STATIC, assert_the_machine_agrees, kernel, results
 
 from polyregion import analysis
 from polyregion.affine import parse
@@ -94,7 +95,13 @@ cf.cond_br %go, ^work, ^end
 {PLAIN}
 cf.br ^end
 ^end:"""
+FORALL = f"""scf.forall (%i, %j) in (%n, 4) {{
+  %v = memref.load %C[%i, %j] : {STATIC}
+  memref.store %v, %A[%j, %i] : {STATIC}
+  scf.forall.in_parallel {{}}
+}}"""
 NESTS = {
+    "forall": FORALL,
     "row sums": ROW_SUMS,
     "i32": NARROW,
     "parallel": PARALLEL,
@@ -115,6 +122,8 @@ def test_each_kind_of_nest_is_rewritten(name, mlir_opt):
     text, expected, (i, j, *_) = str(f), results(f), f.loops
     tiled = tile([i, j], [2, 3])
     changed = [tiled, analysis.interchange(i, j), analysis.reverse(j), reschedule(f), reschedule(f, tile=2)]
+    if name in ("parallel", "forall"):
+        changed.append(analysis.promote(i, "C"))
     if name != "while":  # The graph's schedule does not tell the runs of a `while` apart.
         changed.append(reschedule(f, analysis.dependence_graph(f).graph["schedule"]))
     for after in changed:
@@ -247,6 +256,93 @@ def test_what_cannot_be_passed_parts_the_function():
     f = kernel(PLAIN + '%ok = arith.cmpi slt, %n, %c9 : index cf.assert %ok, "no"\n' + SKEWED)
     after = reschedule(f, tile=2)
     assert sum("_tile" in name for name in names(after)) == 4 and results(after) == results(f)
+
+
+def test_a_guard_on_a_remainder_tests_the_right_parameter(mlir_opt):
+    """The statements have their parameters in another order than the context."""
+    f = kernel(f"""%rows = memref.dim %B, %c0 : {DYNAMIC}
+    affine.for %i = 0 to %rows {{ affine.for %j = 0 to affine_map<(m) -> (m ceildiv 3)>(%m) {{
+      {copy("C[%i, %j]", "C[%i, %j]")}
+      affine.if affine_set<(j)[m] : (j * 3 + 2 - m >= 0)>(%j)[%m] {{ {copy("A[%i, %j]", "A[%i, %j]", "w")} }}
+    }} }}""")
+    apart = "{ S0[i, j] -> [0, i, j]; S1[i, j] -> [0, i, j]; S2[i, j] -> [1, i, j]; S3[i, j] -> [1, i, j] }"
+    changed = [analysis.distribute(f.loops[0]), reschedule(f, apart), reschedule(f)]
+    assert all(results(after) == results(f) for after in changed)
+    assert_the_machine_agrees(mlir_opt, [(after, results(f)) for after in changed])
+
+
+def test_isl_does_not_part_a_guarded_statement_from_a_value_that_it_uses():
+    f = kernel(nest(f"""%v = affine.load %C[%i, %j] : {STATIC}
+    affine.if affine_set<(j)[m] : (j - m == 0)>(%j)[%m] {{ affine.store %v, %A[%i, %j] : {STATIC} }}
+    else {{ affine.store %v, %B[%i, %j] : {DYNAMIC} }}"""))  # fmt: skip
+    after = reschedule(f, tile=2)
+    assert "alloc" not in str(after) and results(after) == results(f)
+
+
+def test_a_long_run_of_nests_is_scheduled_part_by_part():
+    f = kernel(PLAIN * 13)
+    after = reschedule(f)
+    assert names(after) == ["i", "j"] * 2 and results(after) == results(f)
+
+
+def test_one_loop_is_cut_up_whatever_it_hands_on(mlir_opt):
+    f = kernel(ROW_SUMS)
+    assert analysis.can_tile(f.loops[2:]) and not analysis.can_reverse(f.loops[2], reassociate=True)
+    after = tile(f.loops[2:], 3)
+    assert names(after) == ["i", "j", "k_tile", "k"] and results(after) == results(f)
+    assert_the_machine_agrees(mlir_opt, [(after, results(f))])
+
+
+@pytest.mark.parametrize(
+    "output",
+    ["vector.print %v : i64", "func.call @printI64(%v) : (i64) -> ()", "func.call @show(%v) : (i64) -> i64"],
+)
+def test_what_is_printed_keeps_its_order(output):
+    helpers = """func.func private @printI64(i64)
+    func.func @show(%v: i64) -> i64 { vector.print %v : i64
+      return %v : i64 }"""
+    f = kernel(nest(copy("A[%i, %j]", "C[%j, %i]") + output), helpers)
+    swapped = "{ S0[i, j] -> [j, i]; S1[i, j] -> [j, i] }"
+    for answer in (analysis.can_interchange(*f.loops), analysis.respects_dependences(f, swapped)):
+        assert "at line 7 prints" in answer.reason
+    with pytest.raises(IllegalTransformation, match="prints"):
+        reschedule(f)
+    for after in (tile(f.loops[1:], 4), analysis.promote(f.loops[0], "C")):
+        assert printed(after) == printed(f) != ""
+
+
+def printed(function):
+    output, arrays = io.StringIO(), [np.arange(576).reshape(24, 24) for _ in "ABC"]
+    run(function, 5, np.zeros(4, np.int64), *arrays, np.array(0), output=output)
+    return output.getvalue()
+
+
+def test_a_nest_stays_between_the_readings_of_a_clock():
+    clock = "func.call @rtclock() : () -> f64\n"
+    f = kernel(f"{PLAIN} %start = {clock} {SKEWED} %end = {clock}", "func.func private @rtclock() -> f64")
+    after = reschedule(f, tile=2)
+    assert [bool(op.regions) for op in after.body.ops if op.regions or op.name == "func.call"] == [
+        True,
+        False,
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        (f"linalg.fill ins(%three : i64) outs(%A : {STATIC})", "linalg.fill at line 2 must be lowered"),
+        ("cf.br ^next\n^next:", "cf.br at line 2 is no counted loop"),
+        ("", "@f has no loop"),
+    ],
+)
+def test_a_function_without_loops_is_not_handed_back_as_if_it_were_tiled(body, words):
+    with pytest.raises(IllegalTransformation, match=words):
+        reschedule(kernel(body), tile=4)
+
+
+def test_new_scf_loops_use_the_constants_that_are_at_hand():
+    text = str(tile(kernel(PARALLEL).loops, [1, 1]))
+    assert [text.count(f"arith.constant {number} : index") for number in (0, 1, 2)] == [1, 1, 1]
 
 
 def test_a_python_kernel_is_transformed_run_and_checked():

@@ -13,6 +13,7 @@ from polyregion.affine.tree.cache import per_function
 
 from ..presburger.conditions import Substitution, all_of
 from ..presburger.terms import Role, Variable
+from .assumption_terms import meaning
 from .assumptions import Assumption
 from .builder import Claim, ModelBuilder
 from .walk import is_on_parameters
@@ -57,7 +58,7 @@ def _visible(path: Sequence[Block], offset: int) -> dict[str, Value]:
 def _assume(
     builder: ModelBuilder, assumption: Assumption, values: dict[str, Value], is_outermost: bool
 ) -> None:
-    condition, facts = assumption.meaning(builder, values)
+    condition, facts = meaning(assumption, builder, values)
     if facts and not is_outermost:
         raise assumption.error("an assumption about elements holds on entry, so put it before the function")
     builder.element_facts += facts

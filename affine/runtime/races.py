@@ -135,7 +135,8 @@ class _Race:
             is_own = touch.thread.ids == thread.block + thread.thread and is_copy(thread.node, event.access)
             if not is_own or event.is_write != writes:
                 continue
-            if event.index != thread.index and not (event.access.lanes or min(event.index, default=0) < 0):
+            is_literal = not (event.access.lanes or min(event.index, default=0) < 0)
+            if is_literal and thread.index not in (None, event.index):
                 continue
             if rival := next(filter(touch.races_with, self._seen[1 - side].values()), None):
                 return rival

@@ -12,7 +12,7 @@ from ..model.executions import Executions
 from ..model.invariants.cursors import CursorLoop, cursor_loops
 from ..model.scopes import Level
 from ..presburger.conditions import TRUE, Condition, Substitution, all_of
-from ..presburger.terms import Atom, Division, Term, Unknown
+from ..presburger.terms import Atom, Division, Role, Term, Unknown, Variable
 from .team import Team
 
 #: A loop with more rounds than this is followed only for a few.
@@ -60,11 +60,17 @@ def _each_round(team: Team, level: Level) -> Rounds:
     return Rounds([Round({count: Term(number)}, TRUE) for number in range(count.high + 1)], is_complete=True)
 
 
+def _is_modelled(term: Term) -> bool:
+    """Where an edge hands on a value that has no term, it has a variable that may be anything."""
+    return not (type(term.atom) is Variable and term.atom.role is Role.LOCAL)
+
+
 def _follow(team: Team, loop: CursorLoop) -> Rounds:
     level, own = team.model.inner_levels[loop.op][-1], team.own
     count = team.round(level)
     entering, *repeating = loop.head.edges
-    heads = {own.term(atom.term).parts[0][0]: atom for atom in loop.head.variables.values()}
+    atoms = (atom for atom in loop.head.variables.values() if _is_modelled(entering.values[atom]))
+    heads = {own.term(atom.term).parts[0][0]: atom for atom in atoms}
     values = {head: own.term(entering.values[atom]) for head, atom in heads.items()}
     rounds = [Round({**values, count: Term(0)}, TRUE)]
     if len(repeating) != 1:
@@ -73,7 +79,8 @@ def _follow(team: Team, loop: CursorLoop) -> Rounds:
     def is_followed(leaves: frozenset[Atom]) -> bool:
         return all(leaf in moves for leaf in leaves if isinstance(leaf, Unknown) and level in leaf.levels)
 
-    moves = {head: own.term(repeating[0].values[atom]) for head, atom in heads.items()}
+    following = {head: repeating[0].values[atom] for head, atom in heads.items()}
+    moves = {head: own.term(term) for head, term in following.items() if _is_modelled(term)}
     while lost := [head for head, term in moves.items() if not is_followed(term.leaves)]:
         del moves[lost[0]]
     goes_on = all_of(team.domain(repeating[0].op).guards)

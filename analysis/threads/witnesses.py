@@ -11,6 +11,7 @@ from polyregion.affine.tree.teams import CalleeBody, teams_in
 
 from ..model.effect import Effect
 from ..model.scopes import Induction
+from ..model.wording import subscript_text
 from ..presburger import sets
 from ..presburger.sampling import Sampler
 from ..presburger.terms import NonAffine, Term, Unknown
@@ -25,6 +26,7 @@ class Thread:
     `block` and `thread` are its ids along x, y and z. In a parallel loop that is no GPU's, `thread` has the
     loop's variables and `block` is empty. `label` says the same in words. `iteration` has the variables of
     the other loops around the op, as the source spells them. At an access, `index` is its subscripts.
+    What has a value that is not known is left out of `iteration`, and makes `index` None.
     """
 
     node: Node
@@ -37,8 +39,10 @@ class Thread:
     @property
     def element(self) -> str:
         """Such as `tile[0, 1]`."""
-        if not isinstance(self.node, Access) or self.index is None:
+        if not isinstance(self.node, Access):
             return "the element"
+        if self.index is None:
+            return subscript_text(self.node)
         return f"{self.node.memref}[{', '.join(map(str, self.index))}]"
 
 
@@ -128,21 +132,30 @@ class _Point:
             label = f"thread {_position(thread, size)} of block {_position(block, grid)}"
         index = None
         if effect and effect.touched:
-            index = tuple(self._value(end, term) for term in effect.touched.index)
-        moved = {
-            atom.label: self._own_value(end, atom.term) for at, atom in self._question.moved if at is end
+            subscripts = [self._team.own.term(term) for term in effect.touched.index]
+            if all(self._is_settled(end, term) for term in subscripts):
+                index = tuple(self._own_value(end, term) for term in subscripts)
+        variables = dict(map(self._variable, values))
+        variables |= {atom.label: atom.term for at, atom in self._question.moved if at is end}
+        iteration = {
+            name: self._own_value(end, term)
+            for name, term in variables.items()
+            if self._is_settled(end, term)
         }
-        node = effect.node if effect else end.op
-        iteration = dict(self._variable(end, level) for level in values)
-        return Thread(node, block, thread, label, iteration | moved, index)
+        return Thread(effect.node if effect else end.op, block, thread, label, iteration, index)
 
-    def _variable(self, end: Moment, level: Induction) -> tuple[str, int]:
-        """That of a loop, with its value. A loop that halves a stride is known by the stride."""
+    def _variable(self, level: Induction) -> tuple[str, Term]:
+        """That of a loop, for the first thread. A loop that halves a stride is known by the stride."""
         stride = scaled_value(level.loop)
         term = self._model.terms.get(stride) if stride else None
-        if term is not None and not any(isinstance(leaf, Unknown) for leaf in term.leaves):
-            return str(stride), self._value(end, term)
-        return str(level.loop.iv), self._value(end, level.term)
+        if term is None or any(isinstance(leaf, Unknown) for leaf in term.leaves):
+            return str(level.loop.iv), self._team.own.term(level.term)
+        return str(stride), self._team.own.term(term)
+
+    def _is_settled(self, end: Moment, term: Term) -> bool:
+        """False if it rests on something unknown that the case has no need of, and so has no value for."""
+        leaves = self._question.term(end.thread.term(term)).leaves
+        return all(leaf in self._question.executions.leaves for leaf in leaves if isinstance(leaf, Unknown))
 
 
 def _position(ids: Sequence[int], sizes: Sequence[int]) -> str:

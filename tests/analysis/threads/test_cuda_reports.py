@@ -67,6 +67,35 @@ def test_the_witness_of_a_row_has_that_row():
     assert replay(race).kind == "race"
 
 
+TOGGLED = """from numba import cuda
+
+@cuda.jit
+def k(a, n):
+    side = 0
+    for i in range(n):
+        if side >= 2 + cuda.threadIdx.x:
+            cuda.syncthreads()
+        stride = 1
+        while stride < n:
+            side = 1 - side
+            stride *= 2
+
+def main(a):
+    k[1, 3](a, 3)
+"""
+
+
+def test_what_an_inner_loop_leaves_behind_is_not_taken_to_be_anything():
+    assert {hazard.rule for hazard in find_hazards(TOGGLED)} <= {"possible-divergence"}
+
+
+def test_a_witness_does_not_make_up_an_element():
+    body = "tile = cuda.shared.array(4, float)\n    tile[min(max(b[0] + 2, 0), 3)] = cuda.threadIdx.x"
+    race = only_hazard(body)
+    assert [thread.element for thread in race.witness.threads] == ["tile[min(max(b[0] + 2, 0), 3)]"] * 2
+    assert replay(race).kind == "race"
+
+
 DEVICE = """from numba import cuda
 
 @cuda.jit(device=True)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Sequence
+from textwrap import dedent
+from types import FunctionType, MethodType
 from typing import TypeAlias
 
 from .reading import is_python, parse, parse_file
@@ -41,9 +43,7 @@ def load(
         return parse_file(target, ops=ops, kernel_decorators=kernel_decorators)
     if not callable(target) or isinstance(target, type):
         raise TypeError(f"expected {_EXPECTED}, not {_kind_of(target)}")
-    from .python import parse_python
-
-    return parse_python(target, ops=ops, kernel_decorators=kernel_decorators)
+    return _read_callable(target, ops, kernel_decorators)
 
 
 def as_tree(target: Target) -> Module | Function:
@@ -81,10 +81,26 @@ def _read_text(text: str, ops: Declarations | None, kernel_decorators: Sequence[
         return parse(text, ops=ops)
     from .python import parse_python
 
+    text = dedent(text)
     module = parse_python(text, ops=ops, kernel_decorators=kernel_decorators)
     if module.functions or module.omissions:
         return module
     return parse_python(text, all_functions=True, ops=ops)
+
+
+def _read_callable(
+    target: Callable[..., object], ops: Declarations | None, kernel_decorators: Sequence[str]
+) -> Function:
+    """A method is its function. A decorator's wrapper that touches no element stands for what it wraps."""
+    from .python import parse_python
+
+    if isinstance(target, MethodType):
+        target = target.__func__
+    function = parse_python(target, ops=ops, kernel_decorators=kernel_decorators)
+    is_interpreted = isinstance(target, FunctionType) and not hasattr(target, "py_func")
+    if is_interpreted and not function.all_accesses and (inner := getattr(target, "__wrapped__", None)):
+        return _read_callable(inner, ops, kernel_decorators)
+    return function
 
 
 def _kind_of(value: object) -> str:

@@ -1,5 +1,8 @@
 """Every function takes a path, text, a module, a Python function or a Numba dispatcher."""
 
+import functools
+import textwrap
+
 import numba
 import numpy as np
 import pytest
@@ -159,3 +162,45 @@ def test_each_kind_of_target_is_drawn(kind, tmp_path):
 def test_wrong_keywords_of_pictures_are_named(use, keywords, message):
     with pytest.raises((TypeError, ValueError), match=message):
         use(MLIR, **keywords)
+
+
+def timed(function):
+    @functools.wraps(function)
+    def wrapper(*arguments):
+        return function(*arguments)
+
+    return wrapper
+
+
+def marking(function):
+    @functools.wraps(function)
+    def wrapper(a):
+        a[99] = 0
+        return function(a)
+
+    return wrapper
+
+
+class Filter:
+    def shift(self, a):
+        a[8] = 0
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        timed(shift),
+        timed(timed(shift)),
+        timed(numba.njit(shift)),
+        Filter().shift,
+        textwrap.indent(PYTHON, "  "),
+    ],
+    ids=["wrapped", "twice", "dispatcher", "method", "indented"],
+)
+def test_the_function_that_the_user_wrote_is_the_one_checked(target):
+    assert precondition(target).text == "len(a) >= 9"
+
+
+def test_a_wrapper_with_accesses_of_its_own_is_checked_itself():
+    assert precondition(marking(shift)).text == "len(a) >= 100"
+    assert len(check_bounds(marking(shift)).unchecked) == 1

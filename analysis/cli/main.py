@@ -81,7 +81,9 @@ def _dispatch(argv: list[str]) -> int:
             command = import_module(f".commands.{name}", __package__)
             command.add_arguments(subparser)
             return int(command.execute(_parse(subparser, argv[1:])))
-    parser.parse_args(argv)
+    if argv:
+        parser.parse_args(argv)
+    parser.print_help(sys.stderr)
     return 2
 
 

@@ -16,6 +16,7 @@ from ..presburger import sets
 from ..presburger.covers import size
 from .messages import assignments, parameter_text, subject
 from .remarks import Explanation, remark_at
+from .report import Execution
 
 #: A longer condition with products says less than the example does.
 _MAX_COMPARISONS = 3
@@ -57,7 +58,7 @@ def explain_race(model: Model, race: Race) -> Explanation:
         lines.append(f"this stands for all {len(race.covers)} ops in the loop whose elements are not known")
     remark = remark_at(op, message, header_span(op), lines)
     if found:
-        remark.execution = _execution_of_write(race, found)
+        remark.execution = Execution(_execution_of_write(race, found))
     return Explanation(remark)
 
 

@@ -12,7 +12,7 @@ from ..bounds.checks import Check
 from ..bounds.suspicions import Suspicion
 from ..bounds.wrapping import Wrap
 from .messages import assignments, culprit_span, describe_failure, shortened, subject, subscript_span
-from .report import Place, Remark
+from .report import Execution, Place, Remark
 
 
 class Explanation(NamedTuple):
@@ -82,5 +82,5 @@ def explain_wrap(check: Check, wrap: Wrap) -> Explanation:
     line = f"at {when} the subscript is {wrap.subscript}, which counts from the end"
     span = subscript_span(op, check.memref_value, wrap.dimension)
     remark = remark_at(op, message, span, [line])
-    remark.execution = wrap.parameters | wrap.iteration
+    remark.execution = Execution(wrap.parameters | wrap.iteration)
     return Explanation(remark)

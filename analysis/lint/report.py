@@ -69,6 +69,15 @@ class Place(NamedTuple):
         return f"{self.line}:{self.column}"
 
 
+class Execution(NamedTuple):
+    """One execution of an access. `values` are of parameters and loops, by isl name or as in the source."""
+
+    values: dict[str, int]
+    #: For a thread: the sizes of its grid and then of its block, and the subscripts that it uses.
+    launch_sizes: tuple[int, ...] = ()
+    element: tuple[int, ...] | None = None
+
+
 @dataclass
 class Remark:
     """A message at a place, with the source line and further lines to show under it."""
@@ -79,8 +88,8 @@ class Remark:
     lines: list[str] = field(default_factory=list)
     #: The file of the op that it is about. A note on a callee may be in another file than its finding.
     path: str | None = None
-    #: For a picture of a race or a wrap: the parameters and the iteration that `lines` tell of, by isl name.
-    execution: dict[str, int] = field(default_factory=dict)
+    #: For a picture of a race or a wrap: what `lines` tell of.
+    execution: Execution | None = None
 
     @classmethod
     def of_error(cls, error: ParseError, source: Source | None = None) -> Remark:

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from polyregion.affine.tree import Node
 from polyregion.affine.tree.memory import op_of
 from polyregion.affine.tree.spans import header_span
-from polyregion.affine.tree.teams import calls_around
+from polyregion.affine.tree.teams import calls_around, teams_in
 
 from ..threads.hazards import Hazard
 from ..threads.witnesses import Thread, ThreadWitness
 from .messages import parameter_text, subject
 from .remarks import Explanation, remark_at
-from .report import Remark
+from .report import Execution, Remark
 
 
 def explain_hazard(hazard: Hazard) -> Explanation:
@@ -30,7 +30,23 @@ def explain_hazard(hazard: Hazard) -> Explanation:
         notes.append(_note(other, "the other access"))
     if hazard.launch and hazard.launch is not site:
         notes.append(_note(hazard.launch, "in this launch"))
-    return Explanation(remark_at(site, message, header_span(site), lines), notes)
+    remark = remark_at(site, message, header_span(site), lines)
+    if hazard.is_race and hazard.witness and site is op:
+        remark.execution = _execution(hazard, hazard.witness)
+    return Explanation(remark, notes)
+
+
+def _execution(hazard: Hazard, witness: ThreadWitness) -> Execution:
+    thread, op = witness.threads[0], hazard.node
+    values = dict(thread.iteration)
+    # The parameters of a launcher or a caller are not those of the function that holds the op.
+    if not (hazard.launch or calls_around(op_of(op))):
+        values |= witness.parameters
+        teams = teams_in(op.function)
+        ids = [str(loop.iv) for loop in op.loops if loop.op in teams]
+        if len(ids) == len(position := thread.block + thread.thread):
+            values |= zip(ids, position, strict=True)
+    return Execution(values, witness.grid + witness.block, thread.index)
 
 
 def _note(op: Node, message: str) -> Remark:

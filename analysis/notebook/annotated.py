@@ -123,10 +123,12 @@ def _annotated_line(source: Source, number: int, entries: Sequence[Entry], width
         worst = max((entry.labels[0] for entry in entries), key=gravity)
         mark = strong(f"{worst:{width}}", _colour(worst))
     yield mark + faint(f"{number:5} | ") + highlight_line(source, number, _MAX_WIDTH)
-    shown = printable(source.line(number).replace("\t", "  "))
+    shown: str | None = printable(source.line(number).replace("\t", "  "))
     for finding in chain.from_iterable(map(_findings, entries)):
         for line in _evidence(finding, shown, width + len(_NO_NUMBER)):
             yield blank + faint(_NO_NUMBER) + line
+        if finding.notes:
+            shown = None  # Carets would seem to point into the line of the note.
 
 
 def _findings(entry: Entry) -> list[Finding]:
@@ -150,7 +152,7 @@ def _finding_of(check: Check) -> Finding:
     return Finding(check.verdict.value, remark, notes=list(notes))
 
 
-def _evidence(finding: Finding, shown: str, indent: int) -> Iterator[str]:
+def _evidence(finding: Finding, shown: str | None, indent: int) -> Iterator[str]:
     """Carets, the message and its lines, and then the same of each note. `shown` is the line above."""
     colour, remark = _colour(finding.rule), finding.remark
     rule = "" if finding.rule in _VERDICTS else f" [{finding.rule}]"

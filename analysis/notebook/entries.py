@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -34,6 +34,11 @@ class Entry:
     check: Check | None = None
     findings: list[Annotation] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, check: Check) -> Entry:
+        """Of an op that makes several accesses, it is the one that fails."""
+        return cls(check.node if isinstance(check.node, Call) else at_fault(check), check)
+
     @property
     def labels(self) -> list[str]:
         """Its verdict and the rules that report it, the worst first."""
@@ -60,10 +65,10 @@ class Entry:
     def leaves_allocation(self) -> bool:
         return self.check is not None and leaves_allocation(innermost(self.check))
 
-    def scene(self, depth: int | None, in_allocation: bool) -> Scene:
+    def scene(self, depth: int | None, in_allocation: bool, given: Container[str] = ()) -> Scene:
         """At the execution that shows the worst of it, if there is one."""
         assert self.drawn is not None
-        scene = op_scene(self.drawn, depth, in_allocation)
+        scene = op_scene(self.drawn, depth, in_allocation, given)
         if self.drawn.function is not self.node.function:
             scene.title += f", in {self.drawn.function.label}, for the call at line {self.node.location.line}"
         reported = {found.finding.rule: found for found in self.findings}

@@ -72,9 +72,10 @@ def plot_footprint(
     _scale(ax, [size for size in sizes if size], caches)
     are_exact = [all(region.is_exact for region in level) for level in fixed]
     depths = range(first, first + len(levels))
-    ax.bar(depths, [size or 0 for size in sizes], 0.6, color=[SKY if exact else pale for exact in are_exact])
+    heights = [float(size or 0) for size in sizes]
+    ax.bar(depths, heights, 0.6, color=[SKY if exact else pale for exact in are_exact])
     for depth, size, is_exact in zip(depths, sizes, are_exact, strict=True):
-        _label(ax, (depth, size or ax.get_ylim()[0]), _size_lines(size, is_exact, caches))
+        _label(ax, (depth, float(size or 0) or ax.get_ylim()[0]), _size_lines(size, is_exact, caches))
     names = ["all", *(f"one {loop.iv}" for loop in nest[first:])]
     ax.set_xticks(
         depths, [f"{depth}\n{canvas.plain(name)}" for depth, name in zip(depths, names, strict=True)]
@@ -155,9 +156,9 @@ def _scale(ax: Axes, sizes: Sequence[int], caches: Mapping[str, int]) -> None:
     ax.spines[["top", "right"]].set_visible(False)
     height = 0.0
     for name, size in sorted(caches.items(), key=lambda cache: cache[1]):
-        ax.axhline(size, color=VERMILION, linestyle="dashed", linewidth=1)
+        ax.axhline(float(size), color=VERMILION, linestyle="dashed", linewidth=1)
         # The names of caches of nearly one size are moved apart.
-        height = max(size, height * 2 ** (top / 15))
+        height = max(float(size), height * 2 ** (top / 15))
         text = canvas.plain(f"{name}, {bytes_text(size)}")
         ax.text(
             1.01, height, text, transform=ax.get_yaxis_transform(), va="center", size=9, color=palette(ax).ink

@@ -8,6 +8,7 @@ from functools import cached_property
 from numbers import Integral
 
 from polyregion.affine import Function, Module
+from polyregion.affine.passes.lowering import with_gathered_threads
 from polyregion.affine.runtime.races import Recorder, Touch, witness_among
 from polyregion.affine.runtime.teams import Member, Members
 from polyregion.affine.targets import Target, as_function, load
@@ -22,6 +23,7 @@ from .values import given_values, labels_of
 
 #: What a size or an integer is, where nothing says.
 _LARGE_ENOUGH = 64
+_NO_THREADS = "no GPU thread touches an element, nor does a parallel loop with a barrier"
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,8 @@ def find_interval(
     if not (memref is None or isinstance(memref, str)):
         raise TypeError(f"memref must be a name, not {type(memref).__name__}")
     race, function = _subject(target)
+    if not function.launch_sizes and with_gathered_threads(function) is None:
+        raise ValueError(_NO_THREADS)
     witness = race and race.witness
     given = given_values(function, labels_of(function, ()), at, keywords)
     grid, usual = (witness.grid, witness.block) if witness else ((1, 1, 1), example_block(function))
@@ -152,7 +156,7 @@ def _chosen(
 ) -> tuple[str, list[Touch]]:
     """The name of a memref, and its touches in one interval."""
     if not run.touches:
-        raise ValueError("no GPU thread touches an element, nor does a parallel loop with a barrier")
+        raise ValueError(_NO_THREADS)
     if name is None:
         examples = [*pair] or sorted(run.touches, key=_interest, reverse=True)
     else:

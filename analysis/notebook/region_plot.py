@@ -21,15 +21,15 @@ from polyregion.affine import Access, Function, Module, Node, Value
 from polyregion.affine.targets import Target, as_function
 from polyregion.affine.tree import View
 
-from ..bounds.checks import Check
+from ..bounds.checks import Check, Checks
 from ..keywords import integer, listed, mapping
 from ..presburger import sets
 from ..regions.region import MemRefRegion, region_at
 from . import canvas
 from .colours import GREEN, ORANGE, PURPLE, SKY, Palette, palette
-from .entries import Entry, entries_of, worst
+from .entries import Entry, entries_of, gravity, worst
 from .raster import Axis, plane, rasterize, span
-from .scenes import CellKind, Scene, access_scene, check_scene, overlay, region_scene, view_scene
+from .scenes import CellKind, Scene, describe, op_scene, overlay, region_scene, view_scene
 from .values import USUAL_SIZE, fix, given_values, values_text
 
 #: For each kind of cell, later ones on top: its words if exact, and if not.
@@ -60,7 +60,7 @@ def plot_region(
 ) -> Axes:
     """Draw the cells that accesses or regions of one memref touch. A check is drawn at its witness.
 
-    Of a function, or whatever else gives one, it draws the worst finding, or else the first access.
+    Of a function, or of checks on several memrefs, it draws the worst finding, or else the first access.
     The first `loop_depth` induction variables and the parameters take their values from keywords or `at`.
     `axes` are the dimensions for rows and columns, by default the last two. Others are cut at `slices`, or
     else projected. `in_allocation` draws on the allocation behind any views.
@@ -71,35 +71,51 @@ def plot_region(
     if loop_depth is not None:
         loop_depth = integer("loop_depth", loop_depth)
 
+    given = {*mapping("at", at), *values}
+
     def scene_of(item: object) -> Scene:
-        if isinstance(item, Entry):
-            return item.scene(loop_depth, in_allocation or item.leaves_allocation)
         if isinstance(item, Check):
-            return check_scene(item, loop_depth, in_allocation)
+            item = Entry.of(item)
+        if isinstance(item, Entry):
+            if item.drawn is None:
+                raise ValueError(f"{describe(item.node)} touches no one buffer; plot an access or a view")
+            return item.scene(loop_depth, in_allocation or item.leaves_allocation, given)
         if isinstance(item, Access):
-            return access_scene(item, loop_depth or 0, in_allocation)
+            return op_scene(item, loop_depth, in_allocation, given)
         if not isinstance(item, MemRefRegion):
             raise TypeError(f"expected an access, a region or a check, not {item!r}")
         if loop_depth is not None or in_allocation:
             raise ValueError("a region is drawn as it is; give loop_depth or in_allocation to its compute()")
         return region_scene(item)
 
-    scene = overlay([scene_of(item) for item in _items(target)])
+    items, notes = _items(target)
+    scene = overlay([scene_of(item) for item in items])
+    scene.notes = [*scene.notes, *notes]
     return draw(scene, given_values(scene.function, scene.labels, at, values), axes, slices, ax)
 
 
-def _items(target: Any) -> Iterable[object]:
+def _items(target: Any) -> tuple[Iterable[object], list[str]]:
+    """What to draw, and what to say of that choice."""
     if isinstance(target, Access | MemRefRegion | Check):
-        return [target]
+        return [target], []
+    if isinstance(target, Checks) and len({check.memref_value for check in target}) > 1:
+        return _worst_drawn([Entry.of(check) for check in target], "this list")
     if isinstance(target, Iterable) and not isinstance(target, str | bytes | Module | Function | np.ndarray):
-        return target
+        return target, []
     if isinstance(target, Node | Value) and not isinstance(target, Function):
         raise TypeError(f"expected an access, a region, a check or a function, not {target!r}")
     function = as_function(target)
-    drawable = [entry for entry in entries_of(function) if entry.drawn]
+    return _worst_drawn(entries_of(function), function.label)
+
+
+def _worst_drawn(entries: Sequence[Entry], owner: str) -> tuple[list[Entry], list[str]]:
+    drawable = [entry for entry in entries if entry.drawn]
     if not drawable:
-        raise ValueError(f"{function.label} has no load or store to draw")
-    return [worst(drawable)]
+        raise ValueError(f"{owner} has no load or store to draw")
+    chosen, other = worst(drawable), worst(entries)
+    if gravity(other.labels[0]) > gravity(chosen.labels[0]):
+        return [chosen], [f"line {other.node.location.line} has a finding with no picture: {other.labels[0]}"]
+    return [chosen], []
 
 
 def plot_view(
@@ -166,6 +182,7 @@ def draw(
         # One cell, with room beside it for the title.
         ax.set(xlim=(-2, 2), ylim=(0.6, -0.6), box_aspect=0.3)
     handles, notes = _paint(ax, scene, sheet)
+    notes += scene.notes
     cell = scene.witness_cell
     is_witnessed = all(values.get(name) == scene.witness.get(name) for name in shown)
     if cell is not None and is_witnessed and all(cell[k] == value for k, value in slices.items()):

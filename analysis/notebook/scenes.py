@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
@@ -16,6 +16,8 @@ from polyregion.affine.tree.spans import subscript_spans
 
 from ..bounds.checks import Check
 from ..bounds.outcomes import Limit
+from ..lint.messages import describe_failure
+from ..lint.report import Execution
 from ..model import model_of
 from ..model.accesses import AccessFunction, whole
 from ..model.buffers import Allocation
@@ -26,7 +28,7 @@ from ..presburger.covers import union
 from ..presburger.terms import product
 from ..regions.region import Fixing, MemRefRegion, region_at, region_of
 from .lattice import coordinates
-from .values import complete, fix, iterations, near, spellings
+from .values import complete, fix, iterations, labels_of, near, spellings
 
 #: A longer subscript does not fit beside an axis.
 _MAX_SUBSCRIPT = 24
@@ -73,6 +75,8 @@ class Scene:
     witness_cell: Sequence[int] | None = None
     #: What the legend calls that cell.
     witness_name: str = "witness"
+    #: What is wrong though no cell shows it.
+    notes: Sequence[str] = ()
 
     @property
     def function(self) -> Function:
@@ -184,22 +188,31 @@ def view_scene(view: View, depth: int) -> Scene:
     return Scene(f"{value} in {region.memref}", region, layers, region.set.params(), view=value)
 
 
-def op_scene(op: Access | View, depth: int | None, in_allocation: bool) -> Scene:
-    """By default, no loop around an access is held fixed, and all around a view are."""
+def op_scene(op: Access | View, depth: int | None, in_allocation: bool, given: Container[str] = ()) -> Scene:
+    """`given` names the variables that have a value."""
     if isinstance(op, View):
         return view_scene(op, len(op.loops) if depth is None else depth)
-    return access_scene(op, depth or 0, in_allocation)
+    return access_scene(op, _least_depth(op, in_allocation, given) if depth is None else depth, in_allocation)
 
 
-def check_scene(check: Check, depth: int | None, in_allocation: bool) -> Scene:
-    """The op that a check is about, at its witness if it has one. For a call, that is the callee's access."""
-    check = innermost(check)
-    node = at_fault(check)
-    if not isinstance(node, Access | View):
-        raise ValueError(
-            f"{describe(node)} touches no one buffer; plot an access of the function that it calls"
-        )
-    return with_witness(op_scene(node, depth, in_allocation or leaves_allocation(check)), check)
+def _least_depth(access: Access, in_allocation: bool, given: Container[str]) -> int:
+    """That which holds each loop fixed that has a value, or that changes the shape to be drawn."""
+    model = model_of(access.function)
+    buffer = model.buffer(access.memref)
+    shape = buffer.allocation.shape if in_allocation else buffer.shape
+    sizing = {leaf for size in shape or () for leaf in size.leaves}
+    held = (
+        level.loop.depth
+        for level in model.scopes[access.op].written_inductions
+        if level in sizing or level.name in given or str(level.loop.iv) in given
+    )
+    return min(max(held, default=0), len(access.loops))
+
+
+def is_shown_by_cells(check: Check) -> bool:
+    """False if what fails is that sizes disagree, or that a cast claims a wrong layout."""
+    detail = innermost(check).outcome.shown_detail
+    return detail is None or detail.kind not in (Limit.COPY, Limit.SIZE, Limit.LAYOUT)
 
 
 def innermost(check: Check) -> Check:
@@ -235,20 +248,35 @@ def witness_values(check: Check) -> dict[str, int]:
 
 def with_witness(scene: Scene, check: Check) -> Scene:
     values = {name: value for name, value in witness_values(check).items() if name in scene.labels}
+    if not is_shown_by_cells(check):
+        headline, _ = describe_failure(check)
+        return replace(scene, witness=values, notes=[headline])
     return replace(scene, witness=values, witness_cell=_witness_cell(check, scene))
 
 
-def with_execution(scene: Scene, op: Access | View, execution: Mapping[str, int], rule: str) -> Scene:
+def with_execution(scene: Scene, op: Access | View, execution: Execution, rule: str) -> Scene:
     """At the execution that shows a race or a wrap. If that touches a single cell, it is marked."""
-    scene = replace(scene, witness={name: value for name, value in execution.items() if name in scene.labels})
+    values = _by_isl_name(op, execution)
+    scene = replace(scene, witness={name: value for name, value in values.items() if name in scene.labels})
     if isinstance(op, View):
         return scene
     in_allocation = scene.frame.memref is not op.memref
     region = MemRefRegion.compute(op, len(op.loops), in_allocation=in_allocation)
-    cells = sets.only(fix(region_at(region, execution).set, execution), ())
+    cells = sets.only(fix(region_at(region, values).set, values), ())
+    if execution.element and not in_allocation and len(execution.element) == region.rank:
+        for axis, subscript in enumerate(execution.element):
+            cells = cells.fix_val(isl.dim_type.set, axis, isl.Val(str(subscript)))
     if cells.is_empty() or not cells.is_singleton():
         return scene
     return replace(scene, witness_cell=coordinates(cells)[0], witness_name=f"{rule} at")
+
+
+def _by_isl_name(op: Node, execution: Execution) -> dict[str, int]:
+    sizes = zip(op.function.launch_sizes, execution.launch_sizes, strict=False)
+    known = {str(size): value for size, value in sizes} | execution.values
+    labels = labels_of(op.function, op.loops)
+    spelled = {name: known[label] for name, label in labels.items() if label in known}
+    return spelled | {name: known[name] for name in labels if name in known}
 
 
 def _witness_cell(check: Check, scene: Scene) -> Sequence[int] | None:
@@ -256,7 +284,7 @@ def _witness_cell(check: Check, scene: Scene) -> Sequence[int] | None:
     if check.outcome.shown is None:
         return None
     witness, detail = check.outcome.shown
-    if detail.kind in (Limit.COPY, Limit.LAYOUT) or len(witness.index) != scene.frame.rank:
+    if len(witness.index) != scene.frame.rank:
         return None
     left = detail.memref
     if detail.kind is Limit.ALLOCATION and detail.allocation:
@@ -278,6 +306,7 @@ def overlay(scenes: Sequence[Scene]) -> Scene:
                 layers=merged.layers + scene.layers,
                 context=merged.context | scene.context,
                 subscripts=merged.subscripts if merged.subscripts == scene.subscripts else (),
+                notes=[*dict.fromkeys((*merged.notes, *scene.notes))],
                 view=merged.view if merged.view is scene.view else None,
             )
     return merged

@@ -8,13 +8,11 @@ import warnings
 import matplotlib
 from matplotlib import pyplot
 
-from polyregion.affine.tree import Call
-
 from ..bounds.checks import Check
 from ..presburger.sets import TooHard
 from .entries import Entry
 from .region_plot import draw
-from .scenes import at_fault
+from .scenes import is_shown_by_cells
 
 #: The page shows an image at half its size, so that it is sharp on dense screens.
 _DOTS_PER_INCH = 192
@@ -22,8 +20,8 @@ _DOTS_PER_INCH = 192
 
 def snapshot(check: Check) -> bytes | None:
     """None if there is nothing to draw, as where sizes disagree, or if the cells are too hard to find."""
-    entry = Entry(check.node if isinstance(check.node, Call) else at_fault(check), check)
-    if entry.drawn is None:
+    entry = Entry.of(check)
+    if entry.drawn is None or not is_shown_by_cells(check):
         return None
     matplotlib.use("agg")
     earlier, image = set(pyplot.get_fignums()), io.BytesIO()

@@ -90,6 +90,7 @@ def _can_draw() -> bool:
 
 
 def _draw(check: Check) -> bytes | None:
+    os.environ["MPLBACKEND"] = "agg"  # matplotlib cannot be imported if this names a backend that it lacks.
     from ...notebook.snapshots import snapshot  # Only a page with an overflow pays for matplotlib.
 
     return snapshot(check)
@@ -156,6 +157,8 @@ def execute(arguments: argparse.Namespace) -> int:
     config = find_config(arguments.paths, arguments.config)
     arguments.strict = arguments.strict or config.values.get("strict", False)
     options = _options(arguments, config)
+    if not options.rules:
+        print("polyregion: warning: no rule is selected, so no finding is reported", file=sys.stderr)
     fail_on = Severity(arguments.fail_on or config.values.get("fail-on", Severity.ERROR))
     baseline_path = _baseline_path(arguments, config)
     sift = partial(baseline.apply, baseline_path, baseline.read(baseline_path)) if baseline_path else None

@@ -40,7 +40,8 @@ img { max-width: 100%; background: white; border-radius: 4px }
 .source .gap { padding-left: 8ch; color: #888 }
 .number { user-select: none } :target { outline: 2px solid var(--note); scroll-margin: 30vh }
 table { border-collapse: collapse } td, th { padding: 0.15em 0.7em; text-align: right }
-td:first-child, th:first-child { text-align: left; padding-left: 0; overflow-wrap: anywhere }
+td:first-child, th:first-child { text-align: left; padding-left: 0 }
+td:first-child { overflow-wrap: anywhere; min-width: 24ch }
 tr { border-bottom: 1px solid var(--rule) } .wide { overflow-x: auto }
 """
 
@@ -163,11 +164,14 @@ def _missing_pictures(reports: Sequence[FileReport], can_draw: bool) -> list[str
 
 
 def _table(reports: Sequence[FileReport]) -> str:
-    headings = ["File", "Functions", *(word.replace("-", " ").capitalize() for word in VERDICTS)]
-    rows = ["".join(f"<th>{heading}</th>" for heading in (*headings, "Unchecked", "Errors"))]
+    verdicts = (word.replace("-", " ").capitalize() for word in VERDICTS)
+    headings = ["File", "Errors", "Warnings", "Functions", *verdicts, "Unchecked", "Unreadable"]
+    rows = ["".join(f"<th>{heading}</th>" for heading in headings)]
     idle = 0
     for file, report in enumerate(reports):
-        numbers = [report.counts[key] for key in ("functions", *VERDICTS)]
+        severities = Counter(finding.severity for finding in report.findings)
+        numbers = [severities[Severity.ERROR], severities[Severity.WARNING]]
+        numbers += [report.counts[key] for key in ("functions", *VERDICTS)]
         numbers += [len(report.unchecked), len(report.errors)]
         if not (any(numbers) or report.findings):
             idle += 1

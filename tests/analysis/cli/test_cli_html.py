@@ -3,7 +3,10 @@
 import base64
 import io
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 from support import ROOT, overflow
@@ -107,3 +110,29 @@ def test_the_page_does_not_depend_on_the_processes(cli, tmp_path, monkeypatch):
     (tmp_path / "a.mlir").write_text(overflow() + "\n" * 400 + overflow("g"))
     alone, shared = (cli("check", "a.mlir", "--format", "html", "--jobs", jobs).out for jobs in (1, 2))
     assert alone == shared and alone.count("<img") == 1 and "Only the first 1 overflows" in alone
+
+
+def test_the_table_of_files_counts_a_race_and_reads_in_a_narrow_window(opened):
+    _, page = opened(ROOT / "examples/bugs/matmul.py")
+    row = dict(zip(page.locator("th").all_inner_texts(), page.locator("td").all_inner_texts(), strict=True))
+    assert (row["Errors"], row["Out of bounds"], row["Unreadable"]) == ("2", "0", "0")
+    assert page.locator("td").first.bounding_box()["width"] > 150
+
+
+def test_sizes_that_disagree_get_no_picture_of_valid_cells(cli):
+    copy = """func.func @f(%A: memref<6xf32>, %B: memref<7xf32>) {
+      %C = memref.cast %B : memref<7xf32> to memref<?xf32>
+      memref.copy %A, %C : memref<6xf32> to memref<?xf32>
+      return
+    }"""
+    result = cli("check", "-", "--format", "html", stdin=copy)
+    assert result.status == 1 and "shapes that differ" in result.out and "<img" not in result.out
+
+
+def test_the_backend_of_another_environment_costs_no_picture():
+    command = [sys.executable, "-m", "polyregion.analysis.lint", "check", "-", "--format", "html"]
+    environment = os.environ | {"MPLBACKEND": "missing"}
+    done = subprocess.run(
+        command, input=overflow(), env=environment, capture_output=True, text=True, check=False
+    )
+    assert (done.returncode, done.stdout.count("<img")) == (1, 1)

@@ -143,3 +143,13 @@ def test_two_writers_of_a_baseline_lose_no_entry(tmp_path, monkeypatch):
         list(pool.map(lambda report: baseline.write(tmp_path / "b.json", [report], Options.rules), reports))
     assert sorted(key[0] for key in baseline.read(tmp_path / "b.json")) == ["a.mlir", "b.mlir"]
     assert sorted(os.listdir(tmp_path)) == ["a.mlir", "b.json", "b.mlir"]
+
+
+def test_with_no_command_the_commands_are_listed(cli):
+    result = cli()
+    assert result.status == 2 and "describe a rule" in result.err
+
+
+def test_an_empty_selection_does_not_pass_in_silence(cli):
+    """As where `--select "$RULES"` meets a variable that is not set."""
+    assert "no rule is selected" in cli("check", "-", "--select", "", stdin=overflow()).err

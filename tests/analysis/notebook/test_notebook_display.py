@@ -263,7 +263,7 @@ for name in set(notebook.__all__) - {"load_ipython_extension"}:
 """
     command = [sys.executable, "-c", script, ROOT / "examples/gemm.mlir"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert (done.stderr, done.stdout.count('pip install ".[notebook]"')) == ("", 6)
+    assert (done.stderr, done.stdout.count('pip install ".[notebook]"')) == ("", 7)
 
 
 def test_the_lint_imports_none_of_this():

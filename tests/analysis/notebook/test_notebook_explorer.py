@@ -145,3 +145,46 @@ def test_a_value_typed_past_the_end_widens_the_slider(drawn):
     assert (i.box.value, i.value, i.min) == (1, 1, 1)
     size.box.value = -3
     assert (size.box.value, size.value, size.min) == (0, 0, 0)
+
+
+def test_it_opens_on_the_race_of_threads_and_not_on_a_lesser_finding(drawn):
+    widget = explore(ROOT / "examples/bugs/matmul.py")
+    said = shown_html(widget.verdict.value)
+    assert "1 block of 4x4 threads" in said and "writes left[0, 0] at start = 4" in said
+    assert "blockDim.x = 4, blockDim.y = 4, start = 4" in title(drawn[-1])
+    assert legend(drawn[-1])[-1] == "race at [0, 0]"
+    assert "out of bounds" not in cells(drawn[-1])
+
+
+def test_the_carets_of_a_second_finding_stand_under_their_own_line():
+    lines = shown_html(explore(ROOT / "examples/bugs/matmul.py").verdict.value).splitlines()
+    at = next(k for k, line in enumerate(lines) if "can be out of bounds" in line)
+    assert lines[at - 2][lines[at - 1].index("^") :].startswith("y, x] = a[")
+
+
+@pytest.mark.parametrize("is_launched", [False, True])
+def test_a_race_in_a_launch_is_drawn_at_its_thread(is_launched, drawn):
+    inline = """func.func @f(%m: memref<9xindex>) {
+      %1 = arith.constant 1 : index
+      %4 = arith.constant 4 : index
+      gpu.launch blocks(%bx, %by, %bz) in (%gx = %1, %gy = %1, %gz = %1)
+                 threads(%tx, %ty, %tz) in (%sx = %4, %sy = %1, %sz = %1) {
+        %v = memref.load %m[%4] : memref<9xindex>
+        %k = arith.addi %tx, %1 : index
+        memref.store %v, %m[%k] : memref<9xindex>
+        gpu.terminator
+      }
+      return
+    }"""
+    launched = """from numba import cuda
+import numpy as np
+@cuda.jit
+def f():
+    m = cuda.shared.array(9, np.float32)
+    m[cuda.threadIdx.x + 1] = m[4]
+f[1, 4]()
+"""
+    explore(launched if is_launched else inline, loop_depth=0 if is_launched else 6)
+    assert legend(drawn[-1])[-1] == "race at [4]"
+    written = range(1, 5) if is_launched else [4]
+    assert cells(drawn[-1])["written"] == {(0, k) for k in written}

@@ -283,3 +283,10 @@ func.func @f(%A: memref<64xf32>, %n: index, %s: index) {
     assert points(ax) == {event.iteration for event in trace}
     drawn = {(label, start) for label, start, _ in arrows(ax)}
     assert drawn == {(kind, start) for kind, start, _ in next_dependents(trace)}
+
+
+def test_a_footprint_may_pass_64_bits():
+    text = "def f(a, n):\n for i in range(n):\n  for j in range(n):\n   a[i, j] = 0"
+    ax = plot_footprint(text, n=2**40, ax=axes())
+    ax.figure.draw_without_rendering()
+    assert [bar.get_height() for bar in ax.patches] == [2**83, 2**43, 8]

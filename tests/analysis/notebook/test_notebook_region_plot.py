@@ -186,7 +186,7 @@ def test_names_are_not_typeset_and_may_clash_with_options():
 @pytest.mark.parametrize(
     ("options", "error", "words"),
     [
-        ({"k": 1}, ValueError, "k is no parameter"),
+        ({"loop_depth": 2, "k": 1}, ValueError, "k is no parameter"),
         ({"loop_depth": 1, "i": 1.5}, TypeError, "must be an integer"),
         ({"loop_depth": 4}, ValueError, "3 loops enclose"),
         ({"axes": (0, 2)}, ValueError, "below the rank"),
@@ -227,3 +227,34 @@ def test_values_that_are_left_out_follow_those_that_are_given(given, drawn):
     words, cell = drawn
     ax = plot_region(check_bounds(example("bugs/tiled"))[0], loop_depth=4, ax=axes(), **given)
     assert cells(ax)[words] == {cell}
+
+
+def test_a_loop_that_is_given_a_value_is_held_fixed():
+    tiled = example("bugs/tiled")["brighten"]
+    for target in (tiled, tiled.accesses[0]):
+        found = cells(plot_region(target, ii=8, at={"%jj": 24}, ax=axes()))
+        assert found["out of bounds"] == {(i, j) for i in range(8, 16) for j in range(29, 32)}
+
+
+def test_a_loop_that_changes_the_shape_is_held_fixed():
+    """No one outline fits all iterations, and the red cell would lie inside that of another."""
+    text = "import numpy as np\ndef f():\n for i in range(3, 6):\n  row = np.zeros(i)\n  row[3] = 1"
+    ax = plot_region(text, ax=axes())
+    assert title(ax).endswith("i = 3")
+    assert ax.patches[0].get_width() == 3
+    assert cells(ax) == {"out of bounds": {(0, 3)}}
+
+
+def test_of_checks_on_several_memrefs_the_worst_is_drawn():
+    checks = check_bounds("def f(a, b):\n for i in range(len(a)):\n  x = b[i]\n  a[i + 1] = x")
+    assert title(plot_region(checks, ax=axes())).startswith("store to a at line 4")
+
+
+def test_a_failure_that_no_cell_shows_is_named_in_the_title():
+    text = "import numpy as np\ndef f():\n a = np.zeros(3)\n a[0] = 1\n b = a + np.zeros(4)"
+    assert "line 5 has a finding with no picture: out-of-bounds" in title(plot_region(text, ax=axes()))
+    copy = """func.func @f(%A: memref<6xf32>, %B: memref<7xf32>) {
+      %C = memref.cast %B : memref<7xf32> to memref<?xf32>
+      memref.copy %A, %C : memref<6xf32> to memref<?xf32>
+      return }"""
+    assert "has shapes that differ" in title(plot_region(copy, ax=axes()))

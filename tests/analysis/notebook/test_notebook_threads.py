@@ -55,3 +55,9 @@ def test_bad_options_say_what_would_do(options, words):
 def test_the_display_keeps_the_source_as_text():
     html = find_hazards(FAULTY.replace("start + x]", "start + x]  # <script>"))._repr_html_()
     assert "thread (1, 0) reads left[0, 0]" in html and "&lt;script&gt;" in html and "<script>" not in html
+
+
+def test_a_function_with_no_threads_is_refused_before_it_is_run(monkeypatch):
+    monkeypatch.delattr("polyregion.analysis.notebook.intervals.Recorder")
+    with pytest.raises(ValueError, match="no GPU thread"):
+        plot_threads("def f(a):\n a[0] = 1")

@@ -24,6 +24,7 @@ from ..presburger.conditions import FALSE, Condition, IsZero, all_of, equal, neg
 from .divergence import Divergences
 from .locks import Locks
 from .ordering import Clock, Moment, Timing
+from .owners import Owners
 from .questions import Answer, Demand, Question, Solver
 
 _OUT_OF_BOUNDS = "it happens only out of bounds"
@@ -63,6 +64,7 @@ class Races:
         self._effects = [effect for effect in effects if self._team.ids[0] in effect.scope.levels]
         self._locks = Locks(clock)
         self._delinearizer = Delinearizer(self._model)
+        self._owners = Owners(self._team, self._delinearizer)
         self._anywhere = Scope()
         self._cells: dict[tuple[Effect, Coordinates], Cell] = {}
         self._signatures: dict[Effect, tuple[Hashable, tuple[int, ...]]] = {}
@@ -102,7 +104,7 @@ class Races:
         if self._clock.are_always_parted(first.op, second.op, self._divergences.converges):
             return None
         key = self._key(first, second)
-        if key in self._apart:
+        if key in self._apart or self._owners.keep_apart(first, second):
             return None
         try:
             with sets.budget(10):

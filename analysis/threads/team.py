@@ -157,9 +157,11 @@ class Team:
         return self.own.term(leaf.first) + self.own.term(step) * count * leaf.sign
 
     def domain(self, op: Node) -> Domain:
-        scopes = self.scopes_around(op)
+        return self.domain_in(self.model.scopes[op])
+
+    def domain_in(self, innermost: Scope) -> Domain:
         domain = self._outermost
-        for scope in scopes:
+        for scope in self._scopes_down_to(innermost):
             if scope not in self._domains:
                 self._domains[scope] = self._narrowed(domain, scope)
             domain = self._domains[scope]
@@ -185,8 +187,11 @@ class Team:
 
     def scopes_around(self, op: Node) -> list[Scope]:
         """Those inside the team, outermost first."""
+        return self._scopes_down_to(self.model.scopes[op])
+
+    def _scopes_down_to(self, innermost: Scope) -> list[Scope]:
         outermost = self.model.scopes[self.op]
-        return list(takewhile(lambda scope: scope is not outermost, self.model.scopes[op].chain()))[::-1]
+        return list(takewhile(lambda scope: scope is not outermost, innermost.chain()))[::-1]
 
     def other(self, together: tuple[Level, ...]) -> Rewriting:
         """From the variables of the first thread to those of another, in the same round of some loops."""

@@ -26,6 +26,7 @@ _SHOWN_ELSEWHERE = frozenset(
         "_bound_count",
         "declared",
         "near_miss",
+        "is_rewritten",
     )
 )
 

@@ -131,10 +131,11 @@ def _test(emitter: Emitter, op: If) -> Value:
         _results(ValueMap(sides, op.operands)), op.condition.constraints, strict=True
     ):
         predicate = "eq" if constraint.is_equality else "sge"
-        tests.append(emitter.compare(predicate, emitter.value(_computed(emitter, side)), zero))
+        value = emitter.value(_computed(emitter, side))
+        tests.append(emitter.compare(predicate, value, zero, name="guard"))
     holds, *others = tests
     for other in others:
-        holds = emitter.binary("arith.andi", holds, other)
+        holds = emitter.binary("arith.andi", holds, other, "guard")
     return holds
 
 

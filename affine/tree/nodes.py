@@ -85,6 +85,8 @@ class Node(TreeObject):
     declared: Semantics | None = None
     #: For an unknown op, the known one whose name it nearly has.
     near_miss: str | None = None
+    #: Whether a transformation made or changed it. Its span is then only that of the op that it stems from.
+    is_rewritten = False
 
     def __init__(self, name: str, operands: tuple[Value, ...] = ()) -> None:
         self.name = name

@@ -103,11 +103,11 @@ class Expressions:
         operator, emitter = operator_of(expr), self.emitter
         if operator in (*_AND, *_OR):
             name = "arith.andi" if operator in _AND else "arith.ori"
-            return reduce(lambda a, b: emitter.binary(name, a, b), map(self.test, operands_of(expr)))
+            return reduce(lambda a, b: emitter.binary(name, a, b, "guard"), map(self.test, operands_of(expr)))
         if operator in _PREDICATES:
             left, right = (self.value(self.affine(side)) for side in operands_of(expr))
-            return emitter.compare(_PREDICATES[operator], left, right)
-        return emitter.compare("ne", self.value(self.affine(expr)), emitter.constant(0))
+            return emitter.compare(_PREDICATES[operator], left, right, name="guard")
+        return emitter.compare("ne", self.value(self.affine(expr)), emitter.constant(0), name="guard")
 
     def results(self, applied: ValueMap) -> list[Expr]:
         """The inverse of `map`."""

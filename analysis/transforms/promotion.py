@@ -128,6 +128,7 @@ def _rewrite(code: Code, op: LoopOp, accesses: Sequence[Access], regions: Workin
         copy = derivation.copy_of(access)
         assert copy.indices is not None
         redirect(copy, local, box.place(code.expressions.results(copy.indices)))
+        copy.is_rewritten = True
         if "alignment" in copy.attributes:
             # That promise is about the old address. Whatever else it has is only a hint.
             copy.attributes, copy.attribute_text = {}, ""

@@ -86,7 +86,7 @@ class WorkingSet:
             subscript = self._model.subscripts[access][dimension]
             negative = converter.condition(less(subscript, 0)) & converter.facts(subscript.leaves)
             if not (negative & runs & converter.domain(self._body).runs).is_empty():
-                raise refused(f"a subscript of {describe(access)} may count from the end")
+                raise refused(f"{describe(access)} may count from the end of an axis")
 
     def _first_read(self, read: Access, elements: isl.Map, writes: dict[Access, isl.Map]) -> isl.Set:
         """The elements that it reads before any store has written them."""

@@ -13,7 +13,7 @@ from polyregion.affine.algebra.expressions import Expr, add
 from polyregion.affine.passes.derivation import Derivation
 from polyregion.affine.passes.dialects import Dialect
 from polyregion.affine.tree import LoopOp, Node, Range, Value
-from polyregion.affine.tree.emitter import Body, Emitter
+from polyregion.affine.tree.emitter import Body, Emitter, N
 from polyregion.affine.tree.types import INDEX
 
 from ..model.schedule import IN, OUT
@@ -94,12 +94,18 @@ class Heading(NamedTuple):
     is_parallel: bool = False
 
 
+class _Rewriter(Emitter):
+    def emit(self, op: N) -> N:
+        op.is_rewritten = True
+        return super().emit(op)
+
+
 class Code:
     """Where new ops go, and what they are made from."""
 
     def __init__(self, derivation: Derivation, symbols: Symbols, dialect: Dialect, origin: Node) -> None:
         self.derivation, self.dialect = derivation, dialect
-        self.emitter = Emitter(origin)
+        self.emitter: Emitter = _Rewriter(origin)
         prologue = self.emitter.reserve()
 
         def symbol(name: str) -> Value:

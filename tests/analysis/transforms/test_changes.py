@@ -1,7 +1,9 @@
 """What the five changes and `reschedule` make of particular nests."""
 
+import html
 import io
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -176,6 +178,32 @@ def test_names_positions_and_assumptions_carry_over():
         found = {(check.location.line, check.verdict) for check in check_bounds(function)}
         assert found == {(check.location.line, check.verdict) for check in check_bounds(f)}
     assert footprint(tile(f.loops, 4).loops[2])["B"].bounding_shape() == (4,)
+
+
+def outline(function):
+    lines = html.unescape(re.sub("<[^>]*>", "", function._repr_html_())).splitlines()
+    return [line.partition("─ ")[2] for line in lines if "─ " in line]
+
+
+def test_a_notebook_shows_the_new_loops_and_not_their_source():
+    assert outline(analysis.promote(tile(kernel(PLAIN).loops[1:], 4).loops[1], "A")) == [
+        "affine.for %i = 1 to %n",
+        "affine.for %j_tile = 1 to 7 step 4",
+        "%A_local = memref.alloc : memref<1x4xi64>",
+        "affine.for %j = %j_tile to min(7, %j_tile + 4)",
+        "affine.load %C[%j, %i]",
+        "affine.store %A_local[0, %j - %j_tile]",
+        "affine.for %A_out1 = %j_tile to min(7, %j_tile + 4)",
+        "affine.load %A_local[0, %A_out1 - %j_tile]",
+        "affine.store %A[%i, %A_out1]",
+    ]
+    f = python_function("for i in range(4):", "    a[i] = 0.0", "for i in range(8):", "    b[i] = 1.0")
+    assert outline(analysis.fuse(*f.loops)) == [
+        "for i in range(0, 8)",
+        "if guard",
+        "write a[i]",
+        "write b[i]",
+    ]
 
 
 def test_a_stencil_is_skewed_and_then_tiled():

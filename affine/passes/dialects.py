@@ -71,8 +71,8 @@ def only_ends_its_block(op: Node) -> bool:
 
 
 def as_index(emitter: Emitter, value: Value) -> Value:
-    """An integer of any type, with the sign that the analyses give it."""
-    if value.type == INDEX:
+    """An integer of any type, with the sign that the analyses give it. One of no known type is left alone."""
+    if value.type in (INDEX, None):
         return value
     is_unsigned = isinstance(value.type, ScalarType) and value.type.name.startswith("u")
     cast = "arith.index_castui" if is_unsigned or value.type == BOOL else "arith.index_cast"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import islpy as isl
 
-from polyregion.affine.tree import Node
+from polyregion.affine.tree import Node, globals_beside
 
 from ..model.counterparts import Visible
 from ..presburger import sets
@@ -104,7 +104,13 @@ class Case:
         if isinstance(memory, int):
             return self.signature.shape(memory, self._own)
         shapes = (trace.global_shapes.get(memory) for trace in self.traces.values())
-        return next((shape for shape in shapes if shape is not None), ())
+        return next((shape for shape in shapes if shape is not None), None) or self._declared_shape(memory)
+
+    def _declared_shape(self, symbol: str) -> tuple[Term, ...]:
+        for each in globals_beside(self.signature.before.function):
+            if each.symbol == symbol:
+                return tuple(Term(size or 0) for size in each.type.shape or ())
+        return ()
 
     @cached_property
     def in_bounds(self) -> list[isl.Set]:

@@ -6,6 +6,7 @@ An op that cannot be part of one stays where it is, and the search goes on in it
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import filterfalse
 from math import inf
 from typing import NamedTuple
 
@@ -134,9 +135,11 @@ class Detection:
                 return f"{describe(inner)} waits for other threads"
             if isinstance(inner, Exit) and inner.target not in inside:
                 return f"control may leave at line {inner.location.line}"
-        if self._binds_its_block(op):
-            return f"{describe(op)} cannot be moved"
-        return None
+        if not self._binds_its_block(op):
+            return None
+        for result in filterfalse(can_be_stored, op.results):
+            return f"{describe(op)} cannot be moved, since no buffer can hold its result {result}"
+        return f"{describe(op)} cannot be moved"
 
 
 def _frees_from_outside(op: Node) -> bool:

@@ -115,6 +115,9 @@ class Expressions:
         return [result.xreplace(table) for result in applied.map.results]
 
     def map(self, results: Sequence[Expr]) -> ValueMap:
+        """Raises OverflowError if a number in them does not fit in an index."""
+        if any(abs(number) >= 1 << 63 for result in results for number in result.atoms(sympy.Integer)):
+            raise OverflowError
         variables = sorted({variable for result in results for variable in result.free_symbols}, key=str)
         for variable in variables:
             if variable not in self._values:

@@ -15,7 +15,7 @@ from polyregion.affine.algebra.expressions import Expr
 from polyregion.affine.passes.derivation import Derivation
 from polyregion.affine.passes.dialects import dialect_of, ends_its_block, free
 from polyregion.affine.passes.legalization import legalize, redirect
-from polyregion.affine.tree import Exit, LoopOp
+from polyregion.affine.tree import Exit, Grid, LoopOp
 from polyregion.affine.tree.emitter import InsertionPoint
 from polyregion.affine.tree.memory import Part
 from polyregion.affine.tree.types import MemRefType
@@ -102,6 +102,8 @@ def _require_plain_body(analysis: Analysis, op: LoopOp, memref: Value, may_alias
     inside, aliases = list(op.walk()), aliases_of(op.function, may_alias)
     if obstacle := stop_obstacle(analysis.model, inside):
         raise refused(obstacle)
+    if isinstance(op, Grid):
+        raise refused(f"{describe(op)} is shared out among threads")
     if len(op.regions[0].blocks) > 1:
         raise refused(f"the body of {describe(op)} has several blocks")
     for inner in inside:

@@ -96,7 +96,7 @@ class Symbols:
             self._values[leaf], key=lambda v: (not is_top_level(v), v.type != INDEX, not terms[v].atom)
         )
         value, term = derivation.copy_of(written), terms[written]
-        if value.type != INDEX and is_top_level(value):
+        if value.type not in (INDEX, None) and is_top_level(value):
             value = _cast_where_defined(derivation, value)
         value = as_index(emitter, value)
         if term.atom:

@@ -121,6 +121,12 @@ def test_products_are_tried_at_small_values():
     assert not any(each.startswith("<difference") for each in said(rows("%c0"), rows("%c0"), arguments))
 
 
+def test_no_element_of_a_global_is_named_without_its_subscripts():
+    beside = f"func.func private @unknown()\nmemref.global @G : {T}"
+    found = said("func.call @unknown() : () -> ()", "", beside=beside)
+    assert any("@G" in each for each in found) and not any("@G[]" in each for each in found)
+
+
 def test_python_kernels():
     kernel = "from numba import njit\n@njit\ndef f(a):\n    for i in range({}):\n        a[i] = 0\n"
     (found,) = compare(*(parse_python(kernel.format(end)) for end in ("len(a)", "len(a) - 1")))

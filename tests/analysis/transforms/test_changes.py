@@ -368,6 +368,19 @@ def test_a_function_without_loops_is_not_handed_back_as_if_it_were_tiled(body, w
         reschedule(kernel(body), tile=4)
 
 
+def test_a_bound_whose_type_is_not_spelled_is_not_cast():
+    f = kernel("%end = my.bound {most = 4}\n" + nest(copy("A[%i, %j]", "C[%j, %i]"), "%end"))
+    assert "index_cast" not in str(tile(f.loops, 2))
+
+
+def test_a_number_that_no_index_holds_is_not_written():
+    f = kernel(
+        f"affine.for %i = {2**63 - 8} to {2**63 - 2} {{ {copy(f'A[0, %i - {2**63 - 8}]', 'C[0, 0]')} }}"
+    )
+    with pytest.raises(IllegalTransformation, match="too large"):
+        analysis.reverse(f.loops[0])
+
+
 def test_new_scf_loops_use_the_constants_that_are_at_hand():
     text = str(tile(kernel(PARALLEL).loops, [1, 1]))
     assert [text.count(f"arith.constant {number} : index") for number in (0, 1, 2)] == [1, 1, 1]

@@ -99,6 +99,20 @@ def test_an_alignment_is_not_promised_of_the_local_buffer():
     assert len(aligned) == 1 and "%C[" in aligned[0]
 
 
+def test_in_a_launch_only_the_loops_of_a_thread_are_promoted(mlir_opt):
+    f = kernel(f"""gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+                          threads(%tx, %ty, %tz) in (%sx = %c8, %sy = %c1, %sz = %c1) {{
+      scf.for %j = %c0 to %c4 step %c1 {{ memref.store %three, %A[%tx, %j] : {STATIC} }}
+      gpu.terminator
+    }}""")
+    for loop in f.loops[:-1]:
+        with pytest.raises(IllegalTransformation, match="shared out among threads"):
+            promote(loop, "A")
+    after = promote(f.loops[-1], "A")
+    assert "%A_local" in str(after) and results(after) == results(f)
+    mlir_opt(str(after))
+
+
 def test_memrefs_that_may_alias_are_not_parted():
     f = over(f"affine.store %three, %A[%i, 0] : {STATIC} affine.load %C[%i, 0] : {STATIC}")
     with pytest.raises(IllegalTransformation, match=r"affine\.load"):

@@ -376,6 +376,14 @@ def _ring(
     y, x = (0 if axis is None else cell[axis] for axis in axes)
     if not (sheet.rows.low <= y <= sheet.rows.high and sheet.columns.low <= x <= sheet.columns.high):
         return []
+    # A DMA runs on from row to row, so the subscripts of its message need not be those of a cell.
+    point = isl.Set(f"{{ [{y}, {x}] }}")
+    if all(
+        cells.is_disjoint(point)
+        for (kind, _), cells in sheet.layers.items()
+        if kind is not CellKind.ELSEWHERE
+    ):
+        return []
     label = f"{name} {list(cell)}"
     colours = palette(ax)
     (ring,) = ax.plot(

@@ -268,7 +268,10 @@ def with_execution(scene: Scene, op: Access | View, execution: Execution, rule: 
             cells = cells.fix_val(isl.dim_type.set, axis, isl.Val(str(subscript)))
     if cells.is_empty() or not cells.is_singleton():
         return scene
-    return replace(scene, witness_cell=coordinates(cells)[0], witness_name=f"{rule} at")
+    # The parameters that the execution leaves open are chosen so that the buffer has that cell.
+    holding = scene.context & (cells & scene.frame.shape_set).params()
+    witness = complete(holding, scene.witness, scene.parameters)
+    return replace(scene, witness=witness, witness_cell=coordinates(cells)[0], witness_name=f"{rule} at")
 
 
 def _by_isl_name(op: Node, execution: Execution) -> dict[str, int]:

@@ -258,3 +258,27 @@ def test_a_failure_that_no_cell_shows_is_named_in_the_title():
       memref.copy %A, %C : memref<6xf32> to memref<?xf32>
       return }"""
     assert "has shapes that differ" in title(plot_region(copy, ax=axes()))
+
+
+def test_a_race_is_ringed_inside_a_buffer_whose_size_it_leaves_open():
+    text = """from numba import njit, prange
+@njit(parallel=True)
+def f(a, n: int, m: int):
+    for i in prange(n):
+        for j in range(m + 1):
+            a[i * m + j + 20] += 1.0
+"""
+    ax = plot_region(text, 2, ax=axes())
+    ((_, column),) = cells(ax)["written"]
+    assert column > 20 and legend(ax)[-1] == f"race at [{column}]"
+    assert "out of bounds" not in cells(ax)
+
+
+def test_no_ring_stands_on_a_cell_that_is_not_touched():
+    text = """func.func @f(%A: memref<4x4xf32>, %B: memref<4x4xf32, 1>, %tag: memref<1xi32>) {
+      %n = arith.constant 2 : index
+      affine.dma_start %A[0, 0], %B[0, -1], %tag[0], %n : memref<4x4xf32>, memref<4x4xf32, 1>, memref<1xi32>
+      return }"""
+    ax = plot_region(text, ax=axes())
+    assert cells(ax) == {"out of bounds": {(-1, 3)}, "written": {(0, 0)}}
+    assert legend(ax) == ["written", "out of bounds"]

@@ -182,8 +182,16 @@ class Atom:
         return frozenset().union(*(operand.leaves for operand in self.operands))
 
 
+def _identity(argument: object) -> object:
+    """A key must not hold an atom: that leads through its op to the model, and so keeps it alive."""
+    if isinstance(argument, Term):
+        return argument.constant, *[(atom.serial, weight) for atom, weight in argument.parts]
+    # A condition lives as long as the atom that is made of it.
+    return argument if isinstance(argument, int | str) else id(argument)
+
+
 def intern(kind: type[A], *arguments: object) -> A:
-    key = (kind, *arguments)
+    key = (kind, *map(_identity, arguments))
     atom: A | None = _interned.get(key)
     if atom is None:
         atom = _interned[key] = kind(*arguments)  # type: ignore[arg-type]

@@ -1,7 +1,9 @@
 """Every function takes a path, text, a module, a Python function or a Numba dispatcher."""
 
 import functools
+import gc
 import textwrap
+import weakref
 
 import numba
 import numpy as np
@@ -11,6 +13,7 @@ from support import ROOT
 
 from polyregion.affine import ParseError, kernel, parse, parse_file, parse_python
 from polyregion.affine.runtime import Fault, run
+from polyregion.affine.targets import as_function
 from polyregion.analysis import (
     MemRefRegion,
     assert_in_bounds,
@@ -204,3 +207,14 @@ def test_the_function_that_the_user_wrote_is_the_one_checked(target):
 def test_a_wrapper_with_accesses_of_its_own_is_checked_itself():
     assert precondition(marking(shift)).text == "len(a) >= 100"
     assert len(check_bounds(marking(shift)).unchecked) == 1
+
+
+@pytest.mark.parametrize("subscript", ["i % 3", "i // n", "i * n", "min(i, n)", "i if n > 2 else 0"])
+def test_a_function_that_was_analysed_can_be_freed(subscript):
+    function = as_function(f"def f(a, n: int):\n for i in range(len(a)):\n  a[{subscript}] = a[i + 1]")
+    assert any(check.witness for check in check_bounds(function))
+    assert dependence_graph(function).edges
+    source = weakref.ref(function.source)
+    del function
+    gc.collect()
+    assert source() is None

@@ -103,8 +103,9 @@ def test_a_file_is_freed_before_the_next_is_read(cli, tmp_path, monkeypatch, job
         return source
 
     monkeypatch.setattr(scanning, "load", watched)
+    divides = overflow("h").replace("[%i]", "[%i mod 3 + %i floordiv 2]")
     for name in "abc":
-        (tmp_path / f"{name}.mlir").write_text(overflow() + overflow("g", "%n"))
+        (tmp_path / f"{name}.mlir").write_text(overflow() + overflow("g", "%n") + divides)
     result = cli("check", ".", "--jobs", jobs, "--format", "sarif")
     assert (result.status, result.err) == (1, "")
 

@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import importlib.util
 import textwrap
 import weakref
 
@@ -218,3 +219,18 @@ def test_a_function_that_was_analysed_can_be_freed(subscript):
     del function
     gc.collect()
     assert source() is None
+
+
+def test_a_function_is_not_judged_by_a_file_that_was_edited_after_its_import(tmp_path):
+    text = "import numba\n@numba.njit\ndef f(a):\n    a[len(a) - 0] = 1e999 - 1e999\n"
+    text += "@numba.njit\ndef g(a):\n    f(a)\n"
+    path = written(tmp_path / "edited.py", text)
+    spec = importlib.util.spec_from_file_location("edited", path)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    path.write_text(text.replace(" = ", "  =  ") + "# The code is as it was.\n")
+    assert [check.verdict for check in check_bounds(module.f)] == ["out-of-bounds"]
+    path.write_text(text.replace("- 0", "- 1"))
+    with pytest.raises(ValueError, match="has changed since f was imported"):
+        check_bounds(module.f)
+    assert len(check_bounds(module.g).unchecked) == 1

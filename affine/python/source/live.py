@@ -11,6 +11,7 @@ from types import FunctionType, ModuleType
 from ...text.source import Source
 from .ipython import parse_cell
 from .scopes import Binding, Definition, FunctionSyntax, Live, Reference, Scope, Unresolved
+from .staleness import is_stale
 from .text import Text, parse_syntax
 
 _LIBRARIES = (
@@ -102,7 +103,12 @@ def definition_of(value: object) -> Definition:
         lines, _ = inspect.findsource(code)
     except OSError:
         raise ValueError(f"the source of {inner.__name__} is not available; pass its text instead") from None
-    for found in _definitions(code.co_filename, "".join(lines)):
+    text = "".join(lines)
+    if is_stale(inner, text):
+        raise ValueError(
+            f"{code.co_filename} has changed since {code.co_name} was imported; reload its module"
+        )
+    for found in _definitions(code.co_filename, text):
         if found.node.name == code.co_name and _first_line(found.node) == code.co_firstlineno:
             scope, options = LiveScope(inner, found.scope), getattr(value, "targetoptions", None)
             if options is not None:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from polyregion.affine import Function
+from polyregion.affine import Function, Module
 from polyregion.affine.text.highlight import escape, faint, highlight_line, listing
 from polyregion.affine.text.source import Source, printable
 
@@ -50,7 +50,15 @@ def checks_html(checks: Checks) -> str:
     functions = dict.fromkeys(check.node.function for check in checks)
     # The listing is cut when it is long, and what it never reaches needs no witness.
     source = listing(_annotated(found.entries, functions)) if found.entries else ""
-    return f"<div>{source}{summary_html(found, checks.unchecked)}</div>"
+    return f"<div>{source}{summary_html(found, checks.unchecked)}{_errors_html(checks._target)}</div>"
+
+
+def _errors_html(target: Module | Function | None) -> str:
+    """What a module that was read with `strict=False` lacks."""
+    if not (isinstance(target, Module) and target.errors):
+        return ""
+    rows = ([str(error.location.line), f"<code>{escape(error.message)}</code>"] for error in target.errors)
+    return table(["line", "not read, and so not checked"], rows)
 
 
 def summary_html(found: Review, unchecked: Sequence[Unchecked]) -> str:

@@ -19,6 +19,7 @@ from polyregion.affine.targets import Target, as_function
 from polyregion.affine.text.source import printable
 
 from ..bounds.checker import check_bounds
+from ..isl_limit import without_callers_limit
 from ..keywords import integer
 from ..model import model_of
 from ..presburger import sets
@@ -137,6 +138,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         finally:
             self._is_updating = False
 
+    @without_callers_limit
     def _on_control(self, change: Any) -> None:
         if self._is_updating:
             return
@@ -148,6 +150,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
                 self.in_allocation.value |= self._entry.leaves_allocation
         self._update()
 
+    @without_callers_limit
     def _on_slider(self, name: str, change: Any) -> None:
         if self._is_updating:
             return
@@ -157,6 +160,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
             self._chosen |= _making_room(scene, self._shown, name, change.new)
         self._update()
 
+    @without_callers_limit
     def _on_witness(self, _: object) -> None:
         if self.witness.disabled:
             return
@@ -204,6 +208,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         figure.savefig(stream, format="png", dpi=110)
         self.picture.value = stream.getvalue()
 
+    @without_callers_limit
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         """Where widgets cannot run, as on GitHub, the present picture stands in, or else the verdict."""
         still = {"image/png": bytes(self.picture.value)} if self._scene else {"text/html": self.verdict.value}

@@ -184,6 +184,8 @@ def execute(arguments: argparse.Namespace) -> int:
         written = baseline.write(arguments.write_baseline, reports, recorded)
         print(f"recorded {text.counted(written, 'finding')} in the baseline", file=sys.stderr)
     status = _status(arguments, reports, fail_on)
+    if arguments.format == Format.HTML:
+        require_used(arguments.assume, reports)  # The page would say that the run has passed.
     sys.stdout.write(_ending(arguments, reports, shows_notes, printer, status))
     require_used(arguments.assume, reports)
     return status

@@ -136,3 +136,8 @@ def test_the_backend_of_another_environment_costs_no_picture():
         command, input=overflow(), env=environment, capture_output=True, text=True, check=False
     )
     assert (done.returncode, done.stdout.count("<img")) == (1, 1)
+
+
+def test_no_page_says_passed_of_a_run_that_ends_in_an_error(cli):
+    result = cli("check", "-", "--format", "html", "--assume", "%typo > 0", stdin=overflow(limit=4))
+    assert (result.status, result.out) == (2, "") and "%typo" in result.err

@@ -276,3 +276,8 @@ print(status, [name for name in heavy if name in sys.modules])
 """
     command = [sys.executable, "-c", script, ROOT / "examples/bugs/tiled.mlir"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.endswith("1 []\n")
+
+
+def test_checks_say_what_could_not_be_read():
+    module = parse(f"func.func @broken() {{\n ]\n}}\n{RACY}", strict=False)
+    assert "2 | expected an operation" in shown(check_bounds(module))

@@ -1,5 +1,6 @@
 """The explorer's controls, without a browser."""
 
+import islpy as isl
 import pytest
 from notebook_support import (
     CALLER,
@@ -188,3 +189,15 @@ f[1, 4]()
     assert legend(drawn[-1])[-1] == "race at [4]"
     written = range(1, 5) if is_launched else [4]
     assert cells(drawn[-1])["written"] == {(0, k) for k in written}
+
+
+def test_its_controls_work_under_the_callers_limit_on_isl(drawn):
+    widget = explore(ROOT / "examples/bugs/tiled.mlir", 2)
+    isl.DEFAULT_CONTEXT.set_max_operations(1)
+    try:
+        widget.access.value = 1
+        widget.witness.click()
+        widget.sliders["i"].value = 3
+    finally:
+        isl.DEFAULT_CONTEXT.set_max_operations(0)
+    assert cells(drawn[-1])["out of bounds"] == {(3, 29)}

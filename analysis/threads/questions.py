@@ -17,7 +17,7 @@ from ..model.executions import Executions, has_products
 from ..model.scopes import Level, is_fixed_by
 from ..presburger import sets
 from ..presburger.conditions import TRUE, Condition, Substitution, all_of, at_least
-from ..presburger.terms import Atom, NonAffine, Term, Unknown
+from ..presburger.terms import Atom, NonAffine, Term, Unknown, Variable
 from .ordering import Clock, Moment
 from .shapes import BlockShapes
 from .team import Team
@@ -57,7 +57,12 @@ class Question:
     def is_refuted(self) -> bool:
         """True is a proof."""
         executions = self.executions
-        return executions.relaxed.is_empty() or (has_products(executions.leaves) and executions.is_refuted)
+        if executions.relaxed.is_empty():
+            return True
+        if not has_products(executions.leaves):
+            return False
+        strides = list(self.team.stride_facts(self.ends[1].thread, executions.leaves))
+        return (bool(strides) and executions.where(*strides).relaxed.is_empty()) or executions.is_refuted
 
     @property
     def unknown_guards(self) -> list[str]:
@@ -96,6 +101,10 @@ _ODD_ARGUMENTS = "it needs arguments that callers are likely to get right"
 _NO_EXAMPLE = "no example was found within the budget"
 
 
+def _factors_among(leaves: frozenset[Atom]) -> set[Atom]:
+    return {leaf for atom in leaves if isinstance(atom, NonAffine) for leaf in atom.leaves}
+
+
 class Solver:
     """Answers the questions about one team."""
 
@@ -120,7 +129,9 @@ class Solver:
     ) -> Answer:
         """For a question that is not refuted."""
         try:
-            with sets.budget(10):
+            with sets.budget(4 if has_products(question.executions.leaves) else 10):
+                if self._needs_odd_arguments(question):
+                    return Answer(None, _ODD_ARGUMENTS)
                 leaves = frozenset().union(*(term.leaves for term in subscripts))
                 usual = self._usual_shape(question, leaves)
                 if usual is not TRUE and question.where(usual).is_refuted():
@@ -133,6 +144,22 @@ class Solver:
                 return answer
         except sets.TooHard as error:
             return Answer(None, str(error))
+
+    def _needs_odd_arguments(self, question: Question) -> bool:
+        """With products, a real case has no negative argument and no factor of 0. True is a proof."""
+        leaves = question.executions.leaves
+        if not has_products(leaves):
+            return False
+        factors = _factors_among(leaves)
+        least = {leaf: 1 if leaf in factors else 0 for leaf in self._parameters_among(leaves)}
+        ordinary = [at_least(leaf.term, bound) for leaf, bound in least.items() if leaf.low < bound]
+        return (
+            bool(ordinary)
+            and Question(self.team, question.ends, (*ordinary, *question.conditions)).is_refuted()
+        )
+
+    def _parameters_among(self, leaves: frozenset[Atom]) -> list[Variable]:
+        return [leaf for leaf in self.team.model.variables.values() if leaf in leaves]
 
     def _usual_shape(self, question: Question, leaves: frozenset[Atom]) -> Condition:
         ops = (outer for end in question.ends for outer in end.op.ancestors())
@@ -179,12 +206,10 @@ class Solver:
         With products, it takes none that are negative, and no factor that bounds nothing, as a stride.
         """
         executions = question.executions
-        parameters = [leaf for leaf in self.team.model.variables.values() if leaf in executions.leaves]
+        parameters = self._parameters_among(executions.leaves)
         tries = [executions.where(*(at_least(leaf.term, least) for leaf in parameters)) for least in (1, 0)]
         if has_products(executions.leaves):
-            factors = {
-                leaf for atom in executions.leaves if isinstance(atom, NonAffine) for leaf in atom.leaves
-            }
+            factors = _factors_among(executions.leaves)
             bounding = self._sizes.union(*(self.team.domain(end.op).whole.leaves for end in question.ends))
             if any(leaf in factors and leaf not in bounding for leaf in parameters):
                 return None

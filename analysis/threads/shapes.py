@@ -6,8 +6,9 @@ suggest: 64 for `tile[t]` in a tile of 64, or for `b * 64 + t`. Where they sugge
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
+from itertools import combinations
 
 from polyregion.affine.passes.lowering import with_gathered_threads
 from polyregion.affine.tree import Access, Function, Grid, Node
@@ -19,9 +20,11 @@ from ..model.executions import Executions
 from ..model.model import Model
 from ..model.scopes import Induction
 from ..presburger.conditions import TRUE, Condition, all_of, any_of, at_least, equal
-from ..presburger.terms import Atom
+from ..presburger.terms import Atom, Quotient
 
 _MAX_THREADS = 1024
+#: A distance suggests a size only if it is a multiple of this.
+_ROUND_SIZE = 16
 #: A size along each axis for an example, by the number of axes.
 _SMALL_SIZES = (16, 4, 2)
 
@@ -101,10 +104,25 @@ class BlockShapes:
         for op in self._ops:
             for limit in self._suggested_by(op, level):
                 found.setdefault((limit, self._model.scopes[op]), op)
+        for limit, op in self._distances(level):
+            found.setdefault((limit, self._model.scopes[op]), op)
         for (limit, _), op in found.items():
             runs = Executions.of(self._model.converter, self._model.scopes[op], self._model.assumed)
             if 1 < limit <= _MAX_THREADS and not runs.where(at_least(level.term, limit)).relaxed.is_empty():
                 yield limit
+
+    def _distances(self, level: Induction) -> Iterator[tuple[int, Node]]:
+        """A thread that stores to `a[t]` and `a[t + 256]` leaves what lies between to other threads."""
+        stores: dict[Hashable, dict[int, Node]] = {}
+        for op in self._ops:
+            if isinstance(op, Access) and op.is_write and op in self._model.subscripts:
+                for dimension, subscript in enumerate(self._model.subscripts[op]):
+                    if dict(subscript.parts).get(level) == 1:
+                        row = self._model.buffer(op.memref).allocation, dimension, subscript.parts
+                        stores.setdefault(row, {}).setdefault(subscript.constant, op)
+        for offsets in stores.values():
+            pairs = ((high - low, offsets[low]) for low, high in combinations(sorted(offsets), 2))
+            yield from ((distance, op) for distance, op in pairs if distance % _ROUND_SIZE == 0)
 
     def _suggested_by(self, op: Node, level: Induction) -> Iterator[int]:
         model = self._model
@@ -115,10 +133,14 @@ class BlockShapes:
             return
         buffer = model.buffer(op.memref)
         for subscript, size in zip(model.subscripts[op], buffer.shape or (), strict=False):
+            is_tile = size.value is not None and is_workgroup_memory(buffer.allocation.value)
+            quotient = subscript.atom
+            if is_tile and isinstance(quotient, Quotient) and quotient.operands[0] == level.term:
+                yield size.constant * quotient.divisor
             weights = dict(subscript.parts)
             weight = weights.pop(level, 0)
-            if weight and not weights and size.value and is_workgroup_memory(buffer.allocation.value):
-                room = size.value - 1 - subscript.constant if weight > 0 else subscript.constant
+            if weight and not weights and is_tile:
+                room = size.constant - 1 - subscript.constant if weight > 0 else subscript.constant
                 yield room // abs(weight) + 1
             for atom, other in weights.items():
                 if weight and isinstance(atom, Induction) and other * atom.step % weight == 0:

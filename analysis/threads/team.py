@@ -6,9 +6,9 @@ them. So each loop's variable is written as `first + step * round`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import takewhile
+from itertools import permutations, takewhile
 from math import inf
 from typing import NamedTuple
 
@@ -19,8 +19,19 @@ from polyregion.affine.tree.teams import teams_in
 from ..model.executions import Executions
 from ..model.model import Model
 from ..model.scopes import Induction, Level, Scope, is_fixed_by
-from ..presburger.conditions import All, Condition, NonNegative, Substitution, all_of, equal, less, negation
-from ..presburger.terms import ZERO, Atom, Role, Term, Unknown, Variable, floordiv, mod
+from ..presburger.conditions import (
+    All,
+    Condition,
+    NonNegative,
+    Substitution,
+    all_of,
+    any_of,
+    at_least,
+    equal,
+    less,
+    negation,
+)
+from ..presburger.terms import ZERO, Atom, Monomial, Role, Term, Unknown, Variable, floordiv, mod
 
 
 class Rewriting:
@@ -211,6 +222,18 @@ class Team:
     def are_distinct(self, other: Rewriting) -> Condition:
         """That the first thread and the other are two."""
         return negation(all_of(equal(level.term, other.term(level.term)) for level in self.ids))
+
+    def stride_facts(self, other: Rewriting, leaves: Iterable[Atom]) -> Iterator[Condition]:
+        """What isl cannot see of each `id * size` among `leaves`: another id moves it by the size or more."""
+        products = (leaf for leaf in leaves if isinstance(leaf, Monomial) and len(leaf.factors) == 2)
+        ids = [level.term for level in self.ids]
+        for ours in sorted(products, key=lambda leaf: leaf.serial):
+            for id, size in permutations(ours.factors):
+                if id in ids and size.low >= 0 and other.term(size) == size:
+                    lead, gap = other.term(id) - id, other.term(ours.term) - ours.term
+                    ahead = all_of((at_least(lead, 1), at_least(gap, size)))
+                    behind = all_of((at_least(-lead, 1), at_least(-gap, size)))
+                    yield any_of((ahead, behind, all_of((equal(lead, 0), equal(gap, 0)))))
 
     def is_same(self, value: Value | None, levels: Sequence[object], together: Collection[Level]) -> bool:
         """Whether two threads in the same round of `together` agree on a value that is new in `levels`."""

@@ -5,6 +5,8 @@ from support import ROOT
 
 from polyregion.analysis.bounds.counterexamples import Counterexamples
 from polyregion.analysis.bounds.failing import Failing
+from polyregion.analysis.bounds.zones.conditions import ZoneFailing
+from polyregion.analysis.bounds.zones.witnesses import ZoneCounterexamples
 from polyregion.analysis.cli import shards
 
 CONDITIONAL = "func.func @f(%A: memref<?xf32>) {\naffine.load %A[3] : memref<?xf32>\nreturn\n}\n"
@@ -22,6 +24,8 @@ def computed(cli, tmp_path, monkeypatch):
 
     spy(Counterexamples, "example")
     spy(Failing, "safe_when")
+    spy(ZoneCounterexamples, "witness")
+    spy(ZoneFailing, "safe_when")
 
     def run(text, *flags):
         read.clear()
@@ -39,7 +43,7 @@ def computed(cli, tmp_path, monkeypatch):
         (CONDITIONAL, "-v", {"example"}),
         (CONDITIONAL, "-v --format sarif", set()),
         (CONDITIONAL, "-v --format github", set()),
-        (CONDITIONAL, "--format json", {"example", "safe_when"}),
+        (CONDITIONAL, "--format json", {"witness", "safe_when"}),
         (FAILING, "", {"example"}),
         (FAILING, "--format sarif", {"example"}),
         (FAILING, "--ignore out-of-bounds", set()),

@@ -21,7 +21,7 @@ from ..model.wording import describe
 
 def band_spanning(loops: Sequence[Loop]) -> tuple[Loop, ...]:
     """All loops from the outermost of these to the innermost."""
-    if isinstance(loops, Loop) or not all(isinstance(loop, Loop) for loop in loops):
+    if not isinstance(loops, Iterable) or not all(isinstance(loop, Loop) for loop in loops):
         raise TypeError(f"expected loops from function.loops, not {loops!r}")
     if not loops:
         raise ValueError("expected at least one loop")

@@ -123,6 +123,7 @@ def _obstacle_at(detection: Detection, node: Node) -> str | None:
 
 
 def _given(analysis: Analysis, detection: Detection, proposal: Proposal) -> _Plans:
+    _require_known_parameters(analysis, proposal)
     require(proposal.legality())
     plans: _Plans = {}
     for part in detection.parts:
@@ -135,6 +136,12 @@ def _given(analysis: Analysis, detection: Detection, proposal: Proposal) -> _Pla
         plans[scop] = scop.timed({statement: padded(time, length) for statement, time in times.items()})
     _require_faithful(analysis, detection, proposal, plans)
     return plans
+
+
+def _require_known_parameters(analysis: Analysis, proposal: Proposal) -> None:
+    known = analysis.model.variables
+    if stray := proposal.parameters - known.keys():
+        raise ValueError(f"{min(stray)} is not among the parameters: {', '.join(known) or 'none'}")
 
 
 def _shared_time(scop: Scop, statement: Statement, proposal: Proposal) -> isl.Map:

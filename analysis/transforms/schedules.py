@@ -15,6 +15,7 @@ from ..dependences.analysis import Analysis, analysis_of
 from ..dependences.def_use import def_use_sources
 from ..dependences.dependence import Dependence
 from ..model.schedule import IN, OUT, is_written_band
+from ..presburger import sets
 from .bands import padded
 from .legality import Candidate, Legality, refusal, verdict
 from .nests import order_obstacle, passing_obstacle
@@ -46,6 +47,8 @@ class Proposal:
         self._analysis, self._schedule = analysis, analysis.model.schedule
         maps = _maps_of(schedule)
         length = max([1, *(part.dim(OUT) for part in maps)])
+        #: The names of those that the schedule uses.
+        self.parameters = {name for part in maps for name in sets.names_of(part.drop_unused_params())}
         #: From the iterations of each node, which have no name here.
         self.times = {
             node: _time_map(analysis.domain(node), maps, length).reset_tuple_id(IN) for node in analysis.names
@@ -153,6 +156,8 @@ def _maps_of(schedule: ScheduleLike) -> list[isl.Map]:
             schedule = isl.UnionMap(schedule)
         except isl.Error:
             raise ValueError("the schedule is not a map in isl's syntax") from None
+    elif not isinstance(schedule, isl.UnionMap):
+        raise TypeError(f"expected an isl map or schedule, or the text of a map, not {schedule!r}")
     maps: list[isl.Map] = []
     schedule.foreach_map(maps.append)
     return maps

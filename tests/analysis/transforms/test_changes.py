@@ -405,6 +405,16 @@ def test_a_python_kernel_is_transformed_run_and_checked():
         assert analysis.precondition(after).set.is_equal(analysis.precondition(f).set)
 
 
+def test_a_bad_schedule_is_an_error():
+    f = kernel(PLAIN)
+    with pytest.raises(ValueError, match="q is not among the parameters: n, "):
+        reschedule(f, "[q] -> { S0[i, j] -> [i + q, j]; S1[i, j] -> [i + q, j] }")
+    with pytest.raises(TypeError, match="expected an isl map"):
+        reschedule(f, 32)
+    with pytest.raises(TypeError, match="expected loops"):
+        tile(f, 32)
+
+
 @pytest.mark.parametrize("sizes", [0, [2], [2, -1], 2.5, "4", None])
 def test_bad_sizes_are_errors(sizes):
     with pytest.raises((TypeError, ValueError), match="sizes must be"):

@@ -102,7 +102,10 @@ def definition_of(value: object) -> Definition:
     try:
         lines, _ = inspect.findsource(code)
     except OSError:
-        raise ValueError(f"the source of {inner.__name__} is not available; pass its text instead") from None
+        advice = "pass its text instead"
+        if code.co_filename.startswith("<timed "):
+            advice = "define it in a cell without %%time"
+        raise ValueError(f"the source of {inner.__name__} is not available; {advice}") from None
     text = "".join(lines)
     if is_stale(inner, text):
         raise ValueError(

@@ -281,3 +281,13 @@ print(status, [name for name in heavy if name in sys.modules])
 def test_checks_say_what_could_not_be_read():
     module = parse(f"func.func @broken() {{\n ]\n}}\n{RACY}", strict=False)
     assert "2 | expected an operation" in shown(check_bounds(module))
+
+
+def test_a_graph_says_what_it_is_in_a_terminal():
+    assert repr(dependence_graph(RACY)) == "<dependence graph of @f: nodes 2, edges 1>"
+
+
+def test_a_kernel_of_a_timed_cell_is_told_where_its_source_went(shell):
+    shell.run_cell("%%time\ndef timed(a):\n    a[0] = 1")
+    with pytest.raises(ValueError, match="in a cell without %%time"):
+        check_bounds(shell.user_ns["timed"])

@@ -10,6 +10,7 @@ import networkx as nx
 
 from polyregion.affine import Node
 from polyregion.affine.targets import Target, as_function
+from polyregion.affine.text.source import printable
 from polyregion.affine.tree import Access, LoopOp, accesses_of
 from polyregion.affine.tree.types import MemRefType
 
@@ -23,6 +24,11 @@ _FIELDS = ("kind", "memref", "depth", "distance", "direction", "relation", "exac
 
 class DependenceGraph(Displayed, nx.MultiDiGraph):  # type: ignore[misc]
     """A MultiDiGraph that a notebook shows as a table."""
+
+    def __repr__(self) -> str:
+        function = self.graph.get("function")
+        where = f" of {printable(function.label)}" if function else ""
+        return f"<dependence graph{where}: nodes {self.number_of_nodes()}, edges {self.number_of_edges()}>"
 
 
 def dependence_graph(

@@ -135,8 +135,7 @@ def _annotated_line(source: Source, number: int, entries: Sequence[Entry], width
     for finding in chain.from_iterable(map(_findings, entries)):
         for line in _evidence(finding, shown, width + len(_NO_NUMBER)):
             yield blank + faint(_NO_NUMBER) + line
-        if finding.notes:
-            shown = None  # Carets would seem to point into the line of the note.
+        shown = None  # The next carets would seem to point into these words.
 
 
 def _findings(entry: Entry) -> list[Finding]:

@@ -155,7 +155,7 @@ class Conflicts:
                 exactly = partial(ExecutionPairs, self.model, (source, sink), cells, common)
                 meetings[coordinates] = _Meeting(relations[0], relations[1], common, exactly)
             may_be_exact = both_happen and coordinates in EXACT
-            if found := meetings[coordinates].at(position, may_be_exact):
+            if found := meetings[coordinates].at(position, may_be_exact, self._carriers is None):
                 yield found
 
 
@@ -222,7 +222,7 @@ class _Meeting:
         # Where no cells are compared, nearly every pair conflicts, and the prover would be asked in vain.
         self._has_products = source.known.dim(OUT) > 0 and has_products((*source.unknowns, *sink.unknowns))
 
-    def at(self, position: int, may_be_exact: bool) -> Conflict | None:
+    def at(self, position: int, may_be_exact: bool, needs_directions: bool) -> Conflict | None:
         """Those whose iterations agree before level `position` and are in order there."""
         if self.is_empty:
             return None
@@ -232,7 +232,7 @@ class _Meeting:
         is_exact = may_be_exact and not self._depends_on_unknowns(position)
         pairs = _truncated(pairs, self.source.loops, self.sink.loops)
         if not is_exact and self._has_products and self._depends_on_unknowns(position):
-            pairs = self._exactly(position).narrowed(pairs)
+            pairs = self._exactly(position).narrowed(pairs, needs_directions)
             if pairs.is_empty():
                 return None
         pairs = pairs.coalesce()

@@ -56,7 +56,7 @@ class ExecutionPairs:
         """How much later the sink is in one loop."""
         return (self._copies[band.level].term - band.level.term) * band.level.sign
 
-    def narrowed(self, pairs: isl.Map) -> isl.Map:
+    def narrowed(self, pairs: isl.Map, needs_directions: bool) -> isl.Map:
         """Pairs of iterations of the loops as written, less the directions that are proved not to occur."""
         allowance = Fuel(2 * PROOF_STEPS // 3)
 
@@ -67,7 +67,7 @@ class ExecutionPairs:
         if is_impossible():
             return pairs.subtract(pairs)
         written = [node for node in self._common if is_written_band(node)]
-        for k, band in enumerate(written):
+        for k, band in enumerate(written if needs_directions else ()):
             if band in self._common[: self._position + 1]:
                 continue
             axis, advance = Axis(k, k, band.level.sign), self._advance(band)

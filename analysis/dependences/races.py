@@ -19,6 +19,8 @@ from ..model.effect import Effect
 from ..model.effects import effects
 from ..model.model import Model
 from ..model.schedule import Repetition
+from ..model.scopes import is_fixed_by
+from ..presburger.terms import Unknown
 from .collisions import Collision, made_real
 from .conflicts import Conflicts
 from .pairs import sharing_pairs
@@ -115,11 +117,19 @@ class _Nest:
         alike: dict[object, list[Collision]] = {}
         worst: dict[Node, Race] = {}
         harmed: set[Node] = set()
-        for collision in sorted(self._collisions(dict.fromkeys(_pairs(accesses))), key=_source_order):
+
+        def may_tell_more(pair: tuple[Effect, Effect]) -> bool:
+            is_settled = all(end.node in harmed for end in pair if end.writes)
+            is_settled &= all(w in worst and worst[w].harm > Harm.BENIGN for w in _blamed(*pair))
+            return not (is_settled and any(map(self._depends_on_data, pair)))
+
+        pairs = sorted(dict.fromkeys(_pairs(accesses)), key=_source_order)
+        for collision in self._collisions(filter(may_tell_more, pairs)):
             group = alike.setdefault((collision.loop, frozenset(_ends(collision))), [])
             real = made_real(self.conflicts, collision)
             group.append(real)
-            writes = [w for w in _blamed(collision) if w not in worst or worst[w].harm is not Harm.CERTAIN]
+            blamed = _blamed(collision.source, collision.sink)
+            writes = [w for w in blamed if w not in worst or worst[w].harm is not Harm.CERTAIN]
             if not writes and harmed.issuperset(_ends(collision)):
                 continue
             harm, barrier = Harm.BENIGN, None
@@ -132,6 +142,13 @@ class _Nest:
                     worst[write] = Race(write, harm, real, barrier, group)
         return {w: race for w, race in worst.items() if race.harm is not Harm.BENIGN or w not in harmed}
 
+    def _depends_on_data(self, effect: Effect) -> bool:
+        """Whether values that the nest loads decide where or whether it happens. No race is then certain."""
+        index = effect.touched.index if effect.touched else ()
+        leaves = effect.scope.leaves.union(*(term.leaves for term in index))
+        outside = self.model.scopes[self.op].levels
+        return any(isinstance(leaf, Unknown) and not is_fixed_by(leaf, outside) for leaf in leaves)
+
     def _of_unknown_elements(self) -> Race | None:
         """The first that is found, by preference on a memref that the op is given."""
         opaque = list(dict.fromkeys(effect.node for effect in self.effects if not effect.is_must_access))
@@ -140,7 +157,7 @@ class _Nest:
         for among in ([effect for effect in self.effects if not effect.is_unknown], self.effects):
             pairs = (pair for pair in _pairs(among) if not all(end.is_must_access for end in pair))
             for collision in self._collisions(pairs):
-                write = min(_blamed(collision), key=lambda node: node not in opaque)
+                write = min(_blamed(collision.source, collision.sink), key=lambda node: node not in opaque)
                 return Race(write, Harm.POSSIBLE, collision, covers=opaque)
         return None
 
@@ -236,13 +253,13 @@ def _ends(collision: Collision) -> tuple[Node, Node]:
     return collision.source.node, collision.sink.node
 
 
-def _blamed(collision: Collision) -> Iterator[Node]:
+def _blamed(source: Effect, sink: Effect) -> Iterator[Node]:
     """The earlier end if it writes, and the later one if it overwrites what the earlier one reads."""
-    if collision.source.writes:
-        yield collision.source.node
-    if collision.source.reads and collision.sink.writes:
-        yield collision.sink.node
+    if source.writes:
+        yield source.node
+    if source.reads and sink.writes:
+        yield sink.node
 
 
-def _source_order(collision: Collision) -> tuple[int, int, int]:
-    return collision.source.node.start, collision.sink.node.start, collision.conflict.depth
+def _source_order(pair: tuple[Effect, Effect]) -> list[int]:
+    return [end.node.start for end in pair]

@@ -7,28 +7,28 @@ from collections.abc import Mapping
 from ..passes.loop_recovery import recover_loops
 from ..tree import Function, Value
 from ..tree.emitter import Body, locate
-from ..tree.types import BOOL, INDEX, MemRefType, Type
+from ..tree.types import Type
 from .cuda import device_arrays, intrinsics, launches, memory, threads
 from .cuda.kernels import declare_kernel
 from .expressions import atoms, calls, conditions, operators
+from .expressions.arguments import argument
+from .expressions.captures import note_escapes
 from .numba.devices import is_for_gpu, is_launched
 from .numba.options import has_machine_integers, local_types, option
 from .numba.signatures import declared_result, declared_types, has_signature
 from .numba.threads import parallel_option
 from .numba.types import Declared, Form
 from .numpy import table
-from .numpy.creation import shape_argument
 from .source.scopes import Definition, Scope, binders
 from .statements import assignments, loops, regions, simple, whiles
-from .translation import machine
 from .translation.branches import require
 from .translation.context import Context, Kernel, Linker, Passed
-from .translation.conversions import measure, taken_from_use, typed_integer, why_unverified
+from .translation.conversions import typed_integer
 from .translation.facts import Arrays, Facts
-from .translation.integer_types import INT, SMALL_UINT64, IntegerType
+from .translation.integer_types import IntegerType
 from .translation.integers import compare
 from .translation.returns import common_form
-from .translation.values import OBJECT, ZERO, Array, Flag, Group, Item, Kind, Linear, Opaque, Origin, force
+from .translation.values import OBJECT, ZERO, Array, Group, Item, Linear, Opaque, force
 
 #: Importing these registers their rules.
 RULES = (table, atoms, calls, conditions, operators, assignments, loops, regions, simple, whiles)
@@ -53,17 +53,18 @@ def _settled(definition: Definition, linker: Linker, passed: Passed) -> Kernel:
     if definition.is_top_level:
         scope = definition.scope
     for name, rank in passed.ranks:
-        if declared[name].rank is None and declared[name].form in (Form.UNKNOWN, Form.ARRAY):
-            declared[name] = declared[name]._replace(form=Form.ARRAY, rank=rank)
+        given = declared.get(name)
+        if given and given.rank is None and given.form in (Form.UNKNOWN, Form.ARRAY):
+            declared[name] = given._replace(form=Form.ARRAY, rank=rank)
     for name, type in passed.types:
-        if declared[name].element == OBJECT or not has_signature(definition):
+        if name in declared and (declared[name].element == OBJECT or not has_signature(definition)):
             declared[name] = declared[name]._replace(element=type.element, passed=type)
     for _ in range(_MAX_PASSES):
-        kernel = _one_pass(Context(scope, definition.node, facts, linker), definition, declared)
+        kernel = _one_pass(Context(scope, definition.node, facts, linker, passed), definition, declared)
         if facts.settle():
             return kernel
     facts.distrust_every(Arrays.ALL, "is in a function whose types could not be worked out")
-    return _one_pass(Context(scope, definition.node, facts, linker), definition, declared)
+    return _one_pass(Context(scope, definition.node, facts, linker, passed), definition, declared)
 
 
 def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]) -> Kernel:
@@ -74,7 +75,7 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     cx.is_host = function.is_host = definition.is_host
     cx.is_compiled = has_machine_integers(definition)
     cx.has_unchecked_subscripts = cx.is_compiled and not option(definition, "boundscheck")
-    arguments = {value.name: _argument(cx, value, declared[value.name]) for value in function.arguments}
+    arguments = {value.name: argument(cx, value, declared[value.name]) for value in function.arguments}
     _share_sizes(cx, arguments, declared)
     cx.variables, cx.entry = dict(arguments), cx.reserve()
     cx.locals = frozenset(binders(node.body, cx.text) if definition.is_top_level else cx.scope.binders)
@@ -84,9 +85,15 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     cx.result_type = IntegerType.of(declared_result(definition))
     _declare_locals(cx, local_types(definition))
     cx.is_on_gpu, cx.is_launched = is_for_gpu(definition), is_launched(definition)
+    cx.function = function
+    cx.takes_captures = cx.is_compiled and not (cx.is_on_gpu or cx.is_host)
     cx.run(node.body)
     form = _returned_form(cx, definition)
     cx.catch_up()
+    for name, capture in cx.captures.items():
+        arguments[name] = capture.item
+        function.arguments += (capture.value,)
+        body.arguments.append(capture.value)
     for value, _, limits in cx.implicit:
         if limits:
             function.argument_ranges = {**function.argument_ranges, len(function.arguments): limits}
@@ -96,14 +103,14 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     cx.take()
     for finish in cx.finishing:
         finish()
+    note_escapes(cx, function)
     if cx.is_launched:
         declare_kernel(function)
     elif cx.is_on_gpu:
         function.visibility = "private"  # Nothing but a kernel can call it.
     function.premises = _premises(cx)
-    kernel = Kernel(
-        function, arguments, cx.facts, _result_type(cx, definition), cx.omissions, form, cx.implicit
-    )
+    result = _result_type(cx, definition)
+    kernel = Kernel(function, arguments, cx.facts, result, cx.omissions, form, cx.implicit, cx.captures)
     cx.dissolve()
     return kernel
 
@@ -138,59 +145,6 @@ def _result_type(cx: Context, definition: Definition) -> IntegerType | None:
         return cx.result_type
     types = [typed_integer(cx, item).type for item in cx.returned if isinstance(item, Linear)]
     return cx.common_type(*types) if types and len(types) == len(cx.returned) else None
-
-
-def _argument(cx: Context, value: Value, declared: Declared) -> Item:
-    own = Origin(value.name)
-    if declared.form is Form.SCALAR:
-        return _scalar(cx, value, declared)
-    if declared.form is Form.TEXT:
-        return Opaque(value, Kind.TEXT)
-    if declared.form is Form.UNKNOWN and own in cx.facts.shapes:
-        return shape_argument(cx, value)
-    if declared.form is not Form.MAPPING and own in cx.facts.mappings:
-        cx.premises.append((value, "`{}` is a dict"))
-    if declared.form is Form.MAPPING or own in cx.facts.mappings:
-        return Opaque(value, Kind.MAPPING)
-    if declared.form is not Form.UNKNOWN or cx.facts.rank(own):
-        return taken_from_use(cx, _array(cx, value, declared))
-    if declared.passed:
-        return _scalar(cx, value, declared)
-    if own in cx.facts.integers:
-        value.type = INDEX
-        cx.untyped.add(value)
-        return taken_from_use(cx, Linear.of(value))
-    return Opaque(value, Kind.ANY, (own,), shifted=(value, ZERO))
-
-
-def _scalar(cx: Context, value: Value, declared: Declared) -> Item:
-    if declared.passed:  # The caller has seen to its range.
-        value.type = INDEX
-        return Linear.of(value).typed(declared.passed)
-    if declared.element == BOOL:
-        value.type = BOOL
-        return Flag(value)
-    type = IntegerType.of(declared.element)
-    if type is None:
-        return Opaque(value, Kind.NUMBER)
-    if type.may_be_huge:
-        type = SMALL_UINT64  # Its parameter is the number itself, which has no upper limit, and not its bits.
-    number = machine.declared(cx, value, INT if type.is_plain and cx.is_compiled else type)
-    if type == SMALL_UINT64:
-        require(cx, compare(cx, "sge", number, ZERO))
-    return number
-
-
-def _array(cx: Context, value: Value, declared: Declared) -> Array:
-    own, is_list = Origin(value.name), declared.form is Form.LIST
-    rank = 1 if is_list else declared.rank
-    has_exact_rank = rank is not None
-    if rank is None:
-        rank = max(cx.facts.rank(own), 1)
-    value.type = MemRefType(declared.shape or (None,) * rank, declared.element)
-    may_be_list = declared.form is not Form.ARRAY
-    reason = why_unverified(cx, [own], Arrays.ARGUMENTS if may_be_list else Arrays.ALL)
-    return Array(value, measure(cx, value), (own,), has_exact_rank, is_list, reason)
 
 
 def _share_sizes(cx: Context, arguments: dict[str, Item], declared: dict[str, Declared]) -> None:

@@ -153,6 +153,9 @@ class Unreduced(Forward):
     It is placed at the start of the body, and has the source position of the assignment.
     """
 
+    #: False if each iteration may well assign the variable before it reads it.
+    is_sure_to_be_read = True
+
 
 class Grid(LoopOp):
     """The blocks of a GPU launch, or the threads of one block. The first holds the second as its last op."""

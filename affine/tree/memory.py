@@ -18,6 +18,8 @@ class Alloc(Node):
 
     sizes = OperandField[tuple[Index, ...]](())
     symbols = OperandField[tuple[Value, ...]](())
+    #: The integer with which each element starts, if there is one.
+    fill: int | None = None
 
     def __init__(self, name: str, sizes: Sequence[Index], symbols: Sequence[Value] = ()) -> None:
         super().__init__(name)

@@ -11,8 +11,10 @@ from functools import cached_property
 from itertools import combinations
 
 from polyregion.affine.tree import Access, Call, Constant, Node, Value
+from polyregion.affine.tree.flow import incoming
 from polyregion.affine.tree.types import BOOL, MemRefType
 
+from ..model.builder import width
 from ..model.callees import has_unknown_effects
 from ..model.executions import Executions, has_products
 from ..model.model import Model
@@ -83,8 +85,9 @@ class PossibleOverflow(Explained):
         if question.unknown_guards or self.question.deciding[0]:
             return None
         if self.question.sliced:
-            is_candidate = self._is_beyond_contracts()
-            return PossibleOverflow(question, question.unproved())._under_tests() if is_candidate else None
+            if not self._is_beyond_contracts():
+                return None
+            return PossibleOverflow(question, question.failing_in(question.fails))._under_tests()
         _, in_guards = question.deciding
         limits = (term for level in question.scope.inductions for term in (*level.lowers, *level.uppers))
         if not in_guards or any(not term.leaves.isdisjoint(in_guards) for term in limits):
@@ -145,9 +148,13 @@ def _loads_behind(model: Model, value: Value) -> list[Access] | None:
         op, term = source.owner, model.terms.get(source)
         if source in model.function.arguments or (term and not any(leaf.is_unknown for leaf in term.leaves)):
             continue
-        if op is None or source not in op.results or len(reached) > _MAX_VALUES:
+        if op is None or len(reached) > _MAX_VALUES:
             return None
-        if isinstance(op, Access) and op not in model.wide_accesses:
+        if not width(source) and (ways := incoming(model.function).get(source)):
+            reached += [way for way in dict.fromkeys(ways) if way not in reached]  # As in a running sum.
+        elif source not in op.results:
+            return None
+        elif isinstance(op, Access) and op not in model.wide_accesses:
             if model.buffer(op.memref).allocation.value not in model.function.arguments:
                 return None
             loads.append(op)

@@ -59,6 +59,8 @@ class _Search:
         # A cursor that starts at a loaded value is tied to that only by its invariant.
         starts = sorted(question.invariant.leaves, key=lambda leaf: leaf.serial)
         in_subscripts, in_guards = question.deciding
+        limits = {inner for leaf in in_subscripts for inner in leaf.leaves}  # As of a remembered position.
+        starts += sorted(limits, key=lambda leaf: leaf.serial)
         self._bounded = all_of(map(self._bound, dict.fromkeys((*in_subscripts, *in_guards, *starts))))
 
     def _bound(self, leaf: Atom) -> Condition:

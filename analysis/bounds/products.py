@@ -50,7 +50,7 @@ def undecided_outcome(question: Question) -> Outcome:
     if question.unverified:
         return unknown(question.unverified)
     unproved, doubt = question.unproved(), question.doubt()
-    overflow = PossibleOverflow(question, unproved) if doubt else None
+    overflow = PossibleOverflow(question, question.failing_in(question.fails)) if doubt else None
     return undecided(question, doubt or _why_undecided(question), unproved, overflow)
 
 

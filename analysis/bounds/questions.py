@@ -49,6 +49,8 @@ class Question:
     invariant: Condition = TRUE
     #: What stands in for the op's scope. It may hold more executions, so it gives no witness.
     sliced: Slice | None = None
+    #: The part of `required` without which the op has no meaning. The rest only says that it is reached.
+    binding: Condition = TRUE
 
     @property
     def scope(self) -> Scope:
@@ -179,7 +181,10 @@ class Question:
 
     def unproved(self) -> Failing:
         """The parameter values with which it may fail or be undefined."""
-        bad = self.runs.where(any_of((self.breaks, negation(self.required))))
+        bad = self.runs.where(any_of((self.breaks, negation(self.binding))))
+        return self.failing_in(bad)
+
+    def failing_in(self, bad: Executions) -> Failing:
         return Failing(self.space, self.scope, lambda: bad.projection(self.space.model.variables), bad)
 
 

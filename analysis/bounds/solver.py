@@ -65,7 +65,9 @@ class BoundsSolver:
         scope = self.model.scopes[op]
         requirements = [*scope.requirements, *requirements]
         required = all_of(requirement.condition for requirement in requirements)
-        question = Question(self.space, op, obligations, required, [*scope.unknown_guards, *unknown_guards])
+        binding = all_of(requirement.condition for requirement in requirements if requirement.is_binding)
+        guards = [*scope.unknown_guards, *unknown_guards]
+        question = Question(self.space, op, obligations, required, guards, binding=binding)
         is_defined = not (requirements or self.model.has_undefined_values)
         if is_defined and (decided := self._zones.outcome(question)):
             return decided

@@ -20,6 +20,7 @@ from ..presburger.conditions import Condition, IsZero, Substitution, at_least, e
 from ..presburger.terms import Atom, Term
 from .agreements import open_agreements, stretching
 from .failing import EXPLAINING_BUDGET, Failing
+from .slips import crosses_axes, needs_one_more
 from .sufficient import is_none
 
 #: How a comparison moves with one parameter is seen from its side with that one huge and the others modest.
@@ -33,6 +34,8 @@ class Suspicion(StrEnum):
     MULTIPLE = "needs a size to be a multiple of something"
     CAP = "caps a size that the caller chooses"
     SIZES_DIFFER = "lets the sizes agree only while the arrays are tiny"
+    ONE_MORE = "needs one array to be one longer than the rest, and nothing else shows that it is"
+    CROSSED_AXES = "bounds one axis of an array by the size of another"
     OWN_BUFFER = "is about a buffer that the function sized itself, and larger arguments do not help"
 
 
@@ -49,6 +52,11 @@ def suspicion(op: Node, failing: Failing) -> Suspicion | None:
                     return found
             if len(failing.avoided) > 1 and _forces_equal_axes(op, failing, failing.avoided):
                 return Suspicion.EQUAL_AXES
+            for case in failing.avoided:
+                if needs_one_more(failing.space.model, op, case):
+                    return Suspicion.ONE_MORE
+                if crosses_axes(failing.space.model, op, case):
+                    return Suspicion.CROSSED_AXES
     except sets.TooHard:
         return None
     return None

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
-from polyregion.affine.tree import Access, Function, Module, Node, Subview
+from polyregion.affine.tree import Access, Function, Module, Node, Subview, View
 from polyregion.affine.tree.coverage import is_launched_only_in
 
 from ..bounds.checker import Checker
@@ -79,13 +79,17 @@ class Finder:
             yield self._condition(function, conditional)
 
     def suspects(self, checks: list[Check]) -> Iterator[Problem]:
-        """A load and a store on one line that need the same make one finding."""
-        seen = set()
+        """A load and a store on one line that need the same make one finding. So do a view and its uses."""
+        seen, views = set(), set[Node | None]()
         for check in checks if "suspect" in self._options.rules else ():
             failing = check.outcome.failing
             if not isinstance(failing, Failing) or check.verdict is not Verdict.CONDITIONAL:
                 continue
+            if any(operand.owner in views for operand in check.node.operands):
+                continue
             why = suspicion(check.node, failing)
+            if why and isinstance(check.node, View):
+                views.add(check.node)
             if (
                 why
                 and (check.line, failing.only_if_running) not in seen

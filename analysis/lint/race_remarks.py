@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from polyregion.affine.tree import LoopOp, Node
+from polyregion.affine.tree import LoopOp, Node, Unreduced
 from polyregion.affine.tree.spans import header_span
 
 from ..bounds.condition_text import ConditionText
@@ -23,11 +23,13 @@ _MAX_COMPARISONS = 3
 _MAY_BE_SERIAL = "the source does not show whether the loop runs in threads"
 
 
-def explain_unreduced(loop: LoopOp, marker: Node) -> Explanation:
+def explain_unreduced(loop: LoopOp, marker: Unreduced) -> Explanation:
     value = marker.results[0]
-    verb = "may race" if loop.may_be_serial else "races"
+    verb = "races" if marker.is_sure_to_be_read and not loop.may_be_serial else "may race"
     message = f"assignment to {value} {verb} in parallel loop {loop.dimensions[0].iv}"
     lines = [f"the loop carries {value} but does not only reduce it, so each thread has a copy of its own"]
+    if not marker.is_sure_to_be_read:
+        lines.append("that does no harm if every iteration that reads it has assigned it first")
     if loop.may_be_serial:
         lines.append(_MAY_BE_SERIAL)
     return Explanation(remark_at(marker, message, header_span(marker), lines))

@@ -56,7 +56,7 @@ def _of_parallel_loops(model: Model, may_alias: bool, assumptions: Sequence[Assu
     from .race_remarks import explain_race, explain_unreduced
 
     for loop, marker in unreduced_values(model):
-        rule = "possible-race" if loop.may_be_serial else "race"
+        rule = "race" if marker.is_sure_to_be_read and not loop.may_be_serial else "possible-race"
         explain = partial(explain_unreduced, loop, marker)
         yield Problem(rule, marker, explain, signature=marker.results[0].name, related=[loop])
     rule_of = {Harm.CERTAIN: "race", Harm.POSSIBLE: "possible-race", Harm.BENIGN: "benign-race"}

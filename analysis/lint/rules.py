@@ -81,7 +81,8 @@ _RULES = (
         "An access stays in bounds only under a condition that looks like a bug.",
         "A caller cannot meet the condition by passing large enough arrays and integers in range. It forces "
         "two axes of one array to be equal, needs a size to be a multiple of something, caps a size that the "
-        "caller chooses, or lets a buffer that the function sized itself overflow. A function whose calls "
+        "caller chooses, or lets a buffer that the function sized itself overflow. Or the rest of the "
+        "function speaks against it, as where one array alone must be one longer. A function whose calls "
         "all meet its condition is not reported.",
         "Look for swapped axes, a missing remainder loop or a buffer of fixed size. If the condition is "
         "meant, assert it.",

@@ -14,7 +14,6 @@ from polyregion.affine import ParseError
 from polyregion.affine.text.notation import notation_of
 from polyregion.affine.text.source import Source
 from polyregion.affine.tree import Function
-from polyregion.affine.tree.grids import AXES
 
 from ..keywords import strings
 
@@ -24,7 +23,7 @@ _TOKEN = re.compile(
 _SPELLINGS = {"floordiv": "//", "ceildiv": "@", "mod": "%", "&&": " and ", "||": " or "}
 _SCOPED = re.compile(r"\s*@?([\w$.\-]+)\s*:(.*)", re.S)
 _MAX_LENGTH = 2000
-_CUDA_TRIPLES = ("gridDim", "blockDim", "blockIdx", "threadIdx")
+_DOTTED = re.compile(r"[\w.]+")
 
 
 class AssumptionError(ParseError):
@@ -32,13 +31,14 @@ class AssumptionError(ParseError):
 
 
 class _Fields(ast.NodeTransformer):
-    """`self.data` names an argument of a method of a `jitclass`, and `blockDim.x` one of a GPU kernel."""
+    """`tree.parent` names an argument that stands for a field, and `blockDim.x` one of a GPU kernel."""
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        owner = ast.unparse(node.value).removeprefix("cuda.")
-        if owner == "self" or (owner in _CUDA_TRIPLES and node.attr in AXES):
-            return ast.Name(f"{owner}.{node.attr}")
-        return self.generic_visit(node)
+        name = ast.unparse(node)
+        is_own = node.attr in ("shape", "size") and ast.unparse(node.value) != "self"
+        if is_own or not _DOTTED.fullmatch(name):
+            return self.generic_visit(node)
+        return ast.Name(name.removeprefix("cuda."))
 
 
 class Assumption:

@@ -54,7 +54,7 @@ class EntryLoads:
         first: dict[Storage, int] = {}
         for outer, position in self._positions.items():
             for op in (outer, *outer.walk()):
-                for operand in _may_write(op):
+                for operand in may_write(op):
                     for storage in self._aliases.storages(operand):
                         first.setdefault(storage, position)
         return first
@@ -64,7 +64,7 @@ def _outermost(op: Node, function: Function) -> Node:
     return next(outer for outer in (op, *op.ancestors()) if outer.parent is function)
 
 
-def _may_write(op: Node) -> list[Value]:
+def may_write(op: Node) -> list[Value]:
     """The memrefs that an op may write, or let something else write later."""
     if isinstance(op, Access):
         return [op.memref, *op.operands[1:]] if op.is_write else []

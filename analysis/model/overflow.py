@@ -17,7 +17,7 @@ from polyregion.affine.tree.arithmetic import BINARY, CASTS, UNARY
 from polyregion.affine.tree.table import OpTable
 
 from ..presburger.conditions import Choice, Condition, NonNegative, all_of, at_least, less
-from ..presburger.terms import Atom, Division, NonAffine, Role, Term, Unknown, Variable
+from ..presburger.terms import Atom, Division, NonAffine, Role, Term, Unknown, Variable, mod
 from .scopes import Induction
 
 #: The ordinary inputs of a sum, for each width that the premise is about.
@@ -41,6 +41,13 @@ def unsigned_range(bits: int) -> Interval:
 
 def lies_in(values: Term | Interval, limits: Interval) -> bool:
     return bool(limits.low <= values.low and values.high <= limits.high)
+
+
+def wrapped(term: Term, bits: int) -> Term:
+    """What is left of `term` in `bits` bits."""
+    limits = signed_range(bits)
+    least: int = limits.low
+    return term if lies_in(term, limits) else mod(term - least, 1 << bits) + least
 
 
 def inside(term: Term, limits: Interval) -> Condition:

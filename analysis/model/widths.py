@@ -5,19 +5,16 @@ from __future__ import annotations
 from polyregion.affine.tree import Value
 
 from ..presburger.conditions import FALSE, Condition, at_least, less, select
-from ..presburger.terms import Term, maximum, mod
+from ..presburger.terms import Term, maximum
 from .builder import ModelBuilder, integer_range
-from .overflow import Poison, lies_in, signed_range, unsigned_range
+from .overflow import Poison, lies_in, signed_range, unsigned_range, wrapped
 
 
 def wrap(builder: ModelBuilder, term: Term, bits: int) -> Term:
-    """What is left of `term` in `bits` bits."""
-    limits = signed_range(bits)
-    if lies_in(term, limits):
-        return term
-    builder.heed_limits(bits)
-    least: int = limits.low
-    return mod(term - least, 1 << bits) + least
+    """As `wrapped`, and the model then heeds the limits of that width."""
+    if not lies_in(term, signed_range(bits)):
+        builder.heed_limits(bits)
+    return wrapped(term, bits)
 
 
 def fitted(builder: ModelBuilder, term: Term, bits: int) -> Term:

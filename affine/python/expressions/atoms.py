@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...tree import Alloc, Constant, GetGlobal, Value
-from ..numpy.arrays import allocate, evaluate_attribute
+from ..numpy.arrays import allocate
 from ..source.scopes import Assigned, Binding, Definition, Live, Reference, Unresolved
 from ..translation.context import Context, translates
 from ..translation.conversions import exposed, inspected, unknown, why_unverified
@@ -27,6 +27,7 @@ from ..translation.values import (
     force,
     is_small,
 )
+from .captures import free_variable, member
 
 
 @translates(ast.Constant)
@@ -82,7 +83,28 @@ def module_member(cx: Context, node: ast.expr) -> Item | None:
 
 @translates(ast.Attribute)
 def _attribute(cx: Context, node: ast.Attribute) -> Item:
-    return module_member(cx, node) or evaluate_attribute(cx, node)
+    if found := module_member(cx, node):
+        return found
+    item = cx.evaluate(node.value)
+    if node.attr in ("pi", "tau", "e", "inf", "nan") and item in (Reference("numpy"), Reference("math")):
+        return unknown(cx, "python.constant", (), Kind.NUMBER)
+    if isinstance(item, Reference):
+        return Reference(f"{item.path}.{node.attr}")
+    return member(cx, item, node.attr)
+
+
+def evaluate_callee(cx: Context, node: ast.expr) -> Item:
+    """A function that an enclosing one has chosen is no argument."""
+    if not isinstance(node, ast.Name):
+        return cx.evaluate(node)
+    before, cx.takes_captures = cx.takes_captures, cx.takes_captures and node.id in cx.variables
+    item = cx.evaluate(node)
+    cx.takes_captures = before
+    return item
+
+
+def outer_variable(cx: Context, name: str) -> Item:
+    return _outside(cx, name, cx.scope.resolve(name))
 
 
 def _outside(cx: Context, name: str, binding: Binding) -> Item:
@@ -142,6 +164,8 @@ def _imported(cx: Context, name: str, found: Item | None) -> Item:
         cx.emit(cx.linker.storage(found.origins[0], value))
         return replace(found, value=value, unverified_shape=why_unverified(cx, found.origins), values=None)
     kind = found.kind if isinstance(found, Opaque) and found.kind is not Kind.OTHER else Kind.ANY
+    if kind is Kind.ANY and (captured := free_variable(cx, name)):
+        return captured
     item = unknown(cx, "python.global", (), kind, ("global", name), name)
     if isinstance(item, Opaque) and kind is Kind.MAPPING:
         item.value.type = UNRANKED

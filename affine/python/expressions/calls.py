@@ -51,8 +51,9 @@ from ..translation.values import (
     is_scalar,
     origins_of,
 )
-from .atoms import evaluate_all, is_outside, module_member
+from .atoms import evaluate_all, evaluate_callee, is_outside, module_member, outer_variable
 from .builtins import number_from
+from .captures import binder_of, member, records_of
 from .formulas import expand, formula_of
 
 _OF_MAPPINGS = frozenset(("keys", "values", "items", "get", "setdefault", "popitem", "update"))
@@ -112,9 +113,12 @@ def _call(cx: Context, node: ast.Call) -> Item:
     function = node.func
     if node.args and is_outside(cx, node.args[0]) and (compiled := cx.linker.compiled(node, cx.scope)):
         return compiled
-    member = module_member(cx, function)
-    target = member or cx.evaluate(function.value if isinstance(function, ast.Attribute) else function)
-    if member:
+    imported = module_member(cx, function)
+    if isinstance(function, ast.Attribute):
+        target = imported or cx.evaluate(function.value)
+    else:
+        target = evaluate_callee(cx, function)
+    if imported:
         call, is_complete = _arguments(cx, node, path_of(target), [])
         others = [target]
     elif isinstance(function, ast.Attribute) and not isinstance(target, Reference):
@@ -227,7 +231,7 @@ def _call_formula(cx: Context, definition: Definition, call: Arguments) -> Item 
 def _operand(cx: Context, callee: Kernel, argument: Value, item: Item | None) -> Value:
     """What to pass for one argument of a kernel. The callee's uses of it are uses in the caller too."""
     expected = callee.arguments[argument.name]
-    if item is None:
+    if item is None or argument.name in records_of(callee):
         return cx.result(_placeholder(), argument.type or OBJECT, argument.name)
     if reason := callee.facts.unverified_shapes.get(argument.name):
         cx.facts.distrust(origins_of(item), reason)
@@ -300,16 +304,45 @@ def bind_call(
 ) -> BoundCall | None:
     """In a launch, a number of unknown type is an integer where the kernel compares it with one."""
     callee, bound = cx.linker.callee(definition, cx.is_host), _bind(cx, definition, call)
-    if callee and bound:
+    if callee and bound is not None:
+        bound = _with_captures(cx, definition, callee, bound)
         ranks = _greater_ranks(callee, bound) if is_launch else {}
         if any(passed := Passed(tuple(_unusual_types(callee, bound).items()), tuple(ranks.items()))):
             callee = cx.linker.specialized(definition, passed)
     if callee is None or bound is None:
         return None
+    bound = _with_captures(cx, definition, callee, bound)
     for argument in _written_arguments(callee) if is_launch else ():
         if argument.type == INDEX and isinstance(item := bound[argument.name], Opaque) and item.shifted:
             bound[argument.name] = integer(cx, item)
     return BoundCall(callee, [_operand(cx, callee, a, bound[a.name]) for a in _written_arguments(callee)])
+
+
+def _with_captures(
+    cx: Context, definition: Definition, callee: Kernel, bound: dict[str, Item | None]
+) -> dict[str, Item | None]:
+    """With the caller's values for the fields and free variables that the callee takes."""
+    bound = dict(bound)
+    for name, (_, _, owner) in callee.captures.items():
+        if name in bound:
+            continue
+        if owner is None:
+            bound[name] = _shared_variable(cx, definition, name)
+        else:
+            record = bound[owner]
+            bound[name] = record and member(cx, record, name.rpartition(".")[2])
+    return bound
+
+
+def _shared_variable(cx: Context, callee: Definition, name: str) -> Item | None:
+    """The caller's value of the callee's free variable, if both are sure to see the same."""
+    binder = binder_of(callee.scope, name)
+    if binder is None or binder != binder_of(cx.scope, name) or len(binder.binders[name]) > 1:
+        return None
+    [statement] = binder.binders[name]
+    if binder == cx.scope or (statement and statement not in binder.node.body):
+        return None
+    return outer_variable(cx, name)
 
 
 def _supplied(cx: Context, callee: Kernel) -> list[Value]:
@@ -335,6 +368,8 @@ def _call_kernel(cx: Context, definition: Definition, call: Arguments, is_comple
         op.callee = bound.callee.function
     for which, reason in callee.facts.blanket.items() if callee else ():
         cx.facts.distrust_every(which, reason)
+    if callee and callee.facts.stores_fields:
+        cx.facts.note_field_store()
     form = callee.form if callee and op.callee else None
     if form and suits_uses(cx, form):
         return receive(cx, op, form)

@@ -74,6 +74,7 @@ def _note_key_test(cx: Context, operator: ast.cmpop, container: Item) -> None:
     if isinstance(operator, ast.In | ast.NotIn) and is_untyped and isinstance(container, Array | Opaque):
         # A row that nothing subscripts has no bearing on the array that it lies in.
         own = [origin for origin in container.origins[:1] if not origin.depth or cx.facts.rank(origin)]
+        own = [origin for origin in own if origin.depth < 2]  # So far down, it is a row of an array.
         cx.facts.distrust(own, f"may be a dict, since line {cx.here.lineno} looks for a key in it")
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ...tree import Node
 from ...tree.types import BOOL, Type
-from ..numpy.arrays import allocate
+from ..numpy.arrays import allocate, wanted_rank
 from ..numpy.broadcasting import elementwise
 from ..numpy.products import matrix_product
 from ..translation.context import Context, translates
@@ -109,9 +109,16 @@ def scalar(cx: Context, name: str, items: Sequence[Item], keeps_integers: bool =
     """Arithmetic on values of unknown type. If it `keeps_integers`, only integers make it give one."""
     op = Node(name, tuple([one_value(cx, item) for item in items]))
     is_number = all(map(is_scalar, items))
+    others = [item for item in items if not is_scalar(item)]
+    if len(others) == 1 and isinstance(others[0], Opaque) and cx.is_compiled:
+        # Nothing else can make an array of the result.
+        cx.facts.need_rank(others[0].origins, wanted_rank(cx))
     result = classify(cx, cx.result(op, OBJECT), Kind.NUMBER if is_number else Kind.ANY, (Origin(cx.here),))
     if not isinstance(result, Opaque):
         op.name = "python.arithmetic"
+        for item in items if keeps_integers and isinstance(result, Linear) else ():
+            if isinstance(item, Opaque):
+                cx.facts.need_integer(item)
     elif keeps_integers:
         result.parts = tuple([item for item in items if isinstance(item, Opaque)])
     return result

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from ...tree.types import Type
-from ..source.scopes import Assigned, Definition, Live, Reference, Scope
+from ..source.scopes import Assigned, Binding, Definition, Live, Reference, Scope, choices_of
 from .compilations import decorators
 from .decorators import Decorator, Role
 from .types import ELEMENT_TYPES
@@ -88,12 +88,22 @@ def _named_value(node: ast.Name | ast.Attribute, scope: Scope, depth: int) -> ob
     if isinstance(binding, Live):
         return binding.value
     if not isinstance(binding, Assigned):
-        return Unseen
+        return _array_type(binding, depth)
     value = _value(binding.node, binding.scope, depth + 1)
     if not isinstance(value, dict):
         return value
     names = {_last_name(node), scope.imported_path(node).rpartition(".")[2]}
     return Unseen if _may_be_updated(names, binding.scope) or _may_be_updated(names, scope.module) else value
+
+
+def _array_type(binding: Binding, depth: int) -> object:
+    """Which one it is does not matter, if each of several assignments gives a type of array."""
+    found = [
+        _value(choice.node, choice.scope, depth + 1) if isinstance(choice, Assigned) else None
+        for choice in choices_of(binding)
+    ]
+    are_arrays = all(isinstance(each, Reference) and each.path.endswith("[]") for each in found)
+    return found[0] if are_arrays else Unseen
 
 
 def _last_name(node: ast.expr) -> str | None:

@@ -39,7 +39,29 @@ def mark_unreduced(
         replace_uses(op, {carried: copy})
         marker = locate(Unreduced([carried], [copy]), scope.text.position(culprit))
         marker.name, marker.parent = "python.race", op
+        marker.is_sure_to_be_read = not _is_temporary(carried.name, loop, scope)
         op.body.ops.insert(0, marker)
+
+
+def _is_temporary(name: str, loop: ast.AST, scope: Scope) -> bool:
+    """Whether nothing around the loop sets it up or reads its last value.
+
+    It then seems to be carried where one test guards its assignment, and a like one its use.
+    """
+    pending: list[ast.AST] = [scope.node]
+    for node in pending:
+        if _is_name(node, name) or (isinstance(node, ast.arg) and node.arg == name):
+            return False
+        if node is not loop and not _is_another_prange(node, loop, scope):
+            pending += ast.iter_child_nodes(node)
+    return True
+
+
+def _is_another_prange(node: ast.AST, loop: ast.AST, scope: Scope) -> bool:
+    match node:
+        case ast.For(iter=ast.Call(function)) if scope.path(function).endswith("prange"):
+            return loop not in ast.walk(node)
+    return False
 
 
 def _culprit(

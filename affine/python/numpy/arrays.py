@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
@@ -10,7 +9,6 @@ from typing import NamedTuple
 
 from ...tree import Alloc, Node, Transpose, Value
 from ...tree.types import Type
-from ..source.scopes import Reference
 from ..translation.branches import require
 from ..translation.context import Context
 from ..translation.conversions import (
@@ -133,15 +131,6 @@ def attribute(cx: Context, item: Item, name: str) -> Item:
     if name in ("real", "imag") and is_scalar(item):
         return unknown(cx, "python.getattr", inspected(cx, [item]), Kind.NUMBER)
     return unknown(cx, "python.getattr", exposed(cx, [item]))
-
-
-def evaluate_attribute(cx: Context, node: ast.Attribute) -> Item:
-    item = cx.evaluate(node.value)
-    if node.attr in ("pi", "tau", "e", "inf", "nan") and item in (Reference("numpy"), Reference("math")):
-        return unknown(cx, "python.constant", (), Kind.NUMBER)
-    if isinstance(item, Reference):
-        return Reference(f"{item.path}.{node.attr}")
-    return attribute(cx, item, node.attr)
 
 
 def note_method(cx: Context, receiver: Item, name: str) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...tree import Function, Value
+from ...tree import Alloc, Function, Value
 from ...tree.types import ScalarType, Type
 from ..numba.types import ELEMENT_TYPES
 from ..source.scopes import Reference
@@ -60,7 +60,17 @@ def _filled(cx: Context, call: Arguments) -> Item | None:
     found = requested_shape(cx, shape)
     if found is None:
         return unknown(cx, "python.array", inspected(cx, call.every))
-    return arrays.allocate(cx, found.sizes, element, has_exact_rank=found.has_exact_rank)
+    return _noting_fill(arrays.allocate(cx, found.sizes, element, has_exact_rank=found.has_exact_rank), call)
+
+
+def _noting_fill(made: Item, call: Arguments) -> Item:
+    """Tell the op that makes an array with which integer all of it starts."""
+    value = {"zeros": ZERO, "ones": ONE, "full": call.get(1, "fill_value")}.get(
+        call.name.removeprefix("numpy.").removesuffix("_like")
+    )
+    if isinstance(made, Array) and isinstance(made.value.owner, Alloc) and isinstance(value, Linear):
+        made.value.owner.fill = value.fixed
+    return made
 
 
 def requested_shape(cx: Context, shape: Item | None) -> arrays.Shape | None:
@@ -104,9 +114,8 @@ def _like(cx: Context, call: Arguments) -> Item | None:
         return None
     unknown(cx, "python.fill", inspected(cx, call.positional[1:]), Kind.OTHER)
     base = array(cx, source)
-    return arrays.allocate_like(
-        cx, base, element_type(call.get(2 if is_full else 1, "dtype"), base.value.memref_type.element)
-    )
+    element = element_type(call.get(2 if is_full else 1, "dtype"), base.value.memref_type.element)
+    return _noting_fill(arrays.allocate_like(cx, base, element), call)
 
 
 @models(numpy="copy", methods="copy astype")

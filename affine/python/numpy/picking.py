@@ -110,7 +110,7 @@ def picked(cx: Context, container: Item, subscripts: list[Subscript]) -> Picked 
         check_sizes(cx, "mask", needs)
     before = [count for axis, (count, _) in region.runs.items() if axis < position]
     after = [count for axis, (count, _) in region.runs.items() if axis >= position + axes]
-    has_shape = region.has_shape and _are_adjacent(subscripts)
+    has_shape = region.has_shape and region.is_full and _are_adjacent(subscripts)
     sizes = [*before, *picks, *after] if has_shape else None
     return Picked(region, subscripts, position, picker, sizes)
 

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from ...tree import Access, Lanes, Subview, Value, View
+from ..translation.branches import require
 from ..translation.context import Context
 from ..translation.conversions import (
     array,
@@ -21,7 +22,7 @@ from ..translation.conversions import (
     whole,
 )
 from ..translation.integer_types import INT, IntegerType
-from ..translation.integers import as_index, compare, maximum, minimum, select, trip_count, value_map
+from ..translation.integers import as_index, compare, is_size, maximum, minimum, select, trip_count, value_map
 from ..translation.machine import as_subscript, declared
 from ..translation.values import NUMBER, OBJECT, ONE, ZERO, Array, Group, Item, Kind, Linear, Opaque, Origin
 from .arrays import alias_or_copy, note_resizing, wanted_rank
@@ -62,7 +63,9 @@ class Selection:
     others: tuple[Value, ...] = ()
     #: Where `None` puts an axis into the result.
     new_axes: list[int] = field(default_factory=list)
-    #: False where the bounds are known but the result's shape is not, as after a variable step.
+    #: The count on each axis whose step is no constant. Its run is then the whole axis.
+    counts: dict[int, Linear] = field(default_factory=dict)
+    #: False where the bounds are known but the result's shape is not.
     has_shape: bool = True
     #: False where only some of the selected elements are touched.
     is_full: bool = True
@@ -70,7 +73,7 @@ class Selection:
     @property
     def sizes(self) -> list[Linear]:
         """The shape of the result."""
-        sizes = [count for count, _ in self.runs.values()]
+        sizes = [self.counts.get(axis, count) for axis, (count, _) in self.runs.items()]
         for axis in self.new_axes:
             sizes.insert(axis, ONE)
         return sizes
@@ -98,6 +101,17 @@ def _clipped(cx: Context, piece: Slice, step: int, size: Linear) -> tuple[Linear
     if step == 1 and (margins := _margins(piece)) is not None:
         return start, maximum(cx, size - margins, ZERO)
     return start, trip_count(cx, start, last if piece.stop is None else clip(piece.stop), Linear.of(step))
+
+
+def _variable_count(cx: Context, piece: Slice, step: Linear, size: Linear) -> Linear:
+    """The length of a slice whose step is no constant. A step of 0 raises."""
+    require(cx, compare(cx, "ne", step, ZERO))
+
+    def count(sign: int) -> Linear:
+        _, covered = _clipped(cx, piece, sign, size)
+        return trip_count(cx, ZERO, covered, step * sign)
+
+    return count(1) if is_size(step) else select(cx, compare(cx, "sgt", step, ZERO), count(1), count(-1))
 
 
 def _margins(piece: Slice) -> int | None:
@@ -130,6 +144,13 @@ def _obstacle(base: Array, subscripts: list[Subscript], count: int) -> str | Non
     return None
 
 
+def _slices_unknown_axes(base: Array, subscripts: list[Subscript]) -> bool:
+    """As `a[..., i:j]` does if the rank is open. Slices clip, whichever axes they are on."""
+    parts = [what for what, _ in subscripts]
+    is_open = Marker.ELLIPSIS in parts[:-1] and not base.has_exact_rank and base.keeps_shape
+    return is_open and all(isinstance(what, Slice | Marker) for what in parts)
+
+
 def selected(cx: Context, item: Item, subscripts: list[Subscript]) -> Selection:
     if (
         isinstance(item, Array)
@@ -146,6 +167,11 @@ def selected(cx: Context, item: Item, subscripts: list[Subscript]) -> Selection:
         if isinstance(what, Opaque) and what.kind in (Kind.ANY, Kind.NUMBER):
             subscripts[position] = Subscript(integer(cx, what), span)
     base = array(cx, item, max(count, 1))
+    if _slices_unknown_axes(base, subscripts):
+        selection = selected(cx, base, [])
+        selection.others = inspected(cx, items_in(subscripts))
+        selection.has_shape = selection.is_full = False
+        return selection
     selection = Selection(base, unmodelled=_obstacle(base, subscripts, count))
     if selection.unmodelled:
         selection.others = inspected(cx, items_in(subscripts))
@@ -173,7 +199,8 @@ def _add_slice(cx: Context, selection: Selection, piece: Slice, span: tuple[int,
     axis, step = len(selection.starts), 1 if piece.step is None else piece.step.fixed
     if not step:
         selection.others += inspected(cx, filter(None, piece))
-        selection.has_shape = selection.is_full = False
+        selection.is_full = False
+        selection.counts[axis] = _variable_count(cx, piece, piece.step or ZERO, selection.base.sizes[axis])
         piece, step = Slice(), 1
     start, count = _clipped(cx, piece, step, selection.base.sizes[axis])
     selection.runs[axis] = count, step
@@ -227,7 +254,7 @@ def check_update_of(cx: Context, selection: Selection, item: Item) -> None:
         array(cx, base, base.rank + item.rank)  # What looked like an element is a row.
 
 
-def _with_new_axes(cx: Context, view: Array, selection: Selection) -> Array:
+def _reshaped(cx: Context, view: Array, selection: Selection) -> Array:
     result = alias_or_copy(cx, view, selection.sizes)
     array(cx, view, wanted_rank(cx) - len(selection.new_axes))
     return replace(result, has_exact_rank=view.has_exact_rank)
@@ -245,7 +272,7 @@ def load(cx: Context, selection: Selection) -> Item:
     if selection.runs:
         view = _view(cx, selection)
         if selection.has_shape and not base.is_list:
-            return _with_new_axes(cx, view, selection) if selection.new_axes else view
+            return _reshaped(cx, view, selection) if selection.new_axes or selection.counts else view
         return unknown(cx, "python.view", (view.value, *selection.others))
     return loaded(cx, selection, access_to(cx, selection))
 

@@ -288,7 +288,7 @@ class Scope:
         return frozenset(found)
 
     @cached_property
-    def _declared_global(self) -> frozenset[str]:
+    def declared_global(self) -> frozenset[str]:
         found = (s.names for s in statements(self.node.body) if isinstance(s, ast.Global))
         return frozenset(name for names in found for name in names)
 
@@ -310,7 +310,7 @@ class Scope:
         if self.outer is None:
             return self._unbound(name)
         scope = self.outer
-        while scope.outer is not None and name in self._declared_global:
+        while scope.outer is not None and name in self.declared_global:
             scope = scope.outer
         return scope.resolve(name)
 

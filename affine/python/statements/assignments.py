@@ -107,6 +107,8 @@ def assign(cx: Context, target: ast.expr, item: Item) -> None:
 def _set_attribute(cx: Context, owner: Item, name: str, item: Item) -> None:
     if name in _OF_THE_SHAPE and (name != "data" or isinstance(owner, Array)):
         note_reshaping(cx, f"the assignment to .{name}")
+    if cx.takes_captures:
+        cx.facts.note_field_store()
     unknown(cx, "python.setattr", exposed(cx, [owner, item]) + home_of(owner), Kind.OTHER)
 
 

@@ -153,6 +153,12 @@ def in_threads(cx: Context, found: Walk, threads: Certainty) -> Walk:
     return _with_type(found, INT if has_start else SMALL_UINT64)
 
 
+def in_a_parallel_loop(found: Walk) -> Walk:
+    """Numba compiles an inner `prange` again too, and then may count in a signed type whatever its ends."""
+    is_signed = not found.ends or of_range([end.type for end in found.ends]).is_signed
+    return found if is_signed else _with_type(found, EITHER_SIGN)
+
+
 def _with_type(found: Walk, type: IntegerType) -> Walk:
     """A walk over integers or tuples of them, with another type for those."""
 

@@ -20,7 +20,7 @@ from ..translation.integers import as_index, trip_count, value_map
 from ..translation.values import Certainty, Item, Kind, Linear
 from .assignments import assign
 from .carried import Binders, Repetition
-from .iteration import Naming, Span, Walk, in_threads, walk
+from .iteration import Naming, Span, Walk, in_a_parallel_loop, in_threads, walk
 from .regions import deferred, uncertain
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -81,6 +81,8 @@ def _repeat(
     threads = _gets_threads(cx, is_parfor)
     if threads and cx.is_compiled:
         found = in_threads(cx, found, threads)
+    elif is_parfor and cx.parallel_option and cx.is_compiled:
+        found = in_a_parallel_loop(found)
     op = _loop_op(cx, found.spans, _names(found, target), found.is_parallel)
     op.collects = isinstance(loop, Comprehension) and not isinstance(loop, ast.SetComp)
     body.arguments += [loop.iv for loop in op.dimensions]

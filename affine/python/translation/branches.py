@@ -23,7 +23,7 @@ from .conversions import (
 )
 from .integer_types import EITHER_SIGN, IntegerType
 from .integers import as_update, as_value, negate
-from .machine import coerced, narrowed
+from .machine import carrier, coerced, narrowed, widened
 from .truncation import is_truncated, known_truncation
 from .values import (
     OBJECT,
@@ -143,6 +143,8 @@ class Junction:
                 type = EITHER_SIGN
             if type and is_same and first.type == last.type:
                 return first
+            if type and type.is_signed and first.type == last.type == type and type.bits == 32:
+                return widened(self.cx, self._result(items, Value(name, carrier(type), self.op), type), type)
             if type:
                 return Linear.of(self._result(items, Value(name, INDEX, self.op), type)).typed(type)
         elif first is not None and is_same:
@@ -181,10 +183,11 @@ class Junction:
         return Array(value, sizes, origins, is_exact, may_be_ragged=first.may_be_ragged or last.may_be_ragged)
 
     def _result(self, items: Sequence[Item | None], result: Value, type: IntegerType | None = None) -> Value:
-        idle: dict[Type | None, Item] = {INDEX: ZERO, BOOL: Flag(False)}
+        placeholders: dict[Type | None, Item] = {INDEX: ZERO, BOOL: Flag(False)}
+        idle = ZERO if type else placeholders.get(result.type)
         for item, live, body, gap in zip(items, self.live, self.bodies, self.gaps, strict=True):
             with self.cx.inside(gap):
-                body.yielded.append(passed(self.cx, item if live else idle.get(result.type), result, type))
+                body.yielded.append(passed(self.cx, item if live else idle, result, type))
             if body.yielded[-1] in self.cx.vague:
                 self.cx.vague.add(result)
         self.op.results += (result,)

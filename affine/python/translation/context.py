@@ -54,6 +54,14 @@ class Implicit(NamedTuple):
     limits: tuple[int, float] | None = None
 
 
+class Capture(NamedTuple):
+    """An argument that stands for a field of the argument `owner`, or else for a free variable."""
+
+    value: Value
+    item: Item
+    owner: str | None
+
+
 class Kernel(NamedTuple):
     """A translated function, with what its callers need to know."""
 
@@ -67,6 +75,8 @@ class Kernel(NamedTuple):
     form: Item | None = None
     #: The function's further arguments, after those in `arguments`.
     implicit: Sequence[Implicit] = ()
+    #: Those of `arguments` that its header does not list.
+    captures: Mapping[str, Capture] = {}
 
 
 class Passed(NamedTuple):
@@ -138,11 +148,17 @@ class Frame:
 class Context(SyntaxEmitter):
     """Translates syntax in the order in which it runs, keeping the value of each variable."""
 
-    def __init__(self, scope: Scope, here: Syntax, facts: Facts, linker: Linker) -> None:
+    def __init__(
+        self, scope: Scope, here: Syntax, facts: Facts, linker: Linker, passed: Passed | None = None
+    ) -> None:
         super().__init__(scope.text, here)
         self.scope = scope
         self.facts = facts
         self.linker = linker
+        self.passed = passed or Passed()
+        self.function: Function | None = None
+        self.takes_captures = False
+        self.captures: dict[str, Capture] = {}
         self.variables: Variables = {}
         self.locals: frozenset[str] = frozenset()
         self.parameters: frozenset[str] = frozenset()

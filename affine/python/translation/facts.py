@@ -37,6 +37,10 @@ class Facts:
         self.truncated: set[Origin] = set()
         #: The new arrays whose elements may be changed.
         self.changed: set[Origin] = set()
+        #: The arguments that are used as a whole, and not only for their fields.
+        self.escaped: set[Origin] = set()
+        #: Whether it, or a kernel that it calls, assigns to an attribute.
+        self.stores_fields = False
         #: Why the shape of a root cannot be relied on.
         self.unverified_shapes: dict[Hashable, str] = {}
         #: Likewise for a whole class of arrays.
@@ -76,6 +80,13 @@ class Facts:
 
     def note_change(self, origins: Iterable[Origin]) -> None:
         self._add(self.changed, origins)
+
+    def note_escape(self, origins: Iterable[Origin]) -> None:
+        self._add(self.escaped, origins)
+
+    def note_field_store(self) -> None:
+        self._learned |= not self.stores_fields
+        self.stores_fields = True
 
     def distrust(self, origins: Iterable[Origin], reason: str) -> None:
         for root, _ in origins:

@@ -6,7 +6,7 @@ A `Linear` is the number's 64 bits, read as signed. So sums and products are the
 
 from __future__ import annotations
 
-from ...tree import Function, LoopOp, Node, Value
+from ...tree import Function, If, LoopOp, Node, Value
 from ...tree.types import INDEX, ScalarType, Type
 from .emitter import SyntaxEmitter
 from .integer_types import EITHER_SIGN, SMALL_UINT64, UINT64, IntegerType
@@ -43,9 +43,9 @@ def carrier(type: IntegerType) -> Type:
 
 
 def _is_counter(value: Value) -> bool:
-    """Whether a loop carries it, or it is a step away from that. It then counts in its own width."""
+    """Whether a loop or a branch hands it on, or it is a step from that. It then counts in its own width."""
     op = value.owner
-    return isinstance(op, LoopOp) or (op is not None and op.name in ("python.while", "arith.addi"))
+    return isinstance(op, LoopOp | If) or (op is not None and op.name in ("python.while", "arith.addi"))
 
 
 def narrowed(cx: SyntaxEmitter, number: Linear, bits: int) -> Value:

@@ -12,7 +12,7 @@ from ...tree import Call, Value
 from ...tree.types import BOOL, INDEX, MemRefType
 from .branches import common_kind
 from .context import Context
-from .conversions import classify, taken_from_use, typed_integer, unknown_array
+from .conversions import classify, taken_from_use, typed_integer, unknown_array, why_unverified
 from .machine import from_true_value
 from .values import OBJECT, UNRANKED, ZERO, Array, Flag, Group, Item, Kind, Linear, Opaque, Origin
 
@@ -83,6 +83,8 @@ def _received(cx: Context, op: Call, form: Item, root: Hashable, name: str) -> I
     cx.anonymous.add(value)
     if isinstance(form, Array):
         result = unknown_array(cx, value, form.rank, origins, form.value.memref_type)
+        if form.has_exact_rank and not form.may_be_ragged:  # So it is no list.
+            result.unverified_shape = why_unverified(cx, origins)
         return replace(result, has_exact_rank=form.has_exact_rank, may_be_ragged=form.may_be_ragged)
     if isinstance(form, Flag):
         value.type = BOOL

@@ -13,7 +13,11 @@ from ...presburger.conditions import TRUE, Condition, negation, truth
 from ...presburger.terms import Atom, Role, Term, Unknown, Variable
 from ..builder import width
 from ..model import Model
+from ..overflow import OrdinaryRanges
 from ..scopes import Induction, is_fixed_by
+
+#: A cursor of 32 bits that stays within this does not wrap on its way to the next iteration.
+_MODEST = 1 << 20
 
 
 class Edge(NamedTuple):
@@ -85,8 +89,7 @@ def _point(model: Model, phis: Sequence[Value], ways: Sequence[_Way]) -> Point:
     sources, variables = incoming(model.function), {}
     for position, phi in enumerate(phis):
         atom = model.terms[phi].atom if phi in model.terms else None
-        # A narrower integer may be led past the end of its type, which its sums do not show.
-        is_own = isinstance(atom, Unknown) and model.value_of[atom] is phi and width(phi) == 64
+        is_own = isinstance(atom, Unknown) and model.value_of[atom] is phi and width(phi) in (32, 64)
         has_all_ways = phi in sources and set(sources[phi]) == {values[position] for _, values, _ in ways}
         if atom and is_own and has_all_ways:
             variables[position] = atom
@@ -95,6 +98,24 @@ def _point(model: Model, phis: Sequence[Value], ways: Sequence[_Way]) -> Point:
         for op, values, condition in ways
     ]
     return Point(variables, edges)
+
+
+def narrow_and_unbounded(model: Model, loop: CursorLoop, sides: Sequence[Term]) -> set[Atom]:
+    """Its cursors of 32 bits, unless these invariants keep them all within what ordinary inputs allow."""
+    narrow = {atom for atom in loop.head.variables.values() if width(model.value_of[atom]) == 32}
+    after = {atom for atom in loop.exit.variables.values() if width(model.value_of[atom]) == 32}
+    is_bounded = all(_is_limited(model, atom, sign, sides) for atom in narrow for sign in (1, -1))
+    return set() if is_bounded and len(after) <= len(narrow) else narrow | after
+
+
+def _is_limited(model: Model, cursor: Atom, sign: int, sides: Sequence[Term]) -> bool:
+    """Whether a side limits `sign * cursor` by a modest sum of parameters."""
+    for side in sides:
+        limit = side + cursor.term * sign
+        is_of_parameters = all(leaf.name in model.variables for leaf in limit.leaves)
+        if is_of_parameters and OrdinaryRanges().of(limit, 32).high < _MODEST:
+            return True
+    return False
 
 
 def _term(model: Model, value: Value) -> Term:

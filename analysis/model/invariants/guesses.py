@@ -1,4 +1,4 @@
-"""Terms that may be at least 0 at the top of a loop's body, or at its exit."""
+"""Terms that may be at least 0 at the top of a loop's body, at its exit, or for each element of an array."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from ...presburger.conditions import Choice, Condition, IsZero, NonNegative, Sub
 from ...presburger.terms import Atom, NonAffine, Term
 from ..model import Model
 from ..scopes import is_fixed_by
+from .contents import OwnArray
 from .cursors import CursorLoop
 
 #: Of more variables, no pairs and triples are guessed about.
@@ -43,6 +44,25 @@ def at_exit(model: Model, loop: CursorLoop, at_the_head: Sequence[Term]) -> list
     for atom in own:
         sides += [atom.term, atom.term + 1, *(end - atom.term - gap for end in ends for gap in (0, 1))]
     return _usable(model, loop, sides, own, own)
+
+
+def of_elements(model: Model, array: OwnArray) -> list[Term]:
+    """Against the sizes that its elements are subscripts for, if those stay as they are while it lives."""
+    element, loaded = array.element.term, set(array.loads.values())
+    sizes = dict.fromkeys(
+        size
+        for access, subscripts in model.subscripts.items()
+        for index, size in zip(subscripts, model.buffer(access.memref).shape or (), strict=False)
+        if not loaded.isdisjoint(index.leaves)
+    )
+    own = model.buffer(array.allocation.results[0]).shape or ()
+    is_made_once = not model.scopes[array.allocation].levels
+    sides = [element, element + 1]
+    for size in sizes:
+        is_fixed = all(leaf.name in model.variables or leaf.operands for leaf in size.leaves)
+        if is_fixed or (is_made_once and size in own):
+            sides += [element + size, *(size - element - gap for gap in (0, 1, 2))]
+    return sides
 
 
 def _limits(model: Model, loop: CursorLoop, own: Sequence[Atom]) -> Iterator[Term]:

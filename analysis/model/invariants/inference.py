@@ -16,7 +16,8 @@ from ..executions import Executions
 from ..model import Model
 from ..slicing import slice_of, tied_to
 from . import guesses
-from .cursors import CursorLoop, Edge, cursor_loops
+from .contents import OwnArray, own_arrays
+from .cursors import CursorLoop, Edge, cursor_loops, narrow_and_unbounded
 
 
 class Invariants:
@@ -28,13 +29,23 @@ class Invariants:
         self._allowance = Allowance()
         self._heads: dict[Node, list[Term]] = {}
         self._exits: dict[Node, list[Term]] = {}
-        #: Until it is set, those two may hold mere guesses.
+        self._elements: dict[Node, list[Term]] = {}
+        #: Until it is set, those three may hold mere guesses.
         self._is_inferred = False
 
     @cached_property
     def _loops(self) -> dict[Node, CursorLoop]:
         found = [loop for loop in cursor_loops(self._model) if loop.op in self._blocks]
         return {loop.op: loop for loop in sorted(found, key=lambda loop: self._order[loop.op])}
+
+    @cached_property
+    def _arrays(self) -> list[OwnArray]:
+        """Each with those of its loads that come after it has been filled."""
+        found = []
+        for array in own_arrays(self._model):
+            loads = {op: atom for op, atom in array.loads.items() if self._dominates(array.filled_by, op)}
+            found += [array._replace(loads=loads)] if loads else []
+        return found
 
     @cached_property
     def _order(self) -> dict[Node, int]:
@@ -53,7 +64,8 @@ class Invariants:
     def cursors(self) -> set[Atom]:
         """The unknowns that there may be an invariant about."""
         points = (point for loop in self._loops.values() for point in (loop.head, loop.exit))
-        return {atom for point in points for atom in point.variables.values()}
+        loaded = {atom for array in self._arrays for atom in array.loads.values()}
+        return loaded | {atom for point in points for atom in point.variables.values()}
 
     def at(self, op: Node, about: Set[Atom]) -> Condition:
         """What holds whenever an op runs, of the cursors that are tied to these leaves."""
@@ -63,25 +75,34 @@ class Invariants:
         return self._known_at(op, about)
 
     def _known_at(self, op: Node, about: Set[Atom] | None = None) -> Condition:
-        around = [op, *op.ancestors()]
-        sides = [side for outer in around[1:] for side in self._heads.get(outer, ())]
+        sides = [side for outer in op.ancestors() for side in self._heads.get(outer, ())]
         for loop in self._exits:
-            if any(self._runs_before(loop, outer) for outer in around):
+            if self._exits[loop] and self._dominates(loop, op):
                 sides += self._exits[loop]
+        for array in self._arrays:
+            for load, atom in array.loads.items():
+                if self._elements[array.allocation] and self._dominates(load, op):
+                    loaded = Substitution({array.element: atom.term})
+                    sides += map(loaded.term, self._elements[array.allocation])
         if about is not None:
             near = tied_to(about & self.cursors, [side.leaves & self.cursors for side in sides])
             sides = [side for side in sides if not near.isdisjoint(side.leaves)]
         return all_of(NonNegative([side]) for side in _tightest(sides))
 
-    def _runs_before(self, first: Node, second: Node) -> bool:
+    def _dominates(self, first: Node, second: Node) -> bool:
         """Whether `first` has finished whenever `second` runs."""
-        is_earlier = second in self._order and self._order[first] < self._order[second]
-        return is_earlier and self._blocks[first] is self._blocks.get(second)
+        block = self._blocks.get(first)
+        beside = next((op for op in (second, *second.ancestors()) if self._blocks.get(op) is block), None)
+        if block is None or first not in self._order or beside not in self._order:
+            return False
+        return self._order[first] < self._order[beside]
 
     def _infer(self) -> None:
         for op, loop in self._loops.items():
             self._heads[op] = guesses.at_head(self._model, loop)
             self._exits[op] = guesses.at_exit(self._model, loop, self._heads[op])
+        for array in self._arrays:
+            self._elements[array.allocation] = guesses.of_elements(self._model, array)
         # An edge is looked at again only if something that it took for granted has been dropped.
         checked: dict[tuple[int, int], frozenset[Term]] = {}
         is_stable = False
@@ -96,11 +117,27 @@ class Invariants:
                 kept = self._kept(sides, edge, known)
                 is_stable &= len(kept) == len(sides)
                 sides[:] = kept
+            if is_stable:
+                is_stable = not self._drop_wrapping()
+
+    def _drop_wrapping(self) -> bool:
+        """Drop what is said of narrow cursors, which may wrap though their sums do not. True if any was."""
+        wrapping: set[Atom] = set()
+        for op, loop in self._loops.items():
+            wrapping |= narrow_and_unbounded(self._model, loop, self._heads[op])
+        count = 0
+        for sides in (*self._heads.values(), *self._exits.values()) if wrapping else ():
+            kept = [side for side in sides if wrapping.isdisjoint(side.leaves)]
+            count += len(sides) - len(kept)
+            sides[:] = kept
+        return count > 0
 
     def _edges(self) -> Iterator[tuple[list[Term], Edge]]:
         for op, loop in self._loops.items():
             yield from ((self._heads[op], edge) for edge in loop.head.edges)
             yield from ((self._exits[op], edge) for edge in loop.exit.edges)
+        for array in self._arrays:
+            yield from ((self._elements[array.allocation], edge) for edge in array.edges)
 
     def _kept(self, sides: list[Term], edge: Edge, known: Condition) -> list[Term]:
         """Those that hold after the edge. Of those that it may change, none does if isl cannot tell."""

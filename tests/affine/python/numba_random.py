@@ -314,6 +314,43 @@ class Kernel:
         self.emit(f"while {name} < {self.count()}:")
         self.repeat(Number(name, Sign.EITHER), f"{name} += {step}")
 
+    @statement(1)
+    def cursors(self):
+        """Two that close in on each other as the data says, and a third that counts their moves."""
+        if self.loop_depth == MAX_LOOP_DEPTH or self.header.is_parallel:
+            return
+        low, high, moves = (self.name(stem) for stem in ("lo", "hi", "mv"))
+        if self.rng.random() < 0.5:
+            self.local_types |= dict.fromkeys((low, high), "int32")
+        middle = f"({low} + {high}) // 2"
+        self.emit(f"{low}, {high}, {moves} = 0, len(a) - {self.rng.randint(0, 1)}, 0")
+        self.emit(f"while {low} < {high}:")
+        self.depth += 1
+        self.access(self.rng.choice([low, high, moves, middle, f"{low} + 1", f"{high} - {low}"]))
+        self.emit(f"if d[{moves} % 2] > 1:")
+        self.emit(f"    {low} = {self.rng.choice([low, middle])} + {self.rng.randint(1, 2)}")
+        self.emit("else:")
+        self.emit(f"    {high} = {self.rng.choice([f'{high} - 1', middle])}")
+        self.emit(f"{moves} += 1")
+        self.depth -= 1
+        self.access(self.rng.choice([f"{low} - 1", f"{high} - 1", f"{moves} - 1"]))
+
+    @statement(1)
+    def own_array(self):
+        """Positions that are kept in an array of any type, and later used."""
+        if self.loop_depth == MAX_LOOP_DEPTH or self.header.is_parallel:
+            return
+        name, i, type = self.name("own"), self.name("i"), self.rng.choice(TYPES)
+        stored = self.rng.choice([i, f"{i} - 1", f"{i} + 1", f"-{i}", f"{name}[{i} // 2]", self.number(1)])
+        self.emit(f"{name} = np.full(len(a), {self.rng.choice([0, 0, -1, 1])}, np.{type})")
+        self.emit(f"for {i} in range(len(a)):")
+        self.emit(f"    if d[{i} % 2] > 0:")
+        self.emit(f"        {name}[{i}] = {stored}")
+        self.emit(f"for {i} in range(len(a)):")
+        self.depth += 1
+        self.access(f"{name}[{i}]")
+        self.depth -= 1
+
     def repeat(self, variable, last=None):
         self.loop_depth += 1
         self.block(variable, last=last)

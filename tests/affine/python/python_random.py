@@ -117,6 +117,7 @@ class Kernel:
             f"a, {other} = {other}, a",
             "a = a[1:]",
         ]
+        simple += [f"a = {other}[{p} :: {q}]", f"y = len({other}[: {p} : {q}])"]
         simple += [f"a = a if {p} > 0 else {other}", f"assert {self.test(names)}", f"y = int({p} / 2)"]
         clauses = [
             [f"for {i} in range({p}, {q}, n):"],

@@ -94,3 +94,18 @@ def test_in_mlir_and_with_a_product():
 def test_bad_assumptions(text, message):
     with pytest.raises(AssumptionError, match=message):
         check_bounds(read(CSR), assume=text)
+
+
+def test_a_condition_on_fields_and_free_variables_can_be_assumed():
+    kernel = parse_python("""
+def make(weights):
+    @njit
+    def total(matrix):
+        result = 0.0
+        for k in range(len(matrix.indices)):
+            result += matrix.data[k] * weights[matrix.indices[k]]
+        return result
+""")["total"]
+    condition = precondition(kernel).safe_if
+    assert condition == "0 <= matrix.indices[:] < len(weights) and len(matrix.indices) <= len(matrix.data)"
+    assert {check.verdict for check in check_bounds(kernel, assume=condition)} == {"safe"}

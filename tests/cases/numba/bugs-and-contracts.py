@@ -1,6 +1,6 @@
 """Conditions that look like bugs, beside contracts. Overflows under a test of the data, beside guards."""
 import numpy as np
-from numba import njit
+from numba import njit, prange
 
 
 @njit
@@ -183,3 +183,68 @@ def marks_through_a_call(x):
     for i in range(len(x)):
         if x[i] > 0:
             mark(marks, i + 1)  # finding: possible-overflow
+
+
+@njit
+def reads_the_next_weight(x, weights):
+    total = 0.0
+    for i in range(len(x)):
+        total += x[i] * weights[i + 1]  # finding: suspect
+    return total
+
+
+@njit
+def writes_the_next_under_a_running_sum(x, out, limit):
+    total = 0.0
+    for i in range(len(x)):
+        total += x[i]
+        if total > limit:
+            out[i] = total  # finding: none
+        else:
+            out[i + 1] = 0.0  # finding: possible-overflow
+
+
+@njit
+def edges_and_prefix_sums(x, edges, sums, starts):
+    starts[0] = 0
+    for i in range(len(x)):
+        if edges[i] <= x[i] and x[i] < edges[i + 1]:  # finding: none
+            x[i] = 0.0
+        sums[i + 1] = sums[i] + x[i]  # finding: none
+        starts[i + 1] = i  # finding: none
+
+
+@njit
+def rows_by_the_width(a):
+    for j in range(a.shape[1]):
+        a[0, j] = 0.0
+    for i in range(a.shape[0]):
+        a[1, i] = 0.0  # finding: suspect
+
+
+@njit
+def trace_of_a_square(a):
+    total = 0.0
+    for i in range(a.shape[0]):
+        total += a[i, i]  # finding: none
+    return total
+
+
+@njit
+def contract_after_a_loop_that_allocates(x, out, n, scale):
+    while x[0] > 0:
+        scratch = np.empty(int(x[1]) * scale)
+        x[0] -= len(scratch)
+    for i in range(n):
+        if x[i] > 0:
+            out[i] = 1.0  # finding: none
+
+
+@njit(parallel=True)
+def temporary_under_one_flag_twice(x, out, is_scaled):
+    for i in prange(len(x)):
+        if is_scaled:
+            scale = 2 * x[i]  # finding: possible-race
+        out[i] = x[i]
+        if is_scaled:
+            out[i] *= scale

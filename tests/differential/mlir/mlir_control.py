@@ -98,6 +98,26 @@ def scf_while(p):
 
 
 @statement(2, nests=True)
+def two_cursors(p):
+    """They close in on each other, and which of them moves is up to a test."""
+    type, result = p.rng.choice(("index", "i32", p.main_type)), p.fresh()
+    low, high, left, right = (p.fresh() for _ in range(4))
+    start, stop, one = p.small(-1, 1, type), p.clamped(0, 9, type), p.constant(1, type)
+    pair = f"{type}, {type}"
+    p.emit(f"{result}:2 = scf.while ({low} = {start}, {high} = {stop}) : ({pair}) -> ({pair}) {{")
+    is_open = p.value(f"arith.cmpi {p.rng.choice(('slt', 'sle'))}, {low}, {high} : {type}")
+    p.emit(
+        f"scf.condition({is_open}) {low}, {high} : {pair}\n}} do {{\n^bb0({left}: {type}, {right}: {type}):"
+    )
+    with p.scope():
+        body(p, (left, type), (right, type), repeats=True)
+        test, up, down = condition(p), binary(p, "addi", left, one, type), binary(p, "subi", right, one, type)
+        moved = [p.value(f"arith.select {test}, {a}, {b} : {type}") for a, b in ((up, left), (right, down))]
+        p.emit(f"scf.yield {', '.join(moved)} : {pair}\n}}")
+    p.offer(f"{result}#{p.rng.randint(0, 1)}", type)
+
+
+@statement(2, nests=True)
 def loop_of_branches(p):
     type, result, counter = p.main_type, p.fresh(), p.fresh()
     start, stop, step = loop_bounds(p, type)

@@ -1,0 +1,70 @@
+"""The value of an argument, from its declared type or else from its uses."""
+
+from __future__ import annotations
+
+from ...tree import Value
+from ...tree.types import BOOL, INDEX, MemRefType
+from ..numba.types import Declared, Form
+from ..numpy.creation import shape_argument
+from ..translation import machine
+from ..translation.branches import require
+from ..translation.context import Context
+from ..translation.conversions import measure, taken_from_use, why_unverified
+from ..translation.facts import Arrays
+from ..translation.integer_types import INT, SMALL_UINT64, IntegerType
+from ..translation.integers import compare
+from ..translation.values import ZERO, Array, Flag, Item, Kind, Linear, Opaque, Origin
+
+
+def argument(cx: Context, value: Value, declared: Declared) -> Item:
+    """What a function starts with for one of its arguments."""
+    own = Origin(value.name)
+    if declared.form is Form.SCALAR:
+        return _scalar(cx, value, declared)
+    if declared.form is Form.TEXT:
+        return Opaque(value, Kind.TEXT)
+    if declared.form is Form.UNKNOWN and own in cx.facts.shapes:
+        return shape_argument(cx, value)
+    if declared.form is not Form.MAPPING and own in cx.facts.mappings:
+        cx.premises.append((value, "`{}` is a dict"))
+    if declared.form is Form.MAPPING or own in cx.facts.mappings:
+        return Opaque(value, Kind.MAPPING)
+    if declared.form is not Form.UNKNOWN or cx.facts.rank(own):
+        return taken_from_use(cx, _array(cx, value, declared))
+    if declared.passed:
+        return _scalar(cx, value, declared)
+    if own in cx.facts.integers:
+        value.type = INDEX
+        cx.untyped.add(value)
+        return taken_from_use(cx, Linear.of(value))
+    return Opaque(value, Kind.ANY, (own,), shifted=(value, ZERO))
+
+
+def _scalar(cx: Context, value: Value, declared: Declared) -> Item:
+    if declared.passed:  # The caller has seen to its range.
+        value.type = INDEX
+        return Linear.of(value).typed(declared.passed)
+    if declared.element == BOOL:
+        value.type = BOOL
+        return Flag(value)
+    type = IntegerType.of(declared.element)
+    if type is None:
+        return Opaque(value, Kind.NUMBER)
+    if type.may_be_huge:
+        type = SMALL_UINT64  # Its parameter is the number itself, which has no upper limit, and not its bits.
+    number = machine.declared(cx, value, INT if type.is_plain and cx.is_compiled else type)
+    if type == SMALL_UINT64:
+        require(cx, compare(cx, "sge", number, ZERO))
+    return number
+
+
+def _array(cx: Context, value: Value, declared: Declared) -> Array:
+    own, is_list = Origin(value.name), declared.form is Form.LIST
+    rank = 1 if is_list else declared.rank
+    has_exact_rank = rank is not None
+    if rank is None:
+        rank = max(cx.facts.rank(own), 1)
+    value.type = MemRefType(declared.shape or (None,) * rank, declared.element)
+    may_be_list = declared.form is not Form.ARRAY
+    reason = why_unverified(cx, [own], Arrays.ARGUMENTS if may_be_list else Arrays.ALL)
+    return Array(value, measure(cx, value), (own,), has_exact_rank, is_list, reason)

@@ -1,0 +1,93 @@
+"""Contracts that a caller could meet, but that look like a slip beside the rest of the function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from typing import NamedTuple
+
+from polyregion.affine.tree import Access, Node, Subview
+
+from ..model.model import Model
+from ..model.scopes import Induction
+from ..presburger.conditions import Condition, NonNegative
+from ..presburger.terms import Atom, Term
+
+
+class _Position(NamedTuple):
+    """`op` has the subscript `at` on an axis of this `size`."""
+
+    op: Access | Subview
+    at: Term
+    size: Term
+
+
+def needs_one_more(model: Model, op: Node, fails_if: Sequence[Condition]) -> bool:
+    """Whether `y[i + 1]` asks for `len(x) < len(y)`, and nothing else shows that y is meant to be longer.
+
+    Offsets, edges and prefix sums are: their neighbours are used together, or an end is set apart.
+    """
+    for _, index, size in _positions(model, op):
+        counter = (index - index.constant).atom
+        if not (isinstance(counter, Induction) and _is_size(model, size.atom) and len(counter.uppers) == 1):
+            continue
+        last = counter.uppers[0] - 1 + index.constant
+        is_shifted = index.constant == 1 and list(counter.lowers) == [Term(0)]
+        is_limit = _is_size(model, last.atom) or (is_shifted and _is_parameter(model, last.atom))
+        if is_limit and _has(fails_if, last - size) and not _is_meant_longer(model, size):
+            return True
+    return False
+
+
+def crosses_axes(model: Model, op: Node, fails_if: Sequence[Condition]) -> bool:
+    """Whether one axis is walked by the size of another, though the array is not taken for square.
+
+    Code for square matrices uses one size throughout.
+    """
+    positions = list(_positions(model, op))
+    for (_, _, size), (_, _, other) in permutations(positions, 2):
+        if not (_is_size(model, size.atom) and _is_size(model, other.atom)):
+            continue
+        if _has(fails_if, other - size - 1) and size.atom in _loop_limits(model):
+            return True
+    return False
+
+
+def _has(comparisons: Sequence[Condition], side: Term) -> bool:
+    return any(isinstance(each, NonNegative) and each.terms[0] == side for each in comparisons)
+
+
+def _is_parameter(model: Model, atom: Atom | None) -> bool:
+    return atom is not None and model.variables.get(atom.name) is atom
+
+
+def _is_size(model: Model, atom: Atom | None) -> bool:
+    return any(model.variables[p.name] is atom for p in model.parameters if p.dimension is not None)
+
+
+def _loop_limits(model: Model) -> set[Atom]:
+    levels = (level for inner in model.inner_levels.values() for level in inner)
+    return {leaf for level in levels if isinstance(level, Induction) for leaf in level.outer_leaves}
+
+
+def _positions(model: Model, op: Node) -> Iterator[_Position]:
+    if isinstance(op, Access):
+        indices = model.subscripts.get(op, ())
+    elif isinstance(op, Subview):
+        indices = [Term(k) if isinstance(k, int) else model.terms.get(k, Term(0)) for k in op.offsets]
+    else:
+        return
+    for index, size in zip(indices, model.buffer(op.operands[0]).shape or (), strict=False):
+        yield _Position(op, index, size)
+
+
+def _is_meant_longer(model: Model, size: Term) -> bool:
+    uses = [use for op in model.checked for use in _positions(model, op) if use.size == size]
+    if any(use.at.value is not None for use in uses):
+        return True
+    for first, second in permutations(uses, 2):
+        is_read = not (isinstance(first.op, Access) and first.op.is_write)
+        are_neighbours = (second.at - first.at).value in (1, -1)
+        if is_read and are_neighbours and model.scopes[first.op] in model.scopes[second.op].chain():
+            return True
+    return False

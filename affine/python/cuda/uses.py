@@ -28,31 +28,37 @@ def note_references(module: Scope, functions: Iterable[Function], callers: Itera
 
 
 def unjudged_launches(module: Scope, callers: Iterable[Function]) -> Iterator[Omission]:
-    """The statements that are written like launches, and that none of `callers` has as one.
-
-    In a file that does not speak of CUDA, only what is imported from out of view is taken for a kernel.
-    """
+    """The statements that seem to be launches, and that none of `callers` has as one."""
     text = module.text
     if not _MAY_LAUNCH.search(text.source.text):
         return
     judged = {(op.start, op.end) for caller in callers for op in caller.walk() if isinstance(op, KernelCall)}
     is_about_cuda = "cuda" in text.source.text
     for call in (node.value for node in ast.walk(module.node) if isinstance(node, ast.Expr)):
-        kernel = _launched(call)
-        if kernel is None or text.span(call) in judged:
-            continue
-        if is_about_cuda or isinstance(module.lookup(kernel), Reference):
+        kernel = _launched(call, module, is_about_cuda)
+        if kernel and text.span(call) not in judged:
             yield Omission(*text.span(call), f"the launch of {text.quote(*text.span(kernel))} is not checked")
 
 
-def _launched(node: ast.expr) -> ast.expr | None:
-    """The kernel of `kernel[grid, block](...)` or `kernel.forall(n)(...)`."""
-    match node:
-        case ast.Call(ast.Subscript(kernel, ast.Tuple(entries))) if 2 <= len(entries) <= 4:
-            return kernel
+def _launched(call: ast.expr, module: Scope, is_about_cuda: bool) -> ast.expr | None:
+    """The kernel of `kernel[...](...)` or `kernel.forall(n)(...)`.
+
+    It may be a table of functions instead, so two of three signs must hold: the file speaks of CUDA, sizes
+    are written out, and the kernel is imported from out of view.
+    """
+    match call:
         case ast.Call(ast.Call(ast.Attribute(kernel, "forall"))):
-            return kernel
-    return None
+            has_sizes = True
+        case ast.Call(ast.Subscript(kernel, ast.Tuple(entries))):
+            has_sizes = 2 <= len(entries) <= 4
+        case ast.Call(ast.Subscript(kernel, ast.Name() | ast.Call() | ast.Attribute())):
+            has_sizes = False
+        case _:
+            return None
+    if is_about_cuda and has_sizes:
+        return kernel
+    is_imported = isinstance(module.lookup(kernel), Reference)
+    return kernel if is_imported and (is_about_cuda or has_sizes) else None
 
 
 def _calls_of(name: str, uses: Uses) -> list[ast.Call | None]:

@@ -192,6 +192,8 @@ def test_arrays_of_cupy_have_their_shapes(made):
     ("launch", "count"),
     [
         ("far[4, 8](a)", 1),
+        ("far[sizes_for(a)](a)", 1),
+        ("kernel[a](a)", 0),
         ("kernel[4, 8, 0](a)", 1),
         ("kernel.forall(8)(a)", 1),
         ("fill.specialize(a)[4, 8](a)", 1),

@@ -27,14 +27,15 @@ def needs_one_more(model: Model, op: Node, fails_if: Sequence[Condition]) -> boo
 
     Offsets, edges and prefix sums are: their neighbours are used together, or an end is set apart.
     """
-    for _, index, size in _positions(model, op):
+    reaching = _exceeding(fails_if, by=0)
+    for _, index, size in _positions(model, op) if reaching else ():
         counter = (index - index.constant).atom
         if not (isinstance(counter, Induction) and _is_size(model, size.atom) and len(counter.uppers) == 1):
             continue
         last = counter.uppers[0] - 1 + index.constant
         is_shifted = index.constant == 1 and list(counter.lowers) == [Term(0)]
         is_limit = _is_size(model, last.atom) or (is_shifted and _is_parameter(model, last.atom))
-        if is_limit and _has(fails_if, last - size) and not _is_meant_longer(model, size):
+        if is_limit and (last.atom, size.atom) in reaching and not _is_meant_longer(model, size):
             return True
     return False
 
@@ -44,17 +45,22 @@ def crosses_axes(model: Model, op: Node, fails_if: Sequence[Condition]) -> bool:
 
     Code for square matrices uses one size throughout.
     """
-    positions = list(_positions(model, op))
-    for (_, _, size), (_, _, other) in permutations(positions, 2):
-        if not (_is_size(model, size.atom) and _is_size(model, other.atom)):
-            continue
-        if _has(fails_if, other - size - 1) and size.atom in _loop_limits(model):
+    for other, size in _exceeding(fails_if, by=1):
+        are_its_axes = {other, size} <= {axis.size.atom for axis in _positions(model, op)}
+        if are_its_axes and _is_size(model, other) and _is_size(model, size) and size in _loop_limits(model):
             return True
     return False
 
 
-def _has(comparisons: Sequence[Condition], side: Term) -> bool:
-    return any(isinstance(each, NonNegative) and each.terms[0] == side for each in comparisons)
+def _exceeding(comparisons: Sequence[Condition], by: int) -> list[tuple[Atom, Atom]]:
+    """`(a, b)` for each comparison of the form `a >= b + by`."""
+    pairs = []
+    for each in comparisons:
+        if isinstance(each, NonNegative) and each.terms[0].constant == -by:
+            match each.terms[0].parts:
+                case ((greater, 1), (smaller, -1)) | ((smaller, -1), (greater, 1)):
+                    pairs.append((greater, smaller))
+    return pairs
 
 
 def _is_parameter(model: Model, atom: Atom | None) -> bool:

@@ -88,21 +88,29 @@ class _Search:
             return None
         question = self._question
         runs, fails = question.runs.where(self._bounded), question.fails.where(self._bounded)
+        cases = self._cases(fails)
+        # Conditions on sizes are simpler, but two that each avoid one arm of a branch cannot both be met.
+        return self._ruling_out(cases, runs, fails, False) or self._ruling_out(cases, runs, fails, True)
+
+    def _ruling_out(
+        self, cases: Sequence[Case], runs: Executions, fails: Executions, prefers_elements: bool
+    ) -> Needs | None:
         needs = Needs([], [])
         met: list[Condition] = []
-        for case in self._cases(fails):
+        for case in cases:
             if met and fails.where(*met, *map(self._condition, case.constraints)).is_empty():
                 continue
             avoidable = [
                 c for c in case.constraints if not runs.where(negation(self._condition(c))).is_empty()
             ]
             plain = [c for c in avoidable if self._condition(c).leaves.isdisjoint(self._own.values())]
-            if plain:
-                needs.cases.append(Case.of(plain))
-                met.append(negation(all_of(map(self._condition, plain))))
-            elif side := self._side(runs, [self._condition(c) for c in avoidable]):
+            side = None if plain and not prefers_elements else self._side(runs, avoidable)
+            if side:
                 needs.bounds.append(self._in_words(side))
                 met.append(NonNegative([side]))
+            elif plain:
+                needs.cases.append(Case.of(plain))
+                met.append(negation(all_of(map(self._condition, plain))))
             else:
                 return None
         return needs if not runs.where(*met).is_empty() and fails.where(*met).is_empty() else None
@@ -120,9 +128,9 @@ class _Search:
         atoms = {**self._model.variables, **self._model.converter.products, **self._own}
         return to_conditions.constraint(written, {name: atom.term for name, atom in atoms.items()})
 
-    def _side(self, runs: Executions, comparisons: Sequence[Condition]) -> Term | None:
+    def _side(self, runs: Executions, comparisons: Sequence[isl.Constraint]) -> Term | None:
         """What must be at least 0 for one comparison to be false, if that limits one array's elements."""
-        for comparison in comparisons:
+        for comparison in map(self._condition, comparisons):
             extremes = comparison.leaves.intersection(self._own.values())
             if not isinstance(comparison, NonNegative) or len(extremes) != 1:
                 continue

@@ -195,6 +195,15 @@ def at(points: isl.Set, name: str, value: int) -> isl.Set:
     return without(fixed(points, name, value), [name])
 
 
+def any_point(points: isl.Set) -> dict[str, int] | None:
+    """The variables of some point, or None if there is none."""
+    point = points.sample_point()
+    if point.is_void():
+        return None
+    names = enumerate(names_of(points))
+    return {name: number(point.get_coordinate_val(PARAM, position)) or 0 for position, name in names}
+
+
 def span(points: isl.Set, dimension: int) -> tuple[int | None, int | None]:
     """The least and greatest value of a dimension, over all parameter values. None is unbounded.
 

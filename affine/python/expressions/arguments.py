@@ -31,6 +31,9 @@ def argument(cx: Context, value: Value, declared: Declared) -> Item:
         return Opaque(value, Kind.MAPPING)
     if declared.form is not Form.UNKNOWN or cx.facts.rank(own):
         return taken_from_use(cx, _array(cx, value, declared))
+    if own in cx.facts.flattened:  # Nothing else looks at its shape, so it may as well be flat.
+        cx.premises.append((value, "`{}` has rank 1"))
+        return _array(cx, value, Declared(Form.ARRAY, rank=1))
     if declared.passed:
         return _scalar(cx, value, declared)
     if own in cx.facts.integers:

@@ -256,6 +256,8 @@ def _eye(cx: Context, call: Arguments) -> Item | None:
 
 @models(numpy="ravel", methods="ravel flatten")
 def _flat(cx: Context, call: Arguments) -> Item | None:
+    if isinstance(call.only, Opaque) and isinstance(call.only.value.owner, Function):
+        cx.facts.note_flattening(call.only.origins)
     if not isinstance(call.only, Array) or call.only.is_list or not call.only.has_exact_rank:
         return None
     if call.name != ".flatten":

@@ -33,6 +33,8 @@ class Facts:
         self.mappings: set[Origin] = set()
         #: The arguments that are tuples of sizes.
         self.shapes: set[Origin] = set()
+        #: The values of unknown type that are given to `ravel` or `flatten`.
+        self.flattened: set[Origin] = set()
         #: The variables and clamps whose floats are given to `int()`.
         self.truncated: set[Origin] = set()
         #: The new arrays whose elements may be changed.
@@ -74,6 +76,9 @@ class Facts:
 
     def need_shape(self, origins: Iterable[Origin]) -> None:
         self._add(self.shapes, origins)
+
+    def note_flattening(self, origins: Iterable[Origin]) -> None:
+        self._add(self.flattened, origins)
 
     def need_truncation(self, roots: Iterable[Hashable]) -> None:
         self._add(self.truncated, map(Origin, roots))

@@ -162,11 +162,19 @@ class Invariants:
         before = Executions.of(converter, sliced.scope if sliced else inside, self._assumed)
         points = (before.relaxed & converter.facts(leaves)).coalesce()
         negative, proved = set(), set()
+        # Most guesses are wrong, and one point refutes many.
+        seen: list[Substitution] = []
         for term in sorted(dict.fromkeys(terms), key=lambda term: term.constant):
-            if term.parts in proved or (points & converter.term(-term - 1).nonneg_set()).is_empty():
+            if term.parts in proved:
+                continue
+            if any((sample.term(term).value or 0) < 0 for sample in seen):
+                negative.add(term)
+            elif (point := sets.any_point(points & converter.term(-term - 1).nonneg_set())) is None:
                 proved.add(term.parts)
             else:
                 negative.add(term)
+                known_there = (leaf for leaf in leaves if leaf.name in point)
+                seen.append(Substitution({leaf: Term(point[leaf.name]) for leaf in known_there}))
         return negative
 
 

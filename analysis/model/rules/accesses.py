@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from operator import itemgetter
 
-from polyregion.affine.tree import Access, Burst, Node, Transfer, Value
+from polyregion.affine.tree import Access, Burst, If, Node, Transfer, Value
 
-from ...presburger.conditions import Condition, Substitution, all_of, less
-from ...presburger.terms import Term, Variable, floordiv, mod
+from ...presburger.conditions import Condition, Substitution, all_of, any_of, less, negation
+from ...presburger.terms import Term, Unknown, Variable, floordiv, mod
 from ..accesses import AccessFunction, from_the_end, lane, whole
 from ..buffers import Buffer, delinearize, linearize
 from ..builder import ModelBuilder, rule, width
+from ..scopes import Scope
 from ..wording import describe
 from .masks import enabled, masks_of
 
@@ -32,11 +34,23 @@ def access_rule(builder: ModelBuilder, op: Access) -> None:
 
 
 def _assume_of_element(builder: ModelBuilder, load: Access, buffer: Buffer) -> None:
+    assumed = []
     for memref, element, condition, words in builder.element_facts:
         is_its_own = buffer.allocation is builder.buffer(memref).allocation
         if is_its_own and builder.entry_loads.reads_entry_value(load, memref):
-            loaded = Substitution({element: builder.term(load.results[0])})
-            builder.scope = builder.scope.assuming(loaded.condition(condition), words)
+            assumed.append(Substitution({element: builder.term(load.results[0])}).condition(condition))
+            builder.scope = builder.scope.assuming(assumed[-1], words)
+    loaded = builder.term(load.results[0]).atom if assumed else None
+    if isinstance(loaded, Unknown) and isinstance(load.parent, If):
+        _know_beyond_the_branch(loaded, all_of(assumed), builder.scope)
+
+
+def _know_beyond_the_branch(loaded: Unknown, assumed: Condition, scope: Scope) -> None:
+    """A scope ends with its branch, which may yield the value."""
+    in_iteration = list(takewhile(lambda outer: outer.level is None, scope.chain()))
+    if loaded.fact is None and not any(outer.unknown_guard for outer in in_iteration):
+        is_loaded = all_of(outer.own_condition() for outer in in_iteration)
+        loaded.know(any_of((negation(is_loaded), assumed)))
 
 
 @rule(Transfer)

@@ -109,3 +109,15 @@ def make(weights):
     condition = precondition(kernel).safe_if
     assert condition == "0 <= matrix.indices[:] < len(weights) and len(matrix.indices) <= len(matrix.data)"
     assert {check.verdict for check in check_bounds(kernel, assume=condition)} == {"safe"}
+
+
+def test_an_index_from_one_of_two_arrays_needs_bounds_on_both():
+    kernel = parse_python("""
+@njit
+def pick(x, first, second, i):
+    k = first[i] if len(first) == len(second) else second[i]
+    return x[k]
+""")["pick"]
+    condition = check_bounds(kernel)[-1].safe_if
+    assert sorted(condition.split(" and ")) == ["0 <= first[:] < len(x)", "0 <= second[:] < len(x)"]
+    assert check_bounds(kernel, assume=condition)[-1].verdict == "safe"

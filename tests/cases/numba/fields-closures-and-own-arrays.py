@@ -173,3 +173,16 @@ def narrow_cursors(a, b):
             j += 1
         out[k] = 0.0  # expect: safe
         k += 1
+
+
+@njit
+def only_flattened(total, part):
+    total, part = total.ravel(), part.ravel()
+    for k in range(len(total)):
+        total[k] += part[k]  # expect: conditional
+
+
+@njit
+def flattened_and_subscripted(grid):
+    for k in range(len(grid.ravel())):
+        grid[k] = 0.0  # expect: unknown

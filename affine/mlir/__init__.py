@@ -15,6 +15,7 @@ from .foreign import read_foreign
 from .other_languages import other_language
 from .parser import Parser
 from .recovery import RecoveringParser
+from .repeats import Repeats
 from .symbols import link
 from .transcripts import read_transcribed
 
@@ -30,24 +31,24 @@ _DIAGNOSTIC = re.compile(r'^(?!\s)(?:(?!//)[^\n"%])+?:\d+(?::\d+)?: (error|warni
 def read_mlir(source: Source, skipped: Mapping[int, int] | None = None, repeats: bool = True) -> Module:
     """Read each `// -----` part on its own. A function or part that cannot be read gives one of `errors`.
 
-    Without `repeats`, a dump is passed over if an earlier one has the very same text.
+    Without `repeats`, a dump is passed over if it has the text of an earlier one, with no change between.
     """
     parser, parts, errors = Parser(source, _read_unknown, skipped), [], list[ParseError]()
-    dumped, num_repeats = set[str](), 0
+    dumped, num_repeats = Repeats(), 0
     with building_trees():
         spans = list(split_parts(source.text))
         for (start, end, dump), after in zip_longest(spans, spans[1:]):
             if after and after[2]:
                 end = _before_diagnostics(source, start, end, errors)
-            if dump and not repeats:
-                text = source.text[start:end].strip()
-                if text in dumped:
-                    num_repeats += 1
-                    continue
-                dumped.add(text)
+            text = source.text[start:end].strip() if dump and not repeats else None
+            if text is not None and text in dumped:
+                num_repeats += 1
+                continue
             if part := _read_part(parser, start, end, errors):
                 part.dump = dump
                 parts.append(part)
+            if text is not None:
+                dumped.note(text, part)
     module = Module(source, parts, errors)
     module.num_repeats = num_repeats
     if errors and not module.functions and (error := other_language(source)):

@@ -1,13 +1,17 @@
 """In the dumps of mlir-opt's passes, one fault is one finding."""
 
 import json
+import random
+import re
 import shutil
 import subprocess
 
 import pytest
+from support import overflow, seeds
 
 from polyregion.affine.mlir import read_mlir
 from polyregion.affine.mlir.parser import Parser
+from polyregion.affine.mlir.repeats import Repeats
 from polyregion.affine.text.source import Source
 from polyregion.analysis.lint.findings import lint
 from polyregion.analysis.lint.options import Options
@@ -159,6 +163,7 @@ def test_a_condition_is_reported_again_only_if_it_asks_for_more(findings):
     assert [(found["rule"], found["pass"]) for found in findings(by_hand(*versions))] == [
         ("conditional", "P0 (p0)"),
         ("conditional", "P2 (p2)"),
+        ("suspect", "P2 (p2)"),
         ("out-of-bounds", "P3 (p3)"),
     ]
 
@@ -239,6 +244,34 @@ def test_passing_over_repeats_changes_no_finding():
     fast, whole = (lint(read_mlir(source, repeats=repeats), Options()) for repeats in (False, True))
     assert [found.to_json() for found in fast.findings] == [found.to_json() for found in whole.findings]
     assert (fast.counts["functions"], whole.counts["functions"]) == (2, 6)
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_a_pass_may_undo_another(cli, monkeypatch, seed):
+    rng, limit, texts = random.Random(seed), 4, []
+    for _ in range(8):
+        limit = rng.choice([limit, 3, 4, 5, 6])
+        texts.append("\n" + overflow(limit=limit))
+    text = by_hand(*texts)
+
+    def findings():
+        """Without positions, since `diff` points into the first of equal dumps."""
+        return re.findall("error: .*", cli("check", "-", stdin=text).out + cli("diff", "-", stdin=text).out)
+
+    fast = findings()
+    monkeypatch.setattr(Repeats, "__contains__", lambda self, text: False)
+    assert fast and fast == findings()
+
+
+def test_dumps_of_a_function_and_of_its_module_take_turns():
+    def counted(*limits):
+        texts = ["\n" + overflow(limit=limit) for limit in limits]
+        texts[::2] = [f"\nmodule {{{text}}}\n" for text in texts[::2]]
+        module = read_mlir(Source(by_hand(*texts)), repeats=False)
+        return module.num_repeats, len(lint(module, Options()).findings)
+
+    assert counted(*[4] * 20) == (17, 0)
+    assert counted(4, 6, 4, 5) == (0, 2)
 
 
 TENSOR_TILES = """

@@ -1,7 +1,7 @@
 """The fast path for static loop nests: intervals on the tree as it is written, with no model.
 
-It answers only where the model could have nothing to report: each op is a sequential loop, a condition,
-arithmetic, a static allocation, or a load or store that intervals keep inside a static shape.
+It answers only where the model could have nothing to report: each op is a sequential loop, a condition on
+loop variables, arithmetic, a static allocation, or a load or store that intervals keep inside a static shape.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any, TypeAlias
 
-from polyregion.affine import AffineMap
+from polyregion.affine import AffineMap, IntegerSet
 from polyregion.affine.tree import Access, Alloc, Apply, Constant, Function, If, LoopOp, Node, Value
 from polyregion.affine.tree.grids import asks_for_an_id
 from polyregion.affine.tree.semantics import Barrier, Control, Effects, Results, semantics
@@ -61,11 +61,11 @@ class _Walk:
             if len(region.blocks) > 1:
                 raise _NeedsModel
             for inner in region.blocks[0].ops:
-                if inner.declared:
+                if inner.declared or (inner.regions and type(inner) not in (LoopOp, If)):
                     raise _NeedsModel
                 _STEPS[type(inner)](self, inner)
 
-    def _results(self, map: AffineMap, operands: Sequence[Value]) -> Sequence[Interval]:
+    def _results(self, map: AffineMap | IntegerSet, operands: Sequence[Value]) -> Sequence[Interval]:
         return _image(compiled(map), *[self._intervals[value] for value in operands])
 
     def access(self, op: Access) -> None:
@@ -91,6 +91,13 @@ class _Walk:
         )
         self.regions_of(op)
 
+    def condition(self, op: If) -> None:
+        """It needs no guard to prove an access, but one that may divide by 0 or overflow has no meaning."""
+        if op.condition is None:
+            raise _NeedsModel
+        self._results(op.condition, op.operands)
+        self.regions_of(op)
+
     def apply(self, op: Apply) -> None:
         lows, highs = zip(*self._results(*op.expressions), strict=True)
         pick = max if op.is_maximum else min
@@ -108,7 +115,7 @@ class _Walk:
         declared = semantics(op)
         is_inert = declared.effects is Effects.NONE and declared.results is not Results.ADDRESS
         is_straight = declared.control in _STRAIGHT and declared.barrier is Barrier.NEVER
-        if not (is_inert and is_straight) or op.regions or op.successors or asks_for_an_id(op):
+        if not (is_inert and is_straight) or op.successors or asks_for_an_id(op):
             raise _NeedsModel
 
 
@@ -117,7 +124,7 @@ _STRAIGHT = (Control.NEXT, Control.YIELD, Control.RETURN)
 _STEPS: dict[type[Node], Callable[[_Walk, Any], None]] = {
     Access: _Walk.access,
     LoopOp: _Walk.loop,
-    If: _Walk.regions_of,
+    If: _Walk.condition,
     Apply: _Walk.apply,
     Constant: _Walk.constant,
     Alloc: _Walk.alloc,

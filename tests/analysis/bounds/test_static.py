@@ -72,3 +72,33 @@ def test_the_report_is_the_same_without_it(path, cli, monkeypatch):
     assert any(answers)
     monkeypatch.setattr(findings, "safe_accesses", lambda f: None)
     assert cli(*words).out == fast
+
+
+LOAD = "memref.load %A[%c0] : memref<4xf32>"
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        (
+            "memref.generic_atomic_rmw %A[%c0] : memref<4xf32> { ^bb0(%x: f32):\n"
+            "%v = memref.load %A[%c9] : memref<4xf32>\nmemref.atomic_yield %v : f32 }",
+            "out-of-bounds",
+        ),
+        (f"affine.if affine_set<(d)[s] : (d floordiv s >= 0)>(%c1)[%c0] {{ {LOAD} }}", "unknown"),
+        (
+            f"%q = arith.divsi %c1, %c0 : index\n%b = arith.cmpi slt, %q, %c1 : index\nscf.if %b {{ {LOAD} }}",
+            "unknown",
+        ),
+    ],
+    ids=["the region of an access", "a set that divides by 0", "a test that divides by 0"],
+)
+def test_it_leaves_to_the_model_what_it_does_not_look_into(body, verdict):
+    kernel = function(body, "%A: memref<4xf32>")
+    assert check_bounds(kernel)[-1].verdict == verdict
+    assert safe_accesses(kernel) is None
+
+
+def test_a_guard_on_loop_variables_needs_no_model():
+    body = f"affine.for %i = 0 to 4 {{ affine.if affine_set<(d) : (d >= 1)>(%i) {{ {LOAD} }} }}"
+    assert len(safe_accesses(function(body, "%A: memref<4xf32>"))) == 1

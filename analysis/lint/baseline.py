@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
@@ -107,16 +107,20 @@ def apply(path: Path, known: Counter[Key], report: FileReport) -> None:
         return [finding for finding in kept if not take_earlier(finding)]
 
     before, report.findings = report.findings, fresh(report.findings)
-    accepted = _with_conditions(before) - _with_conditions(report.findings)
-    known_suspects = [f for f in report.findings if f.rule == "suspect" and f.function in accepted]
+    known_suspects = set(_accepted_suspects(before, set(report.findings)))
     report.findings = [finding for finding in report.findings if finding not in known_suspects]
     report.counts["baselined"] += len(known_suspects)
     report.unchecked = fresh(report.unchecked)
 
 
-def _with_conditions(findings: Sequence[Finding]) -> set[str | None]:
-    """To accept a function's condition is to accept what is suspect about it."""
-    return {finding.function for finding in findings if finding.rule == "conditional"}
+def _accepted_suspects(findings: Sequence[Finding], kept: set[Finding]) -> Iterator[Finding]:
+    """To accept a function's condition is to accept what is suspect about it, but not about its namesakes."""
+    conditions = {found.function: found for found in reversed(findings) if found.rule == "conditional"}
+    for found in findings:
+        if found.rule == "conditional":
+            conditions[found.function] = found
+        elif found.rule == "suspect" and found in kept and conditions.get(found.function, found) not in kept:
+            yield found
 
 
 def write(path: Path, reports: Sequence[FileReport], rules: frozenset[str]) -> int:

@@ -127,3 +127,17 @@ def test_a_kernel_does_not_take_the_assumption_of_a_plain_function(cli, tmp_path
     assert "1 conditional" in cli("check", "a.py").out
     (tmp_path / "a.py").write_text(f"from numba import njit\n{other.format('')}{comment}\n{kernel}")
     assert "1 safe" in cli("check", "a.py").out
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_baseline_tells_namesakes_apart(cli, tmp_path, shared, jobs):
+    def own_buffer(size):
+        allocated = f"{{\n  %A = memref.alloc() : memref<{size}xf32>\n"
+        text = overflow(limit="%n").replace("%A: memref<4xf32>, ", "").replace("<4x", f"<{size}x")
+        return text.replace("{\n", allocated, 1)
+
+    (tmp_path / "a.mlir").write_text(own_buffer(4))
+    cli("check", "a.mlir", "--select", "conditional", "--write-baseline", "known.json")
+    (tmp_path / "a.mlir").write_text(f"{own_buffer(4)}// -----\n{own_buffer(5)}")
+    out = cli("check", "a.mlir", "--baseline", "known.json", "--jobs", jobs).out
+    assert (out.count("[suspect]"), out.count("[conditional]"), "shape [5]" in out) == (1, 1, True)

@@ -8,7 +8,7 @@ from functools import partial
 from operator import attrgetter
 
 from polyregion.affine.text.directives import Directive, directives
-from polyregion.affine.tree import Block, Function, Node, Value
+from polyregion.affine.tree import Block, Function, Node, Region, Value
 from polyregion.affine.tree.cache import per_function
 
 from ..presburger.conditions import Substitution, all_of
@@ -113,14 +113,20 @@ def _descend(function: Function, offset: int) -> tuple[Function, list[Block]]:
 
 
 def _blocks_up_to(op: Node, offset: int) -> list[Block]:
-    blocks = next((region for region in op.regions if region.end > offset), op.regions[-1]).blocks
+    blocks = (_region_reaching(op, offset) or op.regions[-1]).blocks
     reaching = (k for k, block in enumerate(blocks) if block.ops and block.ops[-1].end > offset)
     return blocks[: next(reaching, len(blocks)) + 1]
 
 
+def _region_reaching(op: Node, offset: int) -> Region | None:
+    """The first to end after an offset. They need not be in source order, and some have no text."""
+    reaching = (region for region in op.regions if region.end > max(offset, region.start))
+    return min(reaching, key=attrgetter("end"), default=None)
+
+
 def _op_around(block: Block, offset: int) -> Node | None:
     """The op whose regions hold an offset, or the function that directly follows it."""
-    inner = next((op for op in block.ops if op.regions and op.regions[-1].end > offset), None)
+    inner = next((op for op in block.ops if op.regions and _region_reaching(op, offset)), None)
     if inner is None or inner.start <= offset:
         return inner
     is_next = not any(offset < op.start < inner.start for op in block.ops)

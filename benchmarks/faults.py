@@ -171,8 +171,7 @@ def _candidates(folder: Path, how: Reading) -> Iterator[tuple[Source, list[Fault
 def _alarms(source: Source, how: Reading, line: int) -> Counter[tuple[str, int]]:
     """The rules and lines of those in one kernel."""
     module = read(source, how)
-    for part in module.parts:
-        part.hosts = ()
+    module.hosts = []
     kernel = [function for function in module.functions if function.location.line == line]
     options = Options(rules=frozenset(ALARMS), explained=frozenset(), identifies=False)
     return Counter((found.rule, found.remark.place.line) for found in lint(module, options, kernel).findings)

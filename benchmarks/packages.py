@@ -111,8 +111,7 @@ def measure(path: Path, how: Reading, counts: Counter[str], options: argparse.Na
     if options.read_only:
         return
     functions = [each for each in module.functions if (each.location.line in on_gpu) == options.gpu]
-    for part in module.parts:
-        part.hosts = tuple(host for host in part.hosts if _launches(host) == options.gpu)
+    module.hosts = [host for host in module.hosts if _launches(host) == options.gpu]
     report = lint(module, Options(listing=True), functions)
     checks = [check for function in report.functions for check in function["checks"]]
     unknown = [check for check in checks if check["verdict"] == "unknown"]

@@ -20,7 +20,8 @@ from ..model.executions import Executions, has_products
 from ..model.model import Model
 from ..model.wording import source_text
 from ..presburger import sets
-from ..presburger.conditions import Condition, all_of, any_of, at_least, equal, less, negation
+from ..presburger.conditions import Condition, all_of, any_of, at_least, conjuncts, equal, less, negation
+from ..presburger.terms import Atom
 from .counterexamples import Counterexamples
 from .failing import Failing
 from .intervals import is_nonnegative
@@ -93,7 +94,8 @@ class PossibleOverflow(Explained):
         if not in_guards or any(not term.leaves.isdisjoint(in_guards) for term in limits):
             return None
         values = model.value_of
-        loads = [_loads_behind(model, values[leaf]) if leaf in values else None for leaf in in_guards]
+        tests = [leaf for leaf in in_guards if not _is_tally(question, leaf)]
+        loads = [_loads_behind(model, values[leaf]) if leaf in values else None for leaf in tests]
         if not all(loads):
             return None
         apart = _apart(model, [load for some in loads for load in some or ()])
@@ -129,6 +131,17 @@ def _near_misses(question: Question) -> Iterator[Condition]:
             is_limited = limited.where(need.active, at_least(size, 1), less(size, index)).relaxed.is_empty()
             if is_limited and not question.runs.where(miss).is_empty():
                 yield miss
+
+
+def _is_tally(question: Question, leaf: Atom) -> bool:
+    """Whether a loop carries it, and it is only compared with arguments that no subscript or loop has."""
+    model = question.space.model
+    if model.value_of.get(leaf) not in incoming(model.function):
+        return False
+    placing = question.subject.union(*(level.outer_leaves for level in question.scope.inductions))
+    guards = [part for part in conjuncts(question.scope.conditions_so_far) if leaf in part.leaves]
+    compared = {other for part in guards for other in part.leaves if other.name in model.variables}
+    return bool(compared) and placing.isdisjoint(compared)
 
 
 def _is_own_flag(model: Model, value: Value) -> bool:

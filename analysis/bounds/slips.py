@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import permutations
+from itertools import combinations, permutations
 from typing import NamedTuple
 
-from polyregion.affine.tree import Access, Node, Subview
+from polyregion.affine.tree import Access, Function, Node, Subview, Value
+from polyregion.affine.tree.cache import per_function
 
 from ..model.model import Model
 from ..model.scopes import Induction
@@ -50,6 +51,53 @@ def crosses_axes(model: Model, op: Node, fails_if: Sequence[Condition]) -> bool:
         if are_its_axes and _is_size(model, other) and _is_size(model, size) and size in _loop_limits(model):
             return True
     return False
+
+
+def is_transposed_alone(model: Model, op: Node) -> bool:
+    """Whether `a[j, i]` stands among at least as many `a[i, j]`, and nothing shows that `a` is square.
+
+    It does if i and j have one limit, or if they are no counters and the two orders are used side by side.
+    """
+    if not isinstance(op, Access) or len(model.subscripts.get(op, ())) < 2:
+        return False
+    others = [other for other in _accesses(model.function).get(op.memref, ()) if other in model.subscripts]
+    for axes in combinations(range(len(model.subscripts[op])), 2) if len(others) > 1 else ():
+        first, second = pair = _variable_parts(model, op, axes)
+        if first == second or not (first.parts and second.parts):
+            continue
+        pairs = {other: _variable_parts(model, other, axes) for other in others}
+        mirrored = [other for other in others if pairs[other] == pair[::-1]]
+        alike = [other for other in others if pairs[other] == pair]
+        if not mirrored or len(mirrored) < len(alike) or not _limits(first).isdisjoint(_limits(second)):
+            continue
+        are_counters = all(isinstance(index.atom, Induction) for index in pair)
+        beside = (other for other in mirrored if model.scopes.get(other) is model.scopes[op])
+        own = set(model.subscripts[op])
+        if are_counters or all(set(model.subscripts[other]) != own for other in beside):
+            return True
+    return False
+
+
+@per_function
+def _accesses(function: Function) -> dict[Value, list[Access]]:
+    found: dict[Value, list[Access]] = {}
+    for op in function.walk():
+        if isinstance(op, Access):
+            found.setdefault(op.memref, []).append(op)
+    return found
+
+
+def _variable_parts(model: Model, access: Access, axes: Sequence[int]) -> list[Term]:
+    indices = model.subscripts[access]
+    return [indices[axis] - indices[axis].constant for axis in axes if axis < len(indices)]
+
+
+def _limits(index: Term) -> set[Atom]:
+    """Its leaves, and those of the loop bounds that they depend on."""
+    reached = list(index.leaves)
+    for leaf in reached:
+        reached += leaf.outer_leaves.difference(reached) if isinstance(leaf, Induction) else ()
+    return set(reached)
 
 
 def _exceeding(comparisons: Sequence[Condition], by: int) -> list[tuple[Atom, Atom]]:

@@ -20,7 +20,7 @@ from ..presburger.conditions import Condition, IsZero, Substitution, at_least, e
 from ..presburger.terms import Atom, Term
 from .agreements import open_agreements, stretching
 from .failing import EXPLAINING_BUDGET, Failing
-from .slips import crosses_axes, needs_one_more
+from .slips import crosses_axes, is_transposed_alone, needs_one_more
 from .sufficient import is_none
 
 #: How a comparison moves with one parameter is seen from its side with that one huge and the others modest.
@@ -36,6 +36,7 @@ class Suspicion(StrEnum):
     SIZES_DIFFER = "lets the sizes agree only while the arrays are tiny"
     ONE_MORE = "needs one array to be one longer than the rest, and nothing else shows that it is"
     CROSSED_AXES = "bounds one axis of an array by the size of another"
+    TRANSPOSED = "comes of two subscripts in the other order than elsewhere in the function"
     OWN_BUFFER = "is about a buffer that the function sized itself, and larger arguments do not help"
 
 
@@ -57,6 +58,8 @@ def suspicion(op: Node, failing: Failing) -> Suspicion | None:
                     return Suspicion.ONE_MORE
                 if crosses_axes(failing.space.model, op, case):
                     return Suspicion.CROSSED_AXES
+            if is_transposed_alone(failing.space.model, op):
+                return Suspicion.TRANSPOSED
     except sets.TooHard:
         return None
     return None

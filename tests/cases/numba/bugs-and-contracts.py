@@ -248,3 +248,29 @@ def temporary_under_one_flag_twice(x, out, is_scaled):
         out[i] = x[i]
         if is_scaled:
             out[i] *= scale
+
+
+@njit
+def one_of_three_transposed(a, n, m):
+    for i in range(n):
+        for j in range(m):
+            a[i, j] = a[i, j] * 2  # finding: none
+            a[i, j] += a[j, i]  # finding: suspect
+
+
+@njit
+def symmetric(a, n, p, q):
+    for i in range(n):
+        for j in range(i):
+            a[j, i] = a[i, j]  # finding: none
+    a[p, q] = a[q, p]  # finding: none
+
+
+@njit
+def writes_the_next_after_enough_samples(x, out, enough):
+    count = 0
+    for i in range(len(x)):
+        if x[i] > 0:
+            count += 1
+        if count >= enough:
+            out[i + 1] = 0.0  # finding: possible-overflow

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, permutations
+from itertools import combinations, pairwise, permutations
 from typing import NamedTuple
 
-from polyregion.affine.tree import Access, Function, Node, Subview, Value
+from polyregion.affine.tree import Access, Function, If, Node, Subview, Value
 from polyregion.affine.tree.cache import per_function
 
 from ..model.model import Model
@@ -66,7 +66,9 @@ def is_transposed_alone(model: Model, op: Node) -> bool:
         if first == second or not (first.parts and second.parts):
             continue
         pairs = {other: _variable_parts(model, other, axes) for other in others}
-        mirrored = [other for other in others if pairs[other] == pair[::-1]]
+        mirrored = [
+            other for other in others if pairs[other] == pair[::-1] and not _are_alternatives(op, other)
+        ]
         alike = [other for other in others if pairs[other] == pair]
         if not mirrored or len(mirrored) < len(alike) or not _limits(first).isdisjoint(_limits(second)):
             continue
@@ -76,6 +78,18 @@ def is_transposed_alone(model: Model, op: Node) -> bool:
         if are_counters or all(set(model.subscripts[other]) != own for other in beside):
             return True
     return False
+
+
+def _are_alternatives(first: Node, second: Node) -> bool:
+    """Whether they are in the two arms of one `if`, as where a flag says how an array is laid out."""
+    own, others = (_arms(op) for op in (first, second))
+    return any(others.get(branch, arm) != arm for branch, arm in own.items())
+
+
+def _arms(op: Node) -> dict[Node, bool]:
+    """For each `if` around it, whether it is in the first arm."""
+    nested = pairwise((op, *op.ancestors()))
+    return {outer: inner in outer.regions[0].entry.ops for inner, outer in nested if isinstance(outer, If)}
 
 
 @per_function

@@ -274,3 +274,11 @@ def writes_the_next_after_enough_samples(x, out, enough):
             count += 1
         if count >= enough:
             out[i + 1] = 0.0  # finding: possible-overflow
+
+
+@njit
+def either_layout(a, i, j, is_by_columns):
+    if is_by_columns:
+        return a[j, i]  # finding: none
+    else:
+        return a[i, j]  # finding: none

@@ -16,7 +16,7 @@ from .source.scopes import Assigned, Class, Definition, Scope, statements
 _MAKERS = {
     "Numba CUDA": r"(numba(_cuda)?\.)?cuda\.(decorators\.)?(jit|reduce)",
     "Numba": r"numba\.(\w+\.)*(n?jit|(gu)?vectorize|stencil|cfunc|jitclass|jit_module|register_jitable)"
-    r"|numba\.(\w+\.)*(generated_jit|intrinsic|overload(_method|_attribute|_classmethod)?)",
+    r"|numba\.(\w+\.)*(generated_jit|intrinsic|lower_builtin|overload(_method|_attribute|_classmethod)?)",
     "numba-dpex": r"numba_dpex\.(\w+\.)*(kernel|dpjit|func|device_func)",
     "Triton": r"triton\.(\w+\.)*jit",
     "Taichi": r"(taichi|gstaichi|ti)\.(kernel|func|pyfunc|real_func)",
@@ -139,6 +139,10 @@ def _out_of_view(module: Scope, is_read: Callable[[Definition], bool]) -> Iterat
             unseen.append(node)
     for span in map(text.span, unseen):
         yield Omission(*span, f"Numba compiles {text.quote(*span)}, whose source is in no checked file")
+    for node, definition in found.doubtful:
+        if has_subscripts(definition.node) and not is_read(definition):
+            span, name = text.span(node), definition.node.name
+            yield Omission(*span, f"{name} is not checked, though {text.quote(*span)} may compile it")
 
 
 def _made_by_calls(

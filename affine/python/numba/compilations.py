@@ -8,7 +8,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ..source.scopes import Class, Definition, FunctionSyntax, Scope, Unresolved, parameters_of, statements
-from .decorators import Decorator, Role, application, calls_in, decorator, merged, numba_role, subjects
+from .decorators import (
+    SIGNATURE_KEYWORDS,
+    Decorator,
+    Role,
+    application,
+    calls_in,
+    decorator,
+    merged,
+    numba_role,
+    subjects,
+)
+from .doubts import may_compile_its_argument
 
 Place = tuple[int, int]
 
@@ -28,6 +39,8 @@ class Compilations:
     foreign: list[tuple[ast.expr, Definition | Class, Decorator]] = field(default_factory=list)
     #: What is compiled, but has no source in view.
     unseen: list[ast.expr] = field(default_factory=list)
+    #: Functions that may be compiled, with the expression that may do it.
+    doubtful: list[tuple[ast.expr, Definition]] = field(default_factory=list)
 
 
 def place_of(node: FunctionSyntax) -> Place:
@@ -105,12 +118,30 @@ class _Search:
             is_compiled = any(way.role is not Role.OVERLOAD for way in ways)
             if isinstance(subject, Definition) and not is_compiled:
                 self.search(Scope(subject.node, scope.text, scope))
+            elif isinstance(subject, Class):
+                self._class_body(subject)
+
+    def _class_body(self, owner: Class) -> None:
+        """There a name may be a method, as in `step = staticmethod(njit(step))`."""
+        scope, methods = owner.scope, {method.node.name: method for method in _methods(owner)}
+        values = (s.value for s in statements(owner.node.body) if isinstance(s, ast.Assign))
+        calls = [node for value in values for node in ast.walk(value) if isinstance(node, ast.Call)]
+        for call in calls:
+            method = methods.get(getattr(call.args[0], "id", "")) if call.args else None
+            if method is None:
+                self._call(call, scope, any(other.func is call for other in calls))
+            elif way := decorator(call.func, scope):
+                self.note(call.args[0], method, way._replace(keywords=(*way.keywords, *_words(call, scope))))
 
     def _call(self, call: ast.Call, scope: Scope, is_called: bool) -> None:
         """The result of one that `is_called` at once is most likely a decorator, as in `njit(s)(f)`."""
         if not call.args:
             if numba_role(scope.path(call.func)) is Role.MODULE:
                 self._whole_module(call)
+            for word in call.keywords:
+                if word.arg in SIGNATURE_KEYWORDS and subjects(word.value, scope):
+                    others = [other for other in call.keywords if other is not word]
+                    self._call(ast.Call(call.func, [word.value], others), scope, is_called)
             return
         first = call.args[0]
         if way := application(call, scope):
@@ -123,6 +154,10 @@ class _Search:
             self.found.unseen += call.args[1:2]
         elif not is_called and _is_open(first, scope) and (way := decorator(call.func, scope)):
             self._give(first, scope, way)
+        elif isinstance(first, ast.Name | ast.Attribute):
+            given = [each for each in subjects(first, scope) if isinstance(each, Definition)]
+            if given and may_compile_its_argument(call.func, scope):
+                self.found.doubtful += [(call.func, each) for each in given]
 
     def _give(self, node: ast.expr, scope: Scope, way: Decorator) -> None:
         found = subjects(node, scope)
@@ -132,7 +167,7 @@ class _Search:
             self.found.unseen.append(node)
 
     def _whole_module(self, call: ast.Call) -> None:
-        way = Decorator(Role.COMPILED, [], self.module, tuple((word, self.module) for word in call.keywords))
+        way = Decorator(Role.COMPILED, [], self.module, _words(call, self.module))
         for statement in statements(self.module.node.body):
             if isinstance(statement, FunctionSyntax) and statement.lineno < call.lineno:
                 definition = Definition(statement, self.module)
@@ -148,6 +183,11 @@ class _Search:
                 if isinstance(method, FunctionSyntax):
                     self.found.ways[place_of(method)] = [way]
                     self.found.classes[place_of(method)] = subject.node
+            for base, inherited in _inherited(subject) if way.role is Role.CLASS else ():
+                if inherited.scope.module == self.module:
+                    self.found.ways.setdefault(place_of(inherited.node), [way])
+                else:
+                    self.found.doubtful.append((base, inherited))
         else:
             self.found.ways.setdefault(place_of(subject.node), []).append(way)
             if subject.node.name == "lambda" and subject not in self.found.lambdas:
@@ -173,6 +213,24 @@ def _defined_in(body: list[ast.stmt], scope: Scope) -> Iterator[Definition | Cla
         elif isinstance(statement, ast.ClassDef):
             yield Class(statement, scope)
             yield from _defined_in(statement.body, scope)
+
+
+def _words(call: ast.Call, scope: Scope) -> tuple[tuple[ast.keyword, Scope], ...]:
+    return tuple((word, scope) for word in call.keywords)
+
+
+def _methods(owner: Class) -> list[Definition]:
+    return [Definition(s, owner.scope) for s in statements(owner.node.body) if isinstance(s, FunctionSyntax)]
+
+
+def _inherited(heir: Class) -> Iterator[tuple[ast.expr, Definition]]:
+    """The methods of its bases and of theirs, each with the base through which it comes."""
+    for node in heir.node.bases:
+        bases = [each for each in subjects(node, heir.scope) if isinstance(each, Class)]
+        for base in bases:
+            yield from ((node, method) for method in _methods(base))
+            further = (each for inner in base.node.bases for each in subjects(inner, base.scope))
+            bases += [each for each in further if isinstance(each, Class) and each not in bases]
 
 
 def _is_open(node: ast.expr, scope: Scope) -> bool:

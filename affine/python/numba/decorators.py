@@ -51,7 +51,7 @@ _OF_NUMBA = re.compile(
     r"numba\.(?:(?:core|np|ufunc|decorators|extending|experimental|stencils?|jitclass)\.)*(\w+)"
 )
 _MARKER = re.compile(r"polyregion\.affine\.(?:python\.)?kernel")
-_SIGNATURE_KEYWORDS = (
+SIGNATURE_KEYWORDS = (
     "signature_or_function",
     "signature",
     "func_or_sig",
@@ -168,15 +168,27 @@ def _is_configured(node: ast.expr, scope: Scope, names: Sequence[str]) -> bool:
 
 
 def _called(node: ast.Call, scope: Scope, depth: int) -> Decorator | None:
-    """`njit(...)`, or `partial(njit, ...)`."""
-    function, arguments = node.func, node.args
-    if arguments and scope.path(function) == "functools.partial":
+    """`njit(...)`, `partial(njit, ...)`, `getattr(numba, "njit")` or `cc.export(name, signature)`."""
+    function, arguments, path = node.func, node.args, scope.path(node.func)
+    match node:
+        case ast.Call(args=[owner, ast.Constant(str(name)), *_]) if path == "builtins.getattr":
+            return decorator(ast.Attribute(owner, name), scope, depth + 1)
+        case ast.Call(ast.Attribute(owner, "export"), [_, signature]) if _is_ahead_of_time(owner, scope):
+            return Decorator(Role.COMPILED, [signature], scope, has_options=True)
+    if arguments and path == "functools.partial":
         inner = decorator(arguments[0], scope, depth + 1)
         return inner and _given(inner, arguments[1:], node.keywords, scope)
     inner = decorator(function, scope, depth + 1)
     if inner is None or _is_applied(inner, node, scope):
         return None
     return _given(inner, arguments, node.keywords, scope)._replace(has_options=True)
+
+
+def _is_ahead_of_time(node: ast.expr, scope: Scope) -> bool:
+    made = scope.lookup(node)
+    if not (isinstance(made, Assigned) and isinstance(made.node, ast.Call)):
+        return False
+    return made.scope.path(made.node.func) in ("numba.pycc.CC", "numba.pycc.cc.CC")
 
 
 def _given(inner: Decorator, arguments: list[ast.expr], words: list[ast.keyword], scope: Scope) -> Decorator:
@@ -186,7 +198,7 @@ def _given(inner: Decorator, arguments: list[ast.expr], words: list[ast.keyword]
             inner = inner._replace(arguments=[])
         else:
             arguments = []
-    arguments = [*arguments, *(word.value for word in words if word.arg in _SIGNATURE_KEYWORDS)]
+    arguments = [*arguments, *(word.value for word in words if word.arg in SIGNATURE_KEYWORDS)]
     if arguments:
         inner = inner._replace(arguments=[*inner.arguments, *arguments], scope=scope)
     return inner._replace(keywords=(*inner.keywords, *((word, scope) for word in words)))
@@ -225,6 +237,8 @@ def subjects(node: ast.expr, scope: Scope, depth: int = 0) -> list[Definition | 
         return subjects(node.body, scope, depth + 1) + subjects(node.orelse, scope, depth + 1)
     if isinstance(node, ast.Attribute) and node.attr == "py_func":
         return subjects(node.value, scope, depth + 1)
+    if isinstance(node, ast.Call):
+        return _made_by(scope.lookup(node.func), depth)
     found: list[Definition | Class] = []
     for choice in choices_of(scope.lookup(node)):
         if isinstance(choice, Definition | Class):
@@ -232,6 +246,17 @@ def subjects(node: ast.expr, scope: Scope, depth: int = 0) -> list[Definition | 
         elif isinstance(choice, Assigned):
             found += subjects(choice.node, choice.scope, depth + 4)
     return found
+
+
+def _made_by(factory: Binding, depth: int) -> list[Definition | Class]:
+    """What a plain function returns, if that is always a function of the project that is not compiled yet."""
+    if not isinstance(factory, Definition) or factory.node.decorator_list:
+        return []
+    inner = Scope(factory.node, factory.scope.text, factory.scope)
+    returned = [s.value for s in statements(factory.node.body) if isinstance(s, ast.Return) and s.value]
+    found = [subjects(value, inner, depth + 4) for value in returned]
+    made = [subject for some in found for subject in some]
+    return made if all(found) and not any(subject.node.decorator_list for subject in made) else []
 
 
 def calls_in(scope: Scope) -> list[ast.Call]:

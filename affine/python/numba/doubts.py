@@ -34,6 +34,12 @@ def may_compile(node: ast.expr, scope: Scope, depth: int = 0) -> bool:
     return any(_is_out_of_view(choice, depth) for choice in choices_of(scope.lookup(node)))
 
 
+def may_compile_its_argument(function: ast.expr, scope: Scope) -> bool:
+    """The same for a call. Much that is out of view takes a callback, so there only a telling name counts."""
+    is_named_so = isinstance(function, ast.Name) and "jit" in function.id.lower()
+    return may_compile(function, scope) if is_named_so else _leads_to_numba(function, scope, set())
+
+
 def _is_out_of_view(binding: Binding | Class, depth: int) -> bool:
     if isinstance(binding, Reference):
         return not (binding.is_library or _HARMLESS.fullmatch(binding.path.partition(".")[0]))

@@ -429,6 +429,10 @@ class Scope:
 
     def reference(self, node: ast.expr, depth: int = 0) -> Reference | None:
         """The module or member of one that an expression names, through any aliases."""
+        match node:
+            case ast.Call(ast.Name(name) | ast.Attribute(attr=name), [ast.Constant(str(path)), *_]):
+                # As in `import_module("numba")`, and the helpers for optional dependencies.
+                return Reference(path) if "import" in name and path == "numba" else None
         binding = self.lookup(node, depth)
         if isinstance(binding, Assigned) and depth < 8:
             return binding.scope.reference(binding.node, depth + 1)

@@ -17,9 +17,12 @@ from ..model.assumptions import Assumption
 from ..model.callees import may_be_barrier
 from ..model.effect import Effect
 from ..model.effects import effects
+from ..model.executions import Executions
 from ..model.model import Model
 from ..model.schedule import Repetition
 from ..model.scopes import is_fixed_by
+from ..presburger import sets
+from ..presburger.conditions import all_of, at_least
 from ..presburger.terms import Unknown
 from .collisions import Collision, made_real
 from .conflicts import Conflicts
@@ -175,7 +178,7 @@ class _Nest:
             return Harm.POSSIBLE, None
         if collision.whole and collision.whole.needs_odd_strides:
             return Harm.POSSIBLE, None
-        if self._needs_odd_offset(collision):
+        if self._needs_odd_offset(collision) or self._needs_negative_argument(collision):
             return Harm.POSSIBLE, None
         if barrier := self._barrier_between(collision):
             return Harm.POSSIBLE, barrier
@@ -196,6 +199,24 @@ class _Nest:
             if term == model.subscripts[second][k] and others and others <= numbers:
                 return True
         return False
+
+    def _needs_negative_argument(self, collision: Collision) -> bool:
+        """Whether the two run, but never meet, unless a width or the like is negative.
+
+        It is asked only where negative subscripts count from the end, so that few arguments are meant to be.
+        """
+        model, ends = self.model, (collision.source, collision.sink)
+        numbers = [model.variables[each.name] for each in model.parameters if each.dimension is None]
+        if collision.whole or not (numbers and all(getattr(end.node, "wraps", False) for end in ends)):
+            return False
+        natural = all_of(at_least(number.term, 0) for number in numbers)
+        try:
+            with sets.budget():
+                meet = collision.conflict.pairs.wrap().params() & model.converter.condition(natural)
+                runs = (Executions.of(model.converter, end.scope, natural) for end in ends)
+                return meet.is_empty() and not any(each.is_empty() for each in runs)
+        except sets.TooHard:
+            return False
 
     @cached_property
     def _steady_loads(self) -> set[Node]:

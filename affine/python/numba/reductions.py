@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ...tree import LoopOp, Unreduced, Value
 from ...tree.emitter import locate
 from ...tree.rewriting import replace_uses
-from ..source.scopes import Scope, paired
+from ..source.scopes import Scope, paired, target_names
 
 #: For each operator, the one by which the threads' copies are combined.
 _OPERATORS: dict[type[ast.AST], str] = {ast.Add: "+", ast.Sub: "+", ast.Mult: "*", ast.Div: "*"}
@@ -39,7 +39,8 @@ def mark_unreduced(
         replace_uses(op, {carried: copy})
         marker = locate(Unreduced([carried], [copy]), scope.text.position(culprit))
         marker.name, marker.parent = "python.race", op
-        marker.is_sure_to_be_read = not _is_temporary(carried.name, loop, scope)
+        is_default = _is_default(carried.name, loop, assigned, scope)
+        marker.is_sure_to_be_read = not (is_default or _is_temporary(carried.name, loop, scope))
         op.body.ops.insert(0, marker)
 
 
@@ -55,6 +56,50 @@ def _is_temporary(name: str, loop: ast.AST, scope: Scope) -> bool:
         if node is not loop and not _is_another_prange(node, loop, scope):
             pending += ast.iter_child_nodes(node)
     return True
+
+
+def _is_default(name: str, loop: ast.AST, assigned: Collection[str], scope: Scope) -> bool:
+    """Whether all iterations assign it before they read it or else none does, and nothing reads it later.
+
+    So it is with `if ragged: window = ...`, where `ragged` and the other `window` come from before the loop.
+    """
+    if not isinstance(loop, ast.For):
+        return False
+    names = [node for node in ast.walk(scope.node) if isinstance(node, ast.Name) and node.id == name]
+    if any(node.lineno > (loop.end_lineno or loop.lineno) for node in names):
+        return False
+    return _is_assigned_first(name, loop.body, {*assigned, *target_names(loop.target)})
+
+
+def _is_assigned_first(
+    name: str, block: Sequence[ast.stmt], changing: Collection[str], is_read_later: bool = False
+) -> bool:
+    """Whether no test that can change lets a read of it be reached without an assignment."""
+    mentioning = [s for s in block if any(_is_name(node, name) for node in ast.walk(s))]
+    match mentioning:
+        case [ast.Assign(value=value) as first, *_]:
+            return _binds(name, first) and not any(_is_name(node, name) for node in ast.walk(value))
+        case [ast.If(test, body, orelse), *rest] if _is_fixed(test, changing):
+            if any(_binds(name, statement) for statement in rest):
+                return False
+            arms = [arm for arm in (body, orelse) if any(_binds(name, statement) for statement in arm)]
+            return all(_is_assigned_first(name, arm, changing, is_read_later or bool(rest)) for arm in arms)
+        case [ast.For(body=body) | ast.While(body=body) | ast.If(body=body, orelse=[])] if not is_read_later:
+            return _is_assigned_first(name, body, changing)
+    return False
+
+
+def _binds(name: str, statement: ast.stmt) -> bool:
+    names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+    return any(node.id == name and isinstance(node.ctx, ast.Store) for node in names)
+
+
+def _is_fixed(test: ast.expr, changing: Collection[str]) -> bool:
+    """Whether it is made of constants and of variables that keep their values."""
+    parts = list(ast.walk(test))
+    if any(isinstance(part, ast.Call | ast.Subscript | ast.NamedExpr) for part in parts):
+        return False
+    return not any(isinstance(part, ast.Name) and part.id in changing for part in parts)
 
 
 def _is_another_prange(node: ast.AST, loop: ast.AST, scope: Scope) -> bool:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import permutations
-from typing import NamedTuple
+from itertools import combinations, permutations
 
 import islpy as isl
 import sympy
@@ -23,15 +24,20 @@ from ..presburger.terms import Division, Term, floordiv
 from ..presburger.text import TermText
 
 _MAX_ENDS = 64
+#: How isl says that a parameter is even.
+_NOT_ODD = re.compile(r"\((\S+) \+ 1\)( (?:%|mod) 2) != 0")
 
 
-class _Comparison(NamedTuple):
+@dataclass(frozen=True, order=True)
+class _Comparison:
     """They sort with products first, then by their variables, and then a lower limit before an upper one."""
 
     is_affine: bool
     variables: list[int]
     is_upper_limit: bool
     text: str
+    #: What it says is at least 0, if it is an inequality and that is wanted.
+    side: Term | None = field(default=None, compare=False)
 
 
 class ConditionText:
@@ -57,21 +63,41 @@ class ConditionText:
         groups = [[self._linear_comparison(side)] for side in sides]
         return _conjunction(self._with_ranges(dict(enumerate(sides)), groups))
 
-    def any_of(self, cases: Sequence[Case]) -> str:
-        groups = [self._comparisons(case, negated=False) for case in cases]
+    def any_of(self, cases: Sequence[Case], is_compact: bool = False) -> str:
+        groups = [self._comparisons(case, False, is_compact) for case in cases]
+        if is_compact:
+            groups = self._with_equations(groups, -2, "!=")
         groups.sort(key=lambda group: (-len(group), group))
         return ", or if ".join(" and ".join(part.text for part in group) for group in groups)
 
     def none_of(self, cases: Sequence[Case], with_ranges: bool = False) -> str:
         """Baselines know a condition by its wording without ranges."""
-        groups = [self._comparisons(case, negated=True) for case in cases]
+        groups = [self._comparisons(case, True, with_ranges) for case in cases]
         if with_ranges:
             sides = {}
             for position, case in enumerate(cases):
                 if len(case.constraints) == 1 and not case.constraints[0].is_equality():
                     sides[position] = -self._side(case.constraints[0]) - 1
-            groups = self._with_ranges(sides, groups)
+            groups = self._with_equations(self._with_ranges(sides, groups), 0, "==")
         return _conjunction(groups)
+
+    def _with_equations(
+        self, groups: list[list[_Comparison]], total: int, relation: str
+    ) -> list[list[_Comparison]]:
+        """Two groups that differ only in two sides with this `total` become one.
+
+        So `(a or k >= 0) and (a or k <= 0)` is `a or k == 0`, and `k >= 1, or if k <= -1` is `k != 0`.
+        """
+        for first, second in combinations(groups, 2) if len(groups) <= _MAX_ENDS else ():
+            own, other = _only_in(first, second), _only_in(second, first)
+            if len(own) != 1 or len(other) != 1 or own[0].side is None or other[0].side is None:
+                continue
+            if (own[0].side + other[0].side).value == total:
+                text = self._words.comparison(own[0].side - total // 2, relation)
+                joined = [replace(part, text=text, side=None) if part is own[0] else part for part in first]
+                rest = [group for group in groups if group is not first and group is not second]
+                return self._with_equations([*rest, joined], total, relation)
+        return groups
 
     def _with_ranges(
         self, sides: Mapping[int, Term], groups: list[list[_Comparison]]
@@ -89,7 +115,7 @@ class ConditionText:
                 continue
             is_free = joined[lower] == groups[lower] and joined[upper] == groups[upper]
             if is_free and (text := self._range(sides[lower], sides[upper], groups[upper][0].text)):
-                joined[lower], joined[upper] = [], [groups[upper][0]._replace(text=text)]
+                joined[lower], joined[upper] = [], [replace(groups[upper][0], text=text, side=None)]
         return [group for group, was in zip(joined, groups, strict=True) if group or not was]
 
     def _range(self, lower: Term, upper: Term, upper_text: str) -> str | None:
@@ -112,8 +138,17 @@ class ConditionText:
         atoms = {**self._model.variables, **self._model.converter.products}
         return to_conditions.constraint(written, {name: atom.term for name, atom in atoms.items()}).terms[0]
 
-    def _comparisons(self, case: Case, negated: bool) -> list[_Comparison]:
-        return sorted(self._comparison(constraint, negated) for constraint in case.constraints)
+    def _comparisons(self, case: Case, negated: bool, with_sides: bool) -> list[_Comparison]:
+        found = []
+        for written in case.constraints:
+            comparison = self._comparison(written, negated)
+            if with_sides and not written.is_equality() and not written.dim(isl.dim_type.div):
+                side = self._side(written)
+                comparison = replace(comparison, side=-side - 1 if negated else side)
+            elif with_sides and (odd := _NOT_ODD.fullmatch(comparison.text)):
+                comparison = replace(comparison, text=f"{odd[1]}{odd[2]} == 0")
+            found.append(comparison)
+        return sorted(found)
 
     def _comparison(self, written: isl.Constraint, negated: bool) -> _Comparison:
         expr, is_equality = simplify(to_sympy(written.get_aff())), written.is_equality()
@@ -159,6 +194,11 @@ class ConditionText:
         text, leaves = self._words.comparison(side, relation), side.leaves
         variables = [k for k, atom in enumerate(self._model.variables.values()) if atom in leaves]
         return _Comparison(is_affine, variables, "<" in text, text)
+
+
+def _only_in(group: list[_Comparison], other: list[_Comparison]) -> list[_Comparison]:
+    texts = {part.text for part in other}
+    return [part for part in group if part.text not in texts]
 
 
 def _conjunction(groups: list[list[_Comparison]]) -> str:

@@ -70,7 +70,7 @@ def _condition_text(model: Model, race: Race) -> str:
             cases = needed_arguments(model, race.alike)
             if race.collision.whole and size(cases) > _MAX_COMPARISONS:
                 return ""
-            return f", only if {ConditionText(model).any_of(cases)}" if cases else ""
+            return f", only if {ConditionText(model).any_of(cases, is_compact=True)}" if cases else ""
     except sets.TooHard:
         return ""
 

@@ -15,7 +15,7 @@ from ..elements import may_write
 from ..model import Model
 from ..overflow import wrapped
 from ..scopes import Induction
-from .cursors import Edge
+from .cursors import Edge, with_wrapping
 
 
 class OwnArray(NamedTuple):
@@ -85,6 +85,7 @@ def _own_array(
         return None
     element, loaded = Variable(Role.LOCAL), next(iter(loads)).results[0]
     edges = [Edge(store, {element: _read_back(_stored(terms, store), loaded)}) for store in stores]
+    edges = with_wrapping(model, edges, {element: {load.results[0] for load in loads}})
     if made.fill is not None:
         has_elements = all_of(at_least(size, 1) for size in model.buffer(array).shape or ())
         edges.append(Edge(made, {element: _read_back(Term(made.fill), loaded)}, has_elements))

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from polyregion.affine.tree import Exit, ExitKind, LoopOp, Node, Value
 from polyregion.affine.tree.flow import always_exits, carried_by, incoming, inits_of
 from polyregion.affine.tree.semantics import RegionFlow, semantics
 
-from ...presburger.conditions import TRUE, Condition, negation, truth
+from ...presburger.conditions import TRUE, Condition, all_of, negation, truth
 from ...presburger.terms import Atom, Role, Term, Unknown, Variable
 from ..builder import width
 from ..model import Model
 from ..overflow import OrdinaryRanges
 from ..scopes import Induction, is_fixed_by
+from .growth import wrapping
 
 #: A cursor of 32 bits that stays within this does not wrap on its way to the next iteration.
 _MODEST = 1 << 20
@@ -80,7 +81,25 @@ def _cursor_loop(model: Model, op: Node) -> CursorLoop | None:
         first.values[induction] = induction.first
         for edge in others:
             edge.values[induction] = induction.term + induction.step * induction.sign
+    head, exit = (_with_wrapping(model, point, carried_by(op)) for point in (head, exit))
     return CursorLoop(op, head, exit, induction) if head.variables or exit.variables else None
+
+
+def _with_wrapping(model: Model, point: Point, carried: Sequence[Value]) -> Point:
+    sources = {atom: carried[k : k + 1] or carried for k, atom in point.variables.items()}
+    return point._replace(edges=with_wrapping(model, point.edges, sources))
+
+
+def with_wrapping(
+    model: Model, edges: Sequence[Edge], sources: Mapping[Atom, Collection[Value]]
+) -> list[Edge]:
+    """With one more edge for each on which a variable may have grown past 64 bits."""
+    found = list(edges)
+    for edge in edges:
+        if wrap := wrapping(model, model.scopes[edge.op], edge.values, sources):
+            values, condition = wrap
+            found.append(Edge(edge.op, values, all_of((edge.condition, condition))))
+    return found
 
 
 def _point(model: Model, phis: Sequence[Value], ways: Sequence[_Way]) -> Point:

@@ -28,7 +28,7 @@ from .translation.facts import Arrays, Facts
 from .translation.integer_types import IntegerType
 from .translation.integers import compare
 from .translation.returns import common_form
-from .translation.values import OBJECT, ZERO, Array, Group, Item, Linear, Opaque, force
+from .translation.values import OBJECT, ZERO, Array, Group, Item, Linear, Opaque, Origin, force
 
 #: Importing these registers their rules.
 RULES = (table, atoms, calls, conditions, operators, assignments, loops, regions, simple, whiles)
@@ -56,6 +56,9 @@ def _settled(definition: Definition, linker: Linker, passed: Passed) -> Kernel:
         given = declared.get(name)
         if given and given.rank is None and given.form in (Form.UNKNOWN, Form.ARRAY):
             declared[name] = given._replace(form=Form.ARRAY, rank=rank)
+    for name, rank in passed.least_ranks:
+        facts.need_rank([Origin(name)], rank)
+    facts.settle()
     for name, type in passed.types:
         if name in declared and (declared[name].element == OBJECT or not has_signature(definition)):
             declared[name] = declared[name]._replace(element=type.element, passed=type)

@@ -154,7 +154,8 @@ class Program:
         if general and key not in self._variants:
             self._variants[key] = None
             variant = translate(definition, self, passed)
-            is_same = not passed.ranks and _outline(variant.function) == _outline(general.function)
+            has_same_ranks = not (passed.ranks or passed.least_ranks)
+            is_same = has_same_ranks and _outline(variant.function) == _outline(general.function)
             self._variants[key] = variant._replace(function=general.function) if is_same else variant
         return self._variants.get(key)
 

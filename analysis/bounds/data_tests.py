@@ -77,6 +77,9 @@ class PossibleOverflow(Explained):
         tested = [model.value_of[leaf] for leaf in in_guards if leaf in model.value_of]
         if any(_is_own_flag(model, value) for value in tested):
             return None
+        used = [model.value_of[leaf] for leaf in question.deciding[0] if leaf in model.value_of]
+        if any(_is_loaded_again(model, first, second) for first in tested for second in used):
+            return None
         loads = [load for value in tested for load in _loads_behind(model, value) or ()]
         return self._whole.fails_where_defined.where(any_of(misses), *_apart(model, loads))
 
@@ -152,6 +155,14 @@ def _is_own_flag(model: Model, value: Value) -> bool:
         load.memref.memref_type.element == BOOL and model.buffer(load.memref).allocation.is_fresh
         for load in loads
     )
+
+
+def _is_loaded_again(model: Model, first: Value, second: Value) -> bool:
+    """Whether two loads may give one element, as in `if order[i] < last: x[order[i] + 1]`."""
+    one, other = first.owner, second.owner
+    if one is other or not (isinstance(one, Access) and isinstance(other, Access)):
+        return False
+    return one.memref is other.memref and model.subscripts.get(one) == model.subscripts.get(other)
 
 
 def _loads_behind(model: Model, value: Value) -> list[Access] | None:

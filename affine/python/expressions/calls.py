@@ -284,6 +284,16 @@ def _greater_ranks(callee: Kernel, bound: dict[str, Item | None]) -> dict[str, i
     return found
 
 
+def _unexpected_arrays(callee: Kernel, bound: dict[str, Item | None]) -> dict[str, int]:
+    """The ranks of the arrays that the callee may have taken for numbers, as in `total += part`."""
+    found = {}
+    for name, expected in callee.arguments.items():
+        item, is_open = bound[name], isinstance(expected, Opaque) and expected.kind is Kind.ANY
+        if is_open and isinstance(item, Array) and not item.is_list and item.rank:
+            found[name] = item.rank
+    return found
+
+
 def _placeholder(*operands: Value) -> Node:
     return Node("python.argument", operands)
 
@@ -306,8 +316,9 @@ def bind_call(
     callee, bound = cx.linker.callee(definition, cx.is_host), _bind(cx, definition, call)
     if callee and bound is not None:
         bound = _with_captures(cx, definition, callee, bound)
-        ranks = _greater_ranks(callee, bound) if is_launch else {}
-        if any(passed := Passed(tuple(_unusual_types(callee, bound).items()), tuple(ranks.items()))):
+        types, arrays = _unusual_types(callee, bound), _unexpected_arrays(callee, bound)
+        ranks = _greater_ranks(callee, bound) if is_launch or arrays else {}
+        if any(passed := Passed(tuple(types.items()), tuple(ranks.items()), tuple(arrays.items()))):
             callee = cx.linker.specialized(definition, passed)
     if callee is None or bound is None:
         return None
@@ -359,7 +370,7 @@ def _supplied(cx: Context, callee: Kernel) -> list[Value]:
 def _call_kernel(cx: Context, definition: Definition, call: Arguments, is_complete: bool) -> Item:
     if is_launched(definition):
         definition = replace(definition, is_device_function=True)
-    bound = bind_call(cx, definition, call) if is_complete else None
+    bound = bind_call(cx, definition, call) if is_complete and not cx.expects_failure else None
     callee = bound.callee if bound else cx.linker.callee(definition, cx.is_host)
     if bound is None:
         op = Call(definition.node.name, exposed(cx, call.every))

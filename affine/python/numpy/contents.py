@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,8 +10,8 @@ from ...tree import Access, Alloc, Exit, ExitKind, Node, Value, View
 from ...tree.sizes import SizeCheck
 from ..translation.context import Context
 from ..translation.conversions import unknown_integer
-from ..translation.integers import as_value, maximum, minimum
-from ..translation.values import ZERO, Array, Interval, Linear
+from ..translation.integers import as_value, compare, maximum, minimum, select
+from ..translation.values import ZERO, Array, Interval, Linear, Origin
 from .arrays import element_count
 
 
@@ -26,17 +27,32 @@ def some(cx: Context, values: Interval, label: str) -> Linear:
     return within(cx, unknown_integer(cx, "python.data", label=label), values)
 
 
-def is_constant(cx: Context, item: Array) -> bool:
+def is_constant(cx: Context, item: Array, in_order: bool = False) -> bool:
     """Whether it is a new array that keeps its elements. It is taken to until a pass shows otherwise."""
-    if not isinstance(item.value.owner, Alloc) or item.origins[0] in cx.facts.changed:
+    if not isinstance(item.value.owner, Alloc) or _subject(item, in_order) in cx.facts.changed:
         return False
-    cx.finishing.append(partial(_note_changes, cx, item))
+    cx.finishing.append(partial(_note_changes, cx, item, in_order))
     return item.keeps_shape
 
 
 def with_values(cx: Context, item: Array, values: Interval | None) -> Array:
     """A new array, whose elements start among `values`."""
     return replace(item, values=values) if values and is_constant(cx, item) else item
+
+
+def note_progression(cx: Context, item: Array, first: Linear, step: int) -> None:
+    """A new array starts as `first`, `first + step` and so on."""
+    if is_constant(cx, item, in_order=True):
+        cx.progressions[item.value] = first, step
+
+
+def element_at(cx: Context, item: Array, index: Sequence[Linear], loaded: Linear) -> Linear:
+    """The integer that is `loaded` from these subscripts, with what is known of it."""
+    if item.value not in cx.progressions:
+        return within(cx, loaded, item.values)
+    (first, step), [position] = cx.progressions[item.value], index
+    position = select(cx, compare(cx, "slt", position, ZERO), position + item.sizes[0], position)
+    return (first + position * step).typed(loaded.type)
 
 
 def count_true(cx: Context, mask: Array) -> Linear:
@@ -50,7 +66,12 @@ def count_true(cx: Context, mask: Array) -> Linear:
     return within(cx, Linear.of(count), values)
 
 
-def _note_changes(cx: Context, item: Array) -> None:
+def _subject(item: Array, in_order: bool) -> Origin:
+    """What stands among the facts for its elements, or for their order."""
+    return Origin((item.origins[0], "order")) if in_order else item.origins[0]
+
+
+def _note_changes(cx: Context, item: Array, in_order: bool) -> None:
     assert item.value.owner is not None
     names = {item.value}
     for op in item.value.owner.function.walk():
@@ -58,8 +79,8 @@ def _note_changes(cx: Context, item: Array) -> None:
             continue
         if isinstance(op, View):
             names.update(op.results)
-        elif not _keeps_values(op, names):
-            cx.facts.note_change(item.origins[:1])
+        elif not _keeps_values(op, names) or (in_order and isinstance(op, Access) and op.is_write):
+            cx.facts.note_change([_subject(item, in_order)])
             return
 
 

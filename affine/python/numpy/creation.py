@@ -37,7 +37,7 @@ from ..translation.values import (
     is_scalar,
 )
 from . import arrays
-from .contents import with_values
+from .contents import note_progression, with_values
 
 #: The functions for which a list display is as good as a tuple.
 TAKE_DISPLAYS = frozenset(f"numpy.{name}" for name in ("array", "asarray", "zeros", "ones", "empty", "full"))
@@ -226,6 +226,7 @@ def _arange(cx: Context, call: Arguments) -> Item | None:
     result = arrays.allocate(cx, [trip_count(cx, start, end, step)], element)
     if "dtype" in call.named and not _holds_positions(element, start):
         return result
+    note_progression(cx, result, start, step.fixed)
     return with_values(cx, result, Interval(start, end - 1) if step.fixed > 0 else Interval(end + 1, start))
 
 

@@ -27,7 +27,7 @@ from ..translation.machine import as_subscript, declared
 from ..translation.values import NUMBER, OBJECT, ONE, ZERO, Array, Group, Item, Kind, Linear, Opaque, Origin
 from .arrays import alias_or_copy, note_resizing, wanted_rank
 from .broadcasting import Target, check_assignment, check_update, unknown_target
-from .contents import within
+from .contents import element_at
 
 
 class Slice(NamedTuple):
@@ -238,6 +238,9 @@ def _view(cx: Context, selection: Selection) -> Array:
     sizes = tuple(count for count, _ in runs.values())
     value = cx.result(op, memref_type(sizes, base.value.memref_type.element))
     origins = tuple(Origin(root, depth + len(op.dropped)) for root, depth in base.origins)
+    if base.value in cx.progressions and selection.is_full:
+        first, step = cx.progressions[base.value]
+        cx.progressions[value] = first + selection.starts[0] * step, step * runs[0][1]
     return replace(base, value=value, sizes=sizes, origins=origins)
 
 
@@ -250,8 +253,9 @@ def check_update_of(cx: Context, selection: Selection, item: Item) -> None:
         check_update(cx, target, item)
     elif selection.runs:
         check_update(cx, unknown_target(cx, cx.text.quote(*cx.text.span(cx.here))), item)
-    elif isinstance(item, Array) and not item.is_list:
-        array(cx, base, base.rank + item.rank)  # What looked like an element is a row.
+    elif isinstance(item, Array) and not (item.is_list or base.has_exact_rank):
+        # What looked like an element is a row, unless its subscript turns out to be a mask.
+        cx.facts.guess_rank(base.origins, base.rank + item.rank)
 
 
 def _reshaped(cx: Context, view: Array, selection: Selection) -> Array:
@@ -288,10 +292,10 @@ def loaded(cx: Context, selection: Selection, op: Access) -> Item:
     origins = tuple([Origin(root, depth + base.rank) for root, depth in base.origins])
     origins = (own,) if base.may_be_ragged else origins
     if type := IntegerType.of(base.value.memref_type.element):
-        return within(cx, declared(cx, value, type), base.values)
+        return element_at(cx, base, selection.starts, declared(cx, value, type))
     if origins[0] in cx.facts.integers:
         cx.premises.append((_whole_array(base.value), "the elements of `{}` are signed integers"))
-        return within(cx, declared(cx, value, INT), base.values)
+        return element_at(cx, base, selection.starts, declared(cx, value, INT))
     value.type = NUMBER
     return Opaque(value, Kind.NUMBER, origins)
 

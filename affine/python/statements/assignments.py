@@ -10,7 +10,7 @@ from ..expressions.operators import binary
 from ..expressions.subscripts import home_of, locate, read_for_update, write
 from ..expressions.tuples import unpack
 from ..numpy.arrays import note_reshaping, note_resizing
-from ..numpy.broadcasting import check_update, unknown_target
+from ..numpy.broadcasting import check_update, is_taken_for_number, unknown_target
 from ..numpy.selections import Selection, check_update_of
 from ..numpy.updates import check_operands, overwrite
 from ..source.scopes import imported
@@ -161,6 +161,8 @@ def _updated(cx: Context, node: ast.AugAssign, old: Item, operand: Item) -> Item
             old = array(cx, old, operand.rank)
         elif old.kind is Kind.ANY:
             check_update(cx, unknown_target(cx, old.value.name), operand)
+    elif isinstance(old, Opaque) and isinstance(old.value.owner, Function):
+        is_taken_for_number(cx, old)  # Which is a premise.
     if isinstance(old, Array) and (old.is_list or isinstance(node.value, ast.List)):
         note_resizing(cx, old, "an update in place", shrinks=isinstance(node.op, ast.Mult))
     if isinstance(old, Array):

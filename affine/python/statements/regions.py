@@ -102,7 +102,18 @@ def _never_handled(
 
 @translates(ast.With, ast.AsyncWith)
 def _with(cx: Context, node: ast.With) -> None:
+    before = cx.expects_failure
+    cx.expects_failure |= cx.is_host and any(_asserts_failure(item.context_expr) for item in node.items)
     _alternatives(cx, node, FrameKind.CATCH, [(None, node.body)])
+    cx.expects_failure = before
+
+
+def _asserts_failure(manager: ast.expr) -> bool:
+    """As `pytest.raises(...)`, `self.assertRaises(...)` and `np.testing.assert_raises(...)` do."""
+    match manager:
+        case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
+            return "raises" in name.lower()
+    return False
 
 
 @translates(ast.Match)

@@ -16,7 +16,7 @@ from ..source.text import Syntax
 from .emitter import SyntaxEmitter
 from .facts import Facts
 from .integer_types import IntegerType, unify
-from .values import Certainty, Flag, Item, Rounding, Variables
+from .values import Certainty, Flag, Item, Linear, Rounding, Variables
 
 Rule = TypeVar("Rule", bound=Callable[..., object])
 
@@ -85,6 +85,8 @@ class Passed(NamedTuple):
     #: Those of integers, or of the elements of arrays.
     types: tuple[tuple[str, IntegerType], ...] = ()
     ranks: tuple[tuple[str, int], ...] = ()
+    #: Of the arrays that it may have taken for numbers.
+    least_ranks: tuple[tuple[str, int], ...] = ()
 
 
 class Linker(Protocol):
@@ -158,6 +160,10 @@ class Context(SyntaxEmitter):
         self.passed = passed or Passed()
         self.function: Function | None = None
         self.takes_captures = False
+        #: Whether this is inside a `with pytest.raises(...)` or the like.
+        self.expects_failure = False
+        #: The first element and the step of each `np.arange` that stays as it is, and of each slice of one.
+        self.progressions: dict[Value, tuple[Linear, int]] = {}
         self.captures: dict[str, Capture] = {}
         self.variables: Variables = {}
         self.locals: frozenset[str] = frozenset()

@@ -63,6 +63,11 @@ class Facts:
                 self._ranks[root] = depth + rank
                 self._learned = True
 
+    def guess_rank(self, origins: Iterable[Origin], rank: int) -> None:
+        """The same, on grounds that another fact may remove. So it waits for a pass that has learned none."""
+        if not self._learned:
+            self.need_rank(origins, rank)
+
     def need_integer(self, item: Opaque) -> None:
         pending, seen = [item], {item}
         while pending:

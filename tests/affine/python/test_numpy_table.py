@@ -126,8 +126,9 @@ def assert_agrees(call, given, result):
         possible.append(f"r.shape == {result.shape}")
         impossible.append(f"r.shape != {result.shape}" if is_exact else f"r.ndim != {result.ndim}")
     if np.size(result) and np.asarray(result).dtype.kind == "i":
-        element = f"r[{', '.join('0' * result.ndim)}]" if np.ndim(result) else "r"
-        possible += [f"{element} == {value}" for value in (np.min(result), np.max(result))]
+        for flat in (np.argmin(result), np.argmax(result)):
+            index = [int(k) for k in np.unravel_index(flat, np.shape(result))]
+            possible.append(f"r{index or ''} == {np.ravel(result)[flat]}")
     expected = [True] * len(possible) + [False] * len(impossible)
     assert reachable(call, given, possible + impossible) == expected, (call, given, result)
 

@@ -65,6 +65,14 @@ def rules(file):
         f"{BAD}def pick(a):\n    return f\nextending.overload(len)(pick)",
         "@nb.experimental.jitclass\nclass C:\n    def f(self, a):\n        return a[len(a)]",
         "class C:\n    def f(self, a):\n        return a[len(a)]\nD = nb.experimental.jitclass([])(C)",
+        "class B:\n    def f(self, a):\n        return a[len(a)]\n@nb.experimental.jitclass\nclass C(B): pass",
+        "class C:\n    def f(a):\n        return a[len(a)]\n    f = staticmethod(njit(f))",
+        f"{BAD}class C:\n    g = staticmethod(njit(cache=True)(f))",
+        "def make():\n    def f(a):\n        return a[len(a)]\n    return f\ng = njit(make())",
+        f"{BAD}g = nb.jit(signature_or_function=f)",
+        f"fast = getattr(nb, 'njit', None)\n@fast\n{BAD}",
+        f"import importlib\nlate = importlib.import_module('numba')\n@late.njit\n{BAD}",
+        f"from numba.pycc import CC\ncc = CC('m')\n@cc.export('f', 'f8(f8[:])')\n{BAD}",
     ],
 )
 def test_a_kernel_is_found(text):
@@ -332,3 +340,36 @@ def test_a_module_of_the_project_is_not_the_library_of_its_name(tmp_path):
     kernel = "from . import numpy\n@njit\ndef f():\n    other = numpy\n    other.zeros(2)[1] = 0"
     write(tmp_path, {"lib/__init__.py": "", "lib/numpy.py": "def zeros(n): pass", "lib/k.py": kernel})
     assert verdicts(parse_file("lib/k.py")) == ["unknown"]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_listed"),
+    [
+        ("def lazy(g):\n    return lambda a: njit(g)(a)\nh = lazy(f)", True),
+        ("class Fast:\n    def __call__(self, g):\n        return njit(g)\nh = Fast()(f)", True),
+        ("def make(jit):\n    return jit(f)", True),
+        ("def twice(g):\n    return lambda a: g(g(a))\nh = twice(f)", False),
+        ("import elsewhere\nh = elsewhere.minimize(f)", False),
+    ],
+)
+def test_a_function_that_a_call_may_compile_is_not_passed_over(text, is_listed):
+    checks = check_bounds(parse_python(HEAD + BAD + text))
+    assert bool(checks or checks.unchecked) == is_listed
+
+
+def test_a_call_that_a_test_expects_to_raise_is_not_judged():
+    text = f"{HEAD}{FILL}def test():\n    with MANAGER:\n        fill(np.zeros(2), 3)\n"
+    assert verdicts(parse_python(text.replace("MANAGER", "pytest.raises(IndexError)"))) == ["conditional"]
+    assert "out-of-bounds" in verdicts(parse_python(text.replace("MANAGER", "timer()")))
+
+
+@pytest.mark.parametrize(
+    ("body", "condition"),
+    [
+        ("if mirror:\n        a += a.T", "a.shape[0] == a.shape[1] or mirror == 0"),
+        ("for i in range(0, len(a), 2):\n        a[i + 1] = 0", "len(a) % 2 == 0"),
+    ],
+)
+def test_a_condition_has_equations_where_a_person_would_write_them(body, condition):
+    checks = check_bounds(parse_python(f"{HEAD}@njit\ndef f(a, mirror):\n    {body}\n"))
+    assert {check.safe_if for check in checks} - {None} == {condition}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Set
+from collections.abc import Collection, Mapping, Sequence, Set
 from math import inf
 
 from polyregion.affine.passes.counters import Interval
@@ -45,7 +45,7 @@ def wrapping(
 
 
 def _comes_from(model: Model, leaf: Atom, sources: Collection[Value]) -> bool:
-    """Whether it is computed from one of these, also around loops. An element is not from its subscript."""
+    """Whether it is computed from one of these, also around loops and through the function's own arrays."""
     if not isinstance(leaf, Unknown) or leaf not in model.value_of:
         return False
     reached = [model.value_of[leaf]]
@@ -53,12 +53,25 @@ def _comes_from(model: Model, leaf: Atom, sources: Collection[Value]) -> bool:
     for value in reached:
         if value in sources:
             return True
-        op = value.owner
-        is_computed = op is not None and value in op.results and not isinstance(op, Access)
-        inputs = incoming(model.function).get(value) or (op.operands if op and is_computed else ())
+        inputs = _inputs(model, value)
         reached += [each for each in inputs if each not in seen]
         seen.update(inputs)
     return False
+
+
+def _inputs(model: Model, value: Value) -> Sequence[Value]:
+    op = value.owner
+    if ways := incoming(model.function).get(value):
+        return ways
+    if op is None or value not in op.results:
+        return ()
+    if not isinstance(op, Access):
+        return op.operands
+    allocation = model.buffer(op.memref).allocation
+    stores = (each for each in model.checked if isinstance(each, Access)) if allocation.is_fresh else ()
+    return [
+        each.stored for each in stores if each.stored and model.buffer(each.memref).allocation == allocation
+    ]
 
 
 def _gain(term: Term, leaves: Set[Atom]) -> float:

@@ -28,6 +28,15 @@ def doubled_in_memory(rounds):
 
 
 @njit
+def doubled_by_way_of_memory(rounds):
+    seen, copy, size = np.zeros(4), np.ones(1, np.int64), 1
+    for _ in range(rounds):
+        copy[0] = size
+        size += copy[0]
+        seen[min(size, 3)] = 1  # expect: unknown
+
+
+@njit
 def descend(heap):
     node = 0
     while 2 * node + 2 < len(heap):

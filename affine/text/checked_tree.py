@@ -9,7 +9,9 @@ from functools import cached_property
 
 from .source import ParseError, Source
 
-_FIRST_ARGUMENT = re.compile(r"\(\s*(?:\w+\.)*(\w+)\s*[,)]")
+_FIRST_ARGUMENT = re.compile(r"\(\s*((?:\w+\.)*)(\w+)\s*[,)]")
+_IMPORTED = re.compile(r"\bimport\s*(\([^)]*\)|(?:\\\r?\n|[^\n])*)")
+_RENAMED_AS_IT_IS = re.compile(r"\b(\w+) *= *(?:\w+\.)+\1\b")
 
 
 class CheckedTree:
@@ -43,9 +45,20 @@ class CheckedTree:
     def _first_arguments(self) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}
         for path in self._files:
-            for name in set(_FIRST_ARGUMENT.findall(text_of(path))):
+            for name in _passed_from_elsewhere(text_of(path)):
                 index.setdefault(name, []).append(path)
         return index
+
+
+def _passed_from_elsewhere(text: str) -> set[str]:
+    """The first arguments of its calls, but for those that are plainly its own."""
+    imports = " ".join(_IMPORTED.findall(text))
+    foreign = {*re.findall(r"\w+", imports), *_RENAMED_AS_IT_IS.findall(text)}
+    return {
+        name
+        for owner, name in _FIRST_ARGUMENT.findall(text)
+        if (owner != "self." if owner else name in foreign or "*" in imports)
+    }
 
 
 def text_of(path: str) -> str:

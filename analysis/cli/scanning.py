@@ -23,23 +23,21 @@ Task: TypeAlias = Callable[[], FileReport | None]
 Fetch: TypeAlias = Callable[[], Source]
 #: Less input than this is checked sooner than a process is started for it.
 _MIN_PARALLEL_BYTES = 30_000
-_OBJECTS_BETWEEN_COLLECTIONS = 400_000
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _CHARACTERS_BETWEEN_COLLECTIONS = 4_000_000
-_COLLECTIONS_TO_A_FULL_ONE = 4
 
 
 class _Loader:
     """Reads a file, after freeing the earlier ones. Their trees are cycles, and the collector is off."""
 
     def __init__(self) -> None:
-        self._characters = self._collections = 0
+        self._characters = 0
 
     def __call__(self, path: str) -> Source:
         has_many_objects = gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS
         if has_many_objects or self._characters > _CHARACTERS_BETWEEN_COLLECTIONS:
-            self._collections += 1
-            # What outlived one collection, such as the syntax of an imported file, is garbage later.
-            gc.collect(0 if self._collections % _COLLECTIONS_TO_A_FULL_ONE else 2)
+            # All generations, since the syntax of an imported file outlives some collections.
+            gc.collect()
             self._characters = 0
         source = load(path)
         self._characters += len(source.text)

@@ -18,7 +18,7 @@ from .text import Text, as_python, parse_syntax
 
 Parsed = tuple[ast.Module, list[ParseError]]
 
-_MAX_KEPT_CHARACTERS = 2_000_000
+_MAX_KEPT_CHARACTERS = 1_000_000
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 _IMPORTS_NUMBA = re.compile(r"\b(?:import|from)\s[^\n#]*\bnumba\b")
 

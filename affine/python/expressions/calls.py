@@ -12,7 +12,7 @@ from ...tree import Call, Node, Value
 from ...tree.types import INDEX, MemRefType
 from ..numba.compilations import decorators
 from ..numba.decorators import Role
-from ..numba.devices import is_launched
+from ..numba.devices import is_for_gpu, is_launched
 from ..numpy.arrays import note_method, note_reshaping, note_resizing
 from ..numpy.broadcasting import elementwise
 from ..numpy.creation import TAKE_DISPLAYS
@@ -316,7 +316,9 @@ def bind_call(
     callee, bound = cx.linker.callee(definition, cx.is_host), _bind(cx, definition, call)
     if callee and bound is not None:
         bound = _with_captures(cx, definition, callee, bound)
-        types, arrays = _unusual_types(callee, bound), _unexpected_arrays(callee, bound)
+        types = _unusual_types(callee, bound)
+        # A GPU has no arithmetic on whole arrays.
+        arrays = {} if is_for_gpu(definition) else _unexpected_arrays(callee, bound)
         ranks = _greater_ranks(callee, bound) if is_launch or arrays else {}
         if any(passed := Passed(tuple(types.items()), tuple(ranks.items()), tuple(arrays.items()))):
             callee = cx.linker.specialized(definition, passed)

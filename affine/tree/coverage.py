@@ -92,7 +92,13 @@ def is_launched_only_in(module: Module, function: Function) -> bool:
     if not function.launch_sizes or function.is_referenced:
         return False
     hosts = (host for host in (*module.functions, *module.hosts) if not host.launch_sizes)
-    return any(function in _launched_by(host) for host in hosts)
+    launched = (kernel for host in hosts for kernel in _launched_by(host) if kernel)
+    return any(_is_version_of(kernel, function) for kernel in launched)
+
+
+def _is_version_of(kernel: Function, function: Function) -> bool:
+    """A launch that passes other ranks or types runs another function of the same source."""
+    return kernel is function or (kernel.name == function.name and kernel.location == function.location)
 
 
 @per_function

@@ -17,11 +17,13 @@ _MAY_LAUNCH = re.compile(r"\]\s*\(|forall")
 def note_references(module: Scope, functions: Iterable[Function], callers: Iterable[Function]) -> None:
     """Mark those of `functions` that the file names other than in a call that one of `callers` holds."""
     followed: dict[Function, set[tuple[int, int]]] = {function: set() for function in functions}
+    # A call that passes other ranks or types leads to another version of the same source.
+    by_place = {function.location: spans for function, spans in followed.items()}
     for caller in callers if followed else ():
         for op in caller.walk():
             is_judged = isinstance(op, KernelCall) or not caller.is_host
-            if isinstance(op, Call) and op.callee in followed and is_judged:
-                followed[op.callee].add((op.start, op.end))
+            if isinstance(op, Call) and op.callee and op.callee.location in by_place and is_judged:
+                by_place[op.callee.location].add((op.start, op.end))
     for function, spans in followed.items():
         calls = _calls_of(function.name or "", uses_in(module))
         function.is_referenced = any(call is None or module.text.span(call) not in spans for call in calls)

@@ -37,6 +37,7 @@ from ..presburger.conditions import TRUE, Condition, all_of, select
 from ..presburger.terms import (
     Atom,
     Bound,
+    Monomial,
     NonAffine,
     Role,
     Term,
@@ -50,6 +51,7 @@ from ..presburger.terms import (
 from .accesses import AccessFunction
 from .assertions import Assertion
 from .buffers import Allocation, Buffer
+from .compounding import is_compounded
 from .domains import DomainConverter
 from .elements import ElementFact, EntryLoads
 from .large_maps import LARGE_CONSTANT, where_it_fits
@@ -57,7 +59,7 @@ from .model import Model
 from .overflow import OrdinaryRanges, Poison, is_magnified, signed_range, unsigned_range
 from .scopes import Level, Requirement, Scope
 from .tables import by_cases
-from .wording import describe, origin
+from .wording import expression_of, origin
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -291,13 +293,15 @@ class ModelBuilder:
         try:
             terms = [self.terms.get(value) or self.term(value) for value in operands]
             results = terms if compiled.is_identity else compiled.results(terms)
+            if compiled.has_products and self._compounds(operands, terms):
+                results = [self._lost(op).term if _is_unbounded_product(term) else term for term in results]
             if terms and (self._widest_limit >= 64 or compiled.largest_constant >= LARGE_CONSTANT):
                 return self._where_they_fit(source, terms, results, op)
             self._applied[key] = results
             return results
         except ArithmeticError as error:
             why = str(error) if isinstance(error, from_sympy.Undefined) else "is too large to follow"
-            return [self.undefined(f"an expression of {describe(op)}", why) for _ in source._expressions()]
+            return [self.undefined(expression_of(op), why) for _ in source._expressions()]
 
     def _where_they_fit(
         self, source: AffineMap | IntegerSet, operands: Sequence[Term], results: Sequence[Term], op: Node
@@ -307,10 +311,17 @@ class ModelBuilder:
         found = list(results)
         for k, fits in enumerate(conditions):
             if fits is not TRUE:
-                lost = Unknown(f"an expression of {describe(op)}", "can overflow 64 bits", self.scope.levels)
-                self.ordinary.computed.add(lost)
-                found[k] = select(fits, results[k], lost.term)
+                found[k] = select(fits, results[k], self._lost(op).term)
         return found
+
+    def _compounds(self, operands: Sequence[Value], terms: Sequence[Term]) -> bool:
+        unknowns = (value for value, term in zip(operands, terms, strict=True) if _is_unbounded_unknown(term))
+        return any(is_compounded(value, incoming(self.function)) for value in unknowns)
+
+    def _lost(self, op: Node) -> Unknown:
+        lost = Unknown(expression_of(op), "can overflow 64 bits", self.scope.levels)
+        self.ordinary.computed.add(lost)
+        return lost
 
     def buffer(self, value: Value) -> Buffer:
         buffer = self.buffers.get(value)
@@ -404,3 +415,11 @@ class ModelBuilder:
         inside = outside.guarded(unknown_guard, Level(self.lowering.as_written(op)))
         self.inner_levels[op] = inside.levels
         return inside
+
+
+def _is_unbounded_unknown(term: Term) -> bool:
+    return inf in (-term.low, term.high) and any(isinstance(leaf, Unknown) for leaf in term.leaves)
+
+
+def _is_unbounded_product(term: Term) -> bool:
+    return any(isinstance(atom, Monomial) and _is_unbounded_unknown(atom.term) for atom, _ in term.parts)

@@ -24,6 +24,12 @@ def describe(op: Node) -> str:
     return f"{op.notation.op(op.name, isinstance(op, LoopOp))} at line {op.location.line}"
 
 
+def expression_of(op: Node) -> str:
+    """A result of one of its maps. In Python, an op may be no more than that."""
+    whole = describe(op)
+    return whole if whole.startswith("the expression") else f"an expression of {whole}"
+
+
 def quoted(op: Node) -> str:
     """An op as the subject of a finding: its name, or in Python its text."""
     start, end = header_span(op)

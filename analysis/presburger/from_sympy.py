@@ -37,6 +37,7 @@ class CompiledMap:
         #: Whether its results are its operands.
         self.is_identity = expressions == source.variables
         self.largest_constant = max(map(_largest_constant, expressions), default=0)
+        self.has_products = any(map(_has_product, expressions))
         self._parts = [_compile(expr, source.num_dims) for expr in expressions]
 
     def results(self, operands: Sequence[Term]) -> Sequence[Term]:
@@ -58,6 +59,11 @@ def compiled(source: AffineMap | IntegerSet) -> CompiledMap:
 
 def _largest_constant(expr: Expr) -> int:
     return abs(int(expr)) if expr.is_Integer else max(map(_largest_constant, expr.args), default=0)
+
+
+def _has_product(expr: Expr) -> bool:
+    factors = [arg for arg in expr.args if not arg.is_Integer] if expr.is_Mul else []
+    return bool(expr.is_Pow) or len(factors) > 1 or any(map(_has_product, expr.args))
 
 
 def divide(keyword: str, dividend: Term, divisor: Term) -> Term:

@@ -20,6 +20,31 @@ def fibonacci(rounds):
 
 
 @njit
+def squared(rounds):
+    seen, state = np.zeros(8), 3
+    for _ in range(rounds):
+        state = state * state + 2
+        seen[min(state, 7)] = 1  # expect: unknown
+
+
+@njit
+def square_of_a_power(rounds):
+    seen, power = np.zeros(8), 1
+    for _ in range(rounds):
+        power *= 3
+        seen[min(power * power, 7)] = 1  # expect: unknown
+
+
+@njit
+def square_of_a_count(flags):
+    seen, count = np.zeros(8), 0
+    for i in range(len(flags)):
+        if flags[i]:
+            count += 1
+        seen[min(count * count, 7)] = 1  # expect: safe
+
+
+@njit
 def doubled_in_memory(rounds):
     seen, state = np.zeros(4), np.ones(1, np.int64)
     for _ in range(rounds):

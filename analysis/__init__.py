@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .dependences.graph import condense, dependence_graph
     from .dependences.kinds import LoopKind, loop_kind
     from .lint.testing import UncheckedWarning, assert_in_bounds
-    from .model.assumptions import AssumptionError
+    from .model.assumptions.syntax import AssumptionError
     from .model.unchecked import Unchecked
     from .presburger.counting import CountError
     from .regions.footprint import footprint
@@ -101,7 +101,7 @@ _HOMES = {
     ".transforms.basic": "can_distribute can_fuse can_interchange can_reverse can_tile "
     "distribute fuse interchange reverse tile",
     ".lint.testing": "UncheckedWarning assert_in_bounds",
-    ".model.assumptions": "AssumptionError",
+    ".model.assumptions.syntax": "AssumptionError",
     ".model.unchecked": "Unchecked",
     ".presburger.counting": "CountError",
     ".threads.hazards": "Hazard find_hazards",

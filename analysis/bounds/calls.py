@@ -13,7 +13,7 @@ from polyregion.affine.tree import Call, Function, Value
 from polyregion.affine.tree.functions import KernelCall
 from polyregion.affine.tree.types import ShapedType
 
-from ..model.arguments import passed_terms
+from ..model.effects.arguments import passed_terms
 from ..model.model import Model
 from ..presburger import sets
 from ..presburger.conditions import at_least, negation

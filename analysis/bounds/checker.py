@@ -12,7 +12,7 @@ from polyregion.affine.tree import Access, Call, Function, Module, Node, View
 from polyregion.affine.tree.sizes import ArrayOp
 
 from ..model import model_of
-from ..model.assumptions import Assumption, AssumptionError, as_assumptions
+from ..model.assumptions.syntax import Assumption, AssumptionError, as_assumptions
 from ..model.model import Model
 from ..model.scopes import Requirement
 from ..model.unchecked import unchecked_in, unchecked_outside_functions

@@ -15,8 +15,8 @@ from typing import NamedTuple
 import islpy as isl
 
 from ..model.model import Model
-from ..model.overflow import ORDINARY, lies_in, signed_range
 from ..model.scopes import Scope
+from ..model.values.overflow import ORDINARY, lies_in, signed_range
 from ..model.wording import label
 from ..presburger import sets
 from ..presburger.conditions import TRUE, NonNegative, Substitution

@@ -15,7 +15,7 @@ from polyregion.affine.tree.flow import incoming
 from polyregion.affine.tree.types import BOOL, MemRefType
 
 from ..model.builder import width
-from ..model.callees import has_unknown_effects
+from ..model.effects.callees import has_unknown_effects
 from ..model.executions import Executions, has_products
 from ..model.model import Model
 from ..model.wording import source_text

@@ -22,10 +22,10 @@ from polyregion.affine.tree import (
 from polyregion.affine.tree.sizes import Agreement
 from polyregion.affine.tree.views import TypeCast
 
-from ..model.accesses import AccessFunction, whole
-from ..model.buffers import Buffer
+from ..model.memory.accesses import AccessFunction, whole
+from ..model.memory.buffers import Buffer
+from ..model.memory.views import base_index
 from ..model.model import Model
-from ..model.views import base_index
 from ..presburger.conditions import (
     TRUE,
     Condition,

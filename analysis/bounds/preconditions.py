@@ -12,7 +12,7 @@ import islpy as isl
 from polyregion.affine.targets import Target, as_function
 
 from ..isl_limit import without_callers_limit
-from ..model.assumptions import as_assumptions
+from ..model.assumptions.syntax import as_assumptions
 from ..model.model import Model
 from ..model.unchecked import may_overflow_unseen
 from ..presburger import sets

@@ -13,9 +13,9 @@ from polyregion.affine.tree import Node
 
 from ..model.domains import Domain
 from ..model.executions import Executions, has_products
-from ..model.overflow import Poison
 from ..model.scopes import Scope
 from ..model.slicing import Slice
+from ..model.values.overflow import Poison
 from ..model.wording import reasons
 from ..presburger import sets
 from ..presburger.conditions import TRUE, Condition, NonNegative, all_of, any_of, conjuncts, negation

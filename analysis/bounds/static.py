@@ -17,7 +17,7 @@ from polyregion.affine.tree.grids import asks_for_an_id
 from polyregion.affine.tree.semantics import Barrier, Control, Effects, Results, semantics
 from polyregion.affine.tree.types import INDEX, MemRefType
 
-from ..model.large_maps import LARGE_CONSTANT
+from ..model.values.large_maps import LARGE_CONSTANT
 from ..presburger.from_sympy import CompiledMap, compiled
 from ..presburger.terms import Role, Variable
 

@@ -34,7 +34,7 @@ class Suspicion(StrEnum):
     MULTIPLE = "needs a size to be a multiple of something"
     CAP = "caps a size that the caller chooses"
     SIZES_DIFFER = "lets the sizes agree only while the arrays are tiny"
-    ONE_MORE = "needs one array to be one longer than the rest, and nothing else shows that it is"
+    ONE_MORE = "needs an array to be one longer than its loop runs, and nothing else shows that it is"
     CROSSED_AXES = "bounds one axis of an array by the size of another"
     TRANSPOSED = "comes of two subscripts in the other order than elsewhere in the function"
     OWN_BUFFER = "is about a buffer that the function sized itself, and larger arguments do not help"

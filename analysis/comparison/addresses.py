@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from ..model.buffers import delinearize, linearize
+from ..model.memory.buffers import delinearize, linearize
 from ..presburger.conditions import Condition, all_of, negation, within
 from ..presburger.terms import Term, combination, floordiv, mod, product
 from .traces import Demand, Touch

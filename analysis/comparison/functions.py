@@ -10,7 +10,7 @@ from polyregion.affine.text.limits import deep_recursion
 from polyregion.affine.tree import Function, Global, globals_beside
 
 from ..model import model_of
-from ..model.assumptions import Assumption
+from ..model.assumptions.syntax import Assumption
 from ..model.counterparts import Visible
 from ..presburger import sets
 from .cases import BUDGET, Case, Example, MemoryCase, Outcome

@@ -8,8 +8,8 @@ from polyregion.affine import AffineMap
 from polyregion.affine.tree import Function, Parameter, Value
 from polyregion.affine.tree.types import MemRefType, ShapedType, TensorType
 
-from ..model.callees import may_hold_memory
 from ..model.counterparts import paired_parameters, static_size
+from ..model.effects.callees import may_hold_memory
 from ..model.model import Model
 from ..presburger.conditions import Condition, Substitution, equal, in_range, within
 from ..presburger.terms import Term, Unknown, Variable

@@ -14,17 +14,17 @@ from polyregion.affine.tree.calls import passed_values
 from polyregion.affine.tree.structured import Structured
 
 from ..model import model_of
-from ..model.accesses import AccessFunction
-from ..model.aliases import Storage, aliases_of
-from ..model.arguments import passed_terms
-from ..model.assumptions import AssumptionError
-from ..model.buffers import delinearize
-from ..model.callees import may_be_barrier, summarized_callee
+from ..model.assumptions.syntax import AssumptionError
 from ..model.counterparts import Visible
-from ..model.effect import Effect
-from ..model.effects import effects
+from ..model.effects.arguments import passed_terms
+from ..model.effects.callees import may_be_barrier, summarized_callee
+from ..model.effects.collection import effects
+from ..model.effects.effect import Effect
+from ..model.memory.accesses import AccessFunction
+from ..model.memory.aliases import Storage, aliases_of
+from ..model.memory.buffers import delinearize
+from ..model.memory.overlap import overlapping_layout
 from ..model.model import Model
-from ..model.overlap import overlapping_layout
 from ..model.scopes import Induction, Level, Scope
 from ..model.wording import describe
 from ..presburger.conditions import TRUE, Condition, Substitution

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from polyregion.affine.targets import Target, as_tree
 from polyregion.affine.tree import Call, Function, Module
 
-from ..model.assumptions import Assumption, as_assumptions
+from ..model.assumptions.syntax import Assumption, as_assumptions
 from .difference import Difference
 from .functions import compare_functions, not_compared
 

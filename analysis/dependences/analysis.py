@@ -12,9 +12,9 @@ from polyregion.affine import Function, Loop, Node
 from polyregion.affine.tree.cache import per_function
 
 from ..model import model_of
-from ..model.assumptions import Assumption, as_assumptions
-from ..model.effect import Effect
-from ..model.effects import effects, without_subsumed
+from ..model.assumptions.syntax import Assumption, as_assumptions
+from ..model.effects.collection import effects, without_subsumed
+from ..model.effects.effect import Effect
 from ..model.model import Model
 from ..model.relations import iteration_domain
 from .conflicts import Conflicts

@@ -10,7 +10,7 @@ import islpy as isl
 
 from polyregion.affine import Loop
 
-from ..model.effect import Effect
+from ..model.effects.effect import Effect
 from ..model.model import Model
 from ..model.scopes import Scope
 from ..presburger import sets

@@ -16,7 +16,7 @@ from operator import sub
 
 import islpy as isl
 
-from ..model.effect import Effect
+from ..model.effects.effect import Effect
 from ..model.executions import has_products
 from ..model.model import Model
 from ..model.relations import Relation, iteration_inputs, relation, with_distinct_names

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ..model.effect import Effect
+from ..model.effects.effect import Effect
 from ..presburger.conditions import TRUE, Condition
 from ..presburger.terms import Term
 

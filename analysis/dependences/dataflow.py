@@ -13,7 +13,7 @@ import islpy as isl
 
 from polyregion.affine import Node
 
-from ..model.effect import Effect
+from ..model.effects.effect import Effect
 from ..model.relations import relation, with_distinct_names
 from ..model.schedule import IN, OUT, is_written_band
 from ..model.scopes import Induction

@@ -10,7 +10,7 @@ from polyregion.affine.tree import Exit, ExitKind, LoopOp, Value
 from polyregion.affine.tree.cache import per_function
 from polyregion.affine.tree.flow import carried_by, incoming
 
-from ..model.callees import freeing_op, has_unknown_effects, may_be_barrier
+from ..model.effects.callees import freeing_op, has_unknown_effects, may_be_barrier
 from .analysis import Analysis, analysis_of
 from .dependence import Dependence, DependenceKind, Word
 from .reductions import Accumulations, accumulations_of

@@ -12,8 +12,8 @@ from typing import NamedTuple, TypeAlias
 
 from polyregion.affine.tree import Global, Value
 
-from ..model.aliases import Memory, Storage
-from ..model.effect import Effect
+from ..model.effects.effect import Effect
+from ..model.memory.aliases import Memory, Storage
 
 
 class Subject(NamedTuple):

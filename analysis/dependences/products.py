@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import islpy as isl
 
-from ..model.effect import Effect
+from ..model.effects.effect import Effect
 from ..model.executions import Executions
 from ..model.model import Model
 from ..model.relations import with_distinct_names

@@ -13,10 +13,10 @@ from polyregion.affine.tree.semantics import Threads, semantics
 from polyregion.affine.tree.teams import is_parallel, team_of, teams_in
 
 from ..model import model_of
-from ..model.assumptions import Assumption
-from ..model.callees import may_be_barrier
-from ..model.effect import Effect
-from ..model.effects import effects
+from ..model.assumptions.syntax import Assumption
+from ..model.effects.callees import may_be_barrier
+from ..model.effects.collection import effects
+from ..model.effects.effect import Effect
 from ..model.executions import Executions
 from ..model.model import Model
 from ..model.schedule import Repetition

@@ -10,7 +10,7 @@ from polyregion.affine.tree import Access, Constant, Node, Value
 from polyregion.affine.tree.grids import asks_for_an_id
 from polyregion.affine.tree.semantics import is_pure
 
-from ..model.effect import Effect
+from ..model.effects.effect import Effect
 from ..model.model import Model
 from ..model.relations import relation
 from ..model.schedule import IN

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Sequence
 from typing import TypeAlias
 
-from ..model.effect import Effect
+from ..model.effects.effect import Effect
 from ..model.schedule import Band, Repetition
 from ..model.scopes import Induction, Level, is_fixed_by
 from ..presburger.terms import Term

@@ -15,7 +15,7 @@ from ..bounds.outcomes import Verdict
 from ..bounds.preconditions import failing_of
 from ..bounds.sufficient import Needs, needs_text
 from ..bounds.zones.conditions import Limits
-from ..model.assumptions import Assumption
+from ..model.assumptions.syntax import Assumption
 from ..model.model import Model
 from .messages import describe_failure, identity_text, shortened, subject
 from .remarks import Explanation, explain_failure, remark_at

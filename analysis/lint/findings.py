@@ -21,7 +21,7 @@ from ..bounds.checks import Check
 from ..bounds.outcomes import SAFE
 from ..bounds.preconditions import Precondition
 from ..bounds.static import safe_accesses
-from ..model.assumptions import Assumption, AssumptionError
+from ..model.assumptions.syntax import Assumption, AssumptionError
 from ..model.unchecked import unchecked_in, unchecked_outside_functions
 from . import remarks
 from .dumps import Dumps, by_cause, first_of_each

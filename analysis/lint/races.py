@@ -9,7 +9,7 @@ from polyregion.affine.passes.lowering import with_gathered_threads
 from polyregion.affine.tree import Function, LoopOp
 
 from ..dependences.nest_races import nest_races
-from ..model.assumptions import Assumption
+from ..model.assumptions.syntax import Assumption
 from ..model.model import Model
 from .nest_races import explain_nest_race
 from .problems import Problem

@@ -11,7 +11,7 @@ from polyregion.affine import Function, Location, Module, Node, ParseError
 from polyregion.affine.reading import is_notebook
 from polyregion.affine.text.source import Source
 
-from ..model.assumptions import Assumption
+from ..model.assumptions.syntax import Assumption
 from .rules import BARRIER_RULES, COMMENT_RULES, OVERFLOW_RULES, RACE_RULES, TOPICS, UNDECIDED_RULES, Severity
 
 #: The path of a report on standard input.

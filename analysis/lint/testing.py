@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from polyregion.affine import Module
 from polyregion.affine.targets import Target, load
 
-from ..model.assumptions import as_assumptions
+from ..model.assumptions.syntax import as_assumptions
 from .findings import lint
 from .formats.text import render_errors, render_findings
 from .options import Options

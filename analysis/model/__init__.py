@@ -15,10 +15,10 @@ from polyregion.affine.tree import Call, Function
 from polyregion.affine.tree.cache import per_function
 
 from . import rules as rules  # Importing them registers them.
-from .assuming import install
-from .assumptions import Assumption
+from .assumptions.contradictions import validate
+from .assumptions.placement import install
+from .assumptions.syntax import Assumption
 from .builder import RULES, ModelBuilder
-from .contradictions import validate
 from .model import Model
 from .rules.calls import call_rule
 from .walk import walk_region

@@ -13,8 +13,8 @@ from polyregion.affine.tree.table import OpTable
 
 from ..presburger.conditions import TRUE, Condition, equal, negation, truth
 from .builder import ModelBuilder, width
-from .counters import bind_monotone
 from .scopes import Scope
+from .values.counters import bind_monotone
 
 #: The condition under which a branch takes the successor at a position.
 _TAKEN = OpTable[Callable[[ModelBuilder, Node, int], Condition]]()

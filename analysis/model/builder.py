@@ -48,17 +48,17 @@ from ..presburger.terms import (
     is_undefined,
     product,
 )
-from .accesses import AccessFunction
-from .assertions import Assertion
-from .buffers import Allocation, Buffer
-from .compounding import is_compounded
+from .assumptions.assertions import Assertion
 from .domains import DomainConverter
-from .elements import ElementFact, EntryLoads
-from .large_maps import LARGE_CONSTANT, where_it_fits
+from .memory.accesses import AccessFunction
+from .memory.buffers import Allocation, Buffer
+from .memory.elements import ElementFact, EntryLoads
 from .model import Model
-from .overflow import OrdinaryRanges, Poison, is_magnified, signed_range, unsigned_range
 from .scopes import Level, Requirement, Scope
-from .tables import by_cases
+from .values.compounding import is_compounded
+from .values.large_maps import LARGE_CONSTANT, where_it_fits
+from .values.overflow import OrdinaryRanges, Poison, is_magnified, signed_range, unsigned_range
+from .values.tables import by_cases
 from .wording import expression_of, origin
 
 K = TypeVar("K")

@@ -10,10 +10,10 @@ from polyregion.affine.tree import Access, Call, Function, Index, Node, Paramete
 
 from ..presburger.conditions import TRUE, Condition
 from ..presburger.terms import Atom, Term, Variable
-from .accesses import AccessFunction, from_the_end
-from .buffers import Buffer
 from .domains import DomainConverter
-from .elements import EntryLoads
+from .memory.accesses import AccessFunction, from_the_end
+from .memory.buffers import Buffer
+from .memory.elements import EntryLoads
 from .schedule import Schedule
 from .scopes import Level, Scope
 

@@ -18,7 +18,7 @@ from polyregion.affine.tree.coverage import (
 from polyregion.affine.tree.spans import header_span
 
 from . import model_of
-from .assumptions import Assumption, AssumptionError
+from .assumptions.syntax import Assumption, AssumptionError
 from .model import Model
 from .wording import quoted
 

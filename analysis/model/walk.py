@@ -16,7 +16,7 @@ from polyregion.affine.tree.types import MemRefType
 
 from ..presburger.conditions import TRUE, Condition, all_of, any_of, negation
 from ..presburger.terms import is_parametric
-from .assertions import after_assertions
+from .assumptions.assertions import after_assertions
 from .branches import enter_block
 from .builder import REGION_RULES, RULES, EarlyExit, ModelBuilder
 from .scopes import Scope

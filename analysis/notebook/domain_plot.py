@@ -21,8 +21,8 @@ from ..dependences.analysis import Analysis, analysis_of
 from ..dependences.dependence import DependenceKind
 from ..keywords import integer, listed, strings
 from ..model import model_at
-from ..model.assumptions import AssumptionError
-from ..model.effects import uses
+from ..model.assumptions.syntax import AssumptionError
+from ..model.effects.collection import uses
 from ..model.model import Model
 from ..presburger import sets
 from ..presburger.terms import NonAffine

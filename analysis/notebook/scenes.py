@@ -19,8 +19,8 @@ from ..bounds.outcomes import Limit
 from ..lint.messages import describe_failure
 from ..lint.report import Execution
 from ..model import model_of
-from ..model.accesses import AccessFunction, whole
-from ..model.buffers import Allocation
+from ..model.memory.accesses import AccessFunction, whole
+from ..model.memory.buffers import Allocation
 from ..model.model import Model
 from ..presburger import sets
 from ..presburger.conditions import all_of, negation, within

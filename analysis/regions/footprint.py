@@ -16,10 +16,10 @@ from polyregion.affine.tree import plain_name
 from ..displayed import Displayed
 from ..keywords import integer
 from ..model import model_of
-from ..model.assumptions import as_assumptions
-from ..model.buffers import Allocation
-from ..model.effect import Effect
-from ..model.effects import uses
+from ..model.assumptions.syntax import as_assumptions
+from ..model.effects.collection import uses
+from ..model.effects.effect import Effect
+from ..model.memory.buffers import Allocation
 from ..model.model import Model
 from ..presburger.counting import CountError
 from .region import Fixing, MemRefRegion, region_at, region_of

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 import islpy as isl
 
-from ..model.accesses import AccessFunction
 from ..model.executions import has_products
+from ..model.memory.accesses import AccessFunction
 from ..model.model import Model
 from ..model.scopes import Scope
 from ..presburger import sets

@@ -19,10 +19,10 @@ from ..displayed import Displayed
 from ..isl_limit import without_callers_limit
 from ..keywords import integer, values_for
 from ..model import model_of
-from ..model.accesses import AccessFunction, whole
-from ..model.assumptions import as_assumptions
-from ..model.buffers import Allocation, delinearize
+from ..model.assumptions.syntax import as_assumptions
 from ..model.counterparts import paired_parameters, require_counterparts
+from ..model.memory.accesses import AccessFunction, whole
+from ..model.memory.buffers import Allocation, delinearize
 from ..model.model import Model
 from ..model.scopes import Scope
 from ..presburger import boxes, sets

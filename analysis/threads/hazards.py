@@ -18,9 +18,9 @@ from ..dependences.races import Harm
 from ..displayed import Displayed
 from ..isl_limit import without_callers_limit
 from ..model import model_of
-from ..model.assumptions import Assumption, as_assumptions
-from ..model.effect import Effect
-from ..model.effects import effects
+from ..model.assumptions.syntax import Assumption, as_assumptions
+from ..model.effects.collection import effects
+from ..model.effects.effect import Effect
 from ..model.wording import reasons
 from .divergence import Divergence, Divergences
 from .ordering import Clock

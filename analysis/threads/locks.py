@@ -8,7 +8,7 @@ from functools import cached_property
 from polyregion.affine.tree import Access, Node
 from polyregion.affine.tree.semantics import Barrier, semantics
 
-from ..model.callees import may_be_barrier
+from ..model.effects.callees import may_be_barrier
 from ..model.scopes import Induction
 from .ordering import Clock
 

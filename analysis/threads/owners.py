@@ -11,7 +11,7 @@ from itertools import takewhile
 
 from ..dependences.coordinates import Cell, cell, coordinates_for
 from ..dependences.delinearization import Delinearizer
-from ..model.effect import Effect
+from ..model.effects.effect import Effect
 from ..model.executions import Executions, has_products
 from ..model.scopes import Induction, Scope
 from ..presburger import sets

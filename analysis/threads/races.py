@@ -15,8 +15,8 @@ from ..dependences.delinearization import Delinearizer
 from ..dependences.pairs import sharing_pairs
 from ..dependences.races import Harm
 from ..dependences.same_values import deciding_integers, steady_loads
-from ..model.aliases import Storage
-from ..model.effect import Effect
+from ..model.effects.effect import Effect
+from ..model.memory.aliases import Storage
 from ..model.scopes import Scope
 from ..model.wording import quoted
 from ..presburger import sets

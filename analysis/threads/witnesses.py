@@ -9,7 +9,7 @@ from polyregion.affine.passes.scaled_loops import scaled_value
 from polyregion.affine.tree import Access, Grid, Node
 from polyregion.affine.tree.teams import CalleeBody, teams_in
 
-from ..model.effect import Effect
+from ..model.effects.effect import Effect
 from ..model.scopes import Induction
 from ..model.wording import subscript_text
 from ..presburger import sets

@@ -24,7 +24,7 @@ from polyregion.affine.tree import Exit, Loop, LoopOp, Node
 
 from ..dependences.analysis import Analysis
 from ..dependences.def_use import def_use_sources
-from ..model.callees import may_be_barrier
+from ..model.effects.callees import may_be_barrier
 from ..model.model import Model
 from ..model.scopes import Induction
 from ..model.wording import describe

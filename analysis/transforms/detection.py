@@ -14,7 +14,7 @@ from polyregion.affine.passes.dialects import ends_its_block
 from polyregion.affine.tree import Alloc, Block, Exit, If, LoopOp, Node
 
 from ..dependences.analysis import Analysis
-from ..model.callees import may_be_barrier
+from ..model.effects.callees import may_be_barrier
 from ..model.wording import describe
 from .legality import parts
 from .nests import frees, order_obstacle, passing_obstacle

@@ -13,7 +13,7 @@ from polyregion.affine.tree.semantics import Control, semantics
 from ..dependences.analysis import Analysis
 from ..dependences.kinds import order_reason
 from ..dependences.reductions import accumulations_of
-from ..model.callees import freeing_op, has_unknown_effects
+from ..model.effects.callees import freeing_op, has_unknown_effects
 from ..model.model import Model
 from ..model.schedule import is_written_band
 from ..model.wording import describe

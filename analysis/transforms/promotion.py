@@ -21,9 +21,9 @@ from polyregion.affine.tree.memory import Part
 from polyregion.affine.tree.types import MemRefType
 
 from ..dependences.analysis import Analysis, analysis_of
-from ..model.aliases import aliases_of
-from ..model.callees import may_be_barrier
-from ..model.overlap import may_overlap_itself
+from ..model.effects.callees import may_be_barrier
+from ..model.memory.aliases import aliases_of
+from ..model.memory.overlap import may_overlap_itself
 from ..model.wording import describe
 from .buffers import Box
 from .generation import within_budget

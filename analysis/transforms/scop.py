@@ -34,7 +34,7 @@ from polyregion.affine.tree.types import MemRefType, ScalarType, VectorType
 
 from ..dependences.analysis import Analysis
 from ..dependences.dependence import Dependence
-from ..model.callees import may_be_barrier
+from ..model.effects.callees import may_be_barrier
 from ..model.model import Model
 from ..model.schedule import IN, OUT
 from ..model.scopes import Induction, Scope

@@ -17,8 +17,8 @@ import sympy
 
 from polyregion.affine.tree import Loop
 
-from ..model.effect import Effect
-from ..model.effects import uses
+from ..model.effects.collection import uses
+from ..model.effects.effect import Effect
 from ..model.model import Model
 from ..model.scopes import Induction, Scope, is_fixed_by
 from ..model.wording import describe

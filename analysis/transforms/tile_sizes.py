@@ -14,7 +14,7 @@ from polyregion.affine import Loop
 
 from ..keywords import integer, values_for
 from ..model import model_of
-from ..model.assumptions import as_assumptions
+from ..model.assumptions.syntax import as_assumptions
 from .nests import band_spanning
 from .tile_footprint import Extents, TileFootprint
 

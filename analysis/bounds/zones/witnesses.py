@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from ...model.overflow import ORDINARY
 from ...model.scopes import Induction
+from ...model.values.overflow import ORDINARY
 from ...presburger.conditions import TRUE, Substitution
 from ...presburger.terms import Atom, Term
 from ...presburger.zones import Ranges, Zone

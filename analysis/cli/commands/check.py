@@ -28,7 +28,7 @@ from ...lint.formats.github import render_annotations
 from ...lint.options import Options
 from ...lint.report import TOP, FileReport, Finding, Remark
 from ...lint.rules import RULES, SEVERITIES, UNCHECKED, Severity, rule_names
-from ...model.assumptions import Assumption
+from ...model.assumptions.syntax import Assumption
 from ..config import Config, find_config
 from ..files import SUFFIXES, discover
 from ..scanning import scan

@@ -14,7 +14,7 @@ from ...lint.formats.frame import render_json
 from ...lint.formats.text import render_errors
 from ...lint.report import FileReport, function_entry
 from ...lint.rules import UsageError
-from ...model.assumptions import Assumption, AssumptionError
+from ...model.assumptions.syntax import Assumption, AssumptionError
 from ..config import find_config
 from ..scanning import scan
 

@@ -19,7 +19,7 @@ from ...dependences.dependence import Dependence, DependenceKind, distance_text
 from ...dependences.kinds import loop_kinds
 from ...lint.messages import subject
 from ...lint.report import positioned
-from ...model.assumptions import Assumption
+from ...model.assumptions.syntax import Assumption
 from .common import add_analysis_arguments, add_file_arguments, for_each_function
 
 _COLOURS = {

@@ -18,7 +18,7 @@ from ...lint.formats import text
 from ...lint.formats.colour import wants_colour
 from ...lint.report import FileReport, Place, Remark
 from ...lint.rules import Severity, UsageError
-from ...model.assumptions import Assumption
+from ...model.assumptions.syntax import Assumption
 from ..config import find_config
 from ..files import load
 from .common import add_config_argument, add_reading_arguments

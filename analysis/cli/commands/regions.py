@@ -11,7 +11,7 @@ from polyregion.affine.text.source import printable
 
 from ...lint.messages import subject
 from ...lint.report import positioned
-from ...model.assumptions import Assumption
+from ...model.assumptions.syntax import Assumption
 from ...presburger.counting import CountError
 from ...regions.region import MemRefRegion
 from ...regions.wording import count_lines

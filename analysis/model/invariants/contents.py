@@ -9,12 +9,12 @@ from polyregion.affine.tree import Access, Alloc, Exit, LoopOp, Node, Realloc, V
 
 from ...presburger.conditions import all_of, at_least
 from ...presburger.terms import Atom, Role, Term, Unknown, Variable, mod
-from ..aliases import aliases_of
 from ..builder import integer_range, is_unsigned, width
-from ..elements import may_write
+from ..memory.aliases import aliases_of
+from ..memory.elements import may_write
 from ..model import Model
-from ..overflow import wrapped
 from ..scopes import Induction
+from ..values.overflow import wrapped
 from .cursors import Edge, with_wrapping
 
 

@@ -13,8 +13,8 @@ from ...presburger.conditions import TRUE, Condition, all_of, negation, truth
 from ...presburger.terms import Atom, Role, Term, Unknown, Variable
 from ..builder import width
 from ..model import Model
-from ..overflow import OrdinaryRanges
 from ..scopes import Induction, is_fixed_by
+from ..values.overflow import OrdinaryRanges
 from .growth import wrapping
 
 #: A cursor of 32 bits that stays within this does not wrap on its way to the next iteration.

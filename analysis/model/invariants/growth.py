@@ -12,8 +12,8 @@ from polyregion.affine.tree.flow import incoming
 from ...presburger.conditions import Condition, all_of, any_of, negation
 from ...presburger.terms import Atom, Division, Monomial, Quotient, Remainder, Term, Unknown
 from ..model import Model
-from ..overflow import inside, signed_range, wrapped
 from ..scopes import Scope
+from ..values.overflow import inside, signed_range, wrapped
 
 #: A sum that wraps only because some other value lies outside this has an extreme input.
 _NOT_EXTREME = Interval(-(1 << 40), 1 << 40)

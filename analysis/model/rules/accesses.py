@@ -11,9 +11,9 @@ from polyregion.affine.tree import Access, Burst, If, Node, Transfer, Value
 
 from ...presburger.conditions import Condition, Substitution, all_of, any_of, less, negation
 from ...presburger.terms import Term, Unknown, Variable, floordiv, mod
-from ..accesses import AccessFunction, from_the_end, lane, whole
-from ..buffers import Buffer, delinearize, linearize
 from ..builder import ModelBuilder, rule, width
+from ..memory.accesses import AccessFunction, from_the_end, lane, whole
+from ..memory.buffers import Buffer, delinearize, linearize
 from ..scopes import Scope
 from ..wording import describe
 from .masks import enabled, masks_of

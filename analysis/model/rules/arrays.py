@@ -14,8 +14,8 @@ from polyregion.affine.tree.types import ShapedType
 
 from ...presburger.conditions import Substitution, all_of
 from ...presburger.terms import Term
-from ..accesses import AccessFunction, lane, whole
 from ..builder import EarlyExit, ModelBuilder, region_rule, rule
+from ..memory.accesses import AccessFunction, lane, whole
 from ..scopes import Induction
 from ..walk import walk_region
 from .accesses import access_rule

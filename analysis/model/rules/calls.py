@@ -22,10 +22,10 @@ from ...presburger.conditions import (
     truth,
 )
 from ...presburger.terms import Atom, Role, Term, Unknown, Variable
-from ..arguments import passed_terms
-from ..assumptions import AssumptionError
-from ..buffers import Buffer
+from ..assumptions.syntax import AssumptionError
 from ..builder import EarlyExit, ModelBuilder, rule, width
+from ..effects.arguments import passed_terms
+from ..memory.buffers import Buffer
 from ..model import Model
 from ..walk import is_on_parameters
 from ..wording import describe

@@ -25,9 +25,9 @@ from ...presburger.conditions import (
     truth,
 )
 from ...presburger.terms import is_parametric
-from ..assertions import Assertion
+from ..assumptions.assertions import Assertion
 from ..builder import Claim, EarlyExit, ModelBuilder, region_rule, rule, width
-from ..choices import bind_one_of, one_of, without_many_cases
+from ..values.choices import bind_one_of, one_of, without_many_cases
 from ..walk import walk_region
 from .regions import forward_handovers, region_runs, walk_regions
 

@@ -31,12 +31,12 @@ from ...presburger.conditions import (
 )
 from ...presburger.from_sympy import Undefined, divide
 from ...presburger.terms import ONE, ZERO, Term, floordiv, maximum, minimum, mod
-from ..buffers import delinearize, linearize
 from ..builder import ModelBuilder, is_unsigned, rule, width
-from ..overflow import ORDINARY, inside, lies_in, signed_range, unsigned_range
-from ..scalings import tabulate
+from ..memory.buffers import delinearize, linearize
 from ..scopes import Induction
-from ..widths import fitted, poisoned, sign_extended, signed, unsigned, wrap
+from ..values.overflow import ORDINARY, inside, lies_in, signed_range, unsigned_range
+from ..values.scalings import tabulate
+from ..values.widths import fitted, poisoned, sign_extended, signed, unsigned, wrap
 
 Binary: TypeAlias = Callable[[Term, Term], Term]
 _MAX_MASK_RUNS = 4

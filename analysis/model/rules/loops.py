@@ -25,12 +25,18 @@ from ...presburger.conditions import (
 )
 from ...presburger.terms import ONE, Role, Term, Unknown, Variable, maximum, minimum, mod
 from ..builder import EarlyExit, ModelBuilder, region_rule, width
-from ..carried_memrefs import bind_carried_memrefs
-from ..counters import bind_counted, bind_counted_result, bind_monotone_result, bind_uncounted, counters_of
-from ..overflow import signed_range, unsigned_range
+from ..memory.carried_memrefs import bind_carried_memrefs
 from ..scopes import UNBOUNDED_ABOVE, UNBOUNDED_BELOW, Induction, Requirement, Scope, is_fixed_by
+from ..values.counters import (
+    bind_counted,
+    bind_counted_result,
+    bind_monotone_result,
+    bind_uncounted,
+    counters_of,
+)
+from ..values.overflow import signed_range, unsigned_range
+from ..values.widths import signed, unsigned
 from ..walk import walk_region
-from ..widths import signed, unsigned
 from ..wording import describe, origin
 from .regions import region_runs, under_unknown_guards, unknown_regions, walk_regions
 

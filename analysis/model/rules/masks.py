@@ -16,8 +16,8 @@ from polyregion.affine.tree.types import BOOL, VectorType
 
 from ...presburger.conditions import FALSE, TRUE, Condition, all_of, any_of, as_term, less, truth, within
 from ...presburger.terms import Term, Unknown
-from ..buffers import linearize
 from ..builder import ModelBuilder, rule
+from ..memory.buffers import linearize
 from ..scopes import Level
 
 #: How many ops of a mask's definition are followed.

@@ -10,8 +10,8 @@ from polyregion.affine.tree.grids import DYNAMIC_SHARED_MEMORY, is_workgroup_mem
 
 from ...presburger.conditions import all_of, at_least, equal, select
 from ...presburger.terms import Term, Unknown
-from ..buffers import Allocation, Buffer
 from ..builder import ModelBuilder, rule
+from ..memory.buffers import Allocation, Buffer
 from ..scopes import Level, Requirement
 from ..wording import describe
 

@@ -12,10 +12,10 @@ from polyregion.affine.tree.types import MemRefType, ScalarType, VectorType
 from polyregion.affine.tree.views import TypeCast, lanes_shape
 
 from ...presburger.terms import ONE, ZERO, Term, combination, floordiv, product
-from ..buffers import Buffer, linearize, subscripts
 from ..builder import MAX_MAGNITUDE, MAX_TERM_DEPTH, ModelBuilder, rule
-from ..layouts import actual_layout, declared_layout, layout_claim
-from ..views import base_index
+from ..memory.buffers import Buffer, linearize, subscripts
+from ..memory.layouts import actual_layout, declared_layout, layout_claim
+from ..memory.views import base_index
 from ..wording import describe
 from .memory import size_requirements
 

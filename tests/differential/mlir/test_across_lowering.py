@@ -13,7 +13,7 @@ from support import seeds
 
 from polyregion.affine import Access, parse
 from polyregion.analysis import check_bounds
-from polyregion.analysis.model.assumptions import AssumptionError
+from polyregion.analysis.model.assumptions.syntax import AssumptionError
 
 PROGRAMS_IN_A_BATCH = 25
 #: Any integer may be an operand of an affine op here, which the verifier would not allow.

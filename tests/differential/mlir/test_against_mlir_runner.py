@@ -16,7 +16,7 @@ from support import at, seeds
 from polyregion.affine import parse
 from polyregion.affine.tree import parameters
 from polyregion.analysis import check_bounds
-from polyregion.analysis.model.assumptions import AssumptionError
+from polyregion.analysis.model.assumptions.syntax import AssumptionError
 
 PROGRAMS_IN_A_BATCH, RANDOM_INPUTS = 60, 12
 FAILED = Seen.GUARD | Seen.OUTSIDE_ITS_SHAPE

@@ -14,9 +14,9 @@ from polyregion.affine.tree.flow import carried_by, incoming
 from polyregion.affine.tree.rewriting import defined_by
 from polyregion.affine.tree.table import OpTable
 
-from ..presburger import from_sympy
-from ..presburger.terms import ZERO, Role, Term, Variable, ceildiv, maximum, minimum
-from .builder import ModelBuilder, is_unsigned
+from ...presburger import from_sympy
+from ...presburger.terms import ZERO, Role, Term, Variable, ceildiv, maximum, minimum
+from ..builder import ModelBuilder, is_unsigned
 from .large_maps import LARGE_CONSTANT
 
 _MAX_VALUES = 64

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from polyregion.affine.tree import Value
 from polyregion.affine.tree.types import ShapedType
 
-from ..presburger.conditions import Choice, Condition, all_of, at_least, select
-from ..presburger.terms import Atom, Term, Unknown, is_undefined
-from .builder import ModelBuilder
+from ...presburger.conditions import Choice, Condition, all_of, at_least, select
+from ...presburger.terms import Atom, Term, Unknown, is_undefined
+from ..builder import ModelBuilder
 from .overflow import Poison
 
 _MAX_TESTS = 4

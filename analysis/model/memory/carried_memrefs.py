@@ -9,13 +9,13 @@ from polyregion.affine.tree import Exit, Node, Value
 from polyregion.affine.tree.flow import carried_by, incoming, inits_of
 from polyregion.affine.tree.types import MemRefType
 
-from ..presburger.conditions import equal
-from ..presburger.terms import Term, Unknown, mod
-from .builder import ModelBuilder
-from .choices import bind_one_of
-from .counters import iterations_done, trip_count
-from .scopes import Induction
-from .wording import origin
+from ...presburger.conditions import equal
+from ...presburger.terms import Term, Unknown, mod
+from ..builder import ModelBuilder
+from ..scopes import Induction
+from ..values.choices import bind_one_of
+from ..values.counters import iterations_done, trip_count
+from ..wording import origin
 
 Phis = Mapping[Value, Sequence[Value]]
 

@@ -8,10 +8,10 @@ from polyregion.affine.passes.scalings import MAX_ROUNDS, Scaling, scaling_of
 from polyregion.affine.tree import Value
 from polyregion.affine.tree.flow import incoming
 
-from ..presburger.terms import ZERO, Term, combination, floordiv
-from .builder import ModelBuilder, width
+from ...presburger.terms import ZERO, Term, combination, floordiv
+from ..builder import ModelBuilder, width
+from ..scopes import Induction
 from .overflow import lies_in, signed_range
-from .scopes import Induction
 from .tables import table
 
 

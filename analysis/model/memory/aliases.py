@@ -30,7 +30,7 @@ from polyregion.affine.tree.rewriting import defined_by
 from polyregion.affine.tree.semantics import Control, Effects, RegionFlow, Results, Semantics, semantics
 from polyregion.affine.tree.types import MemRefType
 
-from .callees import has_unknown_effects, may_hold_memory, summarized_callee
+from ..effects.callees import has_unknown_effects, may_hold_memory, summarized_callee
 
 
 class Memory(Enum):

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from polyregion.affine.tree import CollapseShape, ExpandShape, Index, Subview, Transpose, Value, View
 
-from ..presburger.terms import ZERO, Term
+from ...presburger.terms import ZERO, Term
 from .accesses import from_the_end
 from .buffers import Buffer, delinearize, linearize
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..presburger.conditions import TRUE, Condition, NonNegative, all_of, less, select
-from ..presburger.terms import Role, Term, Variable
+from ...presburger.conditions import TRUE, Condition, NonNegative, all_of, less, select
+from ...presburger.terms import Role, Term, Variable
 from .buffers import Buffer
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from polyregion.affine.tree import Value, View
 from polyregion.affine.tree.types import MemRefType
 
-from ..presburger.conditions import TRUE, Condition, all_of, any_of, equal, less
-from ..presburger.terms import ZERO, Term, Unknown, combination, floordiv, product
+from ...presburger.conditions import TRUE, Condition, all_of, any_of, equal, less
+from ...presburger.terms import ZERO, Term, Unknown, combination, floordiv, product
+from ..builder import ModelBuilder
+from ..wording import describe
 from .buffers import Buffer, LayoutClaim
-from .builder import ModelBuilder
-from .wording import describe
 
 
 def _row_major(shape: Sequence[Term]) -> list[Term]:

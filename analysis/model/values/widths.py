@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from polyregion.affine.tree import Value
 
-from ..presburger.conditions import FALSE, Condition, at_least, less, select
-from ..presburger.terms import Term, maximum
-from .builder import ModelBuilder, integer_range
+from ...presburger.conditions import FALSE, Condition, at_least, less, select
+from ...presburger.terms import Term, maximum
+from ..builder import ModelBuilder, integer_range
 from .overflow import Poison, lies_in, signed_range, unsigned_range, wrapped
 
 

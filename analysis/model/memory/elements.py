@@ -9,8 +9,8 @@ from polyregion.affine.tree import Access, Function, Node, Value
 from polyregion.affine.tree.semantics import Effects, Results, semantics
 from polyregion.affine.tree.types import MemRefType
 
-from ..presburger.conditions import Condition
-from ..presburger.terms import Variable
+from ...presburger.conditions import Condition
+from ...presburger.terms import Variable
 from .aliases import Storage, aliases_of
 
 

@@ -13,16 +13,16 @@ import islpy as isl
 from polyregion.affine import AffineMap
 from polyregion.affine.tree.types import MemRefType
 
-from ..presburger import from_sympy, sets
-from ..presburger.conditions import equal, less
-from ..presburger.terms import Term, Unknown, combination
+from ...presburger import from_sympy, sets
+from ...presburger.conditions import equal, less
+from ...presburger.terms import Term, Unknown, combination
+from ..executions import Executions
+from ..model import Model
+from ..relations import relation
+from ..schedule import IN, OUT
+from ..scopes import Scope
 from .accesses import whole
 from .buffers import Allocation, Buffer, subscripts
-from .executions import Executions
-from .model import Model
-from .relations import relation
-from .schedule import IN, OUT
-from .scopes import Scope
 
 
 def overlapping_layout(model: Model, allocation: Allocation) -> Buffer | None:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from polyregion.affine.tree import Global, Node, Value
 
-from ..presburger.conditions import Condition, Substitution
-from ..presburger.terms import ZERO, Role, Term, Variable, combination, floordiv, mod, product
-from .scopes import Level, Requirement
+from ...presburger.conditions import Condition, Substitution
+from ...presburger.terms import ZERO, Role, Term, Variable, combination, floordiv, mod, product
+from ..scopes import Level, Requirement
 
 
 @dataclass(eq=False, slots=True)

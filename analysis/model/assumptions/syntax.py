@@ -15,7 +15,7 @@ from polyregion.affine.text.notation import notation_of
 from polyregion.affine.text.source import Source
 from polyregion.affine.tree import Function
 
-from ..keywords import strings
+from ...keywords import strings
 
 _TOKEN = re.compile(
     r"%(\d+(?:#\d+)?|[A-Za-z_$.][\w$.]*(?:-\d+\b)?(?:#\d+)?)|\b(floordiv|ceildiv|mod)\b|&&|\|\|"

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import islpy as isl
 
-from ..presburger import sets
-from ..presburger.conditions import InSet, Substitution, all_of, within
-from ..presburger.terms import Atom, Role, Term, Variable, is_parametric
-from .accesses import AccessFunction
-from .buffers import Buffer, delinearize
-from .model import Model
-from .scopes import Scope
-from .slicing import without_data_tests
+from ...presburger import sets
+from ...presburger.conditions import InSet, Substitution, all_of, within
+from ...presburger.terms import Atom, Role, Term, Variable, is_parametric
+from ..memory.accesses import AccessFunction
+from ..memory.buffers import Buffer, delinearize
+from ..model import Model
+from ..scopes import Scope
+from ..slicing import without_data_tests
 
 #: A region of more convex pieces is replaced by a hull, which keeps the work of each call small.
 MAX_PIECES = 32

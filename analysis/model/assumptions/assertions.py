@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from ..presburger.conditions import FALSE, TRUE, Condition, all_of, exists, negation
-from .scopes import Induction, Requirement, Scope
+from ...presburger.conditions import FALSE, TRUE, Condition, all_of, exists, negation
+from ..scopes import Induction, Requirement, Scope
 
 
 class Assertion(NamedTuple):

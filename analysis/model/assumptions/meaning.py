@@ -10,12 +10,22 @@ from functools import partial
 from polyregion.affine.tree import Value
 from polyregion.affine.tree.types import MemRefType
 
-from ..presburger.conditions import Condition, all_of, any_of, as_term, at_least, equal, less, negation, truth
-from ..presburger.from_sympy import divide
-from ..presburger.terms import Role, Term, Variable, maximum, minimum
-from .assumptions import Assumption
-from .builder import ModelBuilder, width
-from .elements import ElementFact
+from ...presburger.conditions import (
+    Condition,
+    all_of,
+    any_of,
+    as_term,
+    at_least,
+    equal,
+    less,
+    negation,
+    truth,
+)
+from ...presburger.from_sympy import divide
+from ...presburger.terms import Role, Term, Variable, maximum, minimum
+from ..builder import ModelBuilder, width
+from ..memory.elements import ElementFact
+from .syntax import Assumption
 
 _ARITHMETIC: dict[type[ast.AST], Callable[[Term, Term], Term]] = {
     ast.Add: operator.add,

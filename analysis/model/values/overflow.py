@@ -16,9 +16,9 @@ from polyregion.affine.tree import Constant, Value
 from polyregion.affine.tree.arithmetic import BINARY, CASTS, UNARY
 from polyregion.affine.tree.table import OpTable
 
-from ..presburger.conditions import Choice, Condition, NonNegative, all_of, at_least, less
-from ..presburger.terms import Atom, Division, NonAffine, Role, Term, Unknown, Variable, mod
-from .scopes import Induction
+from ...presburger.conditions import Choice, Condition, NonNegative, all_of, at_least, less
+from ...presburger.terms import Atom, Division, NonAffine, Role, Term, Unknown, Variable, mod
+from ..scopes import Induction
 
 #: The ordinary inputs of a sum, for each width that the premise is about.
 ORDINARY = {32: Interval(-(1 << 12), 1 << 12), 64: Interval(-(1 << 24), 1 << 24)}

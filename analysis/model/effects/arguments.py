@@ -9,9 +9,9 @@ from polyregion.affine.tree.calls import passed_values
 from polyregion.affine.tree.functions import KernelCall
 from polyregion.affine.tree.types import ShapedType
 
-from ..presburger.terms import Term
-from .buffers import Buffer
-from .model import Model
+from ...presburger.terms import Term
+from ..memory.buffers import Buffer
+from ..model import Model
 
 
 class Caller(Protocol):

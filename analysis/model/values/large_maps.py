@@ -13,9 +13,9 @@ import sympy
 from polyregion.affine import AffineMap, IntegerSet
 from polyregion.affine.algebra.expressions import Division, Expr
 
-from ..presburger import from_sympy
-from ..presburger.conditions import Condition, all_of
-from ..presburger.terms import Term
+from ...presburger import from_sympy
+from ...presburger.conditions import Condition, all_of
+from ...presburger.terms import Term
 from .overflow import OrdinaryRanges, inside, signed_range
 
 #: A map with a constant of this size may overflow even on ordinary operands.

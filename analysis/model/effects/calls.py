@@ -11,14 +11,14 @@ from polyregion.affine.tree import Constant, Global, Node, Value
 from polyregion.affine.tree.calls import passed_values
 from polyregion.affine.tree.types import MemRefType
 
-from ..presburger import sets
-from ..presburger.terms import Atom, Term
-from .accesses import AccessFunction, whole
-from .aliases import Aliases, Memory, Storage
+from ...presburger import sets
+from ...presburger.terms import Atom, Term
+from ..memory.accesses import AccessFunction, whole
+from ..memory.aliases import Aliases, Memory, Storage
+from ..memory.buffers import Allocation, Buffer
+from ..model import Model
 from .arguments import passed_terms
-from .buffers import Allocation, Buffer
 from .effect import Effect
-from .model import Model
 from .summaries import Elements, at_call, elements_of
 
 

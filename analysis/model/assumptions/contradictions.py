@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..presburger import sets
-from ..presburger.conditions import Condition, all_of
-from ..presburger.nonlinear.prover import refutes
-from .assumptions import AssumptionError
-from .builder import Claim
-from .executions import has_products
-from .model import Model
-from .scopes import Scope
-from .zones import ZoneDomains, sides_of
+from ...presburger import sets
+from ...presburger.conditions import Condition, all_of
+from ...presburger.nonlinear.prover import refutes
+from ..builder import Claim
+from ..executions import has_products
+from ..model import Model
+from ..scopes import Scope
+from ..zones import ZoneDomains, sides_of
+from .syntax import AssumptionError
 
 
 def validate(model: Model, claims: Sequence[Claim]) -> None:

@@ -12,17 +12,17 @@ from polyregion.affine.tree.structured import Structured
 from polyregion.affine.tree.tensors import Slice
 from polyregion.affine.tree.types import MemRefType, ScalarType, TensorType
 
-from . import model_of
-from .accesses import whole
-from .aliases import Aliases, Memory, Storage, aliases_of
-from .assumptions import AssumptionError
-from .buffers import Allocation
-from .call_effects import CallEffects, Summary, summarize
+from .. import model_of
+from ..assumptions.syntax import AssumptionError
+from ..memory.accesses import whole
+from ..memory.aliases import Aliases, Memory, Storage, aliases_of
+from ..memory.buffers import Allocation
+from ..memory.overlap import overlapping_layout
+from ..model import Model
+from ..scopes import Scope
 from .callees import has_unknown_effects, summarized_callee
+from .calls import CallEffects, Summary, summarize
 from .effect import Effect
-from .model import Model
-from .overlap import overlapping_layout
-from .scopes import Scope
 
 
 def effects(model: Model, may_alias: bool = False) -> list[Effect]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from ..presburger.conditions import Substitution, less, select
-from ..presburger.terms import Atom, Division, NonAffine, Term
+from ...presburger.conditions import Substitution, less, select
+from ...presburger.terms import Atom, Division, NonAffine, Term
 
 
 def table(index: Term, entries: Sequence[Term], first: int = 0) -> Term:

@@ -11,15 +11,15 @@ from polyregion.affine.tree.cache import per_function
 from polyregion.affine.tree.flow import carried_by, incoming
 from polyregion.affine.tree.table import OpTable
 
-from ..presburger.conditions import all_of, at_least, less, negation
-from ..presburger.terms import ZERO, Term, ceildiv, floordiv, maximum, minimum
-from .builder import ModelBuilder, width
+from ...presburger.conditions import all_of, at_least, less, negation
+from ...presburger.terms import ZERO, Term, ceildiv, floordiv, maximum, minimum
+from ..builder import ModelBuilder, width
+from ..scopes import Induction
+from ..wording import origin
 from .increments import has_break, increment
 from .overflow import ORDINARY, inside, lies_in, signed_range
 from .scalings import scaled_after, scaled_bounds
-from .scopes import Induction
 from .widths import poisoned, wrap
-from .wording import origin
 
 
 def counters_of(builder: ModelBuilder, loop: Node) -> list[Counter]:

@@ -9,10 +9,10 @@ from functools import cached_property
 from polyregion.affine.tree import Node, Value
 from polyregion.affine.tree.memory import op_of
 
-from .accesses import AccessFunction
-from .aliases import Storage
-from .buffers import Allocation, Buffer
-from .scopes import Scope
+from ..memory.accesses import AccessFunction
+from ..memory.aliases import Storage
+from ..memory.buffers import Allocation, Buffer
+from ..scopes import Scope
 
 
 @dataclass(eq=False)

@@ -11,12 +11,12 @@ from polyregion.affine.text.directives import Directive, directives
 from polyregion.affine.tree import Block, Function, Node, Region, Value
 from polyregion.affine.tree.cache import per_function
 
-from ..presburger.conditions import Substitution, all_of
-from ..presburger.terms import Role, Variable
-from .assumption_terms import meaning
-from .assumptions import Assumption
-from .builder import Claim, ModelBuilder
-from .walk import is_on_parameters
+from ...presburger.conditions import Substitution, all_of
+from ...presburger.terms import Role, Variable
+from ..builder import Claim, ModelBuilder
+from ..walk import is_on_parameters
+from .meaning import meaning
+from .syntax import Assumption
 
 
 def install(builder: ModelBuilder, given: Iterable[Assumption]) -> None:

@@ -1,0 +1,1 @@
+"""What users and assertions state, and where it holds."""

@@ -1,0 +1,1 @@
+"""What ops and calls read and write."""

@@ -46,6 +46,7 @@ _ENDINGS = (
     "jit|jitable|jitclass|jit_module|vectorize|stencil|func|reduce|[kK]ernel|Module|Program|pallas_call"
 )
 _MAX_ALIASES = 8
+_WRITTEN_DECORATOR = re.compile(r"^\s*@[\w.]*(jit|jitable|vectorize|stencil)\b", re.M)
 
 
 def _maker(node: ast.expr, scope: Scope, depth: int = 0) -> tuple[str, str] | None:
@@ -70,6 +71,7 @@ def _as_written(node: ast.expr, scope: Scope) -> str:
 def unread_kernels(module: Scope, is_read: Callable[[Definition], bool]) -> Iterator[Omission]:
     """Those that are made anywhere in a module."""
     yield from _out_of_view(module, is_read)
+    yield from _in_strings(module)
     aliases = [re.escape(name) for name in module.binders if _maker(ast.Name(name), module)]
     hint = re.compile(rf"@|(?:{'|'.join([_ENDINGS, *aliases])})\s*\(")
     pending = [(statement, module) for statement in statements(module.node.body)]
@@ -143,6 +145,21 @@ def _out_of_view(module: Scope, is_read: Callable[[Definition], bool]) -> Iterat
         if has_subscripts(definition.node) and not is_read(definition):
             span, name = text.span(node), definition.node.name
             yield Omission(*span, f"{name} is not checked, though {text.quote(*span)} may compile it")
+
+
+def _in_strings(module: Scope) -> Iterator[Omission]:
+    """Each `exec` of a file that has the text of a kernel in a string, other than a docstring."""
+    if "exec" not in module.text.source.text:
+        return
+    nodes = list(ast.walk(module.node))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    constants = (node.value for node in nodes if isinstance(node, ast.Constant) and node not in docstrings)
+    if not any(isinstance(text, str) and _WRITTEN_DECORATOR.search(text) for text in constants):
+        return
+    for node in nodes:
+        match node:
+            case ast.Call(ast.Name("exec")):
+                yield Omission(*module.text.span(node), "a kernel that exec makes of a string is not checked")
 
 
 def _made_by_calls(

@@ -160,3 +160,16 @@ def test_the_interpreter_returns_arrays_in_their_place():
     function = parse_python("@njit\ndef f(a):\n    return a[1:], len(a) - 1")["f"]
     rest, count = run(function, np.arange(3)).results
     assert (list(rest), count) == ([1, 2], 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ('TEXT = "@nb.njit\\ndef f(a):\\n    a[9] = 0"\nexec(TEXT)\n', [2]),
+        ('def make(k):\n    exec(f"""\n@njit(cache=False)\ndef f(a):\n    a[{k}] = 0\n""")\n', [2]),
+        ('"""Use it so:\n\n@njit\ndef f(): ...\n"""\nexec(settings)\n', []),
+        ('TEXT = "@njit\\ndef f(a): ..."\nexecute(TEXT)\n', []),
+    ],
+)
+def test_a_kernel_in_a_string_is_unchecked_where_it_is_executed(text, lines):
+    assert [entry.location.line for entry in check_bounds(parse_python(text)).unchecked] == lines

@@ -53,6 +53,7 @@ from .domains import DomainConverter
 from .memory.accesses import AccessFunction
 from .memory.buffers import Allocation, Buffer
 from .memory.elements import ElementFact, EntryLoads
+from .memory.reloads import Reloads
 from .model import Model
 from .scopes import Level, Requirement, Scope
 from .values.compounding import is_compounded
@@ -157,6 +158,7 @@ class ModelBuilder:
         self.element_facts: list[ElementFact] = []
         #: What to do when the walk enters a block or has passed an op.
         self.hooks: dict[object, list[Callable[[], None]]] = {}
+        self.reloads = Reloads()
         self._applied: dict[tuple[from_sympy.CompiledMap, tuple[Value, ...]], Sequence[Term]] = {}
         self._vscale: Unknown | None = None
         self._parameters = parameters(lowering.written)

@@ -14,6 +14,7 @@ from ...presburger.terms import Term, Unknown, Variable, floordiv, mod
 from ..builder import ModelBuilder, rule, width
 from ..memory.accesses import AccessFunction, from_the_end, lane, whole
 from ..memory.buffers import Buffer, delinearize, linearize
+from ..memory.reloads import only_reads
 from ..scopes import Scope
 from ..wording import describe
 from .masks import enabled, masks_of
@@ -29,8 +30,15 @@ def access_rule(builder: ModelBuilder, op: Access) -> None:
         builder.subscripts[op] = builder.apply(op.map, op.subscripts, op)
     if op.map is None or lanes or masks or op.unmodelled or buffer.shape is None:
         builder.wide_accesses[op] = _wide(builder, op, buffer, masks)
-    elif builder.element_facts and op.results and width(op.results[0]):
-        _assume_of_element(builder, op, buffer)
+    elif op.results and width(op.results[0]):
+        _load_integer(builder, op, buffer)
+
+
+def _load_integer(builder: ModelBuilder, load: Access, buffer: Buffer) -> None:
+    if only_reads(load) and (earlier := builder.reloads.repeated_by(load, builder.subscripts[load])):
+        builder.terms[load.results[0]] = builder.term(earlier.results[0])
+    if builder.element_facts:
+        _assume_of_element(builder, load, buffer)
 
 
 def _assume_of_element(builder: ModelBuilder, load: Access, buffer: Buffer) -> None:

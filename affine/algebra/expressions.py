@@ -143,11 +143,16 @@ def as_expression(value: object) -> Expr:
     raise ValueError(f"{expr} is not an integer expression")
 
 
+def is_product(expr: Expr) -> bool:
+    """Whether it multiplies two factors that are no constants."""
+    return bool(expr.is_Pow or (expr.is_Mul and sum(not factor.is_Integer for factor in expr.args) > 1))
+
+
 def is_pure_affine(expr: Expr) -> bool:
     """Whether every product has a constant factor and every divisor is a constant."""
     if isinstance(expr, Division):
         return bool(expr.args[1].is_Integer) and is_pure_affine(expr.args[0])
-    if expr.is_Pow or (expr.is_Mul and sum(not factor.is_Integer for factor in expr.args) > 1):
+    if is_product(expr):
         return False
     return all(map(is_pure_affine, expr.args))
 

@@ -149,7 +149,7 @@ def _out_of_view(module: Scope, is_read: Callable[[Definition], bool]) -> Iterat
 
 def _in_strings(module: Scope) -> Iterator[Omission]:
     """Each `exec` of a file that has the text of a kernel in a string, other than a docstring."""
-    if "exec" not in module.text.source.text:
+    if not re.search(r"exec\b", module.text.source.text):
         return
     nodes = list(ast.walk(module.node))
     docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}

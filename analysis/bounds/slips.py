@@ -31,11 +31,11 @@ def needs_one_more(model: Model, op: Node, fails_if: Sequence[Condition]) -> boo
     reaching = _exceeding(fails_if, by=0)
     for _, index, size in _positions(model, op) if reaching else ():
         counter = (index - index.constant).atom
-        if not (isinstance(counter, Induction) and _is_size(model, size.atom) and len(counter.uppers) == 1):
+        if not (isinstance(counter, Induction) and size.atom in model.sizes and len(counter.uppers) == 1):
             continue
         last = counter.uppers[0] - 1 + index.constant
         is_shifted = index.constant == 1 and list(counter.lowers) == [Term(0)]
-        is_limit = _is_size(model, last.atom) or (is_shifted and _is_parameter(model, last.atom))
+        is_limit = last.atom in model.sizes or (is_shifted and _is_parameter(model, last.atom))
         if is_limit and (last.atom, size.atom) in reaching and not _is_meant_longer(model, size):
             return True
     return False
@@ -48,7 +48,7 @@ def crosses_axes(model: Model, op: Node, fails_if: Sequence[Condition]) -> bool:
     """
     for other, size in _exceeding(fails_if, by=1):
         are_its_axes = {other, size} <= {axis.size.atom for axis in _positions(model, op)}
-        if are_its_axes and _is_size(model, other) and _is_size(model, size) and size in _loop_limits(model):
+        if are_its_axes and other in model.sizes and size in model.sizes and size in _loop_limits(model):
             return True
     return False
 
@@ -127,10 +127,6 @@ def _exceeding(comparisons: Sequence[Condition], by: int) -> list[tuple[Atom, At
 
 def _is_parameter(model: Model, atom: Atom | None) -> bool:
     return atom is not None and model.variables.get(atom.name) is atom
-
-
-def _is_size(model: Model, atom: Atom | None) -> bool:
-    return any(model.variables[p.name] is atom for p in model.parameters if p.dimension is not None)
 
 
 def _loop_limits(model: Model) -> set[Atom]:

@@ -95,16 +95,15 @@ def _of_case(op: Node, failing: Failing, comparisons: Sequence[Condition]) -> Su
     ]
     if any(slope < 0 for _, _, slope in slopes):
         return None
-    sizes = {model.variables[p.name] for p in model.parameters if p.dimension is not None}
     is_own = _is_own_buffer(model, op)
     # Asking for less work does not mend a buffer that the function made too small for it.
-    may_shrink = (_subscript_leaves(model, op) if is_own else parameters) - sizes
+    may_shrink = (_subscript_leaves(model, op) if is_own else parameters) - model.sizes
     may_shrink |= _block_sizes(model)  # A shared tile is made for blocks of some size.
     rising = [(comparison, parameter) for comparison, parameter, slope in slopes if slope > 0]
     if any(isinstance(comparison, IsZero) or parameter in may_shrink for comparison, parameter in rising):
         return None
     if not rising:
-        return Suspicion.MULTIPLE if is_own or parameters & sizes else None
+        return Suspicion.MULTIPLE if is_own or parameters & model.sizes else None
     return Suspicion.OWN_BUFFER if is_own else Suspicion.CAP
 
 

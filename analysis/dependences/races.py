@@ -69,6 +69,10 @@ def unreduced_values(model: Model) -> Iterator[tuple[LoopOp, Unreduced]]:
             yield from ((loop, op) for op in loop.body.ops if isinstance(op, Unreduced))
 
 
+def surely_races(loop: LoopOp, marker: Unreduced) -> bool:
+    return marker.is_sure_to_be_read and not loop.may_be_serial
+
+
 def find_races(
     function: Function, may_alias: bool = False, assumptions: Sequence[Assumption] = ()
 ) -> list[Race]:

@@ -9,7 +9,7 @@ from polyregion.affine.tree.spans import header_span
 
 from ..bounds.condition_text import ConditionText
 from ..dependences.collisions import Example, example, needed_arguments
-from ..dependences.races import Harm, Race
+from ..dependences.races import Harm, Race, surely_races
 from ..model.model import Model
 from ..model.wording import describe
 from ..presburger import sets
@@ -25,7 +25,7 @@ _MAY_BE_SERIAL = "the source does not show whether the loop runs in threads"
 
 def explain_unreduced(loop: LoopOp, marker: Unreduced) -> Explanation:
     value = marker.results[0]
-    verb = "races" if marker.is_sure_to_be_read and not loop.may_be_serial else "may race"
+    verb = "races" if surely_races(loop, marker) else "may race"
     message = f"assignment to {value} {verb} in parallel loop {loop.dimensions[0].iv}"
     lines = [f"the loop carries {value} but does not only reduce it, so each thread has a copy of its own"]
     if not marker.is_sure_to_be_read:

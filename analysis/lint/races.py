@@ -52,11 +52,11 @@ def _of_parallel_loops(model: Model, may_alias: bool, assumptions: Sequence[Assu
     if not any(op.is_parallel for op in model.inner_levels if isinstance(op, LoopOp)):
         return
     # Most files have no parallel loop.
-    from ..dependences.races import Harm, find_races, unreduced_values
+    from ..dependences.races import Harm, find_races, surely_races, unreduced_values
     from .race_remarks import explain_race, explain_unreduced
 
     for loop, marker in unreduced_values(model):
-        rule = "race" if marker.is_sure_to_be_read and not loop.may_be_serial else "possible-race"
+        rule = "race" if surely_races(loop, marker) else "possible-race"
         explain = partial(explain_unreduced, loop, marker)
         yield Problem(rule, marker, explain, signature=marker.results[0].name, related=[loop])
     rule_of = {Harm.CERTAIN: "race", Harm.POSSIBLE: "possible-race", Harm.BENIGN: "benign-race"}

@@ -78,6 +78,11 @@ class Model:
         return [op for op in self.checked if isinstance(op, Call)]
 
     @cached_property
+    def sizes(self) -> frozenset[Atom]:
+        """The parameters that are sizes of arguments."""
+        return frozenset(self.variables[p.name] for p in self.parameters if p.dimension is not None)
+
+    @cached_property
     def value_of(self) -> dict[Atom | None, Value]:
         """The first value that each atom is."""
         return {term.atom: value for value, term in reversed(list(self.terms.items()))}

@@ -7,7 +7,7 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import TypeAlias
 
-from polyregion.affine.algebra.expressions import Division, Expr
+from polyregion.affine.algebra.expressions import Division, Expr, is_product
 from polyregion.affine.algebra.maps import AffineMap, IntegerSet
 
 from . import terms
@@ -62,8 +62,7 @@ def _largest_constant(expr: Expr) -> int:
 
 
 def _has_product(expr: Expr) -> bool:
-    factors = [arg for arg in expr.args if not arg.is_Integer] if expr.is_Mul else []
-    return bool(expr.is_Pow) or len(factors) > 1 or any(map(_has_product, expr.args))
+    return is_product(expr) or any(map(_has_product, expr.args))
 
 
 def divide(keyword: str, dividend: Term, divisor: Term) -> Term:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from polyregion.affine.tree import Loop, LoopOp, Node, Value
+from polyregion.affine.tree import Function, Loop, LoopOp, Node, Value
 from polyregion.affine.tree.calls import body_of, followed_callee, reached_from
 from polyregion.affine.tree.flow import is_failure, yielded
 from polyregion.affine.tree.semantics import Control, semantics
@@ -68,15 +68,19 @@ def passing_obstacle(model: Model, ops: Sequence[Node]) -> str | None:
     return None
 
 
+def _ops_run_by(function: Function) -> Iterator[Node]:
+    return (op for reached in reached_from(function) for op in reached.walk())
+
+
 def _does_io(op: Node) -> bool:
     if callee := body_of(op):
-        return any(semantics(inner).does_io for reached in reached_from(callee) for inner in reached.walk())
+        return any(semantics(inner).does_io for inner in _ops_run_by(callee))
     return semantics(op).does_io
 
 
 def _may_stop(model: Model, op: Node) -> bool:
     if callee := body_of(op):
-        return any(is_failure(inner) for reached in reached_from(callee) for inner in reached.walk())
+        return any(map(is_failure, _ops_run_by(callee)))
     if semantics(op).control is not Control.ASSERT:
         return False
     condition = model.terms.get(op.operands[0])

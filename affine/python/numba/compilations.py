@@ -179,10 +179,9 @@ class _Search:
         if subject.scope.module != self.module:
             self.found.foreign.append((node, subject, way))
         elif isinstance(subject, Class):
-            for method in statements(subject.node.body) if way.role is Role.CLASS else ():
-                if isinstance(method, FunctionSyntax):
-                    self.found.ways[place_of(method)] = [way]
-                    self.found.classes[place_of(method)] = subject.node
+            for method in _methods(subject) if way.role is Role.CLASS else ():
+                self.found.ways[place_of(method.node)] = [way]
+                self.found.classes[place_of(method.node)] = subject.node
             for base, inherited in _inherited(subject) if way.role is Role.CLASS else ():
                 if inherited.scope.module == self.module:
                     self.found.ways.setdefault(place_of(inherited.node), [way])

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 
+from ...text.conjuncts import conjuncts
 from ...tree import ExitKind, Node
 from ..source.scopes import binders, walrus_names
 from ..translation.branches import branch, leave_loop
@@ -14,12 +15,6 @@ from ..translation.context import Context, translates
 from ..translation.integers import negate
 from .carried import Repetition
 from .loops import run_else
-
-
-def _conjuncts(test: ast.expr) -> list[ast.expr]:
-    if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
-        return [conjunct for part in test.values for conjunct in _conjuncts(part)]
-    return [test]
 
 
 @translates(ast.While)
@@ -32,7 +27,7 @@ def _while(cx: Context, node: ast.While) -> None:
         leave_loop(cx, ExitKind.BREAK)
 
     def translate() -> None:
-        for test in _conjuncts(node.test):
+        for test in conjuncts(node.test):
             branch(cx, negate(cx, cx.test(test)), leave, lambda: None)
         cx.run(node.body)
 

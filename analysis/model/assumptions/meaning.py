@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable
 from functools import partial
 
+from polyregion.affine.text.conjuncts import conjuncts
 from polyregion.affine.tree import Value
 from polyregion.affine.tree.types import MemRefType
 
@@ -50,7 +51,7 @@ def meaning(
 ) -> tuple[Condition, list[ElementFact]]:
     """What it says of integers and sizes, and what it says of each element of an array."""
     plain, facts = [], []
-    for part in _conjuncts(assumption.tree):
+    for part in conjuncts(assumption.tree):
         clause = _Clause(assumption, builder, values)
         condition = clause.condition(part)
         if len(clause.elements) > 1:
@@ -60,12 +61,6 @@ def meaning(
         for memref, element in clause.elements.items():
             facts.append(ElementFact(memref, element, condition, f"the assumption {assumption.text} holds"))
     return all_of(plain), facts
-
-
-def _conjuncts(tree: ast.expr) -> list[ast.expr]:
-    if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And):
-        return [part for value in tree.values for part in _conjuncts(value)]
-    return [tree]
 
 
 class _Clause:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
 
 from polyregion.affine.tree import Access, If, Node
+from polyregion.affine.tree.rewriting import block_of
 from polyregion.affine.tree.semantics import Barrier, Effects, semantics
 
 from ...presburger.terms import Term
@@ -42,7 +43,7 @@ def _is_undisturbed(earlier: Access, load: Access) -> bool:
 def _run_before(op: Node) -> Iterator[Node]:
     """The ops that have surely run before it, latest first, as far back as the start of a loop's body."""
     while op.parent:
-        ops = next(block.ops for region in op.parent.regions for block in region.blocks if op in block.ops)
+        ops = block_of(op).ops
         yield from reversed(ops[: ops.index(op)])
         if not isinstance(op.parent, If):
             return

@@ -110,15 +110,14 @@ class Checker:
             calls = (check_call(solver, op, self._summaries) for op in _judged_calls(model))
             return sorted(filter(is_informative, calls), key=_source_order)
         for op in filterfalse(self._leaves_out, model.checked) if self._leaves_out else model.checked:
-            if intervals.is_plainly_safe(model, op):
-                checks.append(Check(op, SAFE))
-            elif isinstance(op, Call):
+            if isinstance(op, Call):
                 checks.append(check_call(solver, op, self._summaries))
-            else:
-                key = sharing_key(model, op)
-                if key not in shared:
-                    shared[key] = _decide(solver, op)
-                checks.append(Check(op, shared[key]))
+                continue
+            key = sharing_key(model, op)
+            outcome = shared.get(key)
+            if outcome is None:
+                outcome = shared[key] = solver.boxes.outcome(op) or _decide(solver, op)
+            checks.append(Check(op, outcome))
         doubt_handed_views(model, checks)
         checks.sort(key=_source_order)
         return checks
@@ -143,6 +142,8 @@ def sharing_key(model: Model, op: Node) -> Hashable:
 
 def _decide(solver: BoundsSolver, op: Node) -> Outcome:
     model = solver.model
+    if intervals.is_plainly_safe(model, op):
+        return SAFE
     try:
         with sets.budget():
             needed = obligations(model, op)

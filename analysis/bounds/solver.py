@@ -24,6 +24,7 @@ from ..model.model import Model
 from ..model.scopes import Requirement
 from ..model.slicing import slice_of
 from ..model.wording import reasons
+from ..model.zones import ZoneDomains
 from ..presburger import sets
 from ..presburger.allowance import Allowance
 from ..presburger.conditions import TRUE, all_of, negation
@@ -37,6 +38,7 @@ from .obligations import Obligation
 from .outcomes import SAFE, Outcome, Verdict, unknown
 from .parameter_space import ParameterSpace
 from .questions import Question
+from .zones.boxes import BoxSolver
 from .zones.solver import ZoneSolver
 
 
@@ -52,8 +54,16 @@ class BoundsSolver:
         self._unavoidable: dict[Requirement, bool] = {}
 
     @cached_property
+    def _domains(self) -> ZoneDomains:
+        return ZoneDomains(self.converter, self.space.assumed, self.model.variables.values())
+
+    @cached_property
     def _zones(self) -> ZoneSolver:
-        return ZoneSolver(self.space)
+        return ZoneSolver(self._domains)
+
+    @cached_property
+    def boxes(self) -> BoxSolver:
+        return BoxSolver(self.space, self._domains)
 
     def outcome(
         self,

@@ -46,6 +46,10 @@ class DomainConverter(Converter):
             limits.append(less(leaf.term, 1 << 63))
         return all_of(limits)
 
+    def is_known_by_interval(self, variable: Variable) -> bool:
+        """Whether it is a parameter such as a size, whose `fact` is surely just its least value."""
+        return variable.role is Role.PARAMETER and variable.high == inf and not self._has_64_bit_limits
+
     def open_facts(self, leaves: Iterable[Atom]) -> isl.Set:
         """`facts` without the limits of 64 bits, for sets that a user reads and measures."""
         known, ordered = super()._fact, sorted(leaves, key=lambda leaf: leaf.serial)

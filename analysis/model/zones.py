@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
 from ..presburger.conditions import All, Condition, IsZero, NonNegative
 from ..presburger.terms import Atom, Minimum, Role, Term, Variable
-from ..presburger.to_isl import Converter
 from ..presburger.zones import EVERYWHERE, Difference, Zone
+from .domains import DomainConverter
 from .scopes import UNBOUNDED_ABOVE, UNBOUNDED_BELOW, Induction, Scope
 
 
@@ -56,7 +57,10 @@ class ZoneDomain(NamedTuple):
 class ZoneDomains:
     """The zones of one function's scopes."""
 
-    def __init__(self, converter: Converter, assumed: Condition) -> None:
+    def __init__(
+        self, converter: DomainConverter, assumed: Condition, parameters: Iterable[Atom] = ()
+    ) -> None:
+        self._parameters = parameters
         self._converter = converter
         self._facts: dict[Atom, list[Difference | None]] = {}
         #: What the user assumes of the parameters.
@@ -64,6 +68,11 @@ class ZoneDomains:
             ZoneDomain(EVERYWHERE, True, frozenset(), frozenset()), sides_of(assumed)
         )
         self._domains: dict[Scope | None, ZoneDomain] = {None: self.assumed}
+
+    @cached_property
+    def parameters(self) -> ZoneDomain:
+        """All that is known of the parameters before the function starts."""
+        return self.knowing(self.assumed, self._parameters)
 
     def __getitem__(self, scope: Scope) -> ZoneDomain:
         for inner in scope.bases_outside(self._domains):
@@ -84,9 +93,14 @@ class ZoneDomains:
 
     def narrowed(self, domain: ZoneDomain, sides: Iterable[Term | None]) -> ZoneDomain:
         """The part in which these are at least 0."""
-        bounds = _differences(sides)
+        return self.bounded(domain, _differences(sides))
+
+    def bounded(
+        self, domain: ZoneDomain, bounds: Sequence[Difference | None], others: Iterable[Atom | None] = ()
+    ) -> ZoneDomain:
+        """The part in which these hold, `knowing` their atoms and the `others`."""
         atoms = [atom for bound in bounds if bound for atom in bound[:2]]
-        return self._with(domain, bounds, atoms)
+        return self._with(domain, list(bounds), (*atoms, *others))
 
     def knowing(self, domain: ZoneDomain, atoms: Iterable[Atom | None]) -> ZoneDomain:
         """With what is known of these whatever runs, such as that a size is not negative."""
@@ -109,7 +123,7 @@ class ZoneDomains:
     def _find_facts(self, atom: Atom) -> list[Difference | None]:
         if isinstance(atom, Induction):
             return []  # Its bounds come with its scope.
-        if isinstance(atom, Variable):
+        if isinstance(atom, Variable) and not self._converter.is_known_by_interval(atom):
             return _differences(sides_of(self._converter.fact(atom)))
         ends = (Difference(atom, None, atom.high), Difference(None, atom, -atom.low))
         return [end for end in ends if end.limit < inf]

@@ -12,7 +12,7 @@ from ...presburger import sets
 from ...presburger.conditions import TRUE, Condition, NonNegative
 from ...presburger.covers import union
 from ...presburger.nonlinear.projection import Projection
-from ...presburger.zones import EVERYWHERE, Difference, Zone
+from ...presburger.zones import Difference, Zone
 from ..condition_text import ConditionText
 from ..failing import Failing
 from ..questions import Question
@@ -29,6 +29,7 @@ class ZoneFailing(Failing):
         question: Question,
         domains: ZoneDomains,
         runs: list[Difference],
+        running: Zone,
         fails: Iterable[list[Difference]],
     ) -> None:
         def by_isl() -> Projection:
@@ -38,24 +39,20 @@ class ZoneFailing(Failing):
         super().__init__(question.space, question.scope, by_isl)
         self.domains = domains
         self.runs = runs
-        running = EVERYWHERE.where(runs)
-        assert running is not None
+        #: A zone of `runs`, which may also have what is known whatever runs.
         self.running = running
-        self._cases = [_essential(running, [bound for bound in case if bound not in runs]) for case in fails]
-        self.is_always = running.is_covered_by(self._cases)
-
-    @cached_property
-    def limits(self) -> list[Difference] | None:
-        """What it needs where it runs, if that is a conjunction that can be met."""
-        if self.is_always or any(len(case) != 1 for case in self._cases):
-            return None
-        return [bound.negation for [bound] in self._cases]
+        self._cases = [_essential(running, case) for case in fails]
+        self.is_always = running.is_covered_by(self._cases) if len(self._cases) > 1 else not self._cases[0]
+        #: What it needs where it runs, if that is a conjunction that can be met.
+        self.limits: list[Difference] | None = None
+        if not self.is_always and all(len(case) == 1 for case in self._cases):
+            self.limits = [bound.negation for [bound] in self._cases]
 
     @cached_property
     def avoided(self) -> list[list[Condition]] | None:
         if self.limits is None:
             return super().avoided
-        return [[NonNegative([limit.negation.side])] for limit in self.limits]
+        return [[NonNegative([bound.side])] for [bound] in self._cases]
 
     @cached_property
     def _alone(self) -> Limits | None:
@@ -93,6 +90,11 @@ def _tightest(bounds: list[Difference]) -> list[Difference]:
     return [bound for bound in dict.fromkeys(bounds) if least[bound[:2]] == bound]
 
 
+def _distinct_runs(failing: Iterable[ZoneFailing]) -> Iterable[list[Difference]]:
+    """The ops of one box share theirs."""
+    return {id(each.runs): each.runs for each in failing}.values()
+
+
 class Limits:
     """Bounds on the parameters under which some ops can all still run, and are safe."""
 
@@ -113,10 +115,8 @@ class Limits:
         needed = _tightest([limit for each in zoned for limit in each.limits or ()])
         if len(zoned) < len(failing) or not 0 < len(needed) <= _MAX_LIMITS:
             return None
-        domains = zoned[0].domains
-        atoms = {atom for each in zoned for bound in (*each.runs, *needed) for atom in bound[:2]}
-        context = domains.knowing(domains.assumed, atoms).zone
-        if context is None or not all(each.running.where(needed) for each in zoned):
+        context = zoned[0].domains.parameters.zone
+        if context is None or not all(context.where([*runs, *needed]) for runs in _distinct_runs(zoned)):
             return None
         return cls(zoned, context, _essential(context, needed))
 

@@ -11,11 +11,10 @@ from ...model.zones import ZoneDomain, ZoneDomains, is_plain, sides_of
 from ...presburger.conditions import TRUE
 from ...presburger.sets import TooHard
 from ...presburger.terms import Atom
-from ...presburger.zones import Difference
+from ...presburger.zones import EVERYWHERE, Difference
 from ..intervals import is_nonnegative
 from ..obligations import Obligation
 from ..outcomes import SAFE, Limit, Outcome, Verdict
-from ..parameter_space import ParameterSpace
 from ..questions import Question
 from .conditions import ZoneFailing
 from .tiles import point_loops
@@ -25,8 +24,8 @@ from .witnesses import ZoneCounterexamples
 class ZoneSolver:
     """Decides for the ops of one function that have no requirements."""
 
-    def __init__(self, space: ParameterSpace) -> None:
-        self._domains = ZoneDomains(space.model.converter, space.assumed)
+    def __init__(self, domains: ZoneDomains) -> None:
+        self._domains = domains
         self._tiles: dict[Scope, dict[Induction, Induction] | None] = {}
 
     def outcome(self, question: Question) -> Outcome | None:
@@ -78,12 +77,15 @@ class ZoneSolver:
             return None
         hidden = set(loops)
         try:
-            shadows = [zone.shadow(hidden) for zone in fails]
-            failing = ZoneFailing(question, self._domains, runs.shadow(hidden), shadows)
+            shadow = runs.shadow(hidden)
+            running = EVERYWHERE.where(shadow)
+            assert running is not None
+            cases = [[bound for bound in zone.shadow(hidden) if bound not in shadow] for zone in fails]
+            failing = ZoneFailing(question, self._domains, shadow, running, cases)
         except TooHard:
             return None
         verdict = Verdict.OUT_OF_BOUNDS if failing.is_always else Verdict.CONDITIONAL
-        return Outcome(verdict, None, failing, ZoneCounterexamples(question, fails, tiles))
+        return Outcome(verdict, None, failing, ZoneCounterexamples(question, lambda: fails, tiles))
 
     def _point_loops(self, scope: Scope) -> dict[Induction, Induction] | None:
         if scope not in self._tiles:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 from ...model.scopes import Induction
@@ -20,17 +20,20 @@ class ZoneCounterexamples(Counterexamples):
     """`tiles` has the point loop of each tile loop. The details of an example still come from isl."""
 
     def __init__(
-        self, question: Question, zones: Sequence[Zone], tiles: Mapping[Induction, Induction]
+        self,
+        question: Question,
+        find_zones: Callable[[], Sequence[Zone]],
+        tiles: Mapping[Induction, Induction],
     ) -> None:
         super().__init__(question, None, is_certain=True)
-        self._zones = zones
+        self._find_zones = find_zones
         self._tiles = tiles
 
     @cached_property
     def witness(self) -> Witness | None:
         if divides_soundly(self.model, self.scope) is not TRUE:
             return super().witness
-        sampler = _Sampler(self._zones)
+        sampler = _Sampler(self._find_zones())
         parameters = {name: sampler.nearest(atom) for name, atom in self.model.variables.items()}
         iteration = {loop.name: self._first(sampler, loop) for loop in self.scope.inductions}
         if any(abs(value) > ORDINARY[32].high for value in sampler.values.values()):

@@ -6,6 +6,7 @@ from support import function
 from polyregion.analysis import check_bounds, precondition
 from polyregion.analysis.bounds import counterexamples
 from polyregion.analysis.bounds.parameter_space import ParameterSpace
+from polyregion.analysis.bounds.zones.boxes import BoxSolver
 from polyregion.analysis.bounds.zones.solver import ZoneSolver
 from polyregion.analysis.presburger import sampling
 
@@ -31,7 +32,8 @@ def test_a_witness_is_computed_once(kernel):
 
 
 def test_a_failure_that_is_too_hard_to_explain_keeps_its_verdict(kernel, monkeypatch):
-    monkeypatch.setattr(ZoneSolver, "outcome", lambda *_: None)  # Its witnesses need no isl.
+    for solver in (BoxSolver, ZoneSolver):  # Their witnesses need no isl.
+        monkeypatch.setattr(solver, "outcome", lambda *_: None)
     checks = check_bounds(kernel)
     monkeypatch.setattr(counterexamples.sets, "OPERATION_BUDGET", 1)
     assert [(check.verdict, check.to_json()["witness"]) for check in checks] == [("conditional", None)] * 2

@@ -11,6 +11,7 @@ from support import at, elements, seeds
 from polyregion.affine import parse
 from polyregion.analysis import MemRefRegion, check_bounds, precondition
 from polyregion.analysis.bounds import checker, intervals
+from polyregion.analysis.bounds.zones.boxes import BoxSolver
 
 #: In the order in which a witness prefers them.
 PARAMETERS = [
@@ -95,6 +96,7 @@ def test_regions_at_every_depth(seed):
 def test_the_fast_paths_change_no_check(seed, monkeypatch):
     text = Nest(seed, dynamic=seed % 2 == 1, size=12).text
     fast = [check.to_json() for check in check_bounds(parse(text))]
+    monkeypatch.setattr(BoxSolver, "outcome", lambda self, op: None)
     monkeypatch.setattr(intervals, "is_plainly_safe", lambda model, op: False)
     monkeypatch.setattr(intervals, "is_proved", lambda condition: False)
     monkeypatch.setattr(checker, "sharing_key", lambda model, op: op)

@@ -9,6 +9,7 @@ from support import seeds
 
 from polyregion.affine import parse, parse_python
 from polyregion.analysis import check_bounds, precondition
+from polyregion.analysis.bounds.zones.boxes import BoxSolver
 from polyregion.analysis.bounds.zones.conditions import ZoneFailing
 from polyregion.analysis.bounds.zones.solver import ZoneSolver
 from polyregion.analysis.lint.findings import lint
@@ -123,6 +124,7 @@ def test_zones_give_what_isl_gives(seed, monkeypatch):
     fast, conditions = answers(module), [check.safe_if for check in check_bounds(module)]
     overall = precondition(module["f"]).safe_if
     monkeypatch.setattr(ZoneSolver, "outcome", lambda self, question: None)
+    monkeypatch.setattr(BoxSolver, "outcome", lambda self, op: None)
     module = kernel.module()
     assert fast == answers(module), kernel.text
     for position, (check, condition) in enumerate(zip(check_bounds(module), conditions, strict=True)):

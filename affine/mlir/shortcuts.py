@@ -22,6 +22,7 @@ _BINARY = re.compile(rf" %({SUFFIX}), %({SUFFIX})( overflow<[\w, ]++>)? : (\w++)
 _FOR = re.compile(rf" %({SUFFIX}) = ([^\n{{]*+)(?=\{{\n)")
 _ALLOC = re.compile(r"\(\) : (memref<[^\n(?*]*>)(?=\n| loc\()")
 _INDEX_CONSTANT = re.compile(r" (-?[0-9]{1,18}) : index(?=\n| loc\()")
+_DIM = re.compile(rf" %({SUFFIX}), %({SUFFIX}) : (memref<[^\n(]*>)(?=\n| loc\()")
 _LAST_OF_REGION = re.compile(r"\n *+\}")
 _ATTRIBUTES_MAY_FOLLOW = re.compile(r"\s*+[{/]")
 
@@ -115,6 +116,23 @@ def _index_constant(p: Parser, name: str) -> Node | None:
     return node
 
 
+def _dim(p: Parser, name: str) -> Node | None:
+    found = _DIM.match(p.text, p.pos, p.end)
+    if found is None:
+        return None
+    memref, position, type = (
+        p.scopes.values.get(found[1]),
+        p.scopes.values.get(found[2]),
+        p.types.get(found[3]),
+    )
+    if not (memref and position and type and memref.type is type and position.type is INDEX) or p.guessed:
+        return None
+    p.pos = found.end()
+    node = Node(name, (memref, position))
+    node.results = (Value("", INDEX, node),)
+    return node
+
+
 def _bare_return(p: Parser, name: str) -> Node | None:
     if p.foreign_depth or not _LAST_OF_REGION.match(p.text, p.pos, p.end):
         return None
@@ -123,6 +141,7 @@ def _bare_return(p: Parser, name: str) -> Node | None:
 
 SHORTCUTS.update(dict.fromkeys(("affine.load", "affine.store", "memref.load", "memref.store"), _access))
 SHORTCUTS.update(dict.fromkeys(BINARY, _binary))
+SHORTCUTS["memref.dim"] = _dim
 SHORTCUTS["affine.for"] = _affine_for
 SHORTCUTS["arith.constant"] = _index_constant
 SHORTCUTS.update(dict.fromkeys(("memref.alloc", "memref.alloca"), _static_alloc))

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ..text.notation import Notation
 from .functions import Function
-from .types import ScalarType, ShapedType
+from .types import ScalarType, ShapedType, Type
 from .values import Value
 
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -57,19 +58,30 @@ def plain_name(name: str, taken: Container[str] = ()) -> str:
 
 def parameters(function: Function) -> tuple[Parameter, ...]:
     """The parameters of a function, in the order of their declaration."""
-    wanted: list[tuple[Value, int | None]] = []
-    for argument in function.inputs:
-        type = argument.type
-        if isinstance(type, ScalarType) and type.is_integer:
-            wanted.append((argument, None))
-        elif isinstance(type, ShapedType) and type.shape and None in type.shape:
-            wanted += [(argument, k) for k, size in enumerate(type.shape) if size is None]
+    arguments = function.inputs
+    named = _named(tuple([(argument.name, _axes(argument.type)) for argument in arguments]))
+    return tuple([Parameter(name, arguments[position], axis) for name, position, axis in named])
+
+
+def _axes(type: Type | None) -> tuple[int | None, ...]:
+    """The dynamic ones, with None for an integer's own value."""
+    if isinstance(type, ScalarType):
+        return (None,) if type.is_integer else ()
+    if isinstance(type, ShapedType) and type.shape and None in type.shape:
+        return tuple([k for k, size in enumerate(type.shape) if size is None])
+    return ()
+
+
+@lru_cache(maxsize=1024)
+def _named(arguments: tuple[tuple[str, tuple[int | None, ...]], ...]) -> list[tuple[str, int, int | None]]:
+    """The name, the argument's position and the axis of each parameter."""
     # Arguments whose own name will do keep it, whatever comes before them.
-    kept = {value.name for value, k in wanted if k is None and plain_name(value.name) == value.name}
+    kept = {own for own, axes in arguments if None in axes and plain_name(own) == own}
     taken, found = set(kept), []
-    for value, k in wanted:
-        keeps = k is None and value.name in kept
-        name = value.name if keeps else plain_name(value.name if k is None else f"{value.name}_dim{k}", taken)
-        taken.add(name)
-        found.append(Parameter(name, value, k))
-    return tuple(found)
+    for position, (own, axes) in enumerate(arguments):
+        for k in axes:
+            keeps = k is None and own in kept
+            name = own if keeps else plain_name(own if k is None else f"{own}_dim{k}", taken)
+            taken.add(name)
+            found.append((name, position, k))
+    return found

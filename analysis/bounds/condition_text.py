@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations, permutations
+from itertools import combinations
 
 import islpy as isl
 import sympy
@@ -20,7 +20,7 @@ from ..model.wording import label
 from ..presburger import to_conditions
 from ..presburger.covers import Case
 from ..presburger.from_isl import constraint_text, sides, to_sympy
-from ..presburger.terms import Division, Term, floordiv
+from ..presburger.terms import Atom, Division, Term, floordiv
 from ..presburger.text import TermText
 
 _MAX_ENDS = 64
@@ -45,6 +45,7 @@ class ConditionText:
         self._notation = model.function.notation
         self._words = TermText(label, self._notation)
         self._model = model
+        self._positions: dict[Atom, int] = {atom: k for k, atom in enumerate(model.variables.values())}
 
     @cached_property
     def _names(self) -> dict[sympy.Expr, str]:
@@ -109,10 +110,7 @@ class ConditionText:
         if len(sides) > _MAX_ENDS:
             return groups
         joined: list[list[_Comparison]] = [list(group) for group in groups]
-        leaves = {position: side.leaves for position, side in sides.items()}
-        for lower, upper in permutations(sides, 2):
-            if leaves[lower].isdisjoint(leaves[upper]):
-                continue
+        for lower, upper in _opposed(sides):
             is_free = joined[lower] == groups[lower] and joined[upper] == groups[upper]
             if is_free and (text := self._range(sides[lower], sides[upper], groups[upper][0].text)):
                 joined[lower], joined[upper] = [], [replace(groups[upper][0], text=text, side=None)]
@@ -191,9 +189,25 @@ class ConditionText:
         return self._worded(side, relation, is_affine=False)
 
     def _worded(self, side: Term, relation: str, is_affine: bool) -> _Comparison:
-        text, leaves = self._words.comparison(side, relation), side.leaves
-        variables = [k for k, atom in enumerate(self._model.variables.values()) if atom in leaves]
+        text, positions = self._words.comparison(side, relation), self._positions
+        variables = sorted(
+            {positions[leaf] for atom, _ in side.parts for leaf in atom.leaves if leaf in positions}
+        )
         return _Comparison(is_affine, variables, "<" in text, text)
+
+
+def _opposed(sides: Mapping[int, Term]) -> list[tuple[int, int]]:
+    """The pairs of sides, in both orders, of which one rises with an atom and the other falls."""
+    signed = [(atom, weight > 0, position) for position, side in sides.items() for atom, weight in side.parts]
+    falling = [(atom, position) for atom, rises, position in signed if not rises]
+    pairs = [
+        (first, second)
+        for atom, rises, first in signed
+        if rises
+        for other, second in falling
+        if other is atom
+    ]
+    return sorted({*pairs, *((second, first) for first, second in pairs)})
 
 
 def _only_in(group: list[_Comparison], other: list[_Comparison]) -> list[_Comparison]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from polyregion.affine.tree import Access, Function, If, Node, Subview, Value
 from polyregion.affine.tree.cache import per_function
+from polyregion.affine.tree.contents import contents_of
 
 from ..model.model import Model
 from ..model.scopes import Induction
@@ -47,7 +48,7 @@ def crosses_axes(model: Model, op: Node, fails_if: Sequence[Condition]) -> bool:
     Code for square matrices uses one size throughout.
     """
     for other, size in _exceeding(fails_if, by=1):
-        are_its_axes = {other, size} <= {axis.size.atom for axis in _positions(model, op)}
+        are_its_axes = other.term in _shape(model, op) and size.term in _shape(model, op)
         if are_its_axes and other in model.sizes and size in model.sizes and size in _loop_limits(model):
             return True
     return False
@@ -61,7 +62,9 @@ def is_transposed_alone(model: Model, op: Node) -> bool:
     if not isinstance(op, Access) or len(model.subscripts.get(op, ())) < 2:
         return False
     others = [other for other in _accesses(model.function).get(op.memref, ()) if other in model.subscripts]
-    for axes in combinations(range(len(model.subscripts[op])), 2) if len(others) > 1 else ():
+    if all(model.subscripts[other] == model.subscripts[op] for other in others):
+        return False
+    for axes in combinations(range(len(model.subscripts[op])), 2):
         first, second = pair = _variable_parts(model, op, axes)
         if first == second or not (first.parts and second.parts):
             continue
@@ -95,7 +98,7 @@ def _arms(op: Node) -> dict[Node, bool]:
 @per_function
 def _accesses(function: Function) -> dict[Value, list[Access]]:
     found: dict[Value, list[Access]] = {}
-    for op in function.walk():
+    for op in contents_of(function).ops:
         if isinstance(op, Access):
             found.setdefault(op.memref, []).append(op)
     return found
@@ -132,6 +135,12 @@ def _is_parameter(model: Model, atom: Atom | None) -> bool:
 def _loop_limits(model: Model) -> set[Atom]:
     levels = (level for inner in model.inner_levels.values() for level in inner)
     return {leaf for level in levels if isinstance(level, Induction) for leaf in level.outer_leaves}
+
+
+def _shape(model: Model, op: Node) -> Sequence[Term]:
+    """That of the array in which it has subscripts."""
+    has_subscripts = isinstance(op, Subview) or op in model.subscripts
+    return (model.buffer(op.operands[0]).shape or ()) if has_subscripts else ()
 
 
 def _positions(model: Model, op: Node) -> Iterator[_Position]:

@@ -86,6 +86,8 @@ def _of_sizes(op: SizeCheck, failing: Failing) -> Suspicion | None:
 
 def _of_case(op: Node, failing: Failing, comparisons: Sequence[Condition]) -> Suspicion | None:
     """None if a caller can leave this case of failing in one of the ways that a contract allows."""
+    if any(_falls_plainly(comparison.terms[0]) for comparison in comparisons):
+        return None
     model = failing.space.model
     parameters = {leaf for part in comparisons for leaf in part.leaves if not leaf.operands}
     slopes = [
@@ -105,6 +107,11 @@ def _of_case(op: Node, failing: Failing, comparisons: Sequence[Condition]) -> Su
     if not rising:
         return Suspicion.MULTIPLE if is_own or parameters & model.sizes else None
     return Suspicion.OWN_BUFFER if is_own else Suspicion.CAP
+
+
+def _falls_plainly(side: Term) -> bool:
+    """Whether it is a sum of parameters, one of which has a negative `_slope`. Most contracts end here."""
+    return not side.depth and any(weight < 0 for _, weight in side.parts)
 
 
 def _slope(side: Term, parameter: Atom, parameters: Collection[Atom]) -> int:

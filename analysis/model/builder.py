@@ -273,9 +273,7 @@ class ModelBuilder:
 
     def widen(self, subject: object, term: Term) -> Term:
         """`term`, or an unknown in its interval if it has grown too large. `subject` names it."""
-        sizes = [abs(term.constant), *(abs(bound) for bound in (term.low, term.high) if abs(bound) != inf)]
-        sizes += [max(abs(weight), getattr(atom, "divisor", 0)) for atom, weight in term.parts]
-        if max(sizes) <= MAX_MAGNITUDE and len(term.parts) <= MAX_TERM_PARTS and term.depth <= MAX_TERM_DEPTH:
+        if _is_manageable(term):
             return term
         low = term.low if abs(term.low) <= MAX_MAGNITUDE else -inf
         high = term.high if abs(term.high) <= MAX_MAGNITUDE else inf
@@ -417,6 +415,19 @@ class ModelBuilder:
         inside = outside.guarded(unknown_guard, Level(self.lowering.as_written(op)))
         self.inner_levels[op] = inside.levels
         return inside
+
+
+def _is_manageable(term: Term) -> bool:
+    for atom, weight in term.parts:
+        if (
+            atom.depth > MAX_TERM_DEPTH
+            or abs(weight) > MAX_MAGNITUDE
+            or getattr(atom, "divisor", 0) > MAX_MAGNITUDE
+        ):
+            return False
+    if MAX_MAGNITUDE < abs(term.low) < inf or MAX_MAGNITUDE < abs(term.high) < inf:
+        return False
+    return abs(term.constant) <= MAX_MAGNITUDE and len(term.parts) <= MAX_TERM_PARTS
 
 
 def _is_unbounded_unknown(term: Term) -> bool:

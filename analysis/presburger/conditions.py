@@ -28,6 +28,8 @@ class Condition:
 
     @cached_property
     def leaves(self) -> frozenset[Atom]:
+        if len(self.terms) == 1 and not self.parts:
+            return self.terms[0].leaves
         return frozenset().union(*(term.leaves for term in self.terms), *(part.leaves for part in self.parts))
 
     def rebuilt(self, terms: list[Term], parts: list[Condition]) -> Condition:

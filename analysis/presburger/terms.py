@@ -60,7 +60,11 @@ class Term:
 
     @property
     def depth(self) -> int:
-        return max([atom.depth for atom, _ in self.parts], default=0)
+        deepest = 0
+        for atom, _ in self.parts:
+            if atom.depth > deepest:
+                deepest = atom.depth
+        return deepest
 
     @property
     def leaves(self) -> frozenset[Atom]:

@@ -45,9 +45,13 @@ class TermText:
 
     def _summands(self, term: Term) -> list[_Summand]:
         """Those of all but the constant. The factor that most have in common is taken out first."""
+        if not term.depth:
+            return [
+                _Summand(_times(self._label(atom), abs(weight)), weight > 0) for atom, weight in term.parts
+            ]
         rest = [(atom.factors, weight) for atom, weight in term.parts]
         summands = []
-        while term.depth and (shared := _most_shared([factors for factors, _ in rest])):
+        while shared := _most_shared([factors for factors, _ in rest]):
             inner = [(product(_without(factors, shared)), w) for factors, w in rest if shared in factors]
             rest = [(factors, weight) for factors, weight in rest if shared not in factors]
             cofactor = combination(0, inner)
@@ -64,7 +68,7 @@ class TermText:
             if _is_negated(factor.atom):
                 factor, is_positive = -factor, not is_positive
             texts.append(self._operand(factor, is_first=not texts))
-        return _Summand(" * ".join(texts if weight == 1 else [*texts, str(weight)]), is_positive)
+        return _Summand(_times(" * ".join(texts), weight), is_positive)
 
     def _operand(self, term: Term, is_first: bool) -> str:
         """With the parentheses that it needs beside a `*` or a division."""
@@ -101,6 +105,10 @@ class TermText:
         )
 
 
+def _times(text: str, weight: int) -> str:
+    return text if weight == 1 else f"{text} * {weight}"
+
+
 def _is_negated(atom: Atom | None) -> bool:
     """Whether it reads better as the negation of a maximum or of a quotient that is rounded up."""
     if isinstance(atom, Minimum):
@@ -123,6 +131,8 @@ def _without(factors: Sequence[Term], factor: Term) -> list[Term]:
 
 
 def _joined(summands: Sequence[_Summand], constant: int) -> str:
+    if len(summands) == 1 and summands[0].is_positive and not constant:
+        return summands[0].text
     if constant or not summands:
         summands = [*summands, _Summand(str(abs(constant)), constant >= 0)]
     first = next((summand for summand in summands if summand.is_positive), summands[0])

@@ -49,8 +49,11 @@ class Difference(NamedTuple):
     @property
     def side(self) -> Term:
         """What is at least 0 where it holds."""
-        left, right = (ZERO if atom is None else atom.term for atom in (self.left, self.right))
-        return right - left + self.limit
+        left, right, limit = self
+        if left is None or right is None or left is right:
+            return (right.term if right else ZERO) - (left.term if left else ZERO) + limit
+        parts = (left, -1), (right, 1)
+        return Term(limit, parts if left.serial < right.serial else parts[::-1])
 
 
 class Zone:
@@ -74,14 +77,18 @@ class Zone:
         for left, right, limit in bounds:
             lefts = edges.get(right, _NO_EDGES)
             if limit < lefts.get(left, inf):
-                if not _move(edges, point, left, right, limit):
+                is_met = point.get(left, 0) - point.get(right, 0) <= limit
+                if not (is_met or _move(edges, point, left, right, limit)):
                     return None
                 if left is not right:
                     edges[right] = {**lefts, left: limit}
         return Zone(edges, point)
 
     def implies(self, bound: Difference) -> bool:
-        return self._holds_at_its_point(bound) and not _move(self._edges, dict(self._point), *bound.negation)
+        left, right, limit = bound
+        return self._holds_at_its_point(bound) and not _move(
+            self._edges, dict(self._point), right, left, -limit - 1
+        )
 
     def is_covered_by(self, cases: Sequence[Sequence[Difference]]) -> bool:
         """Whether each of its points meets all the bounds of some case. Raises TooHard."""

@@ -163,10 +163,9 @@ def _enter_wrapping(
     op, bits, step = loop.op, width(loop.iv) or 64, builder.term(loop.step)
     is_upward = not (loop.descending or op.is_unsigned)
     room = signed_range(bits).high - step.high
-    if is_upward and min(upper.high for upper in uppers) <= room:
-        return None
-    if is_upward and min(builder.ordinary.of(upper, bits).high for upper in uppers) <= room:
-        return None
+    for upper in uppers if is_upward else ():
+        if upper.high <= room or builder.ordinary.of(upper, bits).high <= room:
+            return None
     first, stop = maximum(lowers), minimum(uppers)
     if op.is_unsigned and min(first.low, stop.low, step.low) < 0:
         first, stop, step = (unsigned(builder, term, bits) for term in (first, stop, step))

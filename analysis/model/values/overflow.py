@@ -8,6 +8,7 @@ whose ordinary range fits its type is taken not to overflow; any other is wrappe
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from math import inf
 from typing import Any
 
@@ -30,6 +31,7 @@ _LARGE_CONSTANT = 1 << 20
 _MAX_SLICE = 64
 
 
+@cache
 def signed_range(bits: int) -> Interval:
     """The values that terms of this width have. An `i1` is 0 or 1."""
     return Interval(0, 1) if bits == 1 else Interval(-(1 << bits - 1), (1 << bits - 1) - 1)

@@ -5,7 +5,7 @@ import re
 import pytest
 from nests import Nest
 from support import CASES, ROOT, function
-from workloads import network
+from workloads import dynamic_network, network
 
 from polyregion.affine import ParseError, parse, parse_file
 from polyregion.affine.mlir import attributes, operands, shortcuts
@@ -50,6 +50,7 @@ def test_the_shortcuts_change_no_tree(monkeypatch, mlir_opt):
 
     texts = [
         network(6),
+        dynamic_network(6),
         mlir_opt(network(3), "--mlir-print-debuginfo"),
         *TEXTS,
         *(Nest(k).text for k in range(10)),

@@ -6,9 +6,13 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from pathlib import Path
 
 from .source import ParseError, Source
 
+#: How much Python is kept on the way to another package, and within one. Its syntax takes 60 times as much.
+_KEPT_BETWEEN_PACKAGES = 200_000
+_KEPT_WITHIN_A_PACKAGE = 3_000_000
 _FIRST_ARGUMENT = re.compile(r"\(\s*((?:\w+\.)*)(\w+)\s*[,)]")
 _IMPORTED = re.compile(r"\bimport\s*(\([^)]*\)|(?:\\\r?\n|[^\n])*)")
 _RENAMED_AS_IT_IS = re.compile(r"\b(\w+) *= *(?:\w+\.)+\1\b")
@@ -20,6 +24,17 @@ class CheckedTree:
         self.folders = folders
         #: What the Python front end keeps from one file to the next.
         self.project: object = None
+        self.kept_characters = 0
+        self._package = ""
+
+    def turn_to(self, path: str) -> bool:
+        """Make room for the next file, which mostly imports what its package does. True if any was made."""
+        left, self._package = self._package, _package_of(path)
+        limit = _KEPT_WITHIN_A_PACKAGE if left == self._package else _KEPT_BETWEEN_PACKAGES
+        if self.kept_characters <= limit:
+            return False
+        self.project, self.kept_characters = None, 0
+        return True
 
     def holds(self, path: str) -> bool:
         return os.path.realpath(path) in self._real_paths
@@ -48,6 +63,13 @@ class CheckedTree:
             for name in _passed_from_elsewhere(text_of(path)):
                 index.setdefault(name, []).append(path)
         return index
+
+
+def _package_of(path: str) -> str:
+    """The outermost folder around a file that has an `__init__.py`, or else its own folder."""
+    folders = Path(os.path.abspath(path)).parents
+    packages = [folder for folder in folders if os.path.isfile(folder / "__init__.py")]
+    return str(packages[-1] if packages else folders[0])
 
 
 def _passed_from_elsewhere(text: str) -> set[str]:

@@ -9,7 +9,8 @@ from functools import cache, partial
 from typing import NamedTuple, TypeAlias
 
 from polyregion.affine import Function, Module, ParseError
-from polyregion.affine.reading import Reading, read
+from polyregion.affine.reading import Reading, is_python, read
+from polyregion.affine.text.checked_tree import CheckedTree
 from polyregion.affine.text.source import Source
 
 from ..lint.report import TOP, FileReport, Remark
@@ -30,14 +31,17 @@ _CHARACTERS_BETWEEN_COLLECTIONS = 4_000_000
 class _Loader:
     """Reads a file, after freeing the earlier ones. Their trees are cycles, and the collector is off."""
 
-    def __init__(self) -> None:
+    def __init__(self, checked: CheckedTree | None) -> None:
+        self._checked = checked
         self._characters = 0
 
     def __call__(self, path: str) -> Source:
         has_many_objects = gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS
-        if has_many_objects or self._characters > _CHARACTERS_BETWEEN_COLLECTIONS:
-            # All generations, since the syntax of an imported file outlives some collections.
+        if self._checked and is_python(path) and self._checked.turn_to(path):
             gc.collect()
+        elif has_many_objects or self._characters > _CHARACTERS_BETWEEN_COLLECTIONS:
+            # A project that has outlived a collection is large and still in use, so it is not searched again.
+            gc.collect(0 if self._checked and self._checked.project else 2)
             self._characters = 0
         source = load(path)
         self._characters += len(source.text)
@@ -152,7 +156,7 @@ def _results(plans: Sequence[_Plan], jobs: int) -> Iterator[FileReport | None]:
 def scan(paths: Sequence[str], analyse: Analyse, how: Reading, jobs: int) -> Iterator[FileReport]:
     """`analyse` reports on some functions of a module. A `jobs` of 0 is one for each core."""
     jobs = jobs or _cores()
-    loader = _Loader()
+    loader = _Loader(how.checked)
     plans = []
     for path in paths:
         fetch: Fetch = partial(loader, path)

@@ -18,7 +18,6 @@ from .text import Text, as_python, parse_syntax
 
 Parsed = tuple[ast.Module, list[ParseError]]
 
-_MAX_KEPT_CHARACTERS = 1_000_000
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 _IMPORTS_NUMBA = re.compile(r"\b(?:import|from)\s[^\n#]*\bnumba\b")
 
@@ -31,13 +30,12 @@ class Project:
         self.checked = checked
         self._scopes: dict[str, Scope | None] = {}
         self._use_numba: dict[Path, bool] = {}
-        self._size = 0
 
     @classmethod
     def of(cls, kernel_decorators: Sequence[str], checked: CheckedTree | None) -> Project:
-        """The files of one run share a project, until it has grown large."""
+        """The files of one run share a project, until the run drops it."""
         checked = checked or CheckedTree()
-        if not isinstance(checked.project, Project) or checked.project._size > _MAX_KEPT_CHARACTERS:
+        if not isinstance(checked.project, Project):
             checked.project = cls(kernel_decorators, checked)
         return checked.project
 
@@ -50,7 +48,7 @@ class Project:
         tree, errors = parsed or _parse(source)
         path = Path(os.path.abspath(source.path)) if os.path.isfile(source.path) else None
         scope = self._scopes[key] = Scope(tree, Text(source), home=File(self, path, errors))
-        self._size += len(source.text)
+        self.checked.kept_characters += len(source.text)
         return scope
 
     def open(self, path: Path) -> Scope | None:

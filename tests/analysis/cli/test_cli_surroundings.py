@@ -13,6 +13,8 @@ import pytest
 from support import COMMAND, ROOT, overflow
 
 from polyregion.affine import parse
+from polyregion.affine.python.source import files
+from polyregion.affine.text import checked_tree
 from polyregion.analysis import check_bounds
 from polyregion.analysis.cli import scanning, shards
 from polyregion.analysis.lint import baseline
@@ -108,6 +110,29 @@ def test_a_file_is_freed_before_the_next_is_read(cli, tmp_path, monkeypatch, job
         (tmp_path / f"{name}.mlir").write_text(overflow() + overflow("g", "%n") + divides)
     result = cli("check", ".", "--jobs", jobs, "--format", "sarif")
     assert (result.status, result.err) == (1, "")
+
+
+def test_the_files_of_a_package_are_parsed_once_and_freed_before_the_next(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(checked_tree, "_KEPT_BETWEEN_PACKAGES", 10)
+    parsed, trees, parse = [], weakref.WeakKeyDictionary(), files._parse
+
+    def watched(source):
+        parsed.append(source.path)
+        package = os.path.dirname(os.path.normpath(source.path))
+        assert set(trees.values()) <= {package}, "an earlier package is still held"
+        tree, errors = parse(source)
+        trees[tree] = package
+        return tree, errors
+
+    monkeypatch.setattr(files, "_parse", watched)
+    kernel = "from numba import njit\n@njit\ndef first(x):\n    return x[0]\n"
+    for package in (tmp_path / "one", tmp_path / "two"):
+        package.mkdir()
+        (package / "__init__.py").write_text(kernel)
+        for name in "ab":
+            (package / f"{name}.py").write_text("from . import first\ndef use(x):\n    first(x[1:])\n")
+    assert cli("check", "one", "two", "--jobs", 1).status == 0
+    assert len(parsed) == len(set(parsed)) == 6
 
 
 @pytest.mark.parametrize(

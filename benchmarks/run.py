@@ -78,15 +78,22 @@ def _watch_children(pid: int, peaks: dict[str, int], done: threading.Event) -> N
 
 
 def cost(command: Words) -> Cost:
-    peaks, done, start = dict[str, int](), threading.Event(), time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    watcher = threading.Thread(target=_watch_children, args=(process.pid, peaks, done))
-    watcher.start()
-    status, seconds = process.wait(), time.perf_counter() - start
-    done.set()
-    watcher.join()
-    if status not in (0, 1):
-        raise SystemExit(f"{command} ended with status {status}")
+    """Ends the run if the command fails. Status 1 is a finding, unless it comes with words on stderr."""
+    is_python = command[0] == sys.executable  # mlir-opt has its diagnostics on stderr, and gives status 0.
+    with tempfile.TemporaryFile("w+", errors="replace") as errors:
+        peaks, done, start = dict[str, int](), threading.Event(), time.perf_counter()
+        stderr = errors if is_python else subprocess.DEVNULL
+        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=stderr)
+        watcher = threading.Thread(target=_watch_children, args=(process.pid, peaks, done))
+        watcher.start()
+        status, seconds = process.wait(), time.perf_counter() - start
+        done.set()
+        watcher.join()
+        errors.seek(0)
+        complaint = errors.read()
+    has_findings = status == 1 and is_python and not complaint
+    if status and not has_findings:
+        raise SystemExit(f"{command} ended with status {status}\n{complaint}")
     return Cost(seconds, sum(peaks.values()) / 1024)
 
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
 
 from ..tree import Omission
-from .numba.compilations import compilations, decorators, role_of, written_decorators
+from .numba.compilations import compilations, decorators, is_known_compiled, role_of, written_decorators
 from .numba.decorators import Role, numba_role
 from .numba.doubts import has_subscripts, may_compile
 from .source.scopes import Assigned, Class, Definition, Scope, statements
+from .source.syntax import walk
 
 #: For each framework, the full names of the decorators and functions that make a kernel.
 _MAKERS = {
@@ -43,7 +45,8 @@ _MAKER = re.compile("|".join(f"(?P<_{k}>{pattern})" for k, pattern in enumerate(
 _TAKES_TEXT = re.compile(r"\.([A-Z]\w*|\w+_kernel|pallas_call|jit_module)$")
 #: How the names of the makers that are called end. Other statements need not be searched.
 _ENDINGS = (
-    "jit|jitable|jitclass|jit_module|vectorize|stencil|func|reduce|[kK]ernel|Module|Program|pallas_call"
+    *("jit", "jitable", "jitclass", "jit_module", "vectorize", "stencil", "func", "reduce"),
+    *("kernel", "Kernel", "Module", "Program", "pallas_call"),
 )
 _MAX_ALIASES = 8
 _WRITTEN_DECORATOR = re.compile(r"^\s*@[\w.]*(jit|jitable|vectorize|stencil)\b", re.M)
@@ -72,19 +75,27 @@ def unread_kernels(module: Scope, is_read: Callable[[Definition], bool]) -> Iter
     """Those that are made anywhere in a module."""
     yield from _out_of_view(module, is_read)
     yield from _in_strings(module)
-    aliases = [re.escape(name) for name in module.binders if _maker(ast.Name(name), module)]
-    hint = re.compile(rf"@|(?:{'|'.join([_ENDINGS, *aliases])})\s*\(")
+    aliases = [name for name in module.binders if _maker(ast.Name(name), module)]
+    hints = _hints(module.text.source.text, (*_ENDINGS, *aliases))
     pending = [(statement, module) for statement in statements(module.node.body)]
     for statement, scope in pending:
-        has_hint = hint.search(module.text.source.text, *module.text.span(statement))
+        start, end = module.text.span(statement)
+        has_hint = bisect_left(hints, start) < bisect_left(hints, end)
         if not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             if has_hint and (value := getattr(statement, "value", None)):
                 yield from _made_by_calls(value, scope, is_read)
         elif found := _decorated(statement, scope, is_read):
             yield found
         elif has_hint:
-            inner = scope if isinstance(statement, ast.ClassDef) else Scope(statement, scope.text, scope)
+            inner = scope if isinstance(statement, ast.ClassDef) else scope.inside(statement)
             pending += [(part, inner) for part in statements(statement.body)]
+
+
+def _hints(text: str, endings: Sequence[str]) -> list[int]:
+    """Where a text has an `@`, or seems to call a name that ends in one of these ways."""
+    # A search for each is far quicker than one for any of them.
+    patterns = ["@", *(rf"{re.escape(ending)}\s*\(" for ending in endings)]
+    return sorted(found.start() for pattern in patterns for found in re.finditer(pattern, text))
 
 
 def _decorated(
@@ -132,13 +143,19 @@ def _perhaps_compiled(definition: Definition, is_read: Callable[[Definition], bo
 
 
 def _out_of_view(module: Scope, is_read: Callable[[Definition], bool]) -> Iterator[Omission]:
-    """What is compiled here, but has no source or has it in a file that is not checked."""
+    """What is compiled here, but has no source or has it in a file that does not check it."""
     found, text = compilations(module), module.text
     unseen = list(found.unseen)
     for node, subject, _ in found.foreign:
-        is_checked = module.home is not None and module.home.project.is_checked(subject.scope)
-        if not (is_checked or any(written_decorators(subject))):
+        if any(written_decorators(subject)):
+            continue
+        if module.home is None or not module.home.project.is_checked(subject.scope):
             unseen.append(node)
+        elif not is_known_compiled(subject):
+            span = text.span(node)
+            yield Omission(
+                *span, f"Numba compiles {text.quote(*span)}, which its own file does not take for a kernel"
+            )
     for span in map(text.span, unseen):
         yield Omission(*span, f"Numba compiles {text.quote(*span)}, whose source is in no checked file")
     for node, definition in found.doubtful:
@@ -151,7 +168,7 @@ def _in_strings(module: Scope) -> Iterator[Omission]:
     """Each `exec` of a file that has the text of a kernel in a string, other than a docstring."""
     if not re.search(r"exec\b", module.text.source.text):
         return
-    nodes = list(ast.walk(module.node))
+    nodes = list(walk(module.node))
     docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
     constants = (node.value for node in nodes if isinstance(node, ast.Constant) and node not in docstrings)
     if not any(isinstance(text, str) and _WRITTEN_DECORATOR.search(text) for text in constants):
@@ -165,7 +182,7 @@ def _in_strings(module: Scope) -> Iterator[Omission]:
 def _made_by_calls(
     value: ast.expr, scope: Scope, is_read: Callable[[Definition], bool]
 ) -> Iterator[Omission]:
-    for call in ast.walk(value):
+    for call in walk(value):
         if not (isinstance(call, ast.Call) and (maker := _maker(call.func, scope))):
             continue
         framework, path = maker

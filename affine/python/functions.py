@@ -19,7 +19,7 @@ from .numba.signatures import declared_result, declared_types, has_signature
 from .numba.threads import parallel_option
 from .numba.types import Declared, Form
 from .numpy import table
-from .source.scopes import Definition, Scope, binders
+from .source.scopes import Definition, binders
 from .statements import assignments, loops, regions, simple, whiles
 from .translation.branches import require
 from .translation.context import Context, Kernel, Linker, Passed
@@ -48,7 +48,7 @@ def translate(definition: Definition, linker: Linker, passed: Passed | None = No
 
 def _settled(definition: Definition, linker: Linker, passed: Passed) -> Kernel:
     """The tree from the first pass that learns nothing new about the function's types."""
-    scope = Scope(definition.node, definition.scope.text, definition.scope)
+    scope = definition.inner
     facts, declared = Facts(), declared_types(definition, scope)
     if definition.is_top_level:
         scope = definition.scope

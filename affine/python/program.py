@@ -23,6 +23,7 @@ from .source.comments import comments_of
 from .source.newer_syntax import NewerSyntax
 from .source.scopes import Assigned, Definition, FunctionSyntax, Scope, choices_of
 from .source.scripts import top_level
+from .source.syntax import walk
 from .source.text import Text, too_deep
 from .translation.context import Context, Kernel, Passed
 from .translation.facts import Facts
@@ -88,9 +89,7 @@ class Program:
         return self._kernels[definition]
 
     def _may_call_a_kernel(self, definition: Definition) -> bool:
-        scope = definition.scope
-        if not definition.is_top_level:
-            scope = Scope(definition.node, scope.text, scope)
+        scope = definition.scope if definition.is_top_level else definition.inner
         functions = [call.func for call in calls_in(scope)]
         return any(self._is_a_kernel(node, scope) or self._is_a_launch(node, scope) for node in functions)
 
@@ -144,7 +143,7 @@ class Program:
             return None
         is_lazy = isinstance(definition.node, ast.AsyncFunctionDef) or (
             "yield" in definition.scope.text.segment(definition.node)
-            and any(isinstance(node, ast.Yield | ast.YieldFrom) for node in ast.walk(definition.node))
+            and any(isinstance(node, ast.Yield | ast.YieldFrom) for node in walk(definition.node))
         )
         return None if is_lazy else self.kernel(definition)
 

@@ -10,6 +10,7 @@ from ...tree import Call, Function, Omission
 from ...tree.functions import KernelCall
 from ..numba.devices import Uses, uses_in
 from ..source.scopes import Reference, Scope
+from ..source.syntax import walk
 
 _MAY_LAUNCH = re.compile(r"\]\s*\(|forall")
 
@@ -36,7 +37,7 @@ def unjudged_launches(module: Scope, callers: Iterable[Function]) -> Iterator[Om
         return
     judged = {(op.start, op.end) for caller in callers for op in caller.walk() if isinstance(op, KernelCall)}
     is_about_cuda = "cuda" in text.source.text
-    for call in (node.value for node in ast.walk(module.node) if isinstance(node, ast.Expr)):
+    for call in (node.value for node in walk(module.node) if isinstance(node, ast.Expr)):
         kernel = _launched(call, module, is_about_cuda)
         if kernel and text.span(call) not in judged:
             yield Omission(*text.span(call), f"the launch of {text.quote(*text.span(kernel))} is not checked")

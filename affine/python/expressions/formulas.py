@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..source.scopes import Definition, Scope
+from ..source.syntax import walk
 from ..translation.context import Context
 from ..translation.values import Item
 
@@ -52,7 +53,7 @@ def formula_of(definition: Definition, call: ast.AST) -> Formula | None:
 
 
 def _is_arithmetic(expression: ast.expr, scope: Scope) -> bool:
-    for node in ast.walk(expression):
+    for node in walk(expression):
         if isinstance(node, ast.Call):
             if not _ROUNDS_OR_MEASURES.fullmatch(scope.path(node.func)):
                 return False
@@ -65,7 +66,7 @@ def _is_arithmetic(expression: ast.expr, scope: Scope) -> bool:
 def _moved(expression: ast.expr, call: ast.AST) -> ast.expr:
     """Each pass over the caller must see the same copy, since facts are kept by node."""
     moved = copy.deepcopy(expression)
-    for node in ast.walk(moved):
+    for node in walk(moved):
         ast.copy_location(node, call)
     return moved
 

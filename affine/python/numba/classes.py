@@ -7,6 +7,7 @@ import copy
 
 from ...tree.types import INDEX
 from ..source.scopes import Definition, FunctionSyntax, parameters_of, statements
+from ..source.syntax import walk
 from ..translation.integer_types import IntegerType
 from .compilations import compilations, place_of
 from .types import Form, read_type, unquoted
@@ -73,12 +74,12 @@ def _keeps_values(annotation: ast.expr, method: Definition) -> bool:
 
 
 def _uses(node: FunctionSyntax, receiver: str | None) -> list[ast.Attribute]:
-    attributes = (inner for inner in ast.walk(node) if isinstance(inner, ast.Attribute))
+    attributes = (inner for inner in walk(node) if isinstance(inner, ast.Attribute))
     return [use for use in attributes if isinstance(use.value, ast.Name) and use.value.id == receiver]
 
 
 def _stores(node: FunctionSyntax) -> list[ast.Attribute]:
-    attributes = (inner for inner in ast.walk(node) if isinstance(inner, ast.Attribute))
+    attributes = (inner for inner in walk(node) if isinstance(inner, ast.Attribute))
     return [use for use in attributes if not isinstance(use.ctx, ast.Load)]
 
 
@@ -86,7 +87,7 @@ def _lets_out(node: FunctionSyntax, harmless: set[str]) -> bool:
     """Whether a method does anything with its instance but name `harmless` attributes of it."""
     receiver = _receiver(node)
     plain = {use.value for use in _uses(node, receiver) if use.attr in harmless}
-    names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
+    names = (inner for inner in walk(node) if isinstance(inner, ast.Name))
     return any(name.id == receiver and name not in plain for name in names)
 
 

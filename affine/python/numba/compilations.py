@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ..source.scopes import Class, Definition, FunctionSyntax, Scope, Unresolved, parameters_of, statements
+from ..source.syntax import walk
 from .decorators import (
     SIGNATURE_KEYWORDS,
     Decorator,
@@ -55,7 +56,7 @@ def compilations(scope: Scope) -> Compilations:
     if compilations not in module.home.cache:
         found = module.home.cache[compilations] = _written_in(module)
         plain = [s.name for s in module.node.body if isinstance(s, FunctionSyntax | ast.ClassDef)]
-        for other in module.home.project.passing(plain):
+        for other in module.home.project.passing(plain, module):
             for node, subject, way in list(_written_in(other).foreign):
                 if subject.scope.module == module:
                     _Search(module, found).note(node, subject, way)
@@ -74,7 +75,12 @@ def _written_in(module: Scope) -> Compilations:
 
 def written_decorators(definition: Definition | Class) -> list[Decorator | None]:
     """For each decorator, what it is if it makes a kernel."""
-    return [decorator(node, definition.scope) for node in definition.node.decorator_list]
+    scope, key = definition.scope, (written_decorators, definition.node)
+    known = scope.home.cache if scope.home else {}
+    if key not in known:
+        known[key] = [decorator(node, scope) for node in definition.node.decorator_list]
+    found: list[Decorator | None] = known[key]
+    return found
 
 
 def decorators(definition: Definition) -> list[Decorator | None]:
@@ -85,6 +91,13 @@ def decorators(definition: Definition) -> list[Decorator | None]:
         return written
     own = [way for way in written if way]
     return [merged(own + ways), *(way for way in written if not way)]
+
+
+def is_known_compiled(subject: Definition | Class) -> bool:
+    """Whether its own file knows that some call compiles it, or its methods."""
+    ways = compilations(subject.scope).ways
+    functions = _methods(subject) if isinstance(subject, Class) else [subject]
+    return all(place_of(function.node) in ways for function in functions)
 
 
 def role_of(definition: Definition) -> Role | None:
@@ -117,7 +130,7 @@ class _Search:
                     self.note(subject.node.decorator_list[0], subject, way)
             is_compiled = any(way.role is not Role.OVERLOAD for way in ways)
             if isinstance(subject, Definition) and not is_compiled:
-                self.search(Scope(subject.node, scope.text, scope))
+                self.search(subject.inner)
             elif isinstance(subject, Class):
                 self._class_body(subject)
 
@@ -125,7 +138,7 @@ class _Search:
         """There a name may be a method, as in `step = staticmethod(njit(step))`."""
         scope, methods = owner.scope, {method.node.name: method for method in _methods(owner)}
         values = (s.value for s in statements(owner.node.body) if isinstance(s, ast.Assign))
-        calls = [node for value in values for node in ast.walk(value) if isinstance(node, ast.Call)]
+        calls = [node for value in values for node in walk(value) if isinstance(node, ast.Call)]
         for call in calls:
             method = methods.get(getattr(call.args[0], "id", "")) if call.args else None
             if method is None:
@@ -143,17 +156,17 @@ class _Search:
                     others = [other for other in call.keywords if other is not word]
                     self._call(ast.Call(call.func, [word.value], others), scope, is_called)
             return
-        first = call.args[0]
-        if way := application(call, scope):
+        first, inner = call.args[0], decorator(call.func, scope)
+        if inner and (way := application(call, scope)):
             is_result = isinstance(call.func, ast.Name) and any(
                 _is_open(each, way.scope) for each in way.arguments
             )
             if subjects(first, scope) or not is_result:  # After `g = njit(f)`, `g(x)` compiles nothing.
                 self._give(first, scope, way)
-        elif scope.path(call.func) == "builtins.map" and decorator(first, scope):
+        elif len(call.args) > 1 and scope.path(call.func) == "builtins.map" and decorator(first, scope):
             self.found.unseen += call.args[1:2]
-        elif not is_called and _is_open(first, scope) and (way := decorator(call.func, scope)):
-            self._give(first, scope, way)
+        elif not is_called and inner and _is_open(first, scope):
+            self._give(first, scope, inner)
         elif isinstance(first, ast.Name | ast.Attribute):
             given = [each for each in subjects(first, scope) if isinstance(each, Definition)]
             if given and may_compile_its_argument(call.func, scope):
@@ -198,7 +211,7 @@ class _Search:
         """What an `overload` returns is compiled, with its `jit_options`."""
         options = [(ast.keyword(None, w.value), s) for w, s in way.keywords if w.arg == "jit_options"]
         options += [(word, scope) for word, scope in way.keywords if word.arg == "inline"]
-        inner = Scope(chooser.node, chooser.scope.text, chooser.scope)
+        inner = chooser.inner
         for statement in statements(chooser.node.body):
             value = statement.value if isinstance(statement, ast.Return) else None
             if value and not isinstance(value, ast.Constant):
@@ -234,9 +247,9 @@ def _inherited(heir: Class) -> Iterator[tuple[ast.expr, Definition]]:
 
 def _is_open(node: ast.expr, scope: Scope) -> bool:
     """Whether an argument of a decorator may be a function that the source does not fix."""
-    if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript) or _SIGNATURE.search(ast.unparse(node)):
+    if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
         return False
-    return isinstance(scope.lookup(node), Unresolved)
+    return isinstance(scope.lookup(node), Unresolved) and not _SIGNATURE.search(ast.unparse(node))
 
 
 def _is_handed_in(node: ast.expr, scope: Scope) -> bool:

@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Sequence
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..source.scopes import (
@@ -21,6 +22,7 @@ from ..source.scopes import (
     parameters_of,
     statements,
 )
+from ..source.syntax import walk
 
 
 class Role(Enum):
@@ -81,6 +83,7 @@ class Decorator(NamedTuple):
     is_transparent: bool = True
 
 
+@lru_cache(maxsize=4096)
 def numba_role(path: str) -> Role | None:
     if path in ("numba.cuda.jit", "numba.cuda.decorators.jit"):
         return Role.GPU
@@ -252,7 +255,7 @@ def _made_by(factory: Binding, depth: int) -> list[Definition | Class]:
     """What a plain function returns, if that is always a function of the project that is not compiled yet."""
     if not isinstance(factory, Definition) or factory.node.decorator_list:
         return []
-    inner = Scope(factory.node, factory.scope.text, factory.scope)
+    inner = factory.inner
     returned = [s.value for s in statements(factory.node.body) if isinstance(s, ast.Return) and s.value]
     found = [subjects(value, inner, depth + 4) for value in returned]
     made = [subject for some in found for subject in some]
@@ -264,7 +267,7 @@ def calls_in(scope: Scope) -> list[ast.Call]:
     known = scope.home.cache if scope.home else {}
     if (calls_in, scope.node) not in known:
         nodes = (node for statement in statements(scope.node.body) for node in own_expressions(statement))
-        parts = (part for node in nodes for part in ast.walk(node))
+        parts = (part for node in nodes for part in walk(node))
         known[calls_in, scope.node] = [part for part in parts if isinstance(part, ast.Call)]
     calls: list[ast.Call] = known[calls_in, scope.node]
     return calls
@@ -277,7 +280,7 @@ def _wrapper(definition: Definition, depth: int) -> Decorator | None:
         return None
     if key not in home.cache:
         home.cache[key] = None
-        found = _wrapped(definition, Scope(definition.node, definition.scope.text, definition.scope), depth)
+        found = _wrapped(definition, definition.inner, depth)
         home.cache[key] = found and found._replace(is_wrapper=True, has_options=False)
     wrapper: Decorator | None = home.cache[key]
     return wrapper

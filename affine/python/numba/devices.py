@@ -6,6 +6,7 @@ import ast
 from typing import NamedTuple, TypeAlias
 
 from ..source.scopes import Definition, Scope, statements
+from ..source.syntax import children, walk
 from .compilations import role_of
 from .decorators import Role, application
 from .options import option
@@ -41,7 +42,7 @@ def uses_in(module: Scope) -> Uses:
     """Those of each name and attribute in a file, whatever scope it is in."""
     known = module.home.cache if module.home else {}
     if uses_in not in known:
-        parents = {child: node for node in ast.walk(module.node) for child in ast.iter_child_nodes(node)}
+        parents = {child: node for node in walk(module.node) for child in children(node)}
         found = known[uses_in] = {}
         for node in parents:
             if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import ast
 import re
+from typing import NamedTuple
 
 from ..source.scopes import Assigned, Binding, Class, Definition, FunctionSyntax, Reference, Scope, choices_of
+from ..source.syntax import children, walk
 from .decorators import numba_role
 
 #: Packages whose decorators cache, test, register or describe a function.
@@ -23,7 +25,7 @@ def may_compile(node: ast.expr, scope: Scope, depth: int = 0) -> bool:
     if isinstance(node, ast.Call):
         parts = node.args[:1] if scope.path(node.func) == "functools.partial" else []
         return any(may_compile(part, scope, depth) for part in (node.func, *parts))
-    if _leads_to_numba(node, scope, set()):
+    if _leads_to_numba(node, scope):
         return True
     if isinstance(node, ast.Attribute) and node.attr in _OF_DESCRIPTORS:
         return False
@@ -37,7 +39,7 @@ def may_compile(node: ast.expr, scope: Scope, depth: int = 0) -> bool:
 def may_compile_its_argument(function: ast.expr, scope: Scope) -> bool:
     """The same for a call. Much that is out of view takes a callback, so there only a telling name counts."""
     is_named_so = isinstance(function, ast.Name) and "jit" in function.id.lower()
-    return may_compile(function, scope) if is_named_so else _leads_to_numba(function, scope, set())
+    return may_compile(function, scope) if is_named_so else _leads_to_numba(function, scope)
 
 
 def _is_out_of_view(binding: Binding | Class, depth: int) -> bool:
@@ -48,24 +50,54 @@ def _is_out_of_view(binding: Binding | Class, depth: int) -> bool:
     return not isinstance(binding, Definition | Class)
 
 
-def _leads_to_numba(start: ast.AST, scope: Scope, seen: set[ast.AST]) -> bool:
+def _leads_to_numba(start: ast.AST, scope: Scope) -> bool:
     """Whether it names one of Numba's decorators, through any functions and classes of the project."""
-    pending = [(start, scope)]
+    pending = [_mentions(start, scope)]
+    seen = set()
+    for mentions in pending:
+        if mentions.has_numba:
+            return True
+        for node, its_scope in mentions.others.items():
+            if node not in seen:
+                seen.add(node)
+                pending.append(_remembered_mentions(node, its_scope))
+    for mentions in pending:
+        mentions.others.clear()  # All of them are now known to lead nowhere.
+    return False
+
+
+class _Mentions(NamedTuple):
+    """What some code names: one of Numba's decorators, or else `others` of the project."""
+
+    has_numba: bool
+    others: dict[ast.AST, Scope]
+
+
+def _remembered_mentions(node: ast.AST, scope: Scope) -> _Mentions:
+    known = scope.home.cache if scope.home else {}
+    if (_mentions, node) not in known:
+        known[_mentions, node] = _mentions(node, scope)
+    found: _Mentions = known[_mentions, node]
+    return found
+
+
+def _mentions(start: ast.AST, scope: Scope) -> _Mentions:
+    pending, others = [(start, scope)], dict[ast.AST, Scope]()
     for node, scope in pending:
         if isinstance(node, FunctionSyntax):
-            inner = Scope(node, scope.text, scope)
+            inner = scope.inside(node)
             pending += [(statement, inner) for statement in node.body]
             continue
-        pending += [(child, scope) for child in ast.iter_child_nodes(node)]
+        if not isinstance(node, ast.Name | ast.Constant):
+            pending += [(child, scope) for child in children(node)]
         for choice in choices_of(scope.lookup(node)) if isinstance(node, ast.Name | ast.Attribute) else ():
             if isinstance(choice, Reference) and numba_role(choice.path):
-                return True
-            if isinstance(choice, Assigned | Definition | Class) and choice.node not in seen:
-                seen.add(choice.node)
-                pending.append((choice.node, choice.scope))
-    return False
+                return _Mentions(True, {})
+            if isinstance(choice, Assigned | Definition | Class):
+                others.setdefault(choice.node, choice.scope)
+    return _Mentions(False, others)
 
 
 def has_subscripts(node: FunctionSyntax) -> bool:
     """A function without any has nothing that could be out of bounds."""
-    return any(isinstance(inner, ast.Subscript) for statement in node.body for inner in ast.walk(statement))
+    return any(isinstance(inner, ast.Subscript) for statement in node.body for inner in walk(statement))

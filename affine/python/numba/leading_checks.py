@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ..source.scopes import Assigned, Scope
+from ..source.syntax import walk
 from ..source.text import Text
 from ..translation.facts import MAX_ARRAY_RANK
 from .types import Declared, Form
@@ -27,7 +28,7 @@ def _asserted_equalities(body: list[ast.stmt], text: Text) -> Iterator[tuple[ast
             case _:
                 return
         for part in test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, joint) else [test]:
-            if re.search(r"[\[:]|\w\s*\(", text.segment(part)) and any(map(_may_access, ast.walk(part))):
+            if re.search(r"[\[:]|\w\s*\(", text.segment(part)) and any(map(_may_access, walk(part))):
                 return  # It runs before the checks that follow.
             match part:
                 case ast.Compare(

@@ -6,6 +6,7 @@ import ast
 
 from ...tree.types import Type
 from ..source.scopes import Assigned, Binding, Definition, Live, Reference, Scope, choices_of
+from ..source.syntax import walk
 from .compilations import decorators
 from .decorators import Decorator, Role
 from .types import ELEMENT_TYPES
@@ -112,5 +113,5 @@ def _last_name(node: ast.expr) -> str | None:
 
 def _may_be_updated(names: set[str | None], scope: Scope) -> bool:
     """Whether there is anything like `name[key] = ...` or `name.update(...)`."""
-    owners = (node.value for node in ast.walk(scope.node) if isinstance(node, ast.Subscript | ast.Attribute))
+    owners = (node.value for node in walk(scope.node) if isinstance(node, ast.Subscript | ast.Attribute))
     return any(_last_name(owner) in names for owner in owners)

@@ -15,6 +15,7 @@ from ...tree import LoopOp, Unreduced, Value
 from ...tree.emitter import locate
 from ...tree.rewriting import replace_uses
 from ..source.scopes import Scope, paired, target_names
+from ..source.syntax import children, walk
 
 #: For each operator, the one by which the threads' copies are combined.
 _OPERATORS: dict[type[ast.AST], str] = {ast.Add: "+", ast.Sub: "+", ast.Mult: "*", ast.Div: "*"}
@@ -54,7 +55,7 @@ def _is_temporary(name: str, loop: ast.AST, scope: Scope) -> bool:
         if _is_name(node, name) or (isinstance(node, ast.arg) and node.arg == name):
             return False
         if node is not loop and not _is_another_prange(node, loop, scope):
-            pending += ast.iter_child_nodes(node)
+            pending += children(node)
     return True
 
 
@@ -65,7 +66,7 @@ def _is_default(name: str, loop: ast.AST, assigned: Collection[str], scope: Scop
     """
     if not isinstance(loop, ast.For):
         return False
-    names = [node for node in ast.walk(scope.node) if isinstance(node, ast.Name) and node.id == name]
+    names = [node for node in walk(scope.node) if isinstance(node, ast.Name) and node.id == name]
     if any(node.lineno > (loop.end_lineno or loop.lineno) for node in names):
         return False
     return _is_assigned_first(name, loop.body, {*assigned, *target_names(loop.target)})
@@ -75,10 +76,10 @@ def _is_assigned_first(
     name: str, block: Sequence[ast.stmt], changing: Collection[str], is_read_later: bool = False
 ) -> bool:
     """Whether no test that can change lets a read of it be reached without an assignment."""
-    mentioning = [s for s in block if any(_is_name(node, name) for node in ast.walk(s))]
+    mentioning = [s for s in block if any(_is_name(node, name) for node in walk(s))]
     match mentioning:
         case [ast.Assign(value=value) as first, *_]:
-            return _binds(name, first) and not any(_is_name(node, name) for node in ast.walk(value))
+            return _binds(name, first) and not any(_is_name(node, name) for node in walk(value))
         case [ast.If(test, body, orelse), *rest] if _is_fixed(test, changing):
             if any(_binds(name, statement) for statement in rest):
                 return False
@@ -90,13 +91,13 @@ def _is_assigned_first(
 
 
 def _binds(name: str, statement: ast.stmt) -> bool:
-    names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+    names = (node for node in walk(statement) if isinstance(node, ast.Name))
     return any(node.id == name and isinstance(node.ctx, ast.Store) for node in names)
 
 
 def _is_fixed(test: ast.expr, changing: Collection[str]) -> bool:
     """Whether it is made of constants and of variables that keep their values."""
-    parts = list(ast.walk(test))
+    parts = list(walk(test))
     if any(isinstance(part, ast.Call | ast.Subscript | ast.NamedExpr) for part in parts):
         return False
     return not any(isinstance(part, ast.Name) and part.id in changing for part in parts)
@@ -105,7 +106,7 @@ def _is_fixed(test: ast.expr, changing: Collection[str]) -> bool:
 def _is_another_prange(node: ast.AST, loop: ast.AST, scope: Scope) -> bool:
     match node:
         case ast.For(iter=ast.Call(function)) if scope.path(function).endswith("prange"):
-            return loop not in ast.walk(node)
+            return loop not in walk(node)
     return False
 
 
@@ -114,9 +115,9 @@ def _culprit(
 ) -> ast.stmt | ast.expr | None:
     """The assignment to blame, unless the variable is a reduction."""
     parts = loop.body if isinstance(loop, ast.For | ast.AsyncFor) else [loop]
-    mentions = [node for part in parts for node in ast.walk(part) if _is_name(node, name)]
+    mentions = [node for part in parts for node in walk(part) if _is_name(node, name)]
     if not binders or None in binders:  # It is the loop's own variable, or is bound by `:=`.
-        every = (node for node in ast.walk(loop) if isinstance(node, ast.Name) and node.id == name)
+        every = (node for node in walk(loop) if isinstance(node, ast.Name) and node.id == name)
         return next(node for node in every if isinstance(node.ctx, ast.Store))
     updates: list[_Update] = []
     # With a second assignment, a temporary might hold a value that is out of date.
@@ -140,11 +141,11 @@ def _is_name(node: ast.AST, name: str) -> bool:
 
 def _temporaries(body: Sequence[ast.AST], scope: Scope) -> dict[str, ast.expr]:
     """The value of each variable that is assigned in the body, read once, and mentioned nowhere else."""
-    names = [node for node in ast.walk(scope.node) if isinstance(node, ast.Name)]
+    names = [node for node in walk(scope.node) if isinstance(node, ast.Name)]
     reads = Counter(node.id for node in names if isinstance(node.ctx, ast.Load))
     writes = Counter(node.id for node in names if not isinstance(node.ctx, ast.Load))
     found = {}
-    for node in (node for part in body for node in ast.walk(part)):
+    for node in (node for part in body for node in walk(part)):
         match node:
             case ast.Assign(targets=[ast.Name(id=name)]) if reads[name] == writes[name] == 1:
                 found[name] = node.value

@@ -11,6 +11,7 @@ import copy
 from typing import TypeAlias
 
 from ..source.scopes import Definition, FunctionSyntax, Scope, binders, mentioned_names, parameters_of
+from ..source.syntax import walk
 from .compilations import decorators
 from .decorators import Role
 from .types import unquoted
@@ -28,7 +29,7 @@ def as_loop_nest(definition: Definition) -> FunctionSyntax | None:
     if None in options or absolute is None or _returns_from_a_loop(node):
         return None
     names = [argument.arg for argument in parameters_of(node.args) if argument.arg not in absolute]
-    uses = [use for use in ast.walk(node) if isinstance(use, ast.Subscript) and _array(use) in names]
+    uses = [use for use in walk(node) if isinstance(use, ast.Subscript) and _array(use) in names]
     arrays = [name for name in names if name in map(_array, uses)]
     if "neighborhood" in options:
         reach = _written(*options["neighborhood"], definition)
@@ -62,13 +63,13 @@ def _names(node: ast.expr) -> list[object] | None:
 
 def _returns_from_a_loop(node: FunctionSyntax) -> bool:
     inner = (ast.For, ast.While, ast.FunctionDef)
-    holders = [part for statement in node.body for part in ast.walk(statement) if isinstance(part, inner)]
-    return any(isinstance(part, ast.Return) for holder in holders for part in ast.walk(holder))
+    holders = [part for statement in node.body for part in walk(statement) if isinstance(part, inner)]
+    return any(isinstance(part, ast.Return) for holder in holders for part in walk(holder))
 
 
 def _written(node: ast.expr, scope: Scope, definition: Definition) -> Neighbourhood | None:
     """The bounds are evaluated in the kernel, so their names must mean the same there."""
-    inner = Scope(definition.node, definition.scope.text, definition.scope)
+    inner = definition.inner
     if not isinstance(node, ast.Tuple | ast.List) or scope.text is not inner.text:
         return None
     if any(
@@ -133,6 +134,6 @@ def _nest(
 
 def _statement(text: str, place: ast.stmt) -> ast.stmt:
     statement = ast.parse(text).body[0]
-    for part in ast.walk(statement):
+    for part in walk(statement):
         ast.copy_location(part, place)
     return statement

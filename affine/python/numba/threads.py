@@ -10,6 +10,7 @@ import ast
 from collections.abc import Collection, Iterator, Sequence
 
 from ..source.scopes import Definition, blocks, mentioned_names
+from ..source.syntax import walk
 from ..translation.values import Certainty
 from .options import is_compiled, option
 
@@ -60,6 +61,6 @@ def _exits(body: Sequence[ast.stmt], variables: Collection[str], is_own_body: bo
 
 def _may_be_pruned(test: ast.expr, variables: Collection[str]) -> bool:
     """Numba settles tests of globals, and comparisons with None, before it looks for loops."""
-    if any(isinstance(node, ast.Constant) and node.value is None for node in ast.walk(test)):
+    if any(isinstance(node, ast.Constant) and node.value is None for node in walk(test)):
         return True
     return not any(name in variables for name in mentioned_names(test))

@@ -73,9 +73,9 @@ class Project:
     def is_checked(self, scope: Scope) -> bool:
         return self.checked.holds(scope.text.source.path)
 
-    def passing(self, names: Sequence[str]) -> Iterator[Scope]:
-        """The checked files in which one of `names` may be the first argument of a call."""
-        paths = self.checked.passing(names)
+    def passing(self, names: Sequence[str], module: Scope) -> Iterator[Scope]:
+        """The checked files in which one of a module's `names` may be the first argument of a call."""
+        paths = self.checked.passing(names, module.text.source.path)
         return filter(None, (self.open(Path(os.path.abspath(path))) for path in paths))
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
+from .syntax import children, walk
 from .text import Text
 
 if TYPE_CHECKING:
@@ -33,7 +34,6 @@ _OF_CUDA = re.compile(
     r"jit|grid(size|Dim)?|threadIdx|block(Idx|Dim)|laneid|warpsize|shared|local|const|atomic|cg|sync\w+|\w+_sync"
     r"|threadfence\w*|to_device|(device|pinned|mapped|managed)_array(_like)?"
 )
-_DECLARES_OUTER = re.compile(r"(?:global|nonlocal)[\s\\]+\w+[ \t]*(?:$|[,;#\\])", re.M)
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _WITHOUT_BLOCKS = frozenset((*_SCOPES, ast.Assign, ast.AugAssign, ast.Expr, ast.Assert, ast.Return))
 
@@ -72,6 +72,11 @@ class Definition:
     #: Whether it is read as what a kernel calls, though it may be launched elsewhere.
     is_device_function: bool = False
 
+    @property
+    def inner(self) -> Scope:
+        """The scope of its body."""
+        return self.scope.inside(self.node)
+
 
 @dataclass(frozen=True)
 class Class:
@@ -106,6 +111,7 @@ class Unresolved:
 
 
 Binding: TypeAlias = Reference | Definition | Assigned | Live | Unresolved
+_UNRESOLVED = Unresolved()
 
 
 def choices_of(binding: Binding) -> list[Binding | Class]:
@@ -120,7 +126,7 @@ def own_expressions(statement: ast.stmt) -> list[ast.expr]:
     """Those outside its blocks. A `def` or `class` counts as having none."""
     if isinstance(statement, _SCOPES):
         return []
-    found = [child for child in ast.iter_child_nodes(statement) if isinstance(child, ast.expr)]
+    found = [child for child in children(statement) if isinstance(child, ast.expr)]
     return found + [item.context_expr for item in getattr(statement, "items", ())]
 
 
@@ -154,11 +160,11 @@ def target_names(target: ast.AST | None) -> list[str]:
 
 
 def walrus_names(node: ast.AST) -> list[str]:
-    return [inner.target.id for inner in ast.walk(node) if isinstance(inner, ast.NamedExpr)]
+    return [inner.target.id for inner in walk(node) if isinstance(inner, ast.NamedExpr)]
 
 
 def mentioned_names(node: ast.AST) -> list[str]:
-    return list(dict.fromkeys(inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)))
+    return list(dict.fromkeys(inner.id for inner in walk(node) if isinstance(inner, ast.Name)))
 
 
 def parameters_of(arguments: ast.arguments) -> list[ast.arg]:
@@ -189,7 +195,7 @@ def _bound_by(statement: ast.stmt) -> list[str]:
         case ast.Try() | ast.TryStar():
             return [handler.name for handler in statement.handlers if handler.name]
         case ast.Match():
-            patterns = (inner for case in statement.cases for inner in ast.walk(case.pattern))
+            patterns = (inner for case in statement.cases for inner in walk(case.pattern))
             return [name for p in patterns if (name := getattr(p, "name", None) or getattr(p, "rest", None))]
     return target_names(getattr(statement, "name", None))
 
@@ -245,6 +251,13 @@ class Scope:
         #: The file that it is in. A function object has none, since the running program tells more.
         self.home: File | None = outer.home if outer else home
         self._bound: dict[str, Binding] = {}
+        self._inner: dict[FunctionSyntax, Scope] = {}
+
+    def inside(self, function: FunctionSyntax) -> Scope:
+        """The scope of a function that is defined in this one."""
+        if function not in self._inner:
+            self._inner[function] = Scope(function, self.text, self)
+        return self._inner[function]
 
     @property
     def module(self) -> Scope:
@@ -261,11 +274,12 @@ class Scope:
     @cached_property
     def volatile(self) -> frozenset[str]:
         """The names that are declared `global` or `nonlocal` and assigned, here or in a function within."""
-        text = self.text.source.text if isinstance(self.node, ast.Module) else self.text.segment(self.node)
-        if not _DECLARES_OUTER.search(text):
+        whole = 0, len(self.text.source.text)
+        span = whole if isinstance(self.node, ast.Module) else self.text.span(self.node)
+        if not self.text.declares_outer(*span):
             return frozenset()
         found: set[str] = set()
-        for inner in ast.walk(self.node):
+        for inner in walk(self.node):
             if isinstance(inner, _SCOPES):
                 lists = (s.names for s in statements(inner.body) if isinstance(s, ast.Global | ast.Nonlocal))
                 if declared := {name for names in lists for name in names}:
@@ -279,7 +293,7 @@ class Scope:
     def _assigned_attributes(self) -> frozenset[str]:
         """Each `name` in an `owner.name = ...` or a `setattr(owner, "name", ...)`, other than on `self`."""
         found = set()
-        for node in ast.walk(self.node):
+        for node in walk(self.node):
             match node:
                 case ast.Attribute(ctx=ast.Store() | ast.Del()) if getattr(node.value, "id", "") != "self":
                     found.add(node.attr)
@@ -304,7 +318,7 @@ class Scope:
             return Unresolved(is_volatile=True)
         if name in self.binders:
             if name not in self._bound:
-                self._bound[name] = Unresolved()  # For imports that go round in a circle.
+                self._bound[name] = _UNRESOLVED  # For imports that go round in a circle.
                 self._bound[name] = self._only_binding(name)
             return self._bound[name]
         if self.outer is None:
@@ -352,12 +366,12 @@ class Scope:
             for target in targets:
                 if value := paired(name, target, statement.value):
                     return Assigned(value, self)
-        return Unresolved()
+        return _UNRESOLVED
 
     def _unbound(self, name: str) -> Binding:
-        stars = [imported(s)["*"].path for s in self.binders.get("*", ()) if isinstance(s, ast.ImportFrom)]
+        stars = self._stars
         if name in ("min", "max") and set(stars) - {"numba.*", "numba.cuda.*", "math.*"}:
-            return Unresolved()  # NumPy's take an axis second.
+            return _UNRESOLVED  # NumPy's take an axis second.
         if starred := self._from_stars(name):
             return starred
         if hasattr(builtins, name):
@@ -366,16 +380,15 @@ class Scope:
             return Reference(f"numba.cuda.{name}")
         if name in _CUSTOMARY:
             return Reference(_CUSTOMARY[name])
-        return Unresolved()
+        return _UNRESOLVED
 
     def _from_stars(self, name: str) -> Binding | None:
         """What the last `import *` that has it gives, as far as the project's files tell."""
-        stars = [imported(s)["*"].path for s in self.binders.get("*", ()) if isinstance(s, ast.ImportFrom)]
-        if name.startswith("_") or name in self._bound:
+        if not self._stars or name.startswith("_") or name in self._bound:
             return None
-        self._bound[name] = Unresolved()
+        self._bound[name] = _UNRESOLVED
         try:
-            for path in reversed(stars):
+            for path in reversed(self._stars):
                 module = self.home.module(path.removesuffix(".*")) if self.home else None
                 if module is None and not Reference(path).is_library:
                     return None
@@ -386,10 +399,17 @@ class Scope:
             del self._bound[name]
 
     def _exports(self, name: str) -> bool:
-        if "__all__" not in self.binders:
-            return True
-        parts = (node for s in self.binders["__all__"] if s for node in ast.walk(s))
-        return any(isinstance(node, ast.Constant) and node.value == name for node in parts)
+        return "__all__" not in self.binders or name in self._all
+
+    @cached_property
+    def _all(self) -> set[object]:
+        parts = (node for s in self.binders["__all__"] if s for node in walk(s))
+        return {node.value for node in parts if isinstance(node, ast.Constant)}
+
+    @cached_property
+    def _stars(self) -> list[str]:
+        """Such as `numpy.*`."""
+        return [imported(s)["*"].path for s in self.binders.get("*", ()) if isinstance(s, ast.ImportFrom)]
 
     def _own(self, name: str) -> Binding | None:
         if name in self.binders or name in self.volatile:
@@ -417,15 +437,15 @@ class Scope:
         if isinstance(node, ast.Name):
             return self.resolve(node.id)
         if not isinstance(node, ast.Attribute):
-            return Unresolved()
+            return _UNRESOLVED
         owner = self.reference(node.value, depth)
         if owner is None:
-            return Unresolved()
+            return _UNRESOLVED
         if owner.module is None:
             return Reference(f"{owner.path}.{node.attr}")
         if self.assigns_attribute(node.attr):
-            return Unresolved()
-        return owner.module.member(node.attr) or Unresolved()
+            return _UNRESOLVED
+        return owner.module.member(node.attr) or _UNRESOLVED
 
     def reference(self, node: ast.expr, depth: int = 0) -> Reference | None:
         """The module or member of one that an expression names, through any aliases."""
@@ -465,7 +485,7 @@ class Scope:
             elif isinstance(statement, FunctionSyntax):
                 yield Definition(statement, self)
                 if self.text.segment(statement).count("def") > 1:
-                    yield from Scope(statement, self.text, self).definitions()
+                    yield from self.inside(statement).definitions()
 
 
 def paired(name: str, target: ast.expr, value: ast.expr) -> ast.expr | None:

@@ -7,7 +7,6 @@ import codecs
 import re
 import warnings
 from bisect import bisect_left
-from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -19,6 +18,7 @@ Syntax: TypeAlias = ast.expr | ast.stmt | ast.arg | ast.excepthandler
 _COOKIE = re.compile(r"(?:[ \t\f]*(?:#.*)?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
 _RESHAPING = re.compile(r"\.(?:shape\s*=(?!=)|(?<!\bnp\.)resize\s*\()")
 _SHORTENING = re.compile(r"\.(?:pop|remove|clear)\s*\(|\bdel\s+\w+\s*\[")
+_DECLARES_OUTER = re.compile(r"(?:global|nonlocal)[\s\\]+\w+[ \t]*(?:$|[,;#\\])", re.M)
 _QUOTE_WIDTH = 48
 
 
@@ -39,6 +39,7 @@ class Text:
         #: A cache of the names that each statement binds.
         self.bindings: dict[ast.stmt, list[tuple[str, ast.stmt]]] = {}
         self._lambdas: dict[ast.Lambda, ast.FunctionDef] = {}
+        self._matches: dict[re.Pattern[str], list[int]] = {}
         self.has_walrus = ":=" in source.text
         self.has_assumptions = re.search(r"polyregion:\s*assume", source.text) is not None
 
@@ -83,15 +84,22 @@ class Text:
 
     def reshapes(self, start: int, end: int) -> bool:
         """Whether a span has text that may change the shape of an array in place."""
-        return bisect_left(self._reshaping, start) < bisect_left(self._reshaping, end)
-
-    @cached_property
-    def _reshaping(self) -> list[int]:
-        return [found.start() for found in _RESHAPING.finditer(self.source.text)]
+        return self._has(_RESHAPING, start, end)
 
     def shortens(self, start: int, end: int) -> bool:
         """Whether a span has text that may shorten a list."""
-        return _SHORTENING.search(self.source.text, start, end) is not None
+        return self._has(_SHORTENING, start, end)
+
+    def declares_outer(self, start: int, end: int) -> bool:
+        """Whether a span has text that may be a `global` or `nonlocal` statement."""
+        return self._has(_DECLARES_OUTER, start, end)
+
+    def _has(self, pattern: re.Pattern[str], start: int, end: int) -> bool:
+        """Whether a match starts in the span. The file is searched once."""
+        if pattern not in self._matches:
+            self._matches[pattern] = [found.start() for found in pattern.finditer(self.source.text)]
+        starts = self._matches[pattern]
+        return bisect_left(starts, start) < bisect_left(starts, end)
 
     def quote(self, start: int, end: int) -> str:
         """A span as one short line, to name a value by."""

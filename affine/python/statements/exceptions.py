@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from ..numpy.broadcasting import is_taken_for_number
+from ..source.syntax import walk
 from ..translation.context import Context
 from ..translation.values import Array
 
@@ -18,7 +19,7 @@ _TOTAL_FUNCTIONS = frozenset(f"builtins.{name}" for name in ("min", "max", "abs"
 def quiet_start(cx: Context, node: ast.Try) -> list[ast.stmt]:
     """The first statements of a `try`, as far as they would do the same before it."""
     leaves = (ast.Break, ast.Continue, ast.Return)
-    skips_finally = node.finalbody and any(isinstance(part, leaves) for part in ast.walk(node))
+    skips_finally = node.finalbody and any(isinstance(part, leaves) for part in walk(node))
     if not cx.has_unchecked_subscripts or skips_finally:
         return []
     return list(takewhile(_Quiet(cx).statement, node.body))

@@ -213,9 +213,9 @@ def branch(cx: Context, test: Flag, then: Arm, otherwise: Arm, bodies: Sequence[
     cx.is_dead = was_dead or not any(live)
     junction = Junction(cx, op, bodies, live if any(live) else [True, True])
     cx.variables = dict(before)
+    first, second = (arm if is_live else before for arm, is_live in zip(arms, junction.live, strict=True))
     for name in {**before, **arms[0], **arms[1]}:
-        changed = (arm.get(name) is not before.get(name) for arm in arms)
-        if any(is_changed and is_live for is_changed, is_live in zip(changed, junction.live, strict=True)):
+        if not first.get(name) is second.get(name) is before.get(name):
             cx.variables[name] = Lazy(partial(junction.variable, name, arms))
     if results[0] is None:
         return None

@@ -373,3 +373,26 @@ def test_a_call_that_a_test_expects_to_raise_is_not_judged():
 def test_a_condition_has_equations_where_a_person_would_write_them(body, condition):
     checks = check_bounds(parse_python(f"{HEAD}@njit\ndef f(a, mirror):\n    {body}\n"))
     assert {check.safe_if for check in checks} - {None} == {condition}
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        "from impl.loops import f\nnjit(f)",
+        "from impl.loops import f as g\nnjit(g)",
+        "from impl import loops\nf = loops.f\nnjit(f)",
+        "from facade import f\nnjit(f)",
+    ],
+)
+def test_a_function_is_a_kernel_if_another_package_compiles_it(cli, tmp_path, user):
+    files = {"impl/__init__.py": "", "impl/loops.py": BAD, "facade/__init__.py": "from impl.loops import f"}
+    write(tmp_path, files | {"app/__init__.py": HEAD + user})
+    assert rules(report(cli, ".")["impl/loops.py"]) == ["out-of-bounds"]
+
+
+def test_a_compilation_that_the_other_file_cannot_see_is_listed(cli, tmp_path):
+    user = f"{HEAD}{FILL}from loops import make\ng = njit(make())"
+    write(tmp_path, {"loops.py": f"{BAD}def make():\n    return f\n", "app.py": user})
+    result = cli("check", "--strict", "--ignore", "conditional", ".")
+    assert result.status == 1
+    assert "Numba compiles make(), which its own file does not take for a kernel" in result.out

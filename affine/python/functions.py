@@ -18,7 +18,7 @@ from .numba.options import has_machine_integers, local_types, option
 from .numba.signatures import declared_result, declared_types, has_signature
 from .numba.threads import parallel_option
 from .numba.types import Declared, Form
-from .numpy import table
+from .numpy import table, views
 from .source.scopes import Definition, binders
 from .statements import assignments, loops, regions, simple, whiles
 from .translation.branches import require
@@ -31,7 +31,7 @@ from .translation.returns import common_form
 from .translation.values import OBJECT, ZERO, Array, Group, Item, Linear, Opaque, Origin, force
 
 #: Importing these registers their rules.
-RULES = (table, atoms, calls, conditions, operators, assignments, loops, regions, simple, whiles)
+RULES = (table, views, atoms, calls, conditions, operators, assignments, loops, regions, simple, whiles)
 GPU_RULES = (device_arrays, intrinsics, launches, memory, threads)
 _MAX_PASSES = 24
 

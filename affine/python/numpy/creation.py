@@ -18,7 +18,7 @@ from ..translation.conversions import (
     unknown_integer,
     whole,
 )
-from ..translation.integers import compare, select, trip_count
+from ..translation.integers import trip_count
 from ..translation.library import Arguments, models
 from ..translation.machine import true_value
 from ..translation.values import (
@@ -175,40 +175,10 @@ def _array(cx: Context, call: Arguments) -> Item | None:
     return arrays.alias_or_copy(cx, source, element=element)
 
 
-@models(numpy="flip flipud fliplr")
-def _flip(cx: Context, call: Arguments) -> Item | None:
-    """A view of the same shape, whose elements are not matched with those of its source."""
-    if call.only is None or not arrays.may_be_array(call.only):
-        return None
-    source = array(cx, call.only, 2 if call.name.endswith("lr") else 1)
-    return arrays.alias_or_copy(cx, source) if source.keeps_shape else None
-
-
-@models(numpy="reshape", methods="reshape")
-def _reshape(cx: Context, call: Arguments) -> Item | None:
-    source, *shape = call.positional or [ZERO]
-    if len(shape) == 1 and isinstance(shape[0], Group) and shape[0].has_exact_length:
-        shape = list(shape[0].items)
-    elif len(shape) == 1 and not isinstance(shape[0], Linear):
-        return None  # It may be a tuple.
-    if (
-        not (isinstance(source, Array) and shape)
-        or call.named
-        or any(isinstance(s, Array | Group) for s in shape)
-    ):
-        return None
-    left_over = unknown_integer(cx, "python.reshape", label="the size that -1 stands for")
-    sizes = [
-        select(cx, compare(cx, "slt", size, ZERO), left_over, size)
-        for size in (integer(cx, s) for s in shape)
-    ]
-    return arrays.alias_or_copy(cx, source, sizes)
-
-
 @models(numpy="arange")
 def _arange(cx: Context, call: Arguments) -> Item | None:
-    items = call.positional
-    if not 1 <= len(items) <= 3 or call.named.keys() - {"dtype"}:
+    items, dtype = call.positional[:3], call.get(3, "dtype")
+    if not 1 <= len(call.positional) <= 4 or call.named.keys() - {"dtype"}:
         return None
     start, stop, step = (ZERO, items[0], ONE) if len(items) == 1 else (*items, ONE)[:3]
     if not (isinstance(start, Linear) and isinstance(step, Linear) and step.fixed):
@@ -216,7 +186,7 @@ def _arange(cx: Context, call: Arguments) -> Item | None:
     if not isinstance(stop, Linear | Opaque):
         return None
     are_signed = all(isinstance(item, Linear) and item.type.is_signed for item in items)
-    element = element_type(call.named.get("dtype"), ScalarType("i64") if are_signed else OBJECT)
+    element = element_type(dtype, ScalarType("i64") if are_signed else OBJECT)
     # The end may be a float, and `arange(2.5)` has as many elements as `arange(3)`.
     end = rounded(cx, stop, Rounding.UP if step.fixed > 0 else Rounding.DOWN)
     if end is None:
@@ -224,7 +194,7 @@ def _arange(cx: Context, call: Arguments) -> Item | None:
     unknown(cx, "python.fill", (), Kind.OTHER)
     start, end = start.untyped, true_value(cx, end)
     result = arrays.allocate(cx, [trip_count(cx, start, end, step)], element)
-    if "dtype" in call.named and not _holds_positions(element, start):
+    if dtype is not None and not _holds_positions(element, start):
         return result
     note_progression(cx, result, start, step.fixed)
     return with_values(cx, result, Interval(start, end - 1) if step.fixed > 0 else Interval(end + 1, start))
@@ -235,17 +205,6 @@ def _holds_positions(element: Type, start: Linear) -> bool:
     return element == ScalarType("i64") or (element == ScalarType("i32") and start == ZERO)
 
 
-@models(numpy="linspace")
-def _linspace(cx: Context, call: Arguments) -> Item | None:
-    count = call.get(2, "num")
-    if count is None or len(call.every) != 3 or any(isinstance(item, Array | Group) for item in call.every):
-        return None
-    size = integer(cx, count)
-    unknown(cx, "python.fill", inspected(cx, call.every), Kind.OTHER)
-    arrays.require_sizes(cx, [size])
-    return arrays.allocate(cx, [size], has_exact_rank=False)
-
-
 @models(numpy="eye identity")
 def _eye(cx: Context, call: Arguments) -> Item | None:
     if len(call.positional) != 1 or call.named.keys() - {"dtype"}:
@@ -253,18 +212,6 @@ def _eye(cx: Context, call: Arguments) -> Item | None:
     size = integer(cx, call.positional[0])
     arrays.require_sizes(cx, [size])
     return arrays.allocate(cx, [size, size])
-
-
-@models(numpy="ravel", methods="ravel flatten")
-def _flat(cx: Context, call: Arguments) -> Item | None:
-    if isinstance(call.only, Opaque) and isinstance(call.only.value.owner, Function):
-        cx.facts.note_flattening(call.only.origins)
-    if not isinstance(call.only, Array) or call.only.is_list or not call.only.has_exact_rank:
-        return None
-    if call.name != ".flatten":
-        return arrays.alias_or_copy(cx, call.only, [arrays.element_count(cx, call.only)])
-    whole(cx, call.only)
-    return arrays.allocate(cx, [arrays.element_count(cx, call.only)], call.only.value.memref_type.element)
 
 
 @models(builtins="list", numba="typed.List typed.List.empty_list")

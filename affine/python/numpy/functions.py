@@ -22,14 +22,15 @@ def _attribute(cx: Context, call: Arguments) -> Item | None:
     return call.only and arrays.attribute(cx, call.only, name)
 
 
-_TESTS_OF_ONE = "isnan isinf isfinite signbit logical_not"
+_TESTS_OF_ONE = "isnan isinf isfinite isnat signbit logical_not"
 _TESTS_OF_TWO = "equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor"
 _OF_ONE = f"""{_TESTS_OF_ONE} sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan
     sinh cosh tanh arcsinh arccosh arctanh deg2rad rad2deg degrees radians floor ceil rint trunc sign square
-    reciprocal negative positive fabs conj conjugate invert bitwise_not spacing float32 float64"""
+    reciprocal negative positive fabs conj conjugate invert bitwise_not spacing float32 float64
+    acos acosh asin asinh atan atanh bitwise_invert"""
 _OF_TWO = f"""{_TESTS_OF_TWO} add subtract multiply divide true_divide floor_divide mod remainder fmod power
     float_power arctan2 hypot copysign nextafter ldexp logaddexp logaddexp2 fmin fmax gcd lcm bitwise_and
-    bitwise_or bitwise_xor left_shift right_shift"""
+    bitwise_or bitwise_xor left_shift right_shift atan2 pow bitwise_left_shift bitwise_right_shift"""
 #: The number of inputs of each universal function.
 UNIVERSAL = {
     **dict.fromkeys(f"{_OF_ONE} abs absolute".split(), 1),

@@ -7,15 +7,18 @@ from functools import partial
 from inspect import signature
 from typing import NamedTuple, TypeAlias, TypeVar
 
+from ...tree import Function, Value
 from ...tree.types import ScalarType, Type
 from ..translation.context import Context
 from ..translation.conversions import array, inspected, unknown, unknown_integer
 from ..translation.library import Arguments, models
-from ..translation.values import OBJECT, Array, Group, Interval, Item, Kind, Linear
+from ..translation.values import OBJECT, Array, Group, Interval, Item, Kind, Linear, Opaque
 from .arrays import allocate, may_be_array, wanted_rank
 from .contents import with_values, within
 
 POSITION = ScalarType("i64")
+#: Methods that show an argument to be an array.
+_ONLY_OF_ARRAYS = frozenset((".sum", ".mean", ".std", ".cumsum", ".argmin", ".argmax", ".argsort"))
 
 
 class Result(NamedTuple):
@@ -51,6 +54,8 @@ def gives(numpy: str, methods: str = "") -> Callable[[E], E]:
 
 def _apply(entry: Entry, cx: Context, call: Arguments) -> Item | None:
     receiver = call.positional[0] if call.name.startswith(".") else None
+    if isinstance(receiver, Opaque) and call.name in _ONLY_OF_ARRAYS and cx.is_compiled:
+        cx.facts.need_rank(receiver.origins if isinstance(receiver.value.owner, Function) else (), 1)
     if receiver and not (isinstance(receiver, Array) and not receiver.is_list):
         return None
     try:
@@ -64,13 +69,19 @@ def _apply(entry: Entry, cx: Context, call: Arguments) -> Item | None:
     name = "python.call" if call.name.startswith("numpy.random.") else call.op_name
     operands = inspected(cx, call.every)
     if isinstance(found, Result) and not found.sizes:
-        if found.values and found.element == POSITION and not wanted_rank(cx):
-            return within(cx, unknown_integer(cx, name, operands), found.values)
-        return unknown(cx, name, operands, Kind.NUMBER)
+        return _number(cx, found, name, operands)
     unknown(cx, name, operands, Kind.OTHER)
     if isinstance(found, Result):
         return _new_array(cx, found)
-    return Group(tuple(_new_array(cx, result) for result in found))
+    return Group(
+        tuple(_new_array(cx, part) if part.sizes else _number(cx, part, name, operands) for part in found)
+    )
+
+
+def _number(cx: Context, result: Result, name: str, operands: Sequence[Value]) -> Item:
+    if result.values and result.element == POSITION and not wanted_rank(cx):
+        return within(cx, unknown_integer(cx, name, operands), result.values)
+    return unknown(cx, name, operands, Kind.NUMBER)
 
 
 def _new_array(cx: Context, result: Result) -> Array:

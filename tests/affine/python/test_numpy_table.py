@@ -25,14 +25,36 @@ FORMS = {
     "clip": ["a, 0, n", "m, a, 2"],
     "interp": ["m, a, a"],
     "percentile quantile nanpercentile nanquantile": ["np.ones(2), 0.5", "np.ones(2), a / 4"],
-    "diag": ["a"],
+    "diag diagflat": ["a", "m"],
+    "average": ["a", "m, 0", "a, weights=a"],
+    "trapezoid": ["a", "m", "a, a"],
+    "unwrap isposinf isneginf isreal iscomplex": ["a", "m"],
+    "isin union1d setxor1d setdiff1d intersect1d kron": ["a, b", "m, p"],
+    "extract": ["m > 0, m"],
+    "dstack": ["(a, b)", "(m, m, p)", "(t, t)"],
+    "delete": ["a, n", "m, a"],
+    "insert": ["m, n, 1"],
+    "resize": ["a, n", "m, (2, n)"],
+    "tri triu_indices tril_indices": ["n", "n, 1", "n, -1", "n, 0, 2"],
+    "triu_indices_from tril_indices_from": ["m", "np.eye(n), 1"],
+    "vander": ["a", "a, n"],
+    "cov corrcoef": ["m", "a, a", "m, m"],
+    "linalg.matrix_power": ["np.eye(n), 2"],
+    "linalg.lstsq": ["m, a", "m, p"],
+    "linalg.slogdet": ["np.eye(n)"],
+    "correlate": ["a, b"],
+    "bartlett blackman hamming hanning": ["n", "n - 2"],
+    "kaiser": ["n, 2.0"],
+    "linspace logspace geomspace": ["1, 2", "1, 2, n", "1, 2, num=n"],
+    "roots": ["a"],
+    "indices": ["(n,)", "m.shape"],
     "diff": ["a", "m", "a, 2"],
     "searchsorted": ["a, n", "a, m, side='right'"],
     "digitize": ["m, np.sort(a)"],
     "nonzero flatnonzero argwhere unique": ["a", "m"],
     "where": ["m > 1", "a > 0, m, 0"],
     "bincount": ["a", "a, minlength=n"],
-    "concatenate": ["(a, b, a)", "(m, m), axis=-1", "(m, p)"],
+    "concatenate concat": ["(a, b, a)", "(m, m), axis=-1", "(m, p)"],
     "stack": ["(a, b)", "(m, m, m), axis=1", "(m, m), -1"],
     "hstack vstack column_stack": ["(a, b)", "(m, p)"],
     "append": ["a, n", "m, a", "m, p, axis=1"],
@@ -58,7 +80,16 @@ FORMS = {
         "1, 1",
         "1, 1, size=(n, 2)",
     ],
-    "random.beta": ["1, 1, n"],
+    "random.standard_cauchy random.standard_exponential": ["", "n"],
+    "random.chisquare random.pareto random.power random.rayleigh random.standard_gamma": ["2", "2, n"],
+    "random.standard_t random.weibull random.zipf": ["2", "2, n"],
+    "random.geometric random.logseries": ["0.5", "0.5, n"],
+    "random.beta random.f random.gumbel random.laplace random.logistic random.vonmises": ["1, 1, n"],
+    "random.negative_binomial random.noncentral_chisquare random.wald": ["1, 1, n"],
+    "random.triangular random.hypergeometric": ["1, 2, 3", "1, 2, 3, n"],
+    "random.dirichlet": ["a + 1", "a + 1, n", "a + 1, (n, 2)"],
+    "random.multinomial": ["n, np.ones(2) / 2", "3, np.ones(2) / 2, n"],
+    "random.seed": ["n"],
     "random.randint": ["n", "-2, n", "1, n, size=m.shape"],
     "random.permutation": ["n", "m"],
     "random.choice": ["n", "n, 2", "a, (2, n)", "np.arange(n)"],
@@ -67,12 +98,30 @@ OTHERS = [
     *("m @ p", "m @ a", "a @ m", "np.dot(a, b)", "m.dot(p)", "np.add(a, 1, m)", "np.maximum(m, a, out=m)"),
     *("m + a", "t * m", "a[:, None] - b", "m[None, :, None]", "(a > 0).sum()", "(m > 0).sum(axis=1)"),
     *("np.arange(n)", "np.arange(n, -2, -2)", "np.arange(n).copy()", "np.sort(np.arange(1, n))"),
-    *("np.flip(m)", "np.fliplr(t)", "np.flipud(a)"),
+    *(
+        "np.flip(m)",
+        "np.fliplr(t)",
+        "np.flipud(a)",
+        "np.real(m)",
+        "np.imag(a)",
+        "np.arange(0, n, 1, np.int_)",
+    ),
+    *("np.atleast_1d(a)", "np.atleast_2d(a)", "np.atleast_2d(t)", "np.argwhere(a).flatten()"),
+    *("np.expand_dims(m, 1)", "np.expand_dims(a, axis=-1)", "np.swapaxes(t, 0, -1)", "np.moveaxis(t, 0, 2)"),
     *("a[a > 0]", "m[m > 0]", "m[:, b > 0]", "t[m > 0]", "t[0, a > 0]", "np.argsort(a)[a > 0]"),
     *("a[np.argsort(a)]", "m[:, np.arange(n)]", "a[np.argsort(m)]", "t[:, 0, np.arange(n)]"),
 ]
 #: Parts of the calls whose shapes depend on the data.
-ON_THE_DATA = ("nonzero(", "argwhere", "unique", "where(m", "bincount", "> 0]")
+ON_THE_DATA = ("nonzero(", "argwhere", "unique", "where(m", "bincount", "> 0]", "1d(a, b", "1d(m", "extract")
+ON_THE_DATA += ("delete(m", "roots", "lstsq(m, a)[1]", "lstsq(m, p)[1]")
+#: Those whose lengths are known only for some arguments.
+ON_THE_DATA += (
+    "_indices_from(m",
+    "_indices(n, 0, 2",
+    "triu_indices(n, -1",
+    "tril_indices(n, 1",
+    "tril_indices_from",
+)
 RANKS = {"a": 1, "b": 1, "m": 2, "p": 2, "t": 3}
 SAMPLES, TRIES = 3, 200
 
@@ -99,7 +148,7 @@ def samples(call, rng):
         try:
             with warnings.catch_warnings(action="ignore"):
                 found.append((given, eval(call, {"np": np, **given})))
-        except (ValueError, IndexError):
+        except (ValueError, IndexError, ZeroDivisionError):
             continue
         if len(found) == SAMPLES:
             break

@@ -16,7 +16,7 @@ from ...presburger.terms import ZERO, Term, ceildiv, floordiv, maximum, minimum
 from ..builder import ModelBuilder, width
 from ..scopes import Induction
 from ..wording import origin
-from .increments import has_break, increment
+from .increments import has_break, total_change
 from .overflow import ORDINARY, inside, lies_in, signed_range
 from .scalings import scaled_after, scaled_bounds
 from .widths import poisoned, wrap
@@ -113,15 +113,15 @@ def bind_counted_result(builder: ModelBuilder, op: LoopOp, counter: Counter, ind
 
 
 def _bind_exactly(builder: ModelBuilder, value: Value, counter: Counter, count: Term) -> bool:
-    """Returns whether all iterations change it by one term that is no plain constant, or a few scale it."""
+    """Returns whether there is a formula for its changes that is no plain constant, or a few scale it."""
     if counter.step.value is not None:
         return False
     if (scaled := scaled_after(builder, counter, count)) is not None:
         builder.assign(value, scaled)
         return True
-    change = increment(builder, counter.carried)
+    change = total_change(builder, counter.carried, count)
     if change is not None:
-        builder.assign(value, _advanced(builder, value, builder.term(counter.init) + count * change))
+        builder.assign(value, _advanced(builder, value, builder.term(counter.init) + change))
     return change is not None
 
 

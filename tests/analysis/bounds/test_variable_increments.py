@@ -1,4 +1,4 @@
-"""Counters that each iteration changes by one amount that is no constant, judged by running the kernel."""
+"""Counters that each iteration changes by a formula that is no constant, judged by running the kernel."""
 
 import products
 import pytest
@@ -20,7 +20,9 @@ VARYING = [
     "for i in range(n):\n  a[c] = 0\n  for j in range(m):\n   if j == 2:\n    break\n   c += 1",
     "for i in range(n):\n  a[c] = 0\n  for j in range(c + 1):\n   c += 1",
     "for i in range(n):\n  a[c] = 0\n  c += s\n  s += 1",
-    "for i in range(n):\n  a[c] = 0\n  c += i",
+    "for i in range(n):\n  a[c] = 0\n  c += i * i",
+    "for i in range(n):\n  for j in range(i, m):\n   a[c] = 0\n   c += 1",
+    "for i in range(n):\n  for j in range(i + 2, n):\n   a[c] = 0\n   c += 1",
 ]
 
 
@@ -50,3 +52,34 @@ def test_other_changes_stay_unknown(body):
 
 def test_a_counter_of_a_nest_never_repeats():
     assert not dependence_graph(read(NEST)).edges
+
+
+TRIANGLES = [
+    ("range(n)", "range(i + 1, n)"),
+    ("range(n - 1)", "range(i + 1, n)"),
+    ("range(n)", "range(i, n)"),
+    ("range(1, n)", "range(i)"),
+    ("range(n)", "range(i, -1, -1)"),
+    ("range(n - 1, -1, -1)", "range(i + 1)"),
+    ("range(n)", "range(n - i)"),
+]
+
+
+@pytest.mark.parametrize(("outer", "inner"), TRIANGLES)
+@pytest.mark.parametrize("size", ["n * (n - 1) // 2", "n * (n + 1) // 2", "n * (n + 1) // 2 - 1"])
+def test_a_packed_triangle_is_safe_just_if_it_fits(outer, inner, size):
+    nest = f"for i in {outer}:\n  for j in {inner}:\n   out[k] = 0\n   k += 1"
+    source = f"import numpy as np\ndef f(x):\n n = len(x)\n out = np.empty(max({size}, 0))\n k = 0\n {nest}\n"
+    namespace, failing = {}, []
+    exec(source, namespace)
+    for n in range(8):
+        try:
+            namespace["f"]([0] * n)
+        except IndexError:
+            failing.append(n)
+    [check] = check_bounds(parse_python(source, all_functions=True))
+    if failing:
+        assert check.verdict in ("conditional", "out-of-bounds")
+        assert check.witness.parameters["x_dim0"] in failing
+    else:
+        assert check.verdict == "safe"

@@ -18,8 +18,8 @@ class Alloc(Node):
 
     sizes = OperandField[tuple[Index, ...]](())
     symbols = OperandField[tuple[Value, ...]](())
-    #: The integer with which each element starts, if there is one.
-    fill: int | None = None
+    #: The least and the greatest integer with which an element may start, if there are such.
+    fill = OperandField[tuple[Index, ...]](())
 
     def __init__(self, name: str, sizes: Sequence[Index], symbols: Sequence[Value] = ()) -> None:
         super().__init__(name)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...tree import Alloc, Constant, GetGlobal, Value
-from ..numpy.arrays import allocate
+from ..numpy.displays import list_of
 from ..source.scopes import Assigned, Binding, Definition, Live, Reference, Unresolved
 from ..translation.context import Context, translates
 from ..translation.conversions import exposed, inspected, unknown, why_unverified
@@ -206,7 +206,7 @@ def _tuple(cx: Context, node: ast.Tuple) -> Item:
 def _list(cx: Context, node: ast.List) -> Item:
     items, is_complete = evaluate_all(cx, node.elts)
     result = unknown(cx, "python.list", exposed(cx, items), Kind.OTHER if is_complete else Kind.ANY)
-    return allocate(cx, [Linear.of(len(items))], is_list=True) if is_complete else result
+    return list_of(cx, items) if is_complete else result
 
 
 @translates(ast.Dict, ast.Set)

@@ -10,13 +10,13 @@ from ..numba.types import ELEMENT_TYPES
 from ..numpy import arrays
 from ..numpy.functions import reduction, universal_function
 from ..translation.context import MEMBERS, Context
-from ..translation.conversions import cast, inspected, truth, typed_integer, unknown, unknown_integer
+from ..translation.conversions import cast, inspected, rounded, truth, typed_integer, unknown, unknown_integer
 from ..translation.integer_types import INT, IntegerType, promoted_by_numba
 from ..translation.integers import maximum, minimum
 from ..translation.library import Arguments, models
 from ..translation.machine import absolute, extreme, true_value
 from ..translation.truncation import known_truncation, with_truncation
-from ..translation.values import ONE, ZERO, Array, Group, Item, Kind, Linear, Opaque, Origin, Ratio
+from ..translation.values import ONE, ZERO, Array, Group, Item, Kind, Linear, Opaque, Origin, Ratio, Rounding
 from .arithmetic import quotient_and_remainder
 from .operators import binary, scalar
 from .ratios import as_ratio, to_integer, whole_number
@@ -91,7 +91,8 @@ def _truncated(cx: Context, item: Item) -> Linear | None:
         return None
     if isinstance(cx.here, ast.Call) and cx.here.args:
         cx.facts.need_truncation(_clamped(cx.here.args[0], cx.scope.node))
-    return item.truncated
+    is_argument = item.shifted is not None and item.shifted[1] == ZERO
+    return item.truncated or (rounded(cx, item, Rounding.TO_ZERO) if is_argument else None)
 
 
 def _clamped(node: ast.expr, function: ast.AST) -> set[Hashable]:

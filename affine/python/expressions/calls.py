@@ -32,11 +32,11 @@ from ..translation.conversions import (
     unknown,
     unknown_integer,
 )
-from ..translation.integer_types import IntegerType
+from ..translation.integer_types import INT, IntegerType
 from ..translation.integers import as_value
 from ..translation.library import LIBRARY, Arguments, Partial
 from ..translation.machine import from_true_value, true_value
-from ..translation.returns import receive, suits_uses
+from ..translation.returns import note_sizes, receive, suits_uses
 from ..translation.values import (
     OBJECT,
     UNRANKED,
@@ -307,6 +307,7 @@ class BoundCall(NamedTuple):
 
     callee: Kernel
     operands: list[Value]
+    items: dict[str, Item | None]
 
 
 def bind_call(
@@ -328,7 +329,9 @@ def bind_call(
     for argument in _written_arguments(callee) if is_launch else ():
         if argument.type == INDEX and isinstance(item := bound[argument.name], Opaque) and item.shifted:
             bound[argument.name] = integer(cx, item)
-    return BoundCall(callee, [_operand(cx, callee, a, bound[a.name]) for a in _written_arguments(callee)])
+    return BoundCall(
+        callee, [_operand(cx, callee, a, bound[a.name]) for a in _written_arguments(callee)], bound
+    )
 
 
 def _with_captures(
@@ -369,6 +372,18 @@ def _supplied(cx: Context, callee: Kernel) -> list[Value]:
     return found
 
 
+def _passed_numbers(bound: BoundCall) -> dict[Value, Linear]:
+    """The caller's values for the integers and sizes that its callee takes."""
+    pairs: list[tuple[Linear, Linear]] = []
+    for name, expected in bound.callee.arguments.items():
+        item = bound.items.get(name)
+        if isinstance(item, Array) and isinstance(expected, Array) and item.keeps_shape:
+            pairs += zip(expected.sizes, item.sizes, strict=False)
+        elif isinstance(item, Linear) and isinstance(expected, Linear) and item.type == expected.type == INT:
+            pairs.append((expected, item))
+    return {taken.plain: given for taken, given in pairs if taken.plain}
+
+
 def _call_kernel(cx: Context, definition: Definition, call: Arguments, is_complete: bool) -> Item:
     if is_launched(definition):
         definition = replace(definition, is_device_function=True)
@@ -384,8 +399,10 @@ def _call_kernel(cx: Context, definition: Definition, call: Arguments, is_comple
     if callee and callee.facts.stores_fields:
         cx.facts.note_field_store()
     form = callee.form if callee and op.callee else None
-    if form and suits_uses(cx, form):
-        return receive(cx, op, form)
+    if bound and form and suits_uses(cx, form):
+        result = receive(cx, op, form)
+        note_sizes(cx, form, result, _passed_numbers(bound))
+        return result
     op.packs_results = True
     holds = any(isinstance(value.type, MemRefType) for value in op.operands)
     value = cx.result(op, UNRANKED if holds else OBJECT)

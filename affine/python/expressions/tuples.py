@@ -4,55 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..numpy.contents import element_at
+from ..translation.choices import pick
 from ..translation.context import Context
 from ..translation.conversions import (
     array,
     exposed,
     inspected,
     integer,
-    typed_integer,
     unknown,
     unknown_integer,
 )
-from ..translation.integers import compare, divide, select
-from ..translation.machine import coerced
-from ..translation.values import Array, Group, Item, Kind, Linear, Opaque, is_scalar
-
-_MAX_CHOICES = 32
+from ..translation.integers import divide
+from ..translation.values import Array, Group, Item, Linear, Opaque, is_scalar
 
 
 def need_length(cx: Context, group: Group, length: int) -> None:
     """Note a use that shows how long a shape is."""
     if group.shape_of is not None:
         array(cx, group.shape_of, length)
-
-
-def _pick_number(cx: Context, numbers: Sequence[Linear], index: Linear) -> Linear:
-    step = (numbers[min(1, len(numbers) - 1)] - numbers[0]).fixed
-    if step is not None and all(number == numbers[0] + k * step for k, number in enumerate(numbers)):
-        return numbers[0] + index * step
-    if len(numbers) > _MAX_CHOICES:
-        return unknown_integer(cx, "python.getitem", inspected(cx, [index, *numbers]))
-    chosen = numbers[-1]
-    for k, number in enumerate(numbers[:-1]):
-        chosen = select(cx, compare(cx, "eq", index, Linear.of(k)), number, chosen)
-    return chosen
-
-
-def pick(cx: Context, items: Sequence[Item], index: Linear) -> Item:
-    """`items[index]`, for an index from 0 up that is known to be in range."""
-    numbers = [typed_integer(cx, item) for item in items if isinstance(item, Linear)]
-    if numbers and len(numbers) == len(items) and (type := cx.common_type(*(n.type for n in numbers))):
-        return _pick_number(cx, [coerced(cx, number, type) for number in numbers], index).typed(type)
-    rows = [item.items for item in items if isinstance(item, Group) and item.has_exact_length]
-    if len(rows) == len(items) and len(set(map(len, rows))) == 1:
-        return Group(tuple(pick(cx, column, index) for column in zip(*rows, strict=True)))
-    return unknown(
-        cx,
-        "python.getitem",
-        exposed(cx, [index, *items]),
-        Kind.NUMBER if all(map(is_scalar, items)) else Kind.ANY,
-    )
 
 
 def subscript_tuple(cx: Context, group: Group, key: Item | tuple[Linear | None, ...]) -> Item:
@@ -85,6 +55,10 @@ def unpack(cx: Context, item: Item, count: int, starred: int | None = None) -> S
             end = len(item.items) - (count - starred - 1)
             rest = unknown(cx, "python.list", exposed(cx, item.items[starred:end]))
             return (*item.items[:starred], rest, *item.items[end:])
+    if isinstance(item, Array) and starred is None and item.sizes == (Linear.of(count),):
+        known = [element_at(cx, item, [Linear.of(k)]) for k in range(count)]
+        if all(known):
+            return list(filter(None, known))
     is_flat = isinstance(item, Array) and item.rank == 1 and item.has_exact_rank and not item.is_list
     operands = (
         inspected(cx, [item])

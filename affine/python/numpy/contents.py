@@ -1,18 +1,20 @@
-"""What is known of the elements of an array that a function makes and never changes."""
+"""What is known of the elements of an array that a function makes."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TypeVar
 
 from ...tree import Access, Alloc, Exit, ExitKind, Node, Value, View
 from ...tree.sizes import SizeCheck
 from ..translation.context import Context
 from ..translation.conversions import unknown_integer
-from ..translation.integers import as_value, compare, maximum, minimum, select
-from ..translation.values import ZERO, Array, Interval, Linear, Origin
+from ..translation.integers import as_index, as_value, compare, maximum, minimum, select
+from ..translation.values import ZERO, Array, Interval, Item, Linear, Origin
 from .arrays import element_count
+
+Made = TypeVar("Made", bound=Item)
 
 
 def within(cx: Context, number: Linear, values: Interval | None) -> Linear:
@@ -32,27 +34,38 @@ def is_constant(cx: Context, item: Array, in_order: bool = False) -> bool:
     if not isinstance(item.value.owner, Alloc) or _subject(item, in_order) in cx.facts.changed:
         return False
     cx.finishing.append(partial(_note_changes, cx, item, in_order))
-    return item.keeps_shape
+    return item.unverified_shape is None
 
 
-def with_values(cx: Context, item: Array, values: Interval | None) -> Array:
-    """A new array, whose elements start among `values`."""
-    return replace(item, values=values) if values and is_constant(cx, item) else item
+def with_values(
+    cx: Context, make: Callable[[], Made], values: Interval | None, may_wrap: bool = False
+) -> Made:
+    """A new array, whose elements start among `values`. They `may_wrap` if its type is narrow."""
+    is_open = may_wrap or Origin(cx.here) in cx.facts.changed
+    ends = tuple(as_index(cx, end) for end in values) if values and is_open else ()
+    made = make()
+    if not (values and isinstance(made, Array) and isinstance(made.value.owner, Alloc)):
+        return made
+    made.value.owner.fill = ends
+    if not may_wrap and is_constant(cx, made):
+        made.values = values
+    return made
 
 
-def note_progression(cx: Context, item: Array, first: Linear, step: int) -> None:
-    """A new array starts as `first`, `first + step` and so on."""
+def note_elements(cx: Context, item: Array, element: Callable[[Sequence[Linear]], Item]) -> None:
+    """A new array or list starts with this `element` at each position."""
     if is_constant(cx, item, in_order=True):
-        cx.progressions[item.value] = first, step
+        cx.elements[item.value] = element
 
 
-def element_at(cx: Context, item: Array, index: Sequence[Linear], loaded: Linear) -> Linear:
-    """The integer that is `loaded` from these subscripts, with what is known of it."""
-    if item.value not in cx.progressions:
-        return within(cx, loaded, item.values)
-    (first, step), [position] = cx.progressions[item.value], index
-    position = select(cx, compare(cx, "slt", position, ZERO), position + item.sizes[0], position)
-    return (first + position * step).typed(loaded.type)
+def element_at(cx: Context, item: Array, index: Sequence[Linear]) -> Item | None:
+    """What is loaded from these subscripts, if that is known exactly."""
+    if item.value not in cx.elements or len(index) != item.rank:
+        return None
+    pairs = zip(index, item.sizes, strict=True)
+    return cx.elements[item.value](
+        [select(cx, compare(cx, "slt", k, ZERO), k + size, k) for k, size in pairs]
+    )
 
 
 def count_true(cx: Context, mask: Array) -> Linear:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ...tree import Alloc, Function, Value
 from ...tree.types import ScalarType, Type
 from ..numba.types import ELEMENT_TYPES
@@ -34,10 +36,10 @@ from ..translation.values import (
     Opaque,
     Origin,
     Rounding,
-    is_scalar,
 )
 from . import arrays
-from .contents import note_progression, with_values
+from .contents import note_elements, with_values
+from .displays import array_of
 
 #: The functions for which a list display is as good as a tuple.
 TAKE_DISPLAYS = frozenset(f"numpy.{name}" for name in ("array", "asarray", "zeros", "ones", "empty", "full"))
@@ -69,7 +71,7 @@ def _noting_fill(made: Item, call: Arguments) -> Item:
         call.name.removeprefix("numpy.").removesuffix("_like")
     )
     if isinstance(made, Array) and isinstance(made.value.owner, Alloc) and isinstance(value, Linear):
-        made.value.owner.fill = value.fixed
+        made.value.owner.fill = () if value.terms else (value.constant, value.constant)
     return made
 
 
@@ -134,21 +136,8 @@ def _copy(cx: Context, call: Arguments) -> Item | None:
         if call.name == ".astype"
         else base.value.memref_type.element
     )
-    result = arrays.allocate_like(cx, base, element)
-    keeps_values = call.name != ".astype" or element == ScalarType("i64")
-    return with_values(cx, result, base.values) if keeps_values and isinstance(result, Array) else result
-
-
-def _literal_shape(item: Item) -> tuple[tuple[int, ...], bool] | None:
-    """The shape of nested tuples, and whether their leaves are all known to be scalars."""
-    if not isinstance(item, Group):
-        return None if isinstance(item, Array) else ((), is_scalar(item))
-    rows = [_literal_shape(row) for row in item.items]
-    shapes = {row and row[0] for row in rows} or {()}
-    inner = shapes.pop()
-    if shapes or inner is None or not item.has_exact_length:
-        return None
-    return (len(rows), *inner), all(row and row[1] for row in rows)
+    may_wrap = call.name == ".astype" and element != ScalarType("i64")
+    return with_values(cx, partial(arrays.allocate_like, cx, base, element), base.values, may_wrap)
 
 
 @models(numpy="array asarray asanyarray ascontiguousarray asfortranarray")
@@ -157,10 +146,8 @@ def _array(cx: Context, call: Arguments) -> Item | None:
     if source is None or call.named.keys() - {"dtype", "order"}:
         return None
     element = element_type(call.get(1, "dtype"), OBJECT)
-    if isinstance(source, Group) and (literal := _literal_shape(source)):
-        unknown(cx, "python.fill", inspected(cx, [source]), Kind.OTHER)
-        if literal[1] or arrays.wanted_rank(cx) <= len(literal[0]):
-            return arrays.allocate(cx, [Linear.of(n) for n in literal[0]], element, has_exact_rank=literal[1])
+    if isinstance(source, Group):
+        return array_of(cx, source, None if call.get(1, "dtype") is None else element)
     if isinstance(source, Opaque) and source.kind is Kind.ANY and arrays.wanted_rank(cx):
         source = array(cx, source, arrays.wanted_rank(cx))
     if not isinstance(source, Array):
@@ -193,11 +180,12 @@ def _arange(cx: Context, call: Arguments) -> Item | None:
         end = unknown_integer(cx, "python.int", inspected(cx, [stop]), "the rounded end of np.arange")
     unknown(cx, "python.fill", (), Kind.OTHER)
     start, end = start.untyped, true_value(cx, end)
-    result = arrays.allocate(cx, [trip_count(cx, start, end, step)], element)
+    make, stride = partial(arrays.allocate, cx, [trip_count(cx, start, end, step)], element), step.fixed
     if dtype is not None and not _holds_positions(element, start):
-        return result
-    note_progression(cx, result, start, step.fixed)
-    return with_values(cx, result, Interval(start, end - 1) if step.fixed > 0 else Interval(end + 1, start))
+        return make()
+    result = with_values(cx, make, Interval(start, end - 1) if stride > 0 else Interval(end + 1, start))
+    note_elements(cx, result, lambda index: start + index[0] * stride)
+    return result
 
 
 def _holds_positions(element: Type, start: Linear) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from ...tree import Value
@@ -35,8 +36,8 @@ class Picked(NamedTuple):
             return unknown(cx, "python.element", inspected(cx, [self.picker]))
         array(cx, base, base.rank + wanted_rank(cx) - len(self.sizes))
         is_exact = base.has_exact_rank and self.picker.has_exact_rank
-        result = allocate(cx, self.sizes, base.value.memref_type.element, has_exact_rank=is_exact)
-        return with_values(cx, result, base.values)
+        make = partial(allocate, cx, self.sizes, base.value.memref_type.element, has_exact_rank=is_exact)
+        return with_values(cx, make, base.values)
 
     def write(self, cx: Context, item: Item) -> None:
         if self.sizes is not None:

@@ -85,8 +85,8 @@ def _number(cx: Context, result: Result, name: str, operands: Sequence[Value]) -
 
 
 def _new_array(cx: Context, result: Result) -> Array:
-    made = allocate(cx, result.sizes, result.element, has_exact_rank=result.has_exact_rank)
-    return with_values(cx, made, result.values)
+    make = partial(allocate, cx, result.sizes, result.element, has_exact_rank=result.has_exact_rank)
+    return with_values(cx, make, result.values)
 
 
 def operand(cx: Context, item: Item, rank: int = 1) -> Array:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 from ...tree import Access, Lanes, Subview, Value, View
@@ -27,7 +29,7 @@ from ..translation.machine import as_subscript, declared
 from ..translation.values import NUMBER, OBJECT, ONE, ZERO, Array, Group, Item, Kind, Linear, Opaque, Origin
 from .arrays import alias_or_copy, note_resizing, wanted_rank
 from .broadcasting import Target, check_assignment, check_update, unknown_target
-from .contents import element_at
+from .contents import element_at, within
 
 
 class Slice(NamedTuple):
@@ -238,10 +240,18 @@ def _view(cx: Context, selection: Selection) -> Array:
     sizes = tuple(count for count, _ in runs.values())
     value = cx.result(op, memref_type(sizes, base.value.memref_type.element))
     origins = tuple(Origin(root, depth + len(op.dropped)) for root, depth in base.origins)
-    if base.value in cx.progressions and selection.is_full:
-        first, step = cx.progressions[base.value]
-        cx.progressions[value] = first + selection.starts[0] * step, step * runs[0][1]
+    if base.value in cx.elements and selection.is_full:
+        cx.elements[value] = partial(_element_of_view, cx.elements[base.value], selection)
     return replace(base, value=value, sizes=sizes, origins=origins)
+
+
+def _element_of_view(
+    element: Callable[[Sequence[Linear]], Item], selection: Selection, index: Sequence[Linear]
+) -> Item:
+    position = list(selection.starts)
+    for (axis, (_, step)), k in zip(selection.runs.items(), index, strict=True):
+        position[axis] += k * step
+    return element(position)
 
 
 def check_update_of(cx: Context, selection: Selection, item: Item) -> None:
@@ -286,18 +296,28 @@ def loaded(cx: Context, selection: Selection, op: Access) -> Item:
     base, value = selection.base, cx.result(op, OBJECT)
     own = Origin(cx.here)
     is_row = cx.facts.rank(own) > 0
-    is_element = selection.has_shape and not (selection.unmodelled or selection.new_axes or base.is_list)
-    if not is_element or (base.may_be_ragged and is_row):
+    is_element = selection.has_shape and not (selection.unmodelled or selection.new_axes)
+    if is_element and base.is_list and (item := element_at(cx, base, selection.starts)):
+        return item
+    if not is_element or base.is_list or (base.may_be_ragged and is_row):
         return unknown(cx, "python.element", (value, base.value) if is_row else (value,))
     origins = tuple([Origin(root, depth + base.rank) for root, depth in base.origins])
     origins = (own,) if base.may_be_ragged else origins
     if type := IntegerType.of(base.value.memref_type.element):
-        return element_at(cx, base, selection.starts, declared(cx, value, type))
+        return _integer_at(cx, selection, declared(cx, value, type))
     if origins[0] in cx.facts.integers:
         cx.premises.append((_whole_array(base.value), "the elements of `{}` are signed integers"))
-        return element_at(cx, base, selection.starts, declared(cx, value, INT))
+        return _integer_at(cx, selection, declared(cx, value, INT))
     value.type = NUMBER
     return Opaque(value, Kind.NUMBER, origins)
+
+
+def _integer_at(cx: Context, selection: Selection, number: Linear) -> Linear:
+    """The `number` that is loaded, with what is known of it."""
+    known = element_at(cx, selection.base, selection.starts)
+    return (
+        known.typed(number.type) if isinstance(known, Linear) else within(cx, number, selection.base.values)
+    )
 
 
 def target_of(cx: Context, selection: Selection, item: Item) -> Target | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from ...tree import Function
 from ..translation.context import Context
 from ..translation.conversions import (
@@ -64,8 +66,8 @@ def _flat(cx: Context, call: Arguments) -> Item | None:
     if call.name != ".flatten":
         return arrays.alias_or_copy(cx, call.only, [arrays.element_count(cx, call.only)])
     whole(cx, call.only)
-    copy = arrays.allocate(cx, [arrays.element_count(cx, call.only)], call.only.value.memref_type.element)
-    return with_values(cx, copy, call.only.values)
+    size, element = arrays.element_count(cx, call.only), call.only.value.memref_type.element
+    return with_values(cx, partial(arrays.allocate, cx, [size], element), call.only.values)
 
 
 @models(numpy="atleast_1d atleast_2d")

@@ -24,6 +24,7 @@ from ..translation.values import (
     UNRANKED,
     Array,
     Flag,
+    Group,
     Item,
     Kind,
     Lazy,
@@ -31,6 +32,7 @@ from ..translation.values import (
     Opaque,
     Origin,
     Variables,
+    is_scalar,
     lookup,
 )
 
@@ -41,6 +43,14 @@ class _Variable(NamedTuple):
     #: Its value at the top of the body, and after the loop.
     inside: Item
     after: Item
+
+
+class _Part(NamedTuple):
+    """An item of a tuple of this `length` in the variable `whole`. It is carried like a variable."""
+
+    whole: str
+    position: int
+    length: int
 
 
 class Repetition:
@@ -61,6 +71,7 @@ class Repetition:
         self.end: Variables | None = None
         self._carried: list[Value] = []
         self._variables: dict[str, _Variable] = {}
+        self._parts: dict[str, _Part] = {}
 
     def run(self, translate: Callable[[], None]) -> None:
         cx, was_dead = self.cx, self.cx.is_dead
@@ -86,10 +97,32 @@ class Repetition:
             self._variables[name] = self._carry(name)
         return self._variables[name]
 
+    def _lookup(self, variables: Variables, name: str) -> Item | None:
+        if name not in self._parts:
+            return lookup(variables, name)
+        whole, position, length = self._parts[name]
+        group = lookup(variables, whole)
+        if isinstance(group, Group) and group.has_exact_length and len(group.items) == length:
+            return group.items[position]
+        self.cx.facts.vary(Origin((self.here, whole)), Kind.ANY)
+        return None
+
+    def _carries_parts(self, name: str, first: Group) -> bool:
+        is_settled = Origin((self.here, name)) not in self.cx.facts.varying and name not in self._parts
+        return is_settled and first.has_exact_length and bool(first.items) and not self.frame.has_threads
+
+    def _carry_parts(self, name: str, length: int) -> _Variable:
+        parts = {f"{name}[{k}]": _Part(name, k, length) for k in range(length)}
+        self._parts |= parts
+        inside, after = zip(*map(self._variable, parts), strict=True)
+        return _Variable(Group(inside), Group(after))
+
     def _carry(self, name: str) -> _Variable:
-        cx, op, first = self.cx, self.op, lookup(self.entry, name)
-        if isinstance(first, Array) and not self.frame.rebinds(name):
+        cx, op, first = self.cx, self.op, self._lookup(self.entry, name)
+        if isinstance(first, Array) and not (self.frame.rebinds(name) or name in self._parts):
             return _Variable(first, first)  # It is only updated in place.
+        if isinstance(first, Group) and self._carries_parts(name, first):
+            return self._carry_parts(name, len(first.items))
         argument, result = Value(name, OBJECT, op), Value(name, OBJECT, op)
         with cx.at(self.here, self.top):
             inside = self._like(first, argument)
@@ -126,7 +159,7 @@ class Repetition:
     def _close(self, name: str, position: int, head: Item) -> None:
         """Pass a variable on from each end of an iteration, and see whether it is still like `head`."""
         cx, argument = self.cx, self._carried[position]
-        last = head if self.end is None else lookup(self.end, name)
+        last = head if self.end is None else self._lookup(self.end, name)
         with cx.at(self.here, self.bottom):
             self.body.yielded[position] = self._leaving(name, head, last, argument)
         for departure in self.frame.departures:
@@ -138,21 +171,21 @@ class Repetition:
             departure.op.operands = tuple(operands)
 
     def _departing(self, name: str, head: Item, departure: Departure, argument: Value) -> Value:
-        item = lookup(departure.variables, name)
+        item = self._lookup(departure.variables, name)
         value = argument if item is head else self._leaving(name, head, item, argument)
-        if name not in departure.unsettled:
+        if (self._parts[name].whole if name in self._parts else name) not in departure.unsettled:
             return value
         self.cx.facts.vary(Origin((self.here, name)), Kind.ANY)
         return self.cx.result(Node("python.variable", (value,)), argument.type or OBJECT, name)
 
     def _leaving(self, name: str, head: Item, item: Item | None, argument: Value) -> Value:
-        cx, own, first = self.cx, Origin((self.here, name)), lookup(self.entry, name)
+        cx, own, first = self.cx, Origin((self.here, name)), self._lookup(self.entry, name)
         if isinstance(head, Array) and isinstance(item, Array | Opaque):
             array(cx, item, head.rank)
         if not isinstance(head, Linear | Flag):
             share_unverified(cx, [head, item], own)
-        if own in cx.facts.varying or not (_fits(first, head, item) and self._holds(own, head, item)):
-            cx.facts.vary(own, common_kind([first, item]))
+        if own in cx.facts.varying or not (_fits(cx, first, head, item) and self._holds(own, head, item)):
+            cx.facts.vary(own, Kind.NUMBER if _stays_a_number(cx, first) else common_kind([first, item]))
         # An integer that is one by its uses makes an integer of whatever it is given.
         is_guess = isinstance(head, Linear) and own not in cx.facts.integers and not isinstance(item, Linear)
         following = argument if is_guess else passed(cx, item, argument, _type_of(head))
@@ -177,7 +210,13 @@ def _type_of(item: Item) -> IntegerType | None:
     return item.type if isinstance(item, Linear) else None
 
 
-def _fits(first: Item | None, head: Item, item: Item | None) -> bool:
+def _stays_a_number(cx: Context, first: Item | None) -> bool:
+    """Numba gives a variable one type in all iterations."""
+    is_guess = isinstance(first, Linear) and not cx.vague.isdisjoint(first.terms)
+    return cx.is_compiled and is_scalar(first) and not is_guess
+
+
+def _fits(cx: Context, first: Item | None, head: Item, item: Item | None) -> bool:
     """Whether all that `head` takes for granted from its `first` value holds of `item` too."""
     if isinstance(first, Array) and isinstance(head, Array) and first.keeps_shape:
         if not isinstance(item, Array) or not item.keeps_shape:
@@ -185,7 +224,9 @@ def _fits(first: Item | None, head: Item, item: Item | None) -> bool:
         element = head.value.memref_type.element
         if IntegerType.of(element) and item.value.memref_type.element not in (element, OBJECT):
             return False
-        return item.sizes == head.sizes and (item.has_exact_rank or not head.has_exact_rank)
+        has_its_rank = item.has_exact_rank or not head.has_exact_rank or cx.is_compiled
+        sizes, wanted = ([size.replaced(cx.returned_sizes) for size in each.sizes] for each in (item, head))
+        return sizes == wanted and has_its_rank
     if isinstance(first, Linear | Flag):
         return type(item) is type(first)
     return common_kind([first]) in (Kind.ANY, common_kind([item]))

@@ -10,10 +10,11 @@ from typing import NamedTuple
 from ...tree import Function
 from ..expressions.atoms import evaluate_all
 from ..expressions.calls import path_of
-from ..expressions.tuples import need_length, pick
+from ..expressions.tuples import need_length
 from ..numpy.arrays import may_be_array
 from ..numpy.selections import row
 from ..translation.branches import require
+from ..translation.choices import pick
 from ..translation.context import Context
 from ..translation.conversions import array, exposed, integer, typed_integer, unknown, unknown_integer
 from ..translation.integer_types import EITHER_SIGN, INT, SMALL_UINT64, IntegerType, of_range

@@ -162,8 +162,10 @@ class Context(SyntaxEmitter):
         self.takes_captures = False
         #: Whether this is inside a `with pytest.raises(...)` or the like.
         self.expects_failure = False
-        #: The first element and the step of each `np.arange` that stays as it is, and of each slice of one.
-        self.progressions: dict[Value, tuple[Linear, int]] = {}
+        #: The element at each position of the arrays and lists that stay as they were written out or counted.
+        self.elements: dict[Value, Callable[[Sequence[Linear]], Item]] = {}
+        #: The sizes of arrays that kernels return, where they follow from the arguments.
+        self.returned_sizes: dict[Value, Linear] = {}
         self.captures: dict[str, Capture] = {}
         self.variables: Variables = {}
         self.locals: frozenset[str] = frozenset()

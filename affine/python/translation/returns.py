@@ -5,7 +5,7 @@ A call then has a result for each number and array. The model knows those in ter
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ...tree import Call, Value
@@ -18,7 +18,7 @@ from .values import OBJECT, UNRANKED, ZERO, Array, Flag, Group, Item, Kind, Line
 
 
 def common_form(cx: Context, items: Sequence[Item]) -> Item | None:
-    """A value of the form that all of these have. Only its types mean anything. None if they differ."""
+    """A value of the form that all of these have, if any. Only its types and sizes mean anything."""
     groups = [item.items for item in items if isinstance(item, Group) and item.has_exact_length]
     if len(groups) == len(items) and len(set(map(len, groups))) == 1:
         parts = [common_form(cx, column) for column in zip(*groups, strict=True)]
@@ -43,8 +43,10 @@ def _common_array(arrays: Sequence[Array]) -> Array | None:
     first, types = arrays[0], {item.value.type for item in arrays}
     if any(item.rank != first.rank for item in arrays):
         return None
+    axes = zip(*(item.sizes for item in arrays), strict=True)
     return replace(
         first,
+        sizes=tuple(sizes[0] if len(set(sizes)) == 1 else Linear.of(Value("", INDEX)) for sizes in axes),
         value=Value("", types.pop() if len(types) == 1 else MemRefType((None,) * first.rank, OBJECT)),
         has_exact_rank=all(item.has_exact_rank for item in arrays),
         may_be_ragged=any(item.may_be_ragged for item in arrays),
@@ -72,6 +74,16 @@ def receive(cx: Context, op: Call, form: Item) -> Item:
     """Emit a call whose callee returns values of this form."""
     cx.emit(op)
     return _received(cx, op, form, cx.here, cx.text.quote(op.start, op.end))
+
+
+def note_sizes(cx: Context, form: Item, result: Item, passed: Mapping[Value, Linear]) -> None:
+    """Note the sizes in `result` that follow from what is `passed` for the callee's integers and sizes."""
+    for (leaf, _), (received, _) in zip(_leaves(form, None), _leaves(result, None), strict=True):
+        if not (isinstance(leaf, Array) and isinstance(received, Array)):
+            continue
+        for given, size in zip(leaf.sizes, received.sizes, strict=True):
+            if size.plain and given.terms.keys() <= passed.keys():
+                cx.returned_sizes[size.plain] = given.replaced(passed).replaced(cx.returned_sizes)
 
 
 def _received(cx: Context, op: Call, form: Item, root: Hashable, name: str) -> Item:

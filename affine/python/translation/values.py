@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple, TypeAlias
@@ -37,6 +37,7 @@ class Rounding(Enum):
     UP = auto()
     DOWN = auto()
     NONE = auto()  # It is tested for equality.
+    TO_ZERO = auto()  # It is given to `int()`.
 
 
 class Certainty(IntEnum):
@@ -99,6 +100,10 @@ class Linear:
             ((value, coefficient),) = self.terms.items()
             return value if coefficient == 1 else None
         return None
+
+    def replaced(self, equals: Mapping[Value, Linear]) -> Linear:
+        parts = (equals.get(value, Linear.of(value)) * weight for value, weight in self.terms.items())
+        return sum(parts, Linear.of(self.constant))
 
     def __add__(self, other: Linear | int) -> Linear:
         if isinstance(other, int):

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from polyregion.affine.tree import Access, Alloc, Exit, LoopOp, Node, Realloc, Value
+from polyregion.affine.tree.types import BOOL
 
-from ...presburger.conditions import all_of, at_least
+from ...presburger.conditions import Condition, all_of, at_least
 from ...presburger.terms import Atom, Role, Term, Unknown, Variable, mod
-from ..builder import integer_range, is_unsigned, width
+from ..builder import is_unsigned, width
 from ..memory.aliases import aliases_of
 from ..memory.elements import may_write
 from ..model import Model
@@ -38,19 +39,14 @@ def own_arrays(model: Model) -> Iterator[OwnArray]:
                 assert isinstance(allocation.owner, Alloc)
                 loads.setdefault(allocation.owner, {})[op] = atom
     writers = _writers(model) if loads else {}
-    loaded = {load.results[0]: atom.term for found in loads.values() for load, atom in found.items()}
-    terms = {**loaded, **model.terms} if loads else {}
     for made, found in loads.items():
-        if array := _own_array(model, terms, made, found, writers.get(made.results[0], [])):
+        if array := _own_array(model, made, found, writers.get(made.results[0], [])):
             yield array
 
 
 def _loaded(model: Model, op: Access) -> Atom | None:
-    """The model has no term for a value that is only stored again."""
-    if op.is_write or op in model.wide_accesses or not op.results or not width(op.results[0]):
+    if op.is_write or op in model.wide_accesses or not op.results or op.results[0] not in model.terms:
         return None
-    if op.results[0] not in model.terms:
-        return Variable(Role.LOCAL, *integer_range(op.results[0].type))
     atom = model.terms[op.results[0]].atom
     return atom if isinstance(atom, Unknown) else None
 
@@ -61,7 +57,8 @@ def _is_new(op: Node | None) -> bool:
 
 def _has_elements_of(access: Access, array: Value) -> bool:
     element = array.memref_type.element
-    return getattr(element, "is_integer", False) and access.memref.memref_type.element == element
+    is_number = getattr(element, "is_integer", False) and element != BOOL
+    return is_number and access.memref.memref_type.element == element
 
 
 def _writers(model: Model) -> dict[object, list[Node]]:
@@ -75,23 +72,40 @@ def _writers(model: Model) -> dict[object, list[Node]]:
     return found
 
 
-def _own_array(
-    model: Model, terms: Mapping[Value, Term], made: Alloc, loads: dict[Access, Atom], writers: list[Node]
-) -> OwnArray | None:
+def _own_array(model: Model, made: Alloc, loads: dict[Access, Atom], writers: list[Node]) -> OwnArray | None:
     array = made.results[0]
     stores = [op for op in writers if isinstance(op, Access) and _is_plain_store(model, op, array)]
     types = {load.results[0].type for load in loads}
     if len(stores) < len(writers) or len(types) > 1 or made not in model.scopes:
         return None
     element, loaded = Variable(Role.LOCAL), next(iter(loads)).results[0]
-    edges = [Edge(store, {element: _read_back(_stored(terms, store), loaded)}) for store in stores]
+    bringing = [store for store in stores if not (made.fill and _rearranges(model, store))]
+    edges = [Edge(store, {element: _read_back(_stored(model.terms, store), loaded)}) for store in bringing]
     edges = with_wrapping(model, edges, {element: {load.results[0] for load in loads}})
-    if made.fill is not None:
-        has_elements = all_of(at_least(size, 1) for size in model.buffer(array).shape or ())
-        edges.append(Edge(made, {element: _read_back(Term(made.fill), loaded)}, has_elements))
+    if made.fill:
+        first, may_be_first = _first_element(model, made)
+        edges.append(Edge(made, {element: _read_back(first, loaded)}, may_be_first))
         return OwnArray(made, made, element, edges, loads)
     filling = (nest for store in stores if (nest := _filling_nest(model, made, store)))
     return next((OwnArray(made, nest, element, edges, loads) for nest in filling), None)
+
+
+def _first_element(model: Model, made: Alloc) -> tuple[Term, Condition]:
+    """What any element starts as, and what is known of that."""
+    has_elements = all_of(at_least(size, 1) for size in model.buffer(made.results[0]).shape or ())
+    low, high = (Term(end) if isinstance(end, int) else model.terms.get(end) for end in made.fill)
+    if low and low == high:
+        return low, has_elements
+    first = Variable(Role.LOCAL).term
+    return first, all_of((has_elements, at_least(first, low or first), at_least(high or first, first)))
+
+
+def _rearranges(model: Model, store: Access) -> bool:
+    """Whether it stores the array's own elements all at once, as a shuffle or `a[1:] = a[:-1]` does."""
+    source = store.stored.owner if store.stored else None
+    if not (isinstance(source, Access) and source in model.wide_accesses and not source.unmodelled):
+        return False
+    return model.buffer(source.memref).allocation is model.buffer(store.memref).allocation
 
 
 def _is_plain_store(model: Model, op: Access, array: Value) -> bool:
@@ -122,7 +136,8 @@ def _filling_nest(model: Model, made: Alloc, store: Access) -> Node | None:
         if not isinstance(nest.parent, LoopOp):
             return None
         loops.append(nest := nest.parent)
-    if any(isinstance(op, Exit) for op in nest.walk()):
+    exits = (op for op in nest.walk() if isinstance(op, Exit))
+    if any(op.target in (*loops, *nest.ancestors()) for op in exits):
         return None
     levels: set[object] = {level for loop in loops for level in model.inner_levels.get(loop, ())}
     axes = [index.atom for index in model.subscripts[store]]

@@ -56,6 +56,7 @@ def of_elements(model: Model, array: OwnArray) -> list[Term]:
         if not loaded.isdisjoint(index.leaves)
     )
     own = model.buffer(array.allocation.results[0]).shape or ()
+    sizes |= dict.fromkeys(own[:1])  # Its elements may be links to each other.
     is_made_once = not model.scopes[array.allocation].levels
     sides = [element, element + 1]
     for size in sizes:

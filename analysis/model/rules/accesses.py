@@ -32,6 +32,8 @@ def access_rule(builder: ModelBuilder, op: Access) -> None:
         builder.wide_accesses[op] = _wide(builder, op, buffer, masks)
     elif op.results and width(op.results[0]):
         _load_integer(builder, op, buffer)
+    if op.stored and buffer.allocation.is_fresh and width(op.stored):
+        builder.term(op.stored)  # For the invariants of the array's elements.
 
 
 def _load_integer(builder: ModelBuilder, load: Access, buffer: Buffer) -> None:

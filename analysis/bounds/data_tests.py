@@ -73,11 +73,11 @@ class PossibleOverflow(Explained):
         question, model = self.question, self.question.space.model
         if question.has_free_subscript or not (misses := list(_near_misses(question))):
             return None
-        _, in_guards = self._whole.deciding
+        in_guards = self._whole.in_guards
         tested = [model.value_of[leaf] for leaf in in_guards if leaf in model.value_of]
         if any(_is_own_flag(model, value) for value in tested):
             return None
-        used = [model.value_of[leaf] for leaf in question.deciding[0] if leaf in model.value_of]
+        used = [model.value_of[leaf] for leaf in question.in_subscripts if leaf in model.value_of]
         if any(_is_loaded_again(model, first, second) for first in tested for second in used):
             return None
         loads = [load for value in tested for load in _loads_behind(model, value) or ()]
@@ -86,13 +86,13 @@ class PossibleOverflow(Explained):
     def _under_tests(self) -> Executions | None:
         """Where it fails, if all that is not known is how some tests of the caller's data come out."""
         question, model = self._whole, self.question.space.model
-        if question.unknown_guards or self.question.deciding[0]:
+        if question.unknown_guards or self.question.in_subscripts:
             return None
         if self.question.sliced:
             if not self._is_beyond_contracts():
                 return None
             return PossibleOverflow(question, question.failing_in(question.fails))._under_tests()
-        _, in_guards = question.deciding
+        in_guards = question.in_guards
         limits = (term for level in question.scope.inductions for term in (*level.lowers, *level.uppers))
         if not in_guards or any(not term.leaves.isdisjoint(in_guards) for term in limits):
             return None
@@ -115,7 +115,7 @@ class PossibleOverflow(Explained):
             return None
         if has_products(fails.leaves):
             return Counterexamples(question, fails.searched, False, fails.slicer)
-        return None if fails.relaxed.is_empty() else Counterexamples(question, fails.relaxed, False)
+        return None if fails.is_empty_to_isl() else Counterexamples(question, fails.relaxed, False)
 
 
 def _near_misses(question: Question) -> Iterator[Condition]:
@@ -131,7 +131,7 @@ def _near_misses(question: Question) -> Iterator[Condition]:
             if is_nonnegative(size - index - 1):
                 continue
             miss = all_of((need.active, at_least(size, 2), equal(index, size)))
-            is_limited = limited.where(need.active, at_least(size, 1), less(size, index)).relaxed.is_empty()
+            is_limited = limited.where(need.active, at_least(size, 1), less(size, index)).is_empty_to_isl()
             if is_limited and not question.runs.where(miss).is_empty():
                 yield miss
 

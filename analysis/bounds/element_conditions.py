@@ -22,7 +22,7 @@ from ..presburger.covers import Case, cover
 from ..presburger.terms import Atom, Role, Term, Variable
 from ..presburger.text import TermText
 from .failing import UNKNOWN_BUDGET, Failing
-from .outcomes import Explained, Outcome, Verdict
+from .outcomes import Explained, Outcome, Reason, Verdict
 from .questions import Question
 from .sufficient import ElementBound, Needs
 
@@ -34,7 +34,7 @@ class _Extremes(NamedTuple):
     greatest: Variable
 
 
-def undecided(question: Question, reason: str, unproved: Failing, overflow: Explained | None) -> Outcome:
+def undecided(question: Question, reason: Reason, unproved: Failing, overflow: Explained | None) -> Outcome:
     """An unknown check, whose `safe_if` may speak of elements."""
     unproved.find_element_needs = partial(_element_needs, question)
     if question.unknowns:
@@ -58,7 +58,7 @@ class _Search:
         self._extremes: dict[Value, _Extremes] = {}
         # A cursor that starts at a loaded value is tied to that only by its invariant.
         starts = sorted(question.invariant.leaves, key=lambda leaf: leaf.serial)
-        in_subscripts, in_guards = question.deciding
+        in_subscripts, in_guards = question.in_subscripts, question.in_guards
         limits = {inner for leaf in in_subscripts for inner in leaf.leaves}  # As of a remembered position.
         starts += sorted(limits, key=lambda leaf: leaf.serial)
         self._bounded = all_of(map(self._bound, dict.fromkeys((*in_subscripts, *in_guards, *starts))))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 import islpy as isl
 
@@ -16,6 +17,10 @@ from .failing import Failing, RecordedFailing
 
 if TYPE_CHECKING:
     from .checks import Check
+
+
+#: Why a check is unknown, or what finds that out when it is asked for.
+Reason: TypeAlias = str | Callable[[], str]
 
 
 class Verdict(StrEnum):
@@ -136,12 +141,16 @@ class Outcome(NamedTuple):
     """Ops that touch the same elements at the same times share one."""
 
     verdict: Verdict
-    reason: str | None = None
+    why: Reason | None = None
     #: The parameter values with which it fails or, if it is unknown, outside which it provably does not.
     failing: Failing | RecordedFailing | None = None
     evidence: Evidence | None = None
     #: If it is unknown, how some data may make it fail.
     overflow: Explained | None = None
+
+    @property
+    def reason(self) -> str | None:
+        return self.why() if callable(self.why) else self.why
 
     @property
     def can_fail(self) -> bool:

@@ -30,16 +30,16 @@ _TRIED_SLICES = 3
 
 
 def is_proved(fails: Executions) -> bool:
-    return fails.is_refuted or fails.relaxed.is_empty()
+    return fails.is_refuted or fails.is_empty_to_isl()
 
 
 def unproved_outcome(question: Question) -> Outcome:
-    fails, doubt = question.fails_where_defined, question.doubt()
+    fails, doubt = question.fails_where_defined, question.is_in_doubt
     sample = None if doubt and not _always_fails(question) else fails.sample
     if sample is None:
         return undecided_outcome(question)
     failing = Failing(question.space, question.scope, lambda: _projection(question, sample), question.fails)
-    is_always = bool(doubt) or _fails_whenever_reached(question, failing)
+    is_always = doubt or _fails_whenever_reached(question, failing)
     if question.unverified and not is_always:
         return unknown(question.unverified)
     evidence = Counterexamples(question, fails.searched, not doubt, fails.slicer)
@@ -49,9 +49,10 @@ def unproved_outcome(question: Question) -> Outcome:
 def undecided_outcome(question: Question) -> Outcome:
     if question.unverified:
         return unknown(question.unverified)
-    unproved, doubt = question.unproved(), question.doubt()
-    overflow = PossibleOverflow(question, question.failing_in(question.fails)) if doubt else None
-    return undecided(question, doubt or _why_undecided(question), unproved, overflow)
+    if not question.is_in_doubt:
+        return undecided(question, _why_undecided(question), question.unproved(), None)
+    overflow = PossibleOverflow(question, question.failing_in(question.fails))
+    return undecided(question, question.doubt, question.unproved(), overflow)
 
 
 def _always_fails(question: Question) -> bool:

@@ -19,6 +19,7 @@ from ..model.values.overflow import Poison
 from ..model.wording import reasons
 from ..presburger import sets
 from ..presburger.conditions import TRUE, Condition, NonNegative, all_of, any_of, conjuncts, negation
+from ..presburger.nonlinear.projection import Projection
 from ..presburger.terms import Atom, Term, Unknown
 from .agreements import when_not_idle
 from .failing import Failing
@@ -134,27 +135,45 @@ class Question:
         return reasons(leaf for leaf in poisons if self._can_run(leaf.when)) or None
 
     def _can_run(self, condition: Condition) -> bool:
+        if self.runs.where(condition).point:
+            return True
         if (self.running & self.space.model.converter.condition(condition)).is_empty():
             return False
         return not (has_products(self.leaves | condition.leaves) and self.runs.where(condition).is_refuted)
 
     @cached_property
-    def deciding(self) -> tuple[list[Unknown], list[Unknown]]:
-        """The unknowns that have a say in the subscripts and sizes, and those that have one in the guards."""
-        unknowns = sorted(self.unknowns, key=lambda leaf: leaf.serial)
+    def in_subscripts(self) -> list[Unknown]:
+        """The unknowns that have a say in the subscripts and sizes."""
+        has_any = any(isinstance(leaf, Unknown) for leaf in self.breaks.leaves)
+        return self._involved(self.breaking) if has_any else []
 
-        def involved(points: isl.Set) -> list[Unknown]:
-            own = (leaf for leaf in self.leaves if sets.involves(points, leaf.name))
-            factors = {inner for leaf in own for inner in _factors(leaf)}
-            return [leaf for leaf in unknowns if leaf in factors]
+    @cached_property
+    def in_guards(self) -> list[Unknown]:
+        """The unknowns that have a say in whether it runs."""
+        has_any = any(isinstance(leaf, Unknown) for leaf in self.scope.leaves)
+        return self._involved(self._domain.runs) if has_any else []
 
-        return (involved(self.breaking), involved(self._domain.runs)) if unknowns else ([], [])
+    def _involved(self, points: isl.Set) -> list[Unknown]:
+        own = (leaf for leaf in self.leaves if sets.involves(points, leaf.name))
+        factors = {inner for leaf in own for inner in _factors(leaf)}
+        return sorted((leaf for leaf in self.unknowns if leaf in factors), key=lambda leaf: leaf.serial)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether anything that is not known has a say."""
+        return self.is_guarded or bool(self.in_subscripts or self.in_guards)
 
     def doubt(self) -> str:
         """Why it is unknown. The subscripts are blamed before the guards."""
-        in_subscripts, in_guards = self.deciding
         dropped = self.sliced.dropped if self.sliced else []
-        return reasons(in_subscripts) or reasons([*in_guards, *dropped], self.unknown_guards)
+        try:
+            with sets.budget():
+                found = reasons(self.in_subscripts) or reasons(
+                    [*self.in_guards, *dropped], self.unknown_guards
+                )
+        except sets.TooHard:
+            found = ""
+        return found or reasons([*self.unknowns, *dropped], self.unknown_guards)
 
     @cached_property
     def runs(self) -> Executions:
@@ -178,6 +197,15 @@ class Question:
     @cached_property
     def fails_where_defined(self) -> Executions:
         return self.fails if self.required is TRUE else self.runs.where(self.required, self.breaks)
+
+    def failing(self) -> Failing:
+        """The parameter values with which it fails for some data. It must have no products."""
+
+        def find() -> Projection:
+            projected = self.space.project(self.failing_points)
+            return Projection(projected, projected)
+
+        return Failing(self.space, self.scope, find)
 
     def unproved(self) -> Failing:
         """The parameter values with which it may fail or be undefined."""

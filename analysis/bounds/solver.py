@@ -32,6 +32,7 @@ from ..presburger.terms import Atom, is_undefined
 from . import products
 from .counterexamples import Counterexamples
 from .data_tests import PossibleOverflow
+from .doubts import is_plainly_unknown
 from .element_conditions import undecided
 from .failing import Failing
 from .obligations import Obligation
@@ -121,7 +122,7 @@ class BoundsSolver:
             return unknown(str(error))
         try:
             with self.allowance.budget(products.BUDGET):
-                if question.has_free_subscript and not question.running.is_empty():
+                if question.has_free_subscript and not question.runs.is_empty_to_isl():
                     return products.undecided_outcome(question)
                 if products.is_proved(question.fails):
                     return self._proved(question, requirements, can_fail=False)
@@ -133,6 +134,11 @@ class BoundsSolver:
             return unknown(str(error) if self.allowance.is_spent else products.too_hard(question.op))
 
     def _affine_outcome(self, question: Question, requirements: Sequence[Requirement]) -> Outcome:
+        if is_plainly_unknown(question):
+            return self._left_to_data(question, requirements, question.failing())
+        if question.unknowns and question.fails_where_defined.is_empty_to_isl():
+            can_fail = bool(requirements) and not question.fails.is_empty_to_isl()
+            return self._proved(question, requirements, can_fail)
         project, runs = self.space.project, question.running
         fails = runs & question.breaking
         if (fails & question.defined).is_empty():
@@ -146,11 +152,7 @@ class BoundsSolver:
             must = _for_every(question.unknowns, fails, question.known)
         is_exact = must is fails or projected <= project(must)
         if not is_exact and not runs <= fails:
-            if question.unverified:
-                return unknown(question.unverified)
-            reason = question.doubt() or reasons(question.unknowns)
-            unproved = question.unproved() if requirements else failing
-            return undecided(question, reason, unproved, PossibleOverflow(question, failing))
+            return self._left_to_data(question, requirements, failing)
         is_always = project(runs) <= projected
         if question.unverified and not is_always:
             return unknown(question.unverified)
@@ -158,6 +160,14 @@ class BoundsSolver:
         instances = fails & must if is_exact and must is not fails else fails
         evidence = Counterexamples(question, instances, is_exact)
         return Outcome(Verdict.OUT_OF_BOUNDS if is_always else Verdict.CONDITIONAL, None, failing, evidence)
+
+    def _left_to_data(
+        self, question: Question, requirements: Sequence[Requirement], failing: Failing
+    ) -> Outcome:
+        if question.unverified:
+            return unknown(question.unverified)
+        unproved = question.unproved() if requirements else failing
+        return undecided(question, question.doubt, unproved, PossibleOverflow(question, failing))
 
     def _is_avoided_by_data(self, question: Question, fails: isl.Set, projected: isl.Set) -> bool:
         """Whether small values of the unknowns keep it from failing with some parameters of `projected`.

@@ -13,6 +13,8 @@ from ..presburger.conditions import Condition, all_of
 from ..presburger.nonlinear.projection import Projection, project
 from ..presburger.nonlinear.prover import refutes
 from ..presburger.nonlinear.slices import Slice, Slicer
+from ..presburger.points import Point
+from ..presburger.refinement import Refinement
 from ..presburger.terms import Atom, NonAffine
 from .domains import DomainConverter
 from .scopes import Scope
@@ -27,13 +29,15 @@ class Executions:
 
     converter: DomainConverter
     conditions: tuple[Condition, ...]
+    #: Those that it was narrowed from.
+    wider: Executions | None = None
 
     @classmethod
     def of(cls, converter: DomainConverter, scope: Scope, assumed: Condition) -> Executions:
         return cls(converter, (assumed, *scope.conditions_so_far))
 
     def where(self, *conditions: Condition) -> Executions:
-        return Executions(self.converter, self.conditions + conditions)
+        return Executions(self.converter, self.conditions + conditions, self)
 
     def assuming(self, condition: Condition) -> Executions:
         assumed, *others = self.conditions
@@ -50,13 +54,35 @@ class Executions:
         return sets.both(converter.facts(self.leaves), *map(converter.condition, self.conditions))
 
     @cached_property
+    def point(self) -> Point | None:
+        """A real one, if a short search finds any."""
+        if self.wider is None:
+            return self.converter.points.find(self.conditions)
+        start = self.wider.point
+        return start and self.converter.points.near(start, self.conditions)
+
+    @cached_property
     def is_refuted(self) -> bool:
         """Whether there is proved to be none."""
-        return refutes(self.converter, self.conditions)
+        return self.point is None and refutes(self.converter, self.conditions)
 
     def is_empty(self) -> bool:
         """True is a proof. So is False, unless there are products."""
-        return self.is_refuted if has_products(self.leaves) else self.relaxed.is_empty()
+        return self.is_refuted if has_products(self.leaves) else self.is_empty_to_isl()
+
+    def is_empty_to_isl(self) -> bool:
+        """Whether there is none, whatever values the products have."""
+        return self.relaxed_point is None
+
+    @cached_property
+    def relaxed_point(self) -> Point | None:
+        """One of `relaxed`, unless that is empty."""
+        base = self.wider or self
+        return self.point or base._refinement.point(*self.conditions[len(base.conditions) :])
+
+    @cached_property
+    def _refinement(self) -> Refinement:
+        return Refinement(self.converter, self.conditions, self.leaves)
 
     @cached_property
     def slicer(self) -> Slicer:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import reduce
+from functools import cached_property, reduce
 
 import islpy as isl
 
@@ -26,6 +26,7 @@ from .conditions import (
     negation,
     within,
 )
+from .points import PointFinder
 from .terms import Atom, Division, Minimum, Quotient, Remainder, Role, Term, Unknown, Variable
 
 _MAX_PIECES = 256
@@ -43,6 +44,10 @@ class Converter:
         self._facts: dict[Atom, Condition] = {}
         #: The products and quotients of variables that its sets are over, by name.
         self.products: dict[str, Atom] = {}
+
+    @cached_property
+    def points(self) -> PointFinder:
+        return PointFinder(self.fact)
 
     def term(self, term: Term, minus: str | None = None) -> isl.PwAff:
         """Its value, less the variable `minus` if one is named."""
@@ -102,7 +107,9 @@ class Converter:
         primed = {name: f"{name}'" for name in condition.names}
         points = sets.renamed(condition.points, primed)
         for name, term in zip(primed.values(), condition.terms, strict=True):
-            points = sets.without(sets.both(points, self.equation(name, term)), [name])
+            if sets.involves(points, name):
+                points = sets.both(points, self.equation(name, term))
+            points = sets.without(points, [name])
         return points.coalesce()
 
     def equation(self, name: str, term: Term) -> isl.Set:

@@ -57,12 +57,12 @@ class Question:
     def is_refuted(self) -> bool:
         """True is a proof."""
         executions = self.executions
-        if executions.relaxed.is_empty():
+        if executions.is_empty_to_isl():
             return True
         if not has_products(executions.leaves):
             return False
         strides = list(self.team.stride_facts(self.ends[1].thread, executions.leaves))
-        return (bool(strides) and executions.where(*strides).relaxed.is_empty()) or executions.is_refuted
+        return (bool(strides) and executions.where(*strides).is_empty_to_isl()) or executions.is_refuted
 
     @property
     def unknown_guards(self) -> list[str]:

@@ -11,6 +11,7 @@ from polyregion.affine.tree import Block, Node
 from ...presburger import sets
 from ...presburger.allowance import Allowance
 from ...presburger.conditions import Condition, NonNegative, Substitution, all_of, conjuncts
+from ...presburger.points import Point
 from ...presburger.terms import Atom, Term
 from ..executions import Executions
 from ..model import Model
@@ -160,21 +161,19 @@ class Invariants:
         inside = scope.where(all_of((known, edge.condition)))
         sliced = slice_of(inside, leaves)
         before = Executions.of(converter, sliced.scope if sliced else inside, self._assumed)
-        points = (before.relaxed & converter.facts(leaves)).coalesce()
         negative, proved = set(), set()
         # Most guesses are wrong, and one point refutes many.
-        seen: list[Substitution] = []
+        seen: list[Point] = []
         for term in sorted(dict.fromkeys(terms), key=lambda term: term.constant):
             if term.parts in proved:
                 continue
-            if any((sample.term(term).value or 0) < 0 for sample in seen):
+            if any(point.value(term) < 0 for point in seen):
                 negative.add(term)
-            elif (point := sets.any_point(points & converter.term(-term - 1).nonneg_set())) is None:
-                proved.add(term.parts)
+            elif point := before.where(NonNegative([-term - 1])).relaxed_point:
+                negative.add(term)
+                seen.append(point)
             else:
-                negative.add(term)
-                known_there = (leaf for leaf in leaves if leaf.name in point)
-                seen.append(Substitution({leaf: Term(point[leaf.name]) for leaf in known_there}))
+                proved.add(term.parts)
         return negative
 
 

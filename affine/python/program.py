@@ -42,33 +42,27 @@ class Program:
         self.all_functions = all_functions
         self.errors: list[ParseError] = []
         self._kernels: dict[Definition, Kernel | None] = {}
-        self._roles: dict[Definition, Role | None] = {}
         self._variants: dict[Hashable, Kernel | None] = {}
         self._constants: dict[ast.AST, Item | None] = {}
         self._globals: dict[object, Global] = {}
 
     def is_kernel(self, definition: Definition) -> bool:
         """Whether it is read as a function of its own."""
-        role = self._role(definition)
+        role = role_of(definition)
         if role is Role.STENCIL:
             return self._syntax(definition) is not None
         return self.all_functions or definition.is_compiled or role not in (None, Role.OVERLOAD)
 
     def is_called(self, definition: Definition) -> bool:
         """Whether a call of it gets a check, and is not just an unknown op."""
-        return self.is_kernel(definition) and self._role(definition) not in _NOT_CALLED
+        return self.is_kernel(definition) and role_of(definition) not in _NOT_CALLED
 
     def compiled(self, call: ast.Call, scope: Scope) -> Definition | None:
         return compiled_function(call, scope)
 
-    def _role(self, definition: Definition) -> Role | None:
-        if definition not in self._roles:
-            self._roles[definition] = role_of(definition)
-        return self._roles[definition]
-
     def _syntax(self, definition: Definition) -> FunctionSyntax | None:
         """The function that Numba makes of it."""
-        role = self._role(definition)
+        role = role_of(definition)
         if role is Role.STENCIL:
             return as_loop_nest(definition)
         is_method = role is Role.CLASS and place_of(definition.node) in compilations(definition.scope).classes
@@ -136,7 +130,7 @@ class Program:
         A gufunc may run many times, on parts of its arguments. That keeps the bounds, which are all
         that matters in a host, wherever the arguments have the ranks of its layout.
         """
-        if self._role(definition) is Role.GUFUNC and not is_for_host:
+        if role_of(definition) is Role.GUFUNC and not is_for_host:
             return None
         ways = decorators(definition)
         if any(way is None or not way.is_transparent for way in ways):

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ..source.memos import once_for_each_definition
 from ..source.scopes import Class, Definition, FunctionSyntax, Scope, Unresolved, parameters_of, statements
 from ..source.syntax import walk
 from .decorators import (
@@ -73,16 +74,13 @@ def _written_in(module: Scope) -> Compilations:
     return found
 
 
+@once_for_each_definition
 def written_decorators(definition: Definition | Class) -> list[Decorator | None]:
     """For each decorator, what it is if it makes a kernel."""
-    scope, key = definition.scope, (written_decorators, definition.node)
-    known = scope.home.cache if scope.home else {}
-    if key not in known:
-        known[key] = [decorator(node, scope) for node in definition.node.decorator_list]
-    found: list[Decorator | None] = known[key]
-    return found
+    return [decorator(node, definition.scope) for node in definition.node.decorator_list]
 
 
+@once_for_each_definition
 def decorators(definition: Definition) -> list[Decorator | None]:
     """Those that are written, after one that stands for all other ways in which it is compiled."""
     written = written_decorators(definition)
@@ -100,6 +98,7 @@ def is_known_compiled(subject: Definition | Class) -> bool:
     return all(place_of(function.node) in ways for function in functions)
 
 
+@once_for_each_definition
 def role_of(definition: Definition) -> Role | None:
     roles = [way.role for way in decorators(definition) if way]
     return next((role for role in roles if role is not Role.MARKED), Role.MARKED) if roles else None

@@ -6,6 +6,7 @@ import ast
 import re
 from typing import NamedTuple
 
+from ..source.memos import once_for_each_definition
 from ..source.scopes import Assigned, Binding, Class, Definition, FunctionSyntax, Reference, Scope, choices_of
 from ..source.syntax import children, walk
 from .decorators import numba_role
@@ -57,10 +58,10 @@ def _leads_to_numba(start: ast.AST, scope: Scope) -> bool:
     for mentions in pending:
         if mentions.has_numba:
             return True
-        for node, its_scope in mentions.others.items():
+        for node, other in mentions.others.items():
             if node not in seen:
                 seen.add(node)
-                pending.append(_remembered_mentions(node, its_scope))
+                pending.append(_mentions_in(other))
     for mentions in pending:
         mentions.others.clear()  # All of them are now known to lead nowhere.
     return False
@@ -70,19 +71,16 @@ class _Mentions(NamedTuple):
     """What some code names: one of Numba's decorators, or else `others` of the project."""
 
     has_numba: bool
-    others: dict[ast.AST, Scope]
+    others: dict[ast.AST, Assigned | Class | Definition]
 
 
-def _remembered_mentions(node: ast.AST, scope: Scope) -> _Mentions:
-    known = scope.home.cache if scope.home else {}
-    if (_mentions, node) not in known:
-        known[_mentions, node] = _mentions(node, scope)
-    found: _Mentions = known[_mentions, node]
-    return found
+@once_for_each_definition
+def _mentions_in(definition: Assigned | Class | Definition) -> _Mentions:
+    return _mentions(definition.node, definition.scope)
 
 
 def _mentions(start: ast.AST, scope: Scope) -> _Mentions:
-    pending, others = [(start, scope)], dict[ast.AST, Scope]()
+    pending, others = [(start, scope)], dict[ast.AST, Assigned | Class | Definition]()
     for node, scope in pending:
         if isinstance(node, FunctionSyntax):
             inner = scope.inside(node)
@@ -94,7 +92,7 @@ def _mentions(start: ast.AST, scope: Scope) -> _Mentions:
             if isinstance(choice, Reference) and numba_role(choice.path):
                 return _Mentions(True, {})
             if isinstance(choice, Assigned | Definition | Class):
-                others.setdefault(choice.node, choice.scope)
+                others.setdefault(choice.node, choice)
     return _Mentions(False, others)
 
 

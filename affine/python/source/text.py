@@ -35,7 +35,8 @@ class Text:
         self.source = source
         self._lines = source.text.split("\n")
         self._starts = [0, 0, *accumulate(len(line) + 1 for line in self._lines)]
-        self._is_ascii = source.text.isascii()
+        #: The lines in which columns are not counts of characters.
+        self._wide = {number for number, line in enumerate(self._lines, 1) if not line.isascii()}
         #: A cache of the names that each statement binds.
         self.bindings: dict[ast.stmt, list[tuple[str, ast.stmt]]] = {}
         self._lambdas: dict[ast.Lambda, ast.FunctionDef] = {}
@@ -46,7 +47,7 @@ class Text:
     def span(self, node: Syntax) -> tuple[int, int]:
         first, last = node.col_offset, node.end_col_offset or 0
         end_line = node.end_lineno or node.lineno
-        if not self._is_ascii:
+        if node.lineno in self._wide or end_line in self._wide:
             first, last = self._column(node.lineno, first), self._column(end_line, last)
         return self._starts[node.lineno] + first, self._starts[end_line] + last
 

@@ -31,6 +31,8 @@ class SyntaxEmitter(Emitter):
         super().__init__(text.position(here))
         self.text = text
         self.here = here
+        #: Most pieces of syntax make several ops in a row.
+        self._spanned, self._span = here, text.span(here)
         #: Integers that come from an unknown call, and so may really be arrays of them.
         self.vague: set[Value] = set()
         #: Values that are named after their source text until a variable takes them.
@@ -39,7 +41,9 @@ class SyntaxEmitter(Emitter):
 
     def emit(self, op: N) -> N:
         op.source = self.text.source
-        op.start, op.end = self.text.span(self.here)
+        if self.here is not self._spanned:
+            self._spanned, self._span = self.here, self.text.span(self.here)
+        op.start, op.end = self._span
         self.point.ops.append(op)
         return op
 

@@ -19,6 +19,7 @@ from .numba.signatures import declared_result, declared_types, has_signature
 from .numba.threads import parallel_option
 from .numba.types import Declared, Form
 from .numpy import table, views
+from .source.own_lists import own_lists
 from .source.scopes import Definition, binders
 from .statements import assignments, loops, regions, simple, whiles
 from .translation.branches import require
@@ -62,8 +63,11 @@ def _settled(definition: Definition, linker: Linker, passed: Passed) -> Kernel:
     for name, type in passed.types:
         if name in declared and (declared[name].element == OBJECT or not has_signature(definition)):
             declared[name] = declared[name]._replace(element=type.element, passed=type)
+    lists = {} if definition.is_host else own_lists(definition.node, scope)
     for _ in range(_MAX_PASSES):
-        kernel = _one_pass(Context(scope, definition.node, facts, linker, passed), definition, declared)
+        cx = Context(scope, definition.node, facts, linker, passed)
+        cx.own_lists = lists
+        kernel = _one_pass(cx, definition, declared)
         if facts.settle():
             return kernel
     facts.distrust_every(Arrays.ALL, "is in a function whose types could not be worked out")

@@ -69,6 +69,7 @@ declare_dialects(ON_MEMREFS, "transform", "pdl", "pdl_interp", "irdl")
 declare_dialects(replace(ON_MEMREFS, captures=True), "python")
 declare(Semantics(effects=Effects.CALL, barrier=Barrier.NEVER, reach=Reach.MEMREFS), "python.call")
 declare(Semantics(effects=Effects.CALL, reach=Reach.MEMREFS), "python.device_call")
+declare(PURE, "python.list_view")
 declare(
     replace(ON_MEMREFS, captures=True, is_deterministic=True),
     *in_dialect("python", "test compare binary unary arithmetic float int"),

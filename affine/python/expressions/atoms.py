@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from ...tree import Alloc, Constant, GetGlobal, Value
 from ..numpy.displays import list_of
+from ..numpy.lists import as_it_is_now
 from ..source.scopes import Assigned, Binding, Definition, Live, Reference, Unresolved
 from ..translation.context import Context, translates
 from ..translation.conversions import exposed, inspected, unknown, why_unverified
@@ -50,7 +51,8 @@ def _name(cx: Context, node: ast.Name) -> Item:
     if (entry := cx.variables.get(name)) is not None and name not in cx.volatile:
         if isinstance(entry, Reference) and not entry.is_library:  # The function imports it.
             return _outside(cx, entry.path.lstrip("."), cx.scope.follow(entry))
-        return force(entry) if isinstance(entry, Lazy) else entry
+        item = force(entry) if isinstance(entry, Lazy) else entry
+        return as_it_is_now(cx, node, item) if name in cx.own_lists else item
     if name in cx.outside:
         return cx.outside[name]
     binding = cx.scope.resolve(name)

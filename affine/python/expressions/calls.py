@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from ...tree import Call, Node, Value
+from ...tree import Access, Call, Node, Value
 from ...tree.types import INDEX, MemRefType
 from ..numba.compilations import decorators
 from ..numba.decorators import Role
@@ -16,6 +16,7 @@ from ..numba.devices import is_for_gpu, is_launched
 from ..numpy.arrays import note_method, note_reshaping, note_resizing
 from ..numpy.broadcasting import elementwise
 from ..numpy.creation import TAKE_DISPLAYS
+from ..numpy.lists import change_length
 from ..source.scopes import Definition, Reference, parameters_of
 from ..translation.context import Context, Kernel, Passed, translates
 from ..translation.conversions import (
@@ -130,6 +131,8 @@ def _call(cx: Context, node: ast.Call) -> Item:
         call, is_complete = _arguments(cx, node, path_of(target), [])
         others = [target]
     _note_effects(cx, call, target)
+    if cx.followed_lists:
+        change_length(cx, node, call)
     if call.name not in LIBRARY and _STARTS_THREADS.fullmatch(path := cx.scope.path(function)):
         cx.omit(node, f"the threads of {path} are not checked for races")
     result = None
@@ -237,8 +240,10 @@ def _operand(cx: Context, callee: Kernel, argument: Value, item: Item | None) ->
         cx.facts.distrust(origins_of(item), reason)
     if isinstance(expected, Array):
         base = array(cx, item, expected.rank)
-        release(cx, base)
-        if base.unverified_shape or base.is_list:
+        may_be_resized = base.is_list and not (expected.rank == 1 and _is_only_subscripted(callee, argument))
+        if may_be_resized:
+            release(cx, base)
+        if base.unverified_shape or may_be_resized:
             return cx.result(
                 _placeholder(base.value), MemRefType((None,) * base.rank, OBJECT), base.value.name
             )
@@ -256,6 +261,15 @@ def _operand(cx: Context, callee: Kernel, argument: Value, item: Item | None) ->
         exposed(cx, [item])
     release(cx, item)
     return one_value(cx, item)
+
+
+def _is_only_subscripted(callee: Kernel, argument: Value) -> bool:
+    users = (op for op in callee.function.walk() if argument in op.operands)
+    return all(
+        op.name == "memref.dim"
+        or (isinstance(op, Access) and op.map and not op.lanes and op.stored is not argument)
+        for op in users
+    )
 
 
 def _unusual_types(callee: Kernel, bound: dict[str, Item | None]) -> dict[str, IntegerType]:

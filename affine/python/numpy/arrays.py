@@ -147,7 +147,7 @@ def note_resizing(cx: Context, receiver: Item, how: str, shrinks: bool) -> None:
         return
     line = cx.here.lineno
     cx.facts.distrust(origins_of(receiver), f"changes its length ({how} at line {line})")
-    if shrinks:
+    if shrinks and not (isinstance(receiver, Array) and receiver.value in cx.followed_lists):
         reason = f"may be the list that {how} at line {line} shortens"
         cx.facts.distrust_every(Arrays.OF_UNKNOWN_ORIGIN, reason)
         if not (isinstance(receiver, Array) and receiver.is_list and isinstance(receiver.value.owner, Alloc)):

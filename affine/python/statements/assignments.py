@@ -11,6 +11,7 @@ from ..expressions.subscripts import home_of, locate, read_for_update, write
 from ..expressions.tuples import unpack
 from ..numpy.arrays import note_reshaping, note_resizing
 from ..numpy.broadcasting import check_update, is_taken_for_number, unknown_target
+from ..numpy.lists import start_length
 from ..numpy.selections import Selection, check_update_of
 from ..numpy.updates import check_operands, overwrite
 from ..source.scopes import imported
@@ -85,6 +86,7 @@ def bind(cx: Context, name: str, item: Item) -> None:
     if name in cx.volatile:
         unknown(cx, "python.setglobal", exposed(cx, [item]), Kind.OTHER)
     cx.variables[name] = item
+    start_length(cx, name, item)
 
 
 def assign(cx: Context, target: ast.expr, item: Item) -> None:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ...tree import Node, Value
 from ...tree.emitter import Body, InsertionPoint
 from ...tree.types import BOOL, MemRefType
+from ..numpy.lists import lengths_changed_in
 from ..translation.branches import common_kind, merged, passed, share_unverified
 from ..translation.context import Context, Departure, Frame, FrameKind
 from ..translation.conversions import array, typed_integer, with_shape
@@ -60,7 +61,7 @@ class Repetition:
         self, cx: Context, op: Node, body: Body, assigned: Binders, targets: Collection[str] = ()
     ) -> None:
         self.cx, self.op, self.body, self.here = cx, op, body, cx.here
-        self.names = (*assigned, *targets)
+        self.names = (*assigned, *targets, *lengths_changed_in(cx, cx.here))
         self.frame = Frame(op, FrameKind.LOOP, assigned=assigned, targets=targets)
         self.before, self.entry = cx.reserve(), cx.variables
         cx.emit(op)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from ...tree import Exit, Function, Node, Omission, Value
 from ...tree.emitter import InsertionPoint
 from ...tree.types import Type
+from ..source.own_lists import OwnList
 from ..source.scopes import Definition, Reference, Scope
 from ..source.text import Syntax
 from .emitter import SyntaxEmitter
@@ -166,6 +167,9 @@ class Context(SyntaxEmitter):
         self.elements: dict[Value, Callable[[Sequence[Linear]], Item]] = {}
         #: The sizes of arrays that kernels return, where they follow from the arguments.
         self.returned_sizes: dict[Value, Linear] = {}
+        self.own_lists: Mapping[str, OwnList] = {}
+        #: The name of each new list that is one of those.
+        self.followed_lists: dict[Value, str] = {}
         self.captures: dict[str, Capture] = {}
         self.variables: Variables = {}
         self.locals: frozenset[str] = frozenset()

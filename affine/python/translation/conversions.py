@@ -167,6 +167,8 @@ def rounded(cx: Context, item: Item, way: Rounding) -> Linear | None:
 def truth(cx: Context, item: Item) -> Flag:
     if isinstance(item, Flag):
         return item
+    if isinstance(item, Array) and item.is_list and not item.unverified_shape:
+        return compare(cx, "ne", item.sizes[0], ZERO)
     number = rounded(cx, item, Rounding.NONE)
     return unknown_flag(cx, item) if number is None else compare(cx, "ne", number, ZERO)
 

@@ -62,6 +62,18 @@ SUBJECTS = {
         ],
         ["x[at[0]] = 0", "x[at[1]] = 0", "x[at[0] - at[1]] = 0"],
     ),
+    "lists": (
+        ["s = [0]", "s = []", "s = [0] * n", "s = [k for k in range(n)]"],
+        [
+            *("s.append(1)", "s.append(2)", "s.insert(0, 1)", "heapq.heappush(s, 1)", "s.extend(x[1:])"),
+            *("s.pop()", "top = heapq.heappop(s)", "s.clear()", "s.reverse()", "s = [1, 2]"),
+            *("u = s; u.clear()", "x[0] = s.pop() + 1", "if s: s.pop()"),
+        ],
+        [
+            *("s[-1] = 0", "s[1] = 0", "if s: s[0] = 0", "if len(s) > 1: s[-2] = 0", "x[len(s)] = 0"),
+            *("for k in range(len(s)): s[k] = 0", "for k in range(len(s)): s.pop(); s[k] = 0"),
+        ],
+    ),
     "results": (
         ["r = np.zeros(n)", "r = rows(n)"],
         ["r = same(r)", "r = same(r) + 1", "r = shorter(r)", "r = rows(len(r))", "r = rows(n - 1)"],
@@ -102,7 +114,7 @@ def failing_lines(source, rng):
         try:
             namespace["f"](np.array([rng.random() for _ in range(rng.randint(3, 5))]))
         except IndexError as error:
-            if "pop from" not in str(error):
+            if "pop from" not in str(error) and str(error) != "index out of range":  # These do raise.
                 failing.add(traceback.extract_tb(error.__traceback__)[1].lineno)
         except ValueError:
             continue

@@ -117,7 +117,9 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
         function.visibility = "private"  # Nothing but a kernel can call it.
     function.premises = _premises(cx)
     result = _result_type(cx, definition)
-    kernel = Kernel(function, arguments, cx.facts, result, cx.omissions, form, cx.implicit, cx.captures)
+    kernel = Kernel(
+        function, arguments, cx.facts, result, cx.omissions, form, cx.implicit, cx.captures, cx.rounding
+    )
     cx.dissolve()
     return kernel
 

@@ -91,8 +91,7 @@ def _truncated(cx: Context, item: Item) -> Linear | None:
         return None
     if isinstance(cx.here, ast.Call) and cx.here.args:
         cx.facts.need_truncation(_clamped(cx.here.args[0], cx.scope.node))
-    is_argument = item.shifted is not None and item.shifted[1] == ZERO
-    return item.truncated or (rounded(cx, item, Rounding.TO_ZERO) if is_argument else None)
+    return item.truncated or rounded(cx, item, Rounding.TO_ZERO)
 
 
 def _clamped(node: ast.expr, function: ast.AST) -> set[Hashable]:

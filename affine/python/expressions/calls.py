@@ -28,6 +28,7 @@ from ..translation.conversions import (
     integer,
     one_value,
     release,
+    rounded,
     taken_from_use,
     truth,
     unknown,
@@ -256,7 +257,9 @@ def _operand(cx: Context, callee: Kernel, argument: Value, item: Item | None) ->
     if isinstance(expected, Flag):
         return as_value(cx, truth(cx, item))
     if argument.type == INDEX:
-        return as_value(cx, unknown_integer(cx, "python.int", inspected(cx, [item])))
+        way = None if cx.is_host else callee.rounding.get(argument)
+        whole = way and rounded(cx, item, way)
+        return as_value(cx, whole or unknown_integer(cx, "python.int", inspected(cx, [item])))
     if argument.type == UNRANKED:
         exposed(cx, [item])
     release(cx, item)

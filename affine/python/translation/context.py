@@ -78,6 +78,8 @@ class Kernel(NamedTuple):
     implicit: Sequence[Implicit] = ()
     #: Those of `arguments` that its header does not list.
     captures: Mapping[str, Capture] = {}
+    #: The arguments that it rounds, and so takes as integers.
+    rounding: Mapping[Value, Rounding] = {}
 
 
 class Passed(NamedTuple):

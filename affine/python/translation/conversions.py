@@ -158,6 +158,8 @@ def rounded(cx: Context, item: Item, way: Rounding) -> Linear | None:
     if not isinstance(item, Opaque) or item.shifted is None:
         return None
     argument, shift = item.shifted
+    if way is Rounding.TO_ZERO and shift != ZERO:
+        return None
     if cx.rounding.setdefault(argument, way) != way:
         return None
     argument.type = INDEX

@@ -100,3 +100,16 @@ def evolve(n, steps, weight):
     shares = u / total
     for i in range(n):
         shares[i] = 0  # expect: safe
+
+
+@njit
+def table_of(rows, columns):
+    return np.zeros((int(rows), int(columns)))
+
+
+@njit
+def corners(x, columns):
+    table = table_of(len(x), columns)
+    for i in range(len(x)):
+        table[i][:] = x[i]  # expect: safe
+        table[i, 0] = 0  # expect: conditional

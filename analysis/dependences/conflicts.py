@@ -25,7 +25,7 @@ from ..model.scopes import is_fixed_by
 from ..model.slicing import without_data_tests
 from ..presburger import sets
 from ..presburger.allowance import Allowance
-from ..presburger.terms import Atom
+from ..presburger.terms import Atom, Unknown
 from .coordinates import EXACT, Cell, Coordinates, cell, coordinates_for, is_stable
 from .delinearization import Delinearizer
 from .dependence import Conflict, Interval
@@ -53,8 +53,11 @@ class Conflicts:
         self._signatures: dict[Effect, tuple[int, tuple[int, ...]]] = {}
         self._stripes: dict[Effect, Stripes] = {}
 
-    def between(self, source: Effect, sink: Effect) -> list[Conflict]:
-        """The conflicts from `source` to `sink`. One in the same iteration is listed whichever is first."""
+    def between(self, source: Effect, sink: Effect, needs_pairs: bool = True) -> list[Conflict]:
+        """The conflicts from `source` to `sink`. One in the same iteration is listed whichever is first.
+
+        Unless it `needs_pairs`, one that is inexact may hold all pairs of its depth.
+        """
         allocation = source.allocation
         is_same = allocation is not None and allocation is sink.allocation
         if is_same and self._carriers and keep_apart(self._stripes_of(source), self._stripes_of(sink)):
@@ -62,10 +65,10 @@ class Conflicts:
         key = self._shift_key(source, sink) if is_same else (_domain_key(source), _domain_key(sink))
         if _are_swapped(source, sink):
             key = source, sink
-        found = self._found.get(key)
+        found = self._found.get((key, needs_pairs))
         if found is None:
-            found = self._found[key] = (
-                [] if is_same and _are_apart(source, sink) else self.solve(source, sink)
+            found = self._found[key, needs_pairs] = (
+                [] if is_same and _are_apart(source, sink) else self.solve(source, sink, needs_pairs)
             )
         return found
 
@@ -88,12 +91,12 @@ class Conflicts:
         self._signatures[effect] = self._shapes.setdefault(shape, len(self._shapes)), offsets
         return self._signatures[effect]
 
-    def solve(self, source: Effect, sink: Effect) -> list[Conflict]:
+    def solve(self, source: Effect, sink: Effect, needs_pairs: bool = True) -> list[Conflict]:
         """The general path."""
         common = self.model.schedule.common(source.node, sink.node)
         try:
             with self._budget():
-                return list(self._solve(source, sink, common))
+                return list(self._solve(source, sink, common, needs_pairs))
         except sets.TooHard:
             return list(_all_pairs(source, sink, common, self._positions(common)))
 
@@ -126,11 +129,15 @@ class Conflicts:
             return None
         if not (_both_happen(source, sink) and all(end.has_exact_subscripts for end in ends)):
             return None
+        if any(isinstance(leaf, Unknown) for end in ends for leaf in end.scope.leaves):
+            return None
         cells = self._cells(source, sink, coordinates_for(source, sink))
         pairs = ExecutionPairs(self.model, ends, cells, common, position)
         return pairs if has_products(pairs.executions.leaves) else None
 
-    def _solve(self, source: Effect, sink: Effect, common: Sequence[Repetition]) -> Iterator[Conflict]:
+    def _solve(
+        self, source: Effect, sink: Effect, common: Sequence[Repetition], needs_pairs: bool
+    ) -> Iterator[Conflict]:
         allocation = source.allocation if source.allocation is sink.allocation else None
         are_comparable = allocation is not None and source.has_known_subscripts and sink.has_known_subscripts
         renewed = min(len(allocation.levels), len(common)) if allocation else 0
@@ -146,6 +153,9 @@ class Conflicts:
             coordinates = Coordinates.NONE
             if are_comparable and not is_another:
                 coordinates = coordinates_for(source, sink)
+            if not needs_pairs and self._is_plainly_inexact(source, sink, coordinates, common, position):
+                yield from _all_pairs(source, sink, common, [position])
+                continue
             if coordinates not in meetings:
                 cells = self._cells(source, sink, coordinates)
                 relations, are_whole = zip(*map(self._relation, (source, sink), cells), strict=True)
@@ -157,6 +167,21 @@ class Conflicts:
             may_be_exact = both_happen and coordinates in EXACT
             if found := meetings[coordinates].at(position, may_be_exact, self._carriers is None):
                 yield found
+
+    def _is_plainly_inexact(
+        self,
+        source: Effect,
+        sink: Effect,
+        coordinates: Coordinates,
+        common: Sequence[Repetition],
+        position: int,
+    ) -> bool:
+        """The fast path: a search finds two executions that may meet, and that are not sure to."""
+        cells = cell(source, coordinates), cell(sink, coordinates)
+        pairs = ExecutionPairs(self.model, (source, sink), cells, common, position)
+        if _both_happen(source, sink) and coordinates in EXACT:
+            return pairs.is_seen_to_turn_on_data
+        return pairs.executions.point is not None
 
 
 def _has_too_many_cases(source: Relation, sink: Relation) -> bool:

@@ -1,4 +1,4 @@
-"""Conflicts that turn on products of variables even after delinearization. They go to the prover."""
+"""Conflicts as conditions on two executions: for the prover where they turn on products, and for a search."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..model.relations import with_distinct_names
 from ..model.schedule import IN, OUT, Axis, Band, Repetition, is_written_band
 from ..model.scopes import Induction, is_fixed_by
 from ..presburger import sets
-from ..presburger.conditions import Condition, IsZero, NonNegative, Substitution, all_of, at_least
+from ..presburger.conditions import Condition, IsZero, NonNegative, Substitution, all_of, at_least, negation
 from ..presburger.nonlinear.prover import PROOF_STEPS, refutes
 from ..presburger.nonlinear.systems import Fuel
 from ..presburger.terms import Atom, NonAffine, Role, Term, Unknown, Variable
@@ -49,12 +49,23 @@ class ExecutionPairs:
         conditions += [NonNegative([self._advance(node) - 1]) for node in carrier]
         self.executions = Executions(model.converter, (*conditions, *meet))
         self._has_unknowns = any(isinstance(leaf, Unknown) for leaf in leaves | self.executions.leaves)
+        self._meeting = source, later.condition(sink), *meet
         self._bounding = source.leaves | sink.leaves
         self._limited: dict[int, Executions] = {}
 
     def _advance(self, band: Band) -> Term:
         """How much later the sink is in one loop."""
         return (self._copies[band.level].term - band.level.term) * band.level.sign
+
+    @property
+    def is_seen_to_turn_on_data(self) -> bool:
+        """Whether two executions are found that meet with some data, and not with other data."""
+        point = self.executions.point
+        if point is None or any(end.scope.local_assumptions for end in self._ends):
+            return False
+        data = {copy for leaf, copy in self._copies.items() if isinstance(leaf, Unknown)}
+        fixed = {leaf for leaf in self.executions.leaves if not (leaf in data or isinstance(leaf, Unknown))}
+        return self._model.converter.points.near(point, [negation(all_of(self._meeting))], fixed) is not None
 
     def narrowed(self, pairs: isl.Map, needs_directions: bool) -> isl.Map:
         """Pairs of iterations of the loops as written, less the directions that are proved not to occur."""

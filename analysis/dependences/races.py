@@ -27,7 +27,7 @@ from ..presburger.terms import Unknown
 from .collisions import Collision, made_real
 from .conflicts import Conflicts
 from .pairs import sharing_pairs
-from .same_values import steady_loads, store_same_value
+from .same_values import deciding_integers, steady_loads, store_same_value
 
 
 class Harm(IntEnum):
@@ -114,10 +114,20 @@ class _Nest:
     def _collisions(self, pairs: Iterable[tuple[Effect, Effect]]) -> Iterator[Collision]:
         for source, sink in pairs:
             if not (source.is_atomic and sink.is_atomic):
-                for conflict in self.conflicts.between(source, sink):
+                for conflict in self.conflicts.between(source, sink, self._needs_pairs(source, sink)):
                     loop = source.node.loops[conflict.depth - 1] if conflict.is_carried else None
                     if loop and not (_is_private(source, loop.op) or _is_private(sink, loop.op)):
                         yield Collision(loop, source, sink, conflict)
+
+    def _needs_pairs(self, source: Effect, sink: Effect) -> bool:
+        """Whether it matters in which iterations they may meet. It does if they may store equal integers."""
+        if not (self._depends_on_data(source) or self._depends_on_data(sink)):
+            return source.is_must_access and sink.is_must_access
+        if source.stored is None or sink.stored is None:
+            return False
+        loops = (loop.op for loop in source.node.loops if is_claimed_parallel(loop.op))
+        values = source.stored, sink.stored
+        return any(deciding_integers(self.model, loop, values, self._steady_loads) for loop in loops)
 
     def _of_accesses(self) -> dict[Node, Race]:
         accesses = [effect for effect in self.effects if effect.is_must_access]

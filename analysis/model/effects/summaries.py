@@ -7,13 +7,14 @@ puts its own terms in place of the parameters, and its own view in place of `A`.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from math import prod
 from typing import NamedTuple
 
 import islpy as isl
 
 from ...presburger import sets
-from ...presburger.conditions import InSet, Substitution, all_of, within
-from ...presburger.terms import Atom, Role, Term, Variable, is_parametric
+from ...presburger.conditions import Condition, InSet, IsZero, Substitution, all_of, conjuncts, within
+from ...presburger.terms import Atom, Role, Term, Unknown, Variable, is_parametric
 from ..memory.accesses import AccessFunction
 from ..memory.buffers import Buffer, delinearize
 from ..model import Model
@@ -54,15 +55,32 @@ def elements_of(model: Model, scope: Scope, touched: AccessFunction, is_certain:
     is_certain &= wider is scope
     hidden = [leaf for leaf in leaves if leaf.is_unknown and not is_parametric(leaf)]
     is_exact = is_certain and not (hidden or scope.unknown_guards) and assumed is sets.UNIVERSE
-    points = sets.both(points, converter.condition(touched.active), converter.facts(hidden))
     names = _names(len(index))
-    for name, term in zip(names, index, strict=True):
-        points &= converter.equation(name, term)
+    parts = [points, converter.condition(touched.active), converter.facts(hidden)]
+    parts += map(converter.equation, names, index)
+    if hidden and prod(part.n_basic_set() for part in parts) > 2 * MAX_PIECES:
+        guards = [outer.own_condition() for outer in scope.bases()]
+        return _whatever_the_data(model, [*guards, touched.active], index, shape)
+    points = sets.both(*parts)
     if hidden:
         inside = all_of(within(term, size) for term, size in zip(index, shape, strict=True))
         points, leaves = points & converter.condition(inside), leaves | inside.leaves
     symbols = frozenset(filter(is_parametric, leaves))
     return Elements(sets.only(points, {*names, *(leaf.name for leaf in symbols)}), symbols, is_exact)
+
+
+def _whatever_the_data(
+    model: Model, conditions: Sequence[Condition], index: Sequence[Term], shape: Sequence[Term]
+) -> Elements:
+    """More elements in fewer pieces: a subscript that comes from data is taken to be anywhere on its axis."""
+    lanes = [Variable(Role.LOCAL, name=name) for name in _names(len(index))]
+    places = (IsZero([lane.term - term]) for lane, term in zip(lanes, index, strict=True))
+    inside = (within(lane.term, size) for lane, size in zip(lanes, shape, strict=True))
+    parts = conjuncts((*conditions, *places, *inside))
+    known = all_of(part for part in parts if not any(isinstance(leaf, Unknown) for leaf in part.leaves))
+    symbols = frozenset(filter(is_parametric, known.leaves))
+    kept = {atom.name for atom in (*lanes, *symbols)}
+    return Elements(sets.only(model.converter.condition(known), kept).coalesce(), symbols, False)
 
 
 def at_call(elements: Elements, buffer: Buffer, arguments: Mapping[Atom, Term]) -> AccessFunction:

@@ -20,6 +20,9 @@ PROOF_STEPS = 8_000
 def refutes(converter: Converter, conditions: Iterable[Condition], fuel: Fuel | None = None) -> bool:
     """True is a proof. False says nothing. The conditions go from the outermost loop's to the goal."""
     *given, goal = TRUE, *conditions
+    start = converter.points.find(given)
+    if start and converter.points.near(start, (*given, goal)):
+        return False
     fuel = fuel or Fuel(PROOF_STEPS)
     with suppress(OutOfFuel), fuel.share(fuel.steps // 2) as half:
         return _refutes(converter, given, goal, half, is_refuted)

@@ -8,6 +8,8 @@ from support import seeds
 from polyregion.affine import parse_python
 from polyregion.analysis import check_bounds
 from polyregion.analysis.bounds import solver
+from polyregion.analysis.dependences.conflicts import Conflicts
+from polyregion.analysis.dependences.races import Harm, find_races
 from polyregion.analysis.model.domains import DomainConverter
 from polyregion.analysis.model.executions import Executions
 from polyregion.analysis.presburger import conditions, sets, terms
@@ -104,3 +106,57 @@ def test_points_change_no_answer(monkeypatch):
             patch.setattr(Executions, "is_empty_to_isl", lambda executions: executions.relaxed.is_empty())
             assert answers(text) == fast, text
     assert sum(shown) > 16
+
+
+def random_parallel_kernel(rng):
+    subscripts = ["i", "i", "i + 1", "j", "i + k[0]", "2 * i + j % 2", "0", "i * m + j"]
+    lines = ["for i in prange(n):", "    j = k[i]"]
+    for _ in range(2):
+        first, second = rng.choice(subscripts), rng.choice(subscripts)
+        test = rng.choice([*TESTS, "True"]).format(rng.choice(["i", "j"]))
+        uses = [
+            f"y[{first}] += y[{second}]",
+            f"y[{first}] = {rng.choice(['1', 'i', 'n'])}",
+            f"put(y, {first})",
+        ]
+        lines += [f"    if {test}:", f"        {rng.choice(uses)}"]
+    body = "".join(f"    {line}\n" for line in lines)
+    callee = "from numba import njit, prange\n@njit\ndef put(y, at: int):\n    y[at] = 0\n"
+    return f"{callee}@njit(parallel=True)\ndef f(x, y, k, n: int, m: int):\n{body}"
+
+
+def races(text):
+    return [
+        (race.write.start, race.harm, race.rival.start)
+        for race in find_races(parse_python(text).functions[1])
+    ]
+
+
+def test_points_change_no_race(monkeypatch):
+    harms = set()
+    for seed in seeds(40):
+        text = random_parallel_kernel(random.Random(seed))
+        fast = races(text)
+        with monkeypatch.context() as patch:
+            patch.setattr(Conflicts, "_is_plainly_inexact", lambda *_: False)
+            assert races(text) == fast, text
+        harms.update(harm for _, harm, _ in fast)
+    assert harms == set(Harm)
+
+
+@pytest.mark.parametrize(
+    ("row", "harms"), [("t", []), ("t // 2", [Harm.POSSIBLE]), ("k[t]", [Harm.POSSIBLE])]
+)
+def test_a_callee_with_many_cases_still_keeps_to_its_row(row, harms):
+    text = f"""
+from numba import njit, prange
+@njit
+def mark(out, k, t: int, n: int, m: int):
+    j = k[0]
+    out[t, min(j, n), max(k[1], m), min(k[2], j), k[3] - n] = t
+@njit(parallel=True)
+def f(out, k, n: int, m: int):
+    for t in prange(len(out)):
+        mark(out, k, {row}, n, m)
+"""
+    assert [harm for _, harm, _ in races(text)] == harms

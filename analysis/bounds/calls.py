@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from math import prod
 from operator import gt
 
@@ -28,6 +29,7 @@ from .obligations import Obligation, whole_in_allocation
 from .outcomes import SAFE, Limit, Outcome, Verdict, unknown
 from .parameter_space import ParameterSpace
 from .solver import BoundsSolver
+from .sufficient import Needs
 from .summaries import CallFailure, PossibleCallOverflow, Summary
 
 #: With more cases in which a callee is not proved safe, the call gets no `safe_if`.
@@ -79,6 +81,8 @@ class _CallSite:
         self._label = summary.model.function.label
         self._overruns = _overruns(solver, op)
         self._not_proved = Failing(solver.space, solver.model.scopes[op], self._unproved)
+        self._not_proved.rests_on_data = bool(self._overruns or summary.unknown)
+        self._not_proved.find_element_needs = self._element_needs
 
     def check(self) -> Check:
         op, summary = self._op, self._summary
@@ -89,7 +93,7 @@ class _CallSite:
             failure = CallFailure(op, outcome.evidence, summary)
             return Check(op, self._failed(outcome, outcome.failing, failure))
 
-        self._not_proved.budget = UNKNOWN_BUDGET
+        self._not_proved.budget, self._not_proved.rests_on_data = UNKNOWN_BUDGET, True
         overflow = None
         if isinstance(outcome.overflow, PossibleOverflow) and summary.has_examples:
             overflow = PossibleCallOverflow(op, outcome.overflow, summary)
@@ -127,13 +131,32 @@ class _CallSite:
         failing.unproved = self._not_proved
         return outcome._replace(failing=failing, evidence=failure)
 
-    def _unproved(self) -> Projection:
+    @cached_property
+    def _against_unproved(self) -> Outcome | None:
+        """None if sizes and numbers cannot make the callee safe, or only in too many cases."""
         summary = self._summary
         if any(map(_is_beyond_callers, sorted(summary.unknown, key=_cost))):
-            return Projection(sets.EMPTY, sets.UNIVERSE)
+            return None
         if summary.unknown and summary.unproved.n_basic_set() > _MAX_CASES:
-            return Projection(sets.EMPTY, sets.UNIVERSE)
-        return Projection(sets.EMPTY, self._or_overrun(self._against(summary.unproved).unproved))
+            return None
+        return self._against(summary.unproved)
+
+    def _unproved(self) -> Projection:
+        outcome = self._against_unproved
+        return Projection(sets.EMPTY, self._or_overrun(outcome.unproved) if outcome else sets.UNIVERSE)
+
+    def _element_needs(self) -> Needs | None:
+        """What keeps it safe where it passes numbers that it has loaded, or views that those select."""
+        needs = Needs([], [])
+        for outcome in (self._against_unproved, *self._overruns.values()):
+            if outcome and outcome.verdict is Verdict.SAFE:
+                continue
+            found = outcome.failing.needs if outcome and isinstance(outcome.failing, Failing) else None
+            if found is None:
+                return None
+            needs.cases.extend(found.cases)
+            needs.bounds.extend(found.bounds)
+        return needs if needs.bounds else None
 
     def _or_overrun(self, points: isl.Set) -> isl.Set:
         return union([points, *(overrun.unproved for overrun in self._overruns.values())])

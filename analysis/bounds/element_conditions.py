@@ -24,7 +24,7 @@ from ..presburger.text import TermText
 from .failing import UNKNOWN_BUDGET, Failing
 from .outcomes import Explained, Outcome, Reason, Verdict
 from .questions import Question
-from .sufficient import ElementBound, Needs
+from .sufficient import ElementBound, Needs, usual
 
 _MAX_ARRAYS = 4
 
@@ -38,7 +38,7 @@ def undecided(question: Question, reason: Reason, unproved: Failing, overflow: E
     """An unknown check, whose `safe_if` may speak of elements."""
     unproved.find_element_needs = partial(_element_needs, question)
     if question.unknowns:
-        unproved.budget = UNKNOWN_BUDGET
+        unproved.budget, unproved.rests_on_data = UNKNOWN_BUDGET, True
     return Outcome(Verdict.UNKNOWN, reason, unproved, overflow=overflow)
 
 
@@ -88,7 +88,7 @@ class _Search:
             return None
         question = self._question
         runs, fails = question.runs.where(self._bounded), question.fails.where(self._bounded)
-        cases = self._cases(fails)
+        runs, cases = usual(question.space, runs, fails.leaves), self._cases(fails)
         # Conditions on sizes are simpler, but two that each avoid one arm of a branch cannot both be met.
         return self._ruling_out(cases, runs, fails, False) or self._ruling_out(cases, runs, fails, True)
 

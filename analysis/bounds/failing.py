@@ -19,7 +19,7 @@ from ..presburger.nonlinear.systems import Fuel
 from ..presburger.terms import Division
 from .necessary import NecessaryCondition
 from .parameter_space import ParameterSpace
-from .sufficient import Needs, needs_text, sufficient_clauses
+from .sufficient import Needs, needs_text, sufficient_clauses, usual
 
 #: The verdict has been given by the time that it is explained, so explaining may cost more than deciding.
 EXPLAINING_BUDGET = 20
@@ -45,6 +45,8 @@ class Failing:
         self._find = find
         #: For each thing that is worked out from it.
         self.budget: float = EXPLAINING_BUDGET
+        #: Whether unknown values have a say. Empty arrays are then often all that the parameters can offer.
+        self.rests_on_data = False
         #: Where the op is not proved safe, if that is more than where it fails.
         self.unproved: Failing | None = None
         #: If there are products, the executions that a sufficient condition must be proved to rule out.
@@ -100,9 +102,20 @@ class Failing:
     @cached_property
     def clauses(self) -> list[Case] | None:
         """Cases to avoid, so that the op runs and does not fail. None if there is no such way."""
+        return self._clauses(for_usual_sizes=False)
+
+    def _clauses(self, for_usual_sizes: bool) -> list[Case] | None:
+        space, scope = self.space, self.scope
         try:
             with sets.budget(self.budget):
-                clauses = sufficient_clauses(self.space, self.scope, self.cases)
+                runs = space.executions(scope).where(*(need.condition for need in scope.requirements))
+                if for_usual_sizes:
+                    runs = usual(
+                        space,
+                        runs,
+                        {size for size in space.model.sizes if sets.involves(self.most, size.name)},
+                    )
+                clauses = sufficient_clauses(space, runs, self.cases)
                 return clauses if clauses is None or self._is_ruled_out_by(clauses) else None
         except sets.TooHard:
             return None
@@ -139,8 +152,9 @@ class Failing:
             return stricter.needs
         if self.unproved:
             return self.unproved.needs
-        if self.clauses is not None:
-            return Needs(self.clauses, [])
+        clauses = self._clauses(for_usual_sizes=True) if self.rests_on_data else self.clauses
+        if clauses is not None:
+            return Needs(clauses, [])
         return self.find_element_needs() if self.find_element_needs else None
 
     @cached_property

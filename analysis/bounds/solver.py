@@ -174,7 +174,8 @@ class BoundsSolver:
 
         That mostly shows the answer not to be exact, at far less cost than to try all values.
         """
-        free = [leaf for leaf in question.unknowns if leaf.fact is None]
+        assumed = all_of(question.scope.local_assumptions).leaves
+        free = [leaf for leaf in question.unknowns if leaf.fact is None and leaf not in assumed]
         for value in (0, 1) if free else ():
             points = fails
             for leaf in free:

@@ -5,18 +5,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 import islpy as isl
 
 from ..model.executions import Executions, has_products
 from ..model.scopes import Scope
+from ..model.values.overflow import ORDINARY, inside
 from ..presburger import sets
 from ..presburger.conditions import all_of, negation
 from ..presburger.covers import Case, merged
+from ..presburger.terms import Atom
 from .condition_text import ConditionText
 from .parameter_space import MAX_CASES_TO_PRUNE, ParameterSpace
+
+_USUAL_SIZES = ORDINARY[64]._replace(low=1)
 
 
 class ElementBound(NamedTuple):
@@ -59,9 +63,20 @@ def _bounds_text(bounds: Sequence[ElementBound]) -> list[str]:
     return parts
 
 
-def sufficient_clauses(space: ParameterSpace, scope: Scope, failures: Sequence[Case]) -> list[Case] | None:
-    """The failing cases, each without those of its constraints that hold whenever the scope runs."""
-    runs = space.executions(scope).where(*(need.condition for need in scope.requirements))
+def usual(space: ParameterSpace, runs: Executions, about: Set[Atom]) -> Executions:
+    """Those in which none of these leaves is the size of an empty or huge array, if there are any.
+
+    That an array is empty may keep an op safe, but is no advice.
+    """
+    sizes = sorted(space.model.sizes & about, key=lambda size: size.serial)
+    narrowed = runs.where(*(inside(size.term, _USUAL_SIZES) for size in sizes))
+    return runs if is_none(space, narrowed, []) else narrowed
+
+
+def sufficient_clauses(
+    space: ParameterSpace, runs: Executions, failures: Sequence[Case]
+) -> list[Case] | None:
+    """The failing cases, each without those of its constraints that hold in all of these executions."""
     wider = []
     for case in failures:
         avoidable = [c for c in case.constraints if not is_none(space, runs, [Case.of([c]).points])]

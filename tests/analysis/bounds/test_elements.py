@@ -121,3 +121,37 @@ def pick(x, first, second, i):
     condition = check_bounds(kernel)[-1].safe_if
     assert sorted(condition.split(" and ")) == ["0 <= first[:] < len(x)", "0 <= second[:] < len(x)"]
     assert check_bounds(kernel, assume=condition)[-1].verdict == "safe"
+
+
+CALLEES = """
+@njit
+def pick(x, k):
+    return x[k]
+
+@njit
+def add(x, row):
+    for i in range(len(x)):
+        x[i] += row[i]
+"""
+
+
+@pytest.mark.parametrize(
+    ("statement", "safe_if"),
+    [
+        ("pick(x, v)", "0 <= p[:] < len(x)"),
+        ("add(x, m[v])", "0 <= p[:] < m.shape[0] and len(x) <= m.shape[1]"),
+        ("m[v].sum() + m[0, :].sum()", "0 <= p[:] < m.shape[0]"),
+    ],
+)
+def test_what_is_passed_on_gets_a_condition_that_is_not_about_empty_arrays(statement, safe_if):
+    text = f"from numba import njit\n{CALLEES}\n@njit\ndef f(x, m, p):\n    for v in p: {statement}\n"
+    kernel = parse_python(text)["f"]
+    checks = [check for check in check_bounds(kernel) if check.verdict != "safe"]
+    assert checks[0].safe_if == safe_if
+    assert all(check.verdict == "safe" for check in check_bounds(kernel, assume=safe_if))
+
+
+def test_an_assumption_about_elements_leaves_other_accesses_exact():
+    kernel = read("for i in range(len(p)): y[i] = x[p[i]]")
+    verdicts = [check.verdict for check in check_bounds(kernel, assume="0 <= p[:] < len(x)")]
+    assert verdicts == ["conditional", "safe", "safe"]

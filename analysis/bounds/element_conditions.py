@@ -15,6 +15,7 @@ import islpy as isl
 from polyregion.affine.tree import Access, Value
 
 from ..model.executions import Executions, has_products
+from ..model.memory.elements import reads_entry_value
 from ..model.wording import label
 from ..presburger import sets, to_conditions
 from ..presburger.conditions import TRUE, Condition, NonNegative, all_of, negation
@@ -70,7 +71,7 @@ class _Search:
         if not isinstance(load, Access) or load in model.wide_accesses:
             return TRUE
         array = model.buffer(load.memref).allocation.value
-        if not model.entry_loads.reads_entry_value(load, array):
+        if not reads_entry_value(model.function, load, array):
             return TRUE
         if array not in self._extremes:
             self._extremes[array] = _Extremes(

@@ -7,7 +7,6 @@ when something first uses them. What it does to memory, and how its regions run,
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
 from math import inf
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -52,7 +51,7 @@ from .assumptions.assertions import Assertion
 from .domains import DomainConverter
 from .memory.accesses import AccessFunction
 from .memory.buffers import Allocation, Buffer
-from .memory.elements import ElementFact, EntryLoads
+from .memory.elements import ElementFact
 from .memory.reloads import Reloads
 from .model import Model
 from .scopes import Level, Requirement, Scope
@@ -165,10 +164,6 @@ class ModelBuilder:
         self._sizes: dict[tuple[Value, int], Term] = {}
         self._variables = {parameter.name: self._declare(parameter) for parameter in self._parameters}
         self.scope = Scope.outermost(self._variables)
-
-    @cached_property
-    def entry_loads(self) -> EntryLoads:
-        return EntryLoads(self.function)
 
     def finish(self, assumptions: tuple[str, ...]) -> Model:
         assumed, written = all_of(self.assumed), self.lowering.as_written

@@ -13,7 +13,6 @@ from ..presburger.terms import Atom, Term, Variable
 from .domains import DomainConverter
 from .memory.accesses import AccessFunction, from_the_end
 from .memory.buffers import Buffer
-from .memory.elements import EntryLoads
 from .schedule import Schedule
 from .scopes import Level, Scope
 
@@ -86,10 +85,6 @@ class Model:
     def value_of(self) -> dict[Atom | None, Value]:
         """The first value that each atom is."""
         return {term.atom: value for value, term in reversed(list(self.terms.items()))}
-
-    @cached_property
-    def entry_loads(self) -> EntryLoads:
-        return EntryLoads(self.function)
 
     @cached_property
     def schedule(self) -> Schedule:

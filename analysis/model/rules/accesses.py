@@ -14,6 +14,7 @@ from ...presburger.terms import Term, Unknown, Variable, floordiv, mod
 from ..builder import ModelBuilder, rule, width
 from ..memory.accesses import AccessFunction, from_the_end, lane, whole
 from ..memory.buffers import Buffer, delinearize, linearize
+from ..memory.elements import reads_entry_value
 from ..memory.reloads import only_reads
 from ..scopes import Scope
 from ..wording import describe
@@ -47,7 +48,7 @@ def _assume_of_element(builder: ModelBuilder, load: Access, buffer: Buffer) -> N
     assumed = []
     for memref, element, condition, words in builder.element_facts:
         is_its_own = buffer.allocation is builder.buffer(memref).allocation
-        if is_its_own and builder.entry_loads.reads_entry_value(load, memref):
+        if is_its_own and reads_entry_value(builder.function, load, memref):
             assumed.append(Substitution({element: builder.term(load.results[0])}).condition(condition))
             builder.scope = builder.scope.assuming(assumed[-1], words)
     loaded = builder.term(load.results[0]).atom if assumed else None

@@ -132,6 +132,14 @@ def pick(x, k):
 def add(x, row):
     for i in range(len(x)):
         x[i] += row[i]
+
+@njit
+def add_to_a_slice(x, row):
+    add(x[1:], row)
+
+@njit
+def same(x):
+    return x[:]
 """
 
 
@@ -155,3 +163,22 @@ def test_an_assumption_about_elements_leaves_other_accesses_exact():
     kernel = read("for i in range(len(p)): y[i] = x[p[i]]")
     verdicts = [check.verdict for check in check_bounds(kernel, assume="0 <= p[:] < len(x)")]
     assert verdicts == ["conditional", "safe", "safe"]
+
+
+@pytest.mark.parametrize(
+    ("call", "keeps_elements"),
+    [
+        ("add(x, p)", True),
+        ("add_to_a_slice(x, p)", True),
+        ("add(p, x)", False),
+        ("add(p, p)", False),
+        ("add_to_a_slice(p, x)", False),
+        ("same(p)[0] = 9", False),
+    ],
+)
+def test_a_callee_that_only_reads_an_array_keeps_its_elements(call, keeps_elements):
+    text = (
+        f"from numba import njit\n{CALLEES}\n@njit\ndef f(x, y, p):\n    {call}\n    for v in p: y[v] = 0\n"
+    )
+    check = check_bounds(parse_python(text)["f"], assume="0 <= p[:] < len(y)")[-1]
+    assert check.verdict == ("safe" if keeps_elements else "unknown")

@@ -32,6 +32,8 @@ def safe_accesses(function: Function) -> list[Access] | None:
     """All that gets a check, in source order, if all is safe and nothing else is to be said."""
     if function.launch_sizes or function.omissions or function.is_host:
         return None
+    if any(map(_has_dynamic_shape, function.arguments)):
+        return None  # It is all but sure to be accessed.
     walk = _Walk()
     for argument in function.arguments:
         walk.note_shape(argument)
@@ -40,6 +42,10 @@ def safe_accesses(function: Function) -> list[Access] | None:
     except (_NeedsModel, KeyError, ArithmeticError, RecursionError):
         return None
     return sorted(walk.accesses, key=attrgetter("start"))
+
+
+def _has_dynamic_shape(value: Value) -> bool:
+    return isinstance(value.type, MemRefType) and None in (value.type.shape or ())
 
 
 class _Walk:

@@ -125,8 +125,12 @@ class ZoneDomains:
             return []  # Its bounds come with its scope.
         if isinstance(atom, Variable) and not self._converter.is_known_by_interval(atom):
             return _differences(sides_of(self._converter.fact(atom)))
-        ends = (Difference(atom, None, atom.high), Difference(None, atom, -atom.low))
-        return [end for end in ends if end.limit < inf]
+        facts: list[Difference | None] = []
+        if atom.high < inf:
+            facts.append(Difference(atom, None, atom.high))
+        if atom.low > -inf:
+            facts.append(Difference(None, atom, -atom.low))
+        return facts
 
 
 def _differences(sides: Iterable[Term | None]) -> list[Difference | None]:

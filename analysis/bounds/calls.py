@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from math import prod
 from operator import gt
@@ -28,8 +28,9 @@ from .failing import UNKNOWN_BUDGET, Failing
 from .obligations import Obligation, whole_in_allocation
 from .outcomes import SAFE, Limit, Outcome, Verdict, unknown
 from .parameter_space import ParameterSpace
+from .passed_elements import PassedElements
 from .solver import BoundsSolver
-from .sufficient import Needs
+from .sufficient import ElementBound, Needs
 from .summaries import CallFailure, PossibleCallOverflow, Summary
 
 #: With more cases in which a callee is not proved safe, the call gets no `safe_if`.
@@ -80,6 +81,7 @@ class _CallSite:
         self._arguments = arguments
         self._label = summary.model.function.label
         self._overruns = _overruns(solver, op)
+        self._elements = PassedElements(solver, op, summary.model, arguments)
         self._not_proved = Failing(solver.space, solver.model.scopes[op], self._unproved)
         self._not_proved.rests_on_data = bool(self._overruns or summary.unknown)
         self._not_proved.find_element_needs = self._element_needs
@@ -99,7 +101,7 @@ class _CallSite:
             overflow = PossibleCallOverflow(op, outcome.overflow, summary)
         meets_precondition = outcome.verdict is Verdict.SAFE
         if meets_precondition:
-            outcome = _doubt(self._overruns) or _undecided(op, summary, self._against) or outcome
+            outcome = _doubt(self._overruns) or self._undecided() or outcome
         if outcome.verdict is not Verdict.SAFE:
             outcome = outcome._replace(failing=self._not_proved, overflow=overflow)
         check = Check(op, outcome)
@@ -111,6 +113,24 @@ class _CallSite:
         is_among = ParameterSpace(self._summary.model).membership(failing, self._arguments)
         avoids = Obligation(Limit.CALL, None, None, negation(is_among))
         return self._solver.outcome(self._op, [avoids], (), unknown_guards)
+
+    def _avoids(self, points: isl.Set) -> bool:
+        return points is not sets.UNIVERSE and self._against(points).verdict is Verdict.SAFE
+
+    def _undecided(self) -> Outcome | None:
+        """An unknown check makes the call unknown, unless these arguments prove that check safe after all."""
+        for check in sorted(self._summary.unknown, key=_cost):
+            if not (self._avoids(check.outcome.unproved) or self._meets_needs_of(check)):
+                callee = self._summary.model.function
+                where = "" if callee.source.path == self._op.source.path else f" of {callee.source.path}"
+                return unknown(f"{callee.label} has an unknown check at line {check.line}{where}")
+        return None
+
+    def _meets_needs_of(self, check: Check) -> bool:
+        needs = _needs(check.outcome) if self._elements.are_known else None
+        if needs is None or not all(map(self._elements.meet, needs.bounds)):
+            return False
+        return all(self._avoids(case.points) for case in needs.cases)
 
     def _failed(self, outcome: Outcome, found: Failing, failure: CallFailure) -> Outcome:
         """The outcome of a call whose arguments can be ones with which the callee fails."""
@@ -146,17 +166,36 @@ class _CallSite:
         return Projection(sets.EMPTY, self._or_overrun(outcome.unproved) if outcome else sets.UNIVERSE)
 
     def _element_needs(self) -> Needs | None:
-        """What keeps it safe where it passes numbers that it has loaded, or views that those select."""
-        needs = Needs([], [])
-        for outcome in (self._against_unproved, *self._overruns.values()):
-            if outcome and outcome.verdict is Verdict.SAFE:
-                continue
-            found = outcome.failing.needs if outcome and isinstance(outcome.failing, Failing) else None
-            if found is None:
+        """What keeps it safe where it passes loaded numbers, views that those select, or arrays of them."""
+        found = self._of_callee()
+        if found is None:
+            return None
+        avoided, bounds = found
+        needs = Needs([], bounds)
+        for outcome in (self._against(avoided), *self._overruns.values()):
+            more = Needs([], []) if outcome.verdict is Verdict.SAFE else _needs(outcome)
+            if more is None:
                 return None
-            needs.cases.extend(found.cases)
-            needs.bounds.extend(found.bounds)
-        return needs if needs.bounds else None
+            needs.cases.extend(more.cases)
+            needs.bounds.extend(more.bounds)
+        return needs if needs.cases or needs.bounds else None
+
+    def _of_callee(self) -> tuple[isl.Set, list[ElementBound]] | None:
+        """The values of its parameters to avoid, and the bounds that the caller's arguments must meet."""
+        summary = self._summary
+        avoided, bounds = [summary.must, summary.may], []
+        for check in sorted(summary.unproved_checks, key=_cost):
+            needs = _needs(check.outcome)
+            if needs is None:
+                return None
+            avoided += [case.points for case in needs.cases] if needs.bounds else [check.outcome.unproved]
+            bounds += [
+                self._elements.lifted(bound) for bound in needs.bounds if not self._elements.meet(bound)
+            ]
+        points = union(avoided).coalesce()
+        if None in bounds or points.n_basic_set() > _MAX_CASES:
+            return None
+        return points, list(filter(None, bounds))
 
     def _or_overrun(self, points: isl.Set) -> isl.Set:
         return union([points, *(overrun.unproved for overrun in self._overruns.values())])
@@ -195,6 +234,10 @@ def _doubt(overruns: Mapping[Value, Outcome]) -> Outcome | None:
     return None
 
 
+def _needs(outcome: Outcome) -> Needs | None:
+    return outcome.failing.needs if isinstance(outcome.failing, Failing) else None
+
+
 def _cost(check: Check) -> tuple[bool, bool]:
     """To find with which parameters it is safe: none if nothing is known of it, and most for a call."""
     return check.outcome.failing is not None, isinstance(check.node, Call)
@@ -204,14 +247,3 @@ def _is_beyond_callers(check: Check) -> bool:
     """Whether sizes and numbers can make an unknown check safe only by keeping it from running."""
     failing = check.outcome.failing
     return not isinstance(failing, Failing) or failing.most is sets.UNIVERSE or failing.clauses is None
-
-
-def _undecided(op: Call, summary: Summary, against: Callable[[isl.Set], Outcome]) -> Outcome | None:
-    """An unknown check makes the call unknown, unless these arguments prove that check safe after all."""
-    for check in sorted(summary.unknown, key=_cost):
-        points = check.outcome.unproved
-        if points is sets.UNIVERSE or against(points).verdict is not Verdict.SAFE:
-            callee = summary.model.function
-            where = "" if callee.source.path == op.source.path else f" of {callee.source.path}"
-            return unknown(f"{callee.label} has an unknown check at line {check.line}{where}")
-    return None

@@ -16,16 +16,14 @@ from polyregion.affine.tree import Access, Value
 
 from ..model.executions import Executions, has_products
 from ..model.memory.elements import reads_entry_value
-from ..model.wording import label
 from ..presburger import sets, to_conditions
 from ..presburger.conditions import TRUE, Condition, NonNegative, all_of, negation
 from ..presburger.covers import Case, cover
-from ..presburger.terms import Atom, Role, Term, Variable
-from ..presburger.text import TermText
+from ..presburger.terms import Atom, Term, Variable
 from .failing import UNKNOWN_BUDGET, Failing
 from .outcomes import Explained, Outcome, Reason, Verdict
 from .questions import Question
-from .sufficient import ElementBound, Needs, usual
+from .sufficient import ElementBound, Needs, element_of, usual
 
 _MAX_ARRAYS = 4
 
@@ -74,9 +72,7 @@ class _Search:
         if not reads_entry_value(model.function, load, array):
             return TRUE
         if array not in self._extremes:
-            self._extremes[array] = _Extremes(
-                *(Variable(Role.PARAMETER, label=f"{array}[:]") for _ in range(2))
-            )
+            self._extremes[array] = _Extremes(element_of(array), element_of(array))
         least, greatest = self._extremes[array]
         return all_of((NonNegative([leaf.term - least.term]), NonNegative([greatest.term - leaf.term])))
 
@@ -107,7 +103,7 @@ class _Search:
             plain = [c for c in avoidable if self._condition(c).leaves.isdisjoint(self._own.values())]
             side = None if plain and not prefers_elements else self._side(runs, avoidable)
             if side:
-                needs.bounds.append(self._in_words(side))
+                needs.bounds.append(self._as_bound(side))
                 met.append(NonNegative([side]))
             elif plain:
                 needs.cases.append(Case.of(plain))
@@ -144,8 +140,7 @@ class _Search:
             return extreme.term if is_enough else side
         return None
 
-    def _in_words(self, side: Term) -> ElementBound:
+    def _as_bound(self, side: Term) -> ElementBound:
         [extreme] = side.leaves.intersection(self._own.values())
-        if side == extreme.term:
-            return ElementBound(label(extreme), None)
-        return ElementBound(label(extreme), TermText(label, self._model.function.notation).comparison(side))
+        [array] = (array for array, pair in self._extremes.items() if extreme in pair)
+        return ElementBound(array, extreme, side)

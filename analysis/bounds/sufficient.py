@@ -10,13 +10,17 @@ from typing import NamedTuple
 
 import islpy as isl
 
+from polyregion.affine.tree import Value
+
 from ..model.executions import Executions, has_products
 from ..model.scopes import Scope
 from ..model.values.overflow import ORDINARY, inside
+from ..model.wording import label
 from ..presburger import sets
 from ..presburger.conditions import all_of, negation
 from ..presburger.covers import Case, merged
-from ..presburger.terms import Atom
+from ..presburger.terms import Atom, Role, Term, Variable
+from ..presburger.text import TermText
 from .condition_text import ConditionText
 from .parameter_space import MAX_CASES_TO_PRUNE, ParameterSpace
 
@@ -24,10 +28,16 @@ _USUAL_SIZES = ORDINARY[64]._replace(low=1)
 
 
 class ElementBound(NamedTuple):
-    """A comparison about `elements`, such as `indices[:]`. None stands for that they are at least 0."""
+    """That `side` is at least 0 with each element of the argument `array` in place of `element`."""
 
-    elements: str
-    text: str | None
+    array: Value
+    element: Atom
+    side: Term
+
+
+def element_of(array: Value) -> Variable:
+    """A variable that conditions show as any element of an argument."""
+    return Variable(Role.PARAMETER, label=f"{array}[:]")
 
 
 class Needs(NamedTuple):
@@ -42,7 +52,7 @@ def needs_text(space: ParameterSpace, needs: Sequence[tuple[Scope, Needs | None]
     known = [(scope, each) for scope, each in needs if each is not None]
     if len(known) < len(needs):
         return None
-    parts = _bounds_text([bound for _, each in known for bound in each.bounds])
+    parts = _bounds_text(space, [bound for _, each in known for bound in each.bounds])
     if any(each.cases for _, each in known):
         plain = _avoiding(space, [(scope, each.cases) for scope, each in known])
         if plain is None:
@@ -52,11 +62,13 @@ def needs_text(space: ParameterSpace, needs: Sequence[tuple[Scope, Needs | None]
     return " and ".join(parts) or None
 
 
-def _bounds_text(bounds: Sequence[ElementBound]) -> list[str]:
-    parts = []
-    for elements in dict.fromkeys(bound.elements for bound in bounds):
-        texts = list(dict.fromkeys(text for name, text in bounds if name == elements and text))
-        if ElementBound(elements, None) in bounds:
+def _bounds_text(space: ParameterSpace, bounds: Sequence[ElementBound]) -> list[str]:
+    comparison, parts = TermText(label, space.model.function.notation).comparison, []
+    for array in dict.fromkeys(bound.array for bound in bounds):
+        own = [bound for bound in bounds if bound.array is array]
+        others = [bound.side for bound in own if bound.side != bound.element.term]
+        elements, texts = label(own[0].element), list(dict.fromkeys(map(comparison, others)))
+        if len(others) < len(own):
             upper = next((text for text in texts if text.startswith(f"{elements} <")), elements)
             texts = [f"0 <= {upper}", *(text for text in texts if text != upper)]
         parts += texts

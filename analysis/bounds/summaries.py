@@ -61,8 +61,11 @@ class Summary:
     @cached_property
     def unproved(self) -> isl.Set:
         """The parameter values outside which all of its checks are proved safe."""
-        checks = [*self.unknown, *(check for check, _ in self._failing)]
-        return union([self.may, *(check.outcome.unproved for check in checks)]).coalesce()
+        return union([self.may, *(check.outcome.unproved for check in self.unproved_checks)]).coalesce()
+
+    @property
+    def unproved_checks(self) -> list[Check]:
+        return [*self.unknown, *(check for check, _ in self._failing)]
 
     def first_failure(self, arguments: Mapping[str, int], is_certain: bool) -> tuple[Check, Example] | None:
         """The check that fails first with these parameters, and how. A call is not followed."""

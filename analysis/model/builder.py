@@ -182,6 +182,7 @@ class ModelBuilder:
             checked=self.checked if self.lowering.is_identity else tuple(map(written, self.checked)),
             unchecked=tuple(map(written, self.unchecked)),
             assumed=assumed,
+            element_facts=[fact._replace(memref=written(fact.memref)) for fact in self.element_facts],
             asserted_preconditions=all_of(self.asserted_preconditions),
             hidden_asserts=tuple(self.hidden_asserts),
             exempt_sums=self._exempt_sums(),

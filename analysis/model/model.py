@@ -13,6 +13,7 @@ from ..presburger.terms import Atom, Term, Variable
 from .domains import DomainConverter
 from .memory.accesses import AccessFunction, from_the_end
 from .memory.buffers import Buffer
+from .memory.elements import ElementFact
 from .schedule import Schedule
 from .scopes import Level, Scope
 
@@ -45,6 +46,8 @@ class Model:
     unchecked: Sequence[Node]
     #: What the user says of the parameters, for the whole function.
     assumed: Condition
+    #: What the user says of the elements of its arguments.
+    element_facts: Sequence[ElementFact]
     #: What the function's own top-level asserts and raises demand of the parameters.
     asserted_preconditions: Condition
     #: In words, assertions that may stop the function at times that the model does not know.

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from polyregion.affine.tree import Access, Alloc, Exit, LoopOp, Node, Realloc, Value
-from polyregion.affine.tree.types import BOOL
+from polyregion.affine.tree.types import BOOL, ScalarType
 
 from ...presburger.conditions import Condition, all_of, at_least
 from ...presburger.terms import Atom, Role, Term, Unknown, Variable, mod
@@ -88,6 +88,16 @@ def _own_array(model: Model, made: Alloc, loads: dict[Access, Atom], writers: li
         return OwnArray(made, made, element, edges, loads)
     filling = (nest for store in stores if (nest := _filling_nest(model, made, store)))
     return next((OwnArray(made, nest, element, edges, loads) for nest in filling), None)
+
+
+def unchanged_element(model: Model, view: Value) -> tuple[Term, Condition] | None:
+    """As `_first_element`, for a view of an array of `int64` that starts filled and that nothing writes."""
+    array = model.buffer(view).allocation.value
+    made = array.owner
+    if not (isinstance(made, Alloc) and _is_new(made) and made.fill and made in model.scopes):
+        return None
+    is_wide = view.memref_type.element == array.memref_type.element == ScalarType("i64")
+    return _first_element(model, made) if is_wide and array not in _writers(model) else None
 
 
 def _first_element(model: Model, made: Alloc) -> tuple[Term, Condition]:

@@ -26,11 +26,16 @@ class ElementFact(NamedTuple):
 
 def reads_entry_value(function: Function, load: Access, argument: Value) -> bool:
     """Whether a load from this argument or a view of it gives one element that no write can reach."""
-    if load.is_write or load.lanes or argument not in function.arguments:
+    return not (load.is_write or load.lanes) and has_entry_values(function, load, load.memref, argument)
+
+
+def has_entry_values(function: Function, op: Node, view: Value, argument: Value) -> bool:
+    """Whether a view of this argument has elements that no write can reach before `op` has finished."""
+    if argument not in function.arguments or not isinstance(argument.type, MemRefType):
         return False
-    if not isinstance(argument.type, MemRefType) or load.memref.memref_type.element != argument.type.element:
+    if view.memref_type.element != argument.type.element:
         return False
-    position, writes = _positions(function)[_outermost(load, function)], _first_writes(function)
+    position, writes = _positions(function)[_outermost(op, function)], _first_writes(function)
     storages = aliases_of(function, False).storages(argument)
     return all(writes.get(storage, position + 1) > position for storage in storages)
 

@@ -138,6 +138,15 @@ def add_to_a_slice(x, row):
     add(x[1:], row)
 
 @njit
+def scatter(x, at):
+    for k in at:
+        x[k] = 0
+
+@njit
+def scatter_beyond_the_first(x, at):
+    scatter(x[1:], at)
+
+@njit
 def same(x):
     return x[:]
 """
@@ -147,6 +156,8 @@ def same(x):
     ("statement", "safe_if"),
     [
         ("pick(x, v)", "0 <= p[:] < len(x)"),
+        ("scatter(x, p[1:])", "0 <= p[:] < len(x)"),
+        ("scatter_beyond_the_first(x, p)", "0 <= p[:] < max(0, len(x) - 1)"),
         ("add(x, m[v])", "0 <= p[:] < m.shape[0] and len(x) <= m.shape[1]"),
         ("m[v].sum() + m[0, :].sum()", "0 <= p[:] < m.shape[0]"),
     ],
@@ -182,3 +193,22 @@ def test_a_callee_that_only_reads_an_array_keeps_its_elements(call, keeps_elemen
     )
     check = check_bounds(parse_python(text)["f"], assume="0 <= p[:] < len(y)")[-1]
     assert check.verdict == ("safe" if keeps_elements else "unknown")
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ("scatter(x, p)", "safe"),
+        ("scatter(x[1:], p)", "unknown"),
+        ("scatter(p, p)", "unknown"),
+        ("p[0] = 9; scatter(x, p)", "unknown"),
+        ("scatter(x, np.argsort(x))", "safe"),
+        ("scatter(x, np.arange(len(x))[::2])", "safe"),
+        ("scatter(x, np.arange(len(x) + 1))", "unknown"),
+        ("order = np.argsort(x); order[0] = len(x); scatter(x, order)", "unknown"),
+    ],
+)
+def test_a_call_is_proved_by_the_elements_that_it_passes(body, verdict):
+    text = f"import numpy as np\nfrom numba import njit\n{CALLEES}\n@njit\ndef f(x, p):\n    p[:]; x[:]; {body}\n"
+    checks = check_bounds(parse_python(text)["f"], assume="0 <= p[:] < len(x)")
+    assert [check.verdict for check in checks if check.op == "func.call"] == [verdict]

@@ -16,14 +16,14 @@ def is_plainly_unknown(question: Question) -> bool:
     """Whether it is seen to fail in one execution and not in another, and its failing not to be certain."""
     if not (question.is_guarded or question.unknowns):
         return False
-    failure = question.fails_where_defined.point
+    failure = question.fails_where_defined.relaxed_point
     if failure is None or not _is_seen_to_pass(question):
         return False
     return question.is_guarded or _is_avoided_by_data(question, failure)
 
 
 def _is_seen_to_pass(question: Question) -> bool:
-    point = question.runs.where(negation(question.breaks)).point
+    point = question.runs.where(negation(question.breaks)).relaxed_point
     lanes = {lane for need in question.obligations for lane in need.lanes}
     if not lanes or point is None:
         return point is not None

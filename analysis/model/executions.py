@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +14,7 @@ from ..presburger.conditions import Condition, all_of
 from ..presburger.nonlinear.projection import Projection, project
 from ..presburger.nonlinear.prover import refutes
 from ..presburger.nonlinear.slices import Slice, Slicer
-from ..presburger.points import Point
+from ..presburger.points import NotEvaluated, Point
 from ..presburger.refinement import Refinement
 from ..presburger.terms import Atom, NonAffine
 from .domains import DomainConverter
@@ -77,8 +78,18 @@ class Executions:
     @cached_property
     def relaxed_point(self) -> Point | None:
         """One of `relaxed`, unless that is empty."""
+        return self.point or self.solved_point()
+
+    def solved_point(self) -> Point | None:
+        """The same, where a search is not worth trying."""
         base = self.wider or self
-        return self.point or base._refinement.point(*self.conditions[len(base.conditions) :])
+        with suppress(NotEvaluated):
+            return base._refinement.point(*self.conditions[len(base.conditions) :])
+        values = sets.any_point(self.relaxed)
+        if values is None:
+            return None
+        placed = (leaf for leaf in self.leaves if leaf.name in values)
+        return self.converter.points.at({leaf: values[leaf.name] for leaf in placed})
 
     @cached_property
     def _refinement(self) -> Refinement:

@@ -7,7 +7,7 @@ Products and quotients have their real values, so a point is one for isl and for
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import islice
 from math import prod
 from typing import NamedTuple, TypeAlias
@@ -242,9 +242,9 @@ class PointFinder:
         self._written: dict[InSet, Condition] = {}
         self._found: dict[tuple[Condition, ...], Point | None] = {}
 
-    def at(self, values: Mapping[Atom, int | None]) -> Point:
+    def at(self, values: dict[Atom, int]) -> Point:
         """The point with these values, which need not be the real ones for products."""
-        return Point({leaf: value for leaf, value in values.items() if value is not None}, self._written)
+        return Point(values, self._written)
 
     def find(self, conditions: Iterable[Condition]) -> Point | None:
         """The same conditions give the same point, whatever was asked before."""

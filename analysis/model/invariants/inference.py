@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from functools import cached_property
 from math import inf
+from operator import attrgetter
+from typing import TypeAlias
 
 from polyregion.affine.tree import Block, Node
 
@@ -19,6 +21,9 @@ from ..slicing import slice_of, tied_to
 from . import guesses
 from .contents import OwnArray, own_arrays
 from .cursors import CursorLoop, Edge, cursor_loops, narrow_and_unbounded
+
+#: Looks for one of some executions.
+_Find: TypeAlias = Callable[[Executions], Point | None]
 
 
 class Invariants:
@@ -104,6 +109,12 @@ class Invariants:
             self._exits[op] = guesses.at_exit(self._model, loop, self._heads[op])
         for array in self._arrays:
             self._elements[array.allocation] = guesses.of_elements(self._model, array)
+        self._drop_wrapping()
+        # A proof is wasted if what it rests on is dropped later, so none is tried while a search drops any.
+        self._drop_broken(attrgetter("point"))
+        self._drop_broken(Executions.solved_point)
+
+    def _drop_broken(self, find: _Find) -> None:
         # An edge is looked at again only if something that it took for granted has been dropped.
         checked: dict[tuple[int, int], frozenset[Term]] = {}
         is_stable = False
@@ -115,23 +126,26 @@ class Invariants:
                 if not sides or checked.get((id(sides), id(edge))) == granted:
                     continue
                 checked[id(sides), id(edge)] = granted
-                kept = self._kept(sides, edge, known)
-                is_stable &= len(kept) == len(sides)
-                sides[:] = kept
-            if is_stable:
-                is_stable = not self._drop_wrapping()
+                kept = self._kept(sides, edge, known, find)
+                if len(kept) < len(sides):
+                    sides[:], is_stable = kept, False
+                    self._drop_wrapping()
 
-    def _drop_wrapping(self) -> bool:
-        """Drop what is said of narrow cursors, which may wrap though their sums do not. True if any was."""
-        wrapping: set[Atom] = set()
-        for op, loop in self._loops.items():
-            wrapping |= narrow_and_unbounded(self._model, loop, self._heads[op])
-        count = 0
-        for sides in (*self._heads.values(), *self._exits.values()) if wrapping else ():
-            kept = [side for side in sides if wrapping.isdisjoint(side.leaves)]
-            count += len(sides) - len(kept)
-            sides[:] = kept
-        return count > 0
+    def _drop_wrapping(self) -> None:
+        """Drop what is said of narrow cursors, which may wrap though their sums do not."""
+        dropped: set[Atom] = set()
+        while True:
+            loops = self._loops.items()
+            wrapping = {
+                atom
+                for op, loop in loops
+                for atom in narrow_and_unbounded(self._model, loop, self._heads[op])
+            }
+            if wrapping <= dropped:
+                return
+            dropped |= wrapping
+            for sides in (*self._heads.values(), *self._exits.values()):
+                sides[:] = [side for side in sides if wrapping.isdisjoint(side.leaves)]
 
     def _edges(self) -> Iterator[tuple[list[Term], Edge]]:
         for op, loop in self._loops.items():
@@ -140,7 +154,7 @@ class Invariants:
         for array in self._arrays:
             yield from ((self._elements[array.allocation], edge) for edge in array.edges)
 
-    def _kept(self, sides: list[Term], edge: Edge, known: Condition) -> list[Term]:
+    def _kept(self, sides: list[Term], edge: Edge, known: Condition, find: _Find) -> list[Term]:
         """Those that hold after the edge. Of those that it may change, none does if isl cannot tell."""
         moved = Substitution(edge.values)
         after = {side: moved.term(side) for side in sides}
@@ -150,12 +164,12 @@ class Invariants:
         ]
         try:
             with self._allowance.budget():
-                broken = self._may_be_negative(doubted, edge, known) if doubted else set()
+                broken = self._may_be_negative(doubted, edge, known, find) if doubted else set()
         except sets.TooHard:
             broken = set(doubted)
         return [side for side in sides if after[side] not in broken]
 
-    def _may_be_negative(self, terms: list[Term], edge: Edge, known: Condition) -> set[Term]:
+    def _may_be_negative(self, terms: list[Term], edge: Edge, known: Condition, find: _Find) -> set[Term]:
         converter, scope = self._model.converter, self._model.scopes[edge.op]
         leaves = frozenset().union(*(term.leaves for term in terms))
         inside = scope.where(all_of((known, edge.condition)))
@@ -169,7 +183,7 @@ class Invariants:
                 continue
             if any(point.value(term) < 0 for point in seen):
                 negative.add(term)
-            elif point := before.where(NonNegative([-term - 1])).relaxed_point:
+            elif point := find(before.where(NonNegative([-term - 1]))):
                 negative.add(term)
                 seen.append(point)
             else:

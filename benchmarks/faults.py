@@ -10,13 +10,12 @@ import argparse
 import ast
 import random
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from packages import ALARMS, reading_of, spelled_kernels
+from packages import ALARMS, reading_of, spelled_kernels, syntax_of
 
 from polyregion.affine.reading import Reading, read
 from polyregion.affine.text.source import Source
@@ -161,9 +160,7 @@ def _candidates(folder: Path, how: Reading) -> Iterator[tuple[Source, list[Fault
     """Each kernel in which something can be planted."""
     for source in map(Source.read, sorted(folder.rglob("*.py"))):
         lines = set(spelled_kernels(source.text, how.kernel_decorators))
-        with warnings.catch_warnings(action="ignore"):
-            nodes = ast.walk(ast.parse(source.text)) if lines else ()
-        for node in nodes:
+        for node in syntax_of(source.text) if lines else ():
             if isinstance(node, ast.FunctionDef) and node.lineno in lines and (faults := faults_in(node)):
                 yield source, faults
 

@@ -16,6 +16,7 @@ import traceback
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from polyregion.affine.reading import Reading, read
@@ -45,6 +46,13 @@ class OutOfTime(BaseException):
     """No handler in the lint may take it for an error of the file."""
 
 
+def syntax_of(text: str) -> list[ast.AST]:
+    """Nothing for a file that needs a newer Python. If it has kernels, the reader says so."""
+    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError):
+        return list(ast.walk(ast.parse(text)))
+    return []
+
+
 def _head(node: ast.expr) -> str:
     while isinstance(node, ast.Call):
         node = node.func
@@ -62,8 +70,7 @@ def _compiles(node: ast.expr, imported: dict[str, str], own: tuple[str, ...]) ->
 
 def spelled_kernels(text: str, own: tuple[str, ...]) -> Iterator[int]:
     """The lines of the functions that look as if Numba compiles them for the CPU."""
-    with warnings.catch_warnings(action="ignore"):
-        nodes = list(ast.walk(ast.parse(text)))
+    nodes = syntax_of(text)
     imports = (node for node in nodes if isinstance(node, ast.ImportFrom))
     imported = {alias.asname or alias.name: node.module or "" for node in imports for alias in node.names}
     calls = (node for node in nodes if isinstance(node, ast.Call) and node.args)
@@ -85,9 +92,7 @@ def spelled_kernels(text: str, own: tuple[str, ...]) -> Iterator[int]:
 
 def spelled_gpu_kernels(text: str) -> Iterator[int]:
     """The lines of the kernels and device functions under `cuda.jit`."""
-    with warnings.catch_warnings(action="ignore"):
-        nodes = ast.walk(ast.parse(text))
-    for node in nodes:
+    for node in syntax_of(text):
         if any(_head(each).endswith("cuda.jit") for each in getattr(node, "decorator_list", ())):
             yield node.lineno
 
@@ -104,6 +109,8 @@ def measure(path: Path, how: Reading, counts: Counter[str], options: argparse.Na
     spelled = on_gpu if options.gpu else set(spelled_kernels(source.text, how.kernel_decorators))
     counts.update(spelled=len(spelled), unread=len(spelled))
     module = read(source, how)
+    for error in module.errors:
+        print(error)
     missed = spelled - {function.location.line for function in module.functions}
     counts["unread"] -= len(spelled - missed)
     for line in sorted(missed):

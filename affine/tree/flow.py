@@ -6,7 +6,7 @@ other values. `incoming` lists those for each.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .cache import per_function
@@ -130,6 +130,17 @@ def _ends(op: Node, position: int, expected: Control) -> Iterator[Sequence[Value
 def _ancestors(op: Node | None) -> Iterator[Node]:
     while op is not None and (op := op.parent):
         yield op
+
+
+def backward_slice(values: Iterable[Value], inputs: Callable[[Value], Iterable[Value]]) -> Iterator[Value]:
+    """These values, their `inputs`, the inputs of those, and so on. Each comes once, the nearest first."""
+    reached = list(dict.fromkeys(values))
+    seen = set(reached)
+    for value in reached:
+        yield value
+        new = [each for each in dict.fromkeys(inputs(value)) if each not in seen]
+        reached += new
+        seen.update(new)
 
 
 def find_incoming(root: Node) -> dict[Value, list[Value]]:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence, Set
+from functools import partial
 from math import inf
 
 from polyregion.affine.passes.counters import Interval
 from polyregion.affine.tree import Access, Value
-from polyregion.affine.tree.flow import incoming
+from polyregion.affine.tree.flow import backward_slice, incoming
 
 from ...presburger.conditions import Condition, all_of, any_of, negation
 from ...presburger.terms import Atom, Division, Monomial, Quotient, Remainder, Term, Unknown
@@ -48,15 +49,7 @@ def _comes_from(model: Model, leaf: Atom, sources: Collection[Value]) -> bool:
     """Whether it is computed from one of these, also around loops and through the function's own arrays."""
     if not isinstance(leaf, Unknown) or leaf not in model.value_of:
         return False
-    reached = [model.value_of[leaf]]
-    seen = set(reached)
-    for value in reached:
-        if value in sources:
-            return True
-        inputs = _inputs(model, value)
-        reached += [each for each in inputs if each not in seen]
-        seen.update(inputs)
-    return False
+    return any(value in sources for value in backward_slice([model.value_of[leaf]], partial(_inputs, model)))
 
 
 def _inputs(model: Model, value: Value) -> Sequence[Value]:

@@ -5,29 +5,21 @@ Arithmetic in a map is otherwise taken to fit, by which `k * k` would never be n
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from polyregion.affine.algebra.expressions import Expr
 from polyregion.affine.tree import Apply, Node, Value
+from polyregion.affine.tree.flow import backward_slice
 
 Phis = Mapping[Value, Sequence[Value]]
 
 
 def is_compounded(value: Value, phis: Phis) -> bool:
     """Whether it comes from a multiplication that is fed with its own result."""
-    products = (source for source in _sources([value], phis) if _multiplies(source.owner))
-    return any(product in _sources(_inputs(product, phis), phis) for product in products)
-
-
-def _sources(values: Iterable[Value], phis: Phis) -> set[Value]:
-    """These, and all that they are computed from by maps."""
-    reached = set(values)
-    pending = list(reached)
-    while pending:
-        new = set(_inputs(pending.pop(), phis)) - reached
-        reached |= new
-        pending += new
-    return reached
+    inputs = partial(_inputs, phis=phis)
+    products = (source for source in backward_slice([value], inputs) if _multiplies(source.owner))
+    return any(product in backward_slice(inputs(product), inputs) for product in products)
 
 
 def _inputs(value: Value, phis: Phis) -> Sequence[Value]:

@@ -15,6 +15,7 @@ from typing import Any
 from polyregion.affine.passes.counters import Interval, hull
 from polyregion.affine.tree import Constant, Value
 from polyregion.affine.tree.arithmetic import BINARY, CASTS, UNARY
+from polyregion.affine.tree.flow import backward_slice
 from polyregion.affine.tree.table import OpTable
 
 from ...presburger.conditions import Choice, Condition, NonNegative, all_of, at_least, less
@@ -173,16 +174,15 @@ _MAGNIFIES.add(lambda op: isinstance(op.value, int) and abs(op.value) >= _LARGE_
 
 def is_magnified(value: Value, phis: Callable[[], Mapping[Value, Sequence[Value]]]) -> bool:
     """Whether a value comes, through arithmetic and around loops, from a product or a large constant."""
-    reached = [value]
-    for source in reached:
+
+    def inputs(source: Value) -> Sequence[Value]:
         op = source.owner
-        if op is None:
-            continue
-        if magnifies := _MAGNIFIES.get(op):
-            if magnifies(op) or len(reached) > _MAX_SLICE:
-                return True
-            inputs: Sequence[Value] = op.operands
-        else:
-            inputs = phis().get(source, ()) if op.regions else ()
-        reached += [each for each in dict.fromkeys(inputs) if each not in reached]
+        if op and _MAGNIFIES.get(op):
+            return op.operands
+        return phis().get(source, ()) if op and op.regions else ()
+
+    for count, source in enumerate(backward_slice([value], inputs)):
+        magnifies = source.owner and _MAGNIFIES.get(source.owner)
+        if magnifies and (magnifies(source.owner) or count > _MAX_SLICE):
+            return True
     return False

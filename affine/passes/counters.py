@@ -24,6 +24,8 @@ Phis: TypeAlias = Mapping[Value, Sequence[Value]]
 _RANGE_DEPTH = 4
 #: A bound that has moved this often lies on a cycle, and would move forever.
 _MOVES_BEFORE_WIDENING = 3
+#: For each width, how far those moves lead a value that wraps within an ordinary number of them.
+_LEAPS = {32: 1 << 20, 64: 1 << 40}
 
 
 class Interval(NamedTuple):
@@ -186,11 +188,16 @@ def _settle(
                 continue
             moves[value] += 1
             if old is not None and moves[value] > _MOVES_BEFORE_WIDENING:
-                low = -inf if new.low < old.low else old.low
-                high = inf if new.high > old.high else old.high
-                new = Interval(low, high)
+                new = _widened(old, new, bits_of(value))
             offsets[value] = hull([old or new, new])
             is_stable = False
+
+
+def _widened(old: Interval, new: Interval, bits: int) -> Interval:
+    """An infinite end says in which direction a value moves. One that leaps, as a hash does, has none."""
+    if any(_LEAPS.get(bits, inf) <= abs(end) < inf for end in new):
+        return ANY
+    return Interval(-inf if new.low < old.low else old.low, inf if new.high > old.high else old.high)
 
 
 _RANGES = OpTable[Callable[[Node, list[Interval]], Interval]]()

@@ -29,7 +29,7 @@ from .translation.facts import Arrays, Facts
 from .translation.integer_types import IntegerType
 from .translation.integers import compare
 from .translation.returns import common_form
-from .translation.values import OBJECT, ZERO, Array, Group, Item, Linear, Opaque, Origin, force
+from .translation.values import OBJECT, ZERO, Array, Group, Item, Linear, Opaque, Origin, Rounding, force
 
 #: Importing these registers their rules.
 RULES = (table, views, atoms, calls, conditions, operators, assignments, loops, regions, simple, whiles)
@@ -116,6 +116,9 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     elif cx.is_on_gpu:
         function.visibility = "private"  # Nothing but a kernel can call it.
     function.premises = _premises(cx)
+    function.truncated_arguments = frozenset(
+        k for k, value in enumerate(function.arguments) if cx.rounding.get(value) is Rounding.TO_ZERO
+    )
     result = _result_type(cx, definition)
     kernel = Kernel(
         function, arguments, cx.facts, result, cx.omissions, form, cx.implicit, cx.captures, cx.rounding

@@ -70,6 +70,8 @@ class Function(Node):
     max_block_sizes: tuple[int, ...] = ()
     #: By position, the least and greatest value of each argument that the hardware gives, such as an id.
     argument_ranges: Mapping[int, tuple[int, float]] = MappingProxyType({})
+    #: The positions of the arguments that may be floats, and that stand for their integer parts.
+    truncated_arguments: frozenset[int] = frozenset()
     #: In the copy of a kernel for one launch, those of its `launch_sizes` that are known, by position.
     given_sizes: Mapping[int, int] = MappingProxyType({})
     #: For a copy that is analysed in its own right, the `Lowering` that made it. Comments are placed by that.

@@ -31,9 +31,19 @@ class Parameter:
     dimension: int | None = None
 
     def __str__(self) -> str:
-        return str(self.argument) if self.dimension is None else size_label(self.argument, self.dimension)
+        if self.dimension is not None:
+            return size_label(self.argument, self.dimension)
+        return f"int({self.argument})" if is_truncated(self.argument) else str(self.argument)
 
     __repr__ = __str__
+
+
+def is_truncated(value: Value) -> bool:
+    """Whether it is an argument `x` that stands for `int(x)`."""
+    function = value.owner
+    if not isinstance(function, Function):
+        return False
+    return any(function.arguments[position] is value for position in function.truncated_arguments)
 
 
 def size_label(memref: Value, dimension: int) -> str:

@@ -9,6 +9,7 @@ from functools import partial
 
 from polyregion.affine.text.conjuncts import conjuncts
 from polyregion.affine.tree import Value
+from polyregion.affine.tree.parameters import is_truncated
 from polyregion.affine.tree.types import MemRefType
 
 from ...presburger.conditions import (
@@ -108,6 +109,10 @@ class _Clause:
         match node:
             case ast.Constant(value=int(number)) if abs(number) < 2**128:
                 return Term(int(number))
+            case ast.Name() if is_truncated(value := self._value(node)):
+                raise self._assumption.error(f"{value} may be a float, so write int({value}) here")
+            case ast.Call(ast.Name("int"), [ast.Name() as name], []) if width(self._value(name)):
+                return self._builder.term(self._value(name))
             case ast.Name() if width(self._value(node)) or self._value(node).type is None:
                 return self._builder.term(self._value(node))
             case ast.UnaryOp(op=ast.USub(), operand=operand):

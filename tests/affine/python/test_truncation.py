@@ -5,7 +5,7 @@ import random
 import pytest
 from support import seeds
 
-from polyregion.affine import parse_python
+from polyregion.affine import ParseError, parse_python
 from polyregion.analysis import check_bounds
 
 SAMPLES = [k / 2 for k in range(-12, 13)]
@@ -35,3 +35,37 @@ def test_every_integer_part_that_occurs_is_possible(seed):
     possible = {part for part, check in zip(PARTS, checks, strict=True) if check.verdict != "safe"}
     assert occurring & set(PARTS) <= possible
     assert len(possible - occurring) <= 2
+
+
+USES = [
+    "np.zeros(int(w))[0] = 0",
+    "x[int(w)] = 0",
+    "x[int(w) - 1] = 0",
+    "for i in range(int(w)): x[i] = 0",
+    "if int(w) > 0: x[3] = 0",
+]
+
+
+@pytest.mark.parametrize("use", USES)
+def test_a_condition_on_a_truncated_argument_is_right_for_floats(use):
+    source, namespace = f"import numpy as np\ndef f(x, w):\n {use}", {}
+    exec(source, namespace)
+    function = parse_python(source, all_functions=True)["f"]
+    [check] = check_bounds(function)
+    for w in SAMPLES:
+        for x in ([], [0], [0] * 3):
+            try:
+                namespace["f"](x, w)
+            except IndexError:
+                assert not eval(check.safe_if, {"x": x, "w": w})
+            except ValueError:
+                continue
+    assert [each.verdict for each in check_bounds(function, assume=check.safe_if)] == ["safe"]
+
+
+def test_an_assumption_does_not_take_a_float_for_its_integer_part():
+    source = "def f(x, w):\n {}\n # polyregion: assume 0 < w <= len(x)\n x[len(x) - k] = 0"
+    with pytest.raises(ParseError, match=r"write int\(w\)"):
+        check_bounds(parse_python(source.format("k = int(w)"), all_functions=True))
+    [check] = check_bounds(parse_python(source.format("k = w = int(w)"), all_functions=True))
+    assert check.verdict == "safe"

@@ -10,6 +10,7 @@ from ...tree import Access, Alloc, Exit, ExitKind, Node, Value, View
 from ...tree.sizes import SizeCheck
 from ..translation.context import Context
 from ..translation.conversions import unknown_integer
+from ..translation.integer_types import INT, IntegerType
 from ..translation.integers import as_index, as_value, compare, maximum, minimum, select
 from ..translation.values import ZERO, Array, Interval, Item, Linear, Origin
 from .arrays import element_count
@@ -62,10 +63,15 @@ def element_at(cx: Context, item: Array, index: Sequence[Linear]) -> Item | None
     """What is loaded from these subscripts, if that is known exactly."""
     if item.value not in cx.elements or len(index) != item.rank:
         return None
-    pairs = zip(index, item.sizes, strict=True)
-    return cx.elements[item.value](
-        [select(cx, compare(cx, "slt", k, ZERO), k + size, k) for k, size in pairs]
-    )
+    known = cx.elements[item.value]([from_front(cx, *pair) for pair in zip(index, item.sizes, strict=True)])
+    if isinstance(known, Linear) and not item.is_list:
+        return known.typed(IntegerType.of(item.value.memref_type.element) or INT)
+    return known
+
+
+def from_front(cx: Context, subscript: Linear, size: Linear) -> Linear:
+    """The position that a subscript stands for."""
+    return select(cx, compare(cx, "slt", subscript, ZERO), subscript + size, subscript)
 
 
 def count_true(cx: Context, mask: Array) -> Linear:

@@ -31,7 +31,7 @@ class Picked(NamedTuple):
 
     def read(self, cx: Context) -> Item:
         base = self.region.base
-        self._touch(cx, None)
+        self.touch(cx, None)
         if self.sizes is None:
             return unknown(cx, "python.element", inspected(cx, [self.picker]))
         array(cx, base, base.rank + wanted_rank(cx) - len(self.sizes))
@@ -43,9 +43,9 @@ class Picked(NamedTuple):
         if self.sizes is not None:
             name = cx.text.quote(*cx.text.span(cx.here))
             check_assignment(cx, Target(self.sizes, name), item)
-        self._touch(cx, whole(cx, item).results[0] if isinstance(item, Array) else one_value(cx, item))
+        self.touch(cx, whole(cx, item).results[0] if isinstance(item, Array) else one_value(cx, item))
 
-    def _touch(self, cx: Context, stored: Value | None) -> None:
+    def touch(self, cx: Context, stored: Value | None) -> None:
         def emit(selection: Selection) -> None:
             op = access_to(cx, selection, stored)
             op.is_certain = False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from inspect import signature
 from typing import NamedTuple, TypeAlias, TypeVar
@@ -13,7 +14,7 @@ from ..translation.context import Context
 from ..translation.conversions import array, inspected, unknown, unknown_integer
 from ..translation.library import Arguments, models
 from ..translation.values import OBJECT, Array, Group, Interval, Item, Kind, Linear, Opaque
-from .arrays import allocate, may_be_array, wanted_rank
+from .arrays import alias_or_copy, allocate, may_be_array, wanted_rank
 from .contents import with_values, within
 
 POSITION = ScalarType("i64")
@@ -28,6 +29,8 @@ class Result(NamedTuple):
     has_exact_rank: bool = True
     values: Interval | None = None
     element: Type = OBJECT
+    #: The argument whose memory it may be instead.
+    may_share: Array | None = None
 
 
 class NotModelled(Exception):
@@ -62,6 +65,9 @@ def _apply(entry: Entry, cx: Context, call: Arguments) -> Item | None:
         bound = signature(entry).bind(cx, *call.positional, **call.named)
     except TypeError:
         return None
+    for name, item in list(bound.arguments.items()):
+        if bound.signature.parameters[name].default is None and _is_none(item):
+            bound.arguments[name] = None
     try:
         found = entry(*bound.args, **bound.kwargs)
     except NotModelled:
@@ -78,6 +84,12 @@ def _apply(entry: Entry, cx: Context, call: Arguments) -> Item | None:
     )
 
 
+def _is_none(item: object) -> bool:
+    """Of the constants that are no number and no text, nothing else is given to these functions."""
+    op = item.value.owner if isinstance(item, Opaque) and item.kind is Kind.OTHER else None
+    return op is not None and op.name == "python.constant"
+
+
 def _number(cx: Context, result: Result, name: str, operands: Sequence[Value]) -> Item:
     if result.values and result.element == POSITION and not wanted_rank(cx):
         return within(cx, unknown_integer(cx, name, operands), result.values)
@@ -85,6 +97,9 @@ def _number(cx: Context, result: Result, name: str, operands: Sequence[Value]) -
 
 
 def _new_array(cx: Context, result: Result) -> Array:
+    if result.may_share:
+        shared = alias_or_copy(cx, result.may_share, result.sizes)
+        return replace(shared, has_exact_rank=result.has_exact_rank)
     make = partial(allocate, cx, result.sizes, result.element, has_exact_rank=result.has_exact_rank)
     return with_values(cx, make, result.values)
 

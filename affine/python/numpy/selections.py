@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
@@ -29,7 +29,7 @@ from ..translation.machine import as_subscript, declared
 from ..translation.values import NUMBER, OBJECT, ONE, ZERO, Array, Group, Item, Kind, Linear, Opaque, Origin
 from .arrays import alias_or_copy, note_resizing, wanted_rank
 from .broadcasting import Target, check_assignment, check_update, unknown_target
-from .contents import element_at, within
+from .contents import element_at, from_front, within
 
 
 class Slice(NamedTuple):
@@ -241,17 +241,19 @@ def _view(cx: Context, selection: Selection) -> Array:
     value = cx.result(op, memref_type(sizes, base.value.memref_type.element))
     origins = tuple(Origin(root, depth + len(op.dropped)) for root, depth in base.origins)
     if base.value in cx.elements and selection.is_full:
-        cx.elements[value] = partial(_element_of_view, cx.elements[base.value], selection)
+        cx.elements[value] = partial(_element_of_view, cx, selection)
     return replace(base, value=value, sizes=sizes, origins=origins)
 
 
-def _element_of_view(
-    element: Callable[[Sequence[Linear]], Item], selection: Selection, index: Sequence[Linear]
-) -> Item:
-    position = list(selection.starts)
-    for (axis, (_, step)), k in zip(selection.runs.items(), index, strict=True):
-        position[axis] += k * step
-    return element(position)
+def _element_of_view(cx: Context, selection: Selection, index: Sequence[Linear]) -> Item:
+    base, offsets, position = selection.base, iter(index), []
+    for axis, start in enumerate(selection.starts):
+        if axis in selection.runs:
+            _, step = selection.runs[axis]
+            position.append(start + next(offsets) * step)
+        else:
+            position.append(from_front(cx, start, base.sizes[axis]))
+    return cx.elements[base.value](position)
 
 
 def check_update_of(cx: Context, selection: Selection, item: Item) -> None:
@@ -315,9 +317,7 @@ def loaded(cx: Context, selection: Selection, op: Access) -> Item:
 def _integer_at(cx: Context, selection: Selection, number: Linear) -> Linear:
     """The `number` that is loaded, with what is known of it."""
     known = element_at(cx, selection.base, selection.starts)
-    return (
-        known.typed(number.type) if isinstance(known, Linear) else within(cx, number, selection.base.values)
-    )
+    return known if isinstance(known, Linear) else within(cx, number, selection.base.values)
 
 
 def target_of(cx: Context, selection: Selection, item: Item) -> Target | None:

@@ -79,14 +79,21 @@ def bind(cx: Context, name: str, item: Item) -> None:
     if value is not None and value in cx.anonymous:
         cx.anonymous.remove(value)
         value.name = name
-    elif isinstance(item, Linear) and cx.text.has_assumptions and (value is None or value.name != name):
+    elif isinstance(item, Linear) and cx.text.has_assumptions and not _is_named(cx, value, name):
         cx.apply(value_map([item]), name=name)  # For comments to refer to.
     if is_truncated(cx, name):
         item = with_truncation(cx, item, name)
     if name in cx.volatile:
         unknown(cx, "python.setglobal", exposed(cx, [item]), Kind.OTHER)
+    elif name in cx.captured and isinstance(item, Array | Group):
+        unknown(cx, "python.function", exposed(cx, [item]), Kind.OTHER)
     cx.variables[name] = item
     start_length(cx, name, item)
+
+
+def _is_named(cx: Context, value: Value | None, name: str) -> bool:
+    """After `n = int(n)`, the variable is no longer the argument, which may be a float."""
+    return value is not None and value.name == name and value not in cx.rounding
 
 
 def assign(cx: Context, target: ast.expr, item: Item) -> None:

@@ -186,7 +186,7 @@ class Repetition:
         if not isinstance(head, Linear | Flag):
             share_unverified(cx, [head, item], own)
         if own in cx.facts.varying or not (_fits(cx, first, head, item) and self._holds(own, head, item)):
-            cx.facts.vary(own, Kind.NUMBER if _stays_a_number(cx, first) else common_kind([first, item]))
+            cx.facts.vary(own, Kind.NUMBER if self._stays_a_number(first) else common_kind([first, item]))
         # An integer that is one by its uses makes an integer of whatever it is given.
         is_guess = isinstance(head, Linear) and own not in cx.facts.integers and not isinstance(item, Linear)
         following = argument if is_guess else passed(cx, item, argument, _type_of(head))
@@ -194,6 +194,12 @@ class Repetition:
             argument.type = UNRANKED
             self.op.results[self._carried.index(argument)].type = UNRANKED
         return following
+
+    def _stays_a_number(self, first: Item | None) -> bool:
+        """Numba gives one type to the values that meet, as they do after a loop that need not run."""
+        cx = self.cx
+        is_guess = isinstance(first, Linear) and not cx.vague.isdisjoint(first.terms)
+        return cx.is_compiled and is_scalar(first) and not is_guess and not _may_end_by_break_alone(self.here)
 
     def _holds(self, own: Origin, head: Item, item: Item | None) -> bool:
         """Whether some type holds both. If it is not that of `head`, the next pass starts with it."""
@@ -211,10 +217,14 @@ def _type_of(item: Item) -> IntegerType | None:
     return item.type if isinstance(item, Linear) else None
 
 
-def _stays_a_number(cx: Context, first: Item | None) -> bool:
-    """Numba gives a variable one type in all iterations."""
-    is_guess = isinstance(first, Linear) and not cx.vague.isdisjoint(first.terms)
-    return cx.is_compiled and is_scalar(first) and not is_guess
+def _may_end_by_break_alone(loop: ast.AST) -> bool:
+    """As under `while True`, or if its `else` returns."""
+    match loop:
+        case ast.While(test=ast.Constant()):
+            return True
+        case ast.While(orelse=orelse) | ast.For(orelse=orelse):
+            return bool(orelse)
+    return False
 
 
 def _fits(cx: Context, first: Item | None, head: Item, item: Item | None) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
 from ...tree import Node
@@ -123,7 +123,7 @@ def _match(cx: Context, node: ast.Match) -> None:
 
 
 def deferred(
-    cx: Context, node: Syntax, own: Iterable[str], span: Sequence[Syntax], run: Callable[[], None]
+    cx: Context, node: Syntax, own: Collection[str], span: Sequence[Syntax], run: Callable[[], None]
 ) -> Item:
     """Code that runs later, when the variables that it reads may have other values. `own` are its locals."""
     before, mentioned = dict(cx.variables), mentioned_names(node)
@@ -139,6 +139,7 @@ def deferred(
 
     uncertain(cx, Frame(Node("python.closure"), FrameKind.FUNCTION), [(span, translate)])
     cx.variables = dict(before)
+    cx.captured |= set(mentioned) - set(own)
     return _capturing(cx, node)
 
 

@@ -179,6 +179,8 @@ class Context(SyntaxEmitter):
         #: The integer arguments that only their uses show to be integers.
         self.untyped: set[Value] = set()
         self.volatile: frozenset[str] = frozenset()
+        #: The variables that the inner functions so far use. They see whatever these are given later.
+        self.captured: set[str] = set()
         #: Names from outside, which are read once, at `entry`.
         self.outside: dict[str, Item] = {}
         self.entry = InsertionPoint()

@@ -14,7 +14,7 @@ from polyregion.analysis import check_bounds
 
 #: The arguments to try for each function. A method takes the first as its receiver.
 FORMS = {
-    "sum prod mean std var min max amin amax median ptp any all": ["a", "m, 0", "t, axis=-2"],
+    "sum prod mean std var min max amin amax median ptp any all": ["a", "m, None", "m, 0", "t, axis=-2"],
     "nansum nanprod nanmean nanstd nanvar nanmin nanmax nanmedian": ["m, axis=1"],
     "argmin argmax nanargmin nanargmax count_nonzero": ["a", "m", "m, axis=0", "t, -1"],
     "linalg.norm": ["m"],
@@ -59,7 +59,7 @@ FORMS = {
     "hstack vstack column_stack": ["(a, b)", "(m, p)"],
     "append": ["a, n", "m, a", "m, p, axis=1"],
     "repeat tile": ["m, n"],
-    "take": ["m, a", "t, m, axis=1"],
+    "take": ["m, a", "t, a, axis=1"],
     "ediff1d": ["m"],
     "histogram": ["m", "a, n", "a, np.arange(n)"],
     "linalg.det linalg.cond linalg.matrix_rank trace": ["np.eye(n + 1)"],
@@ -90,7 +90,7 @@ FORMS = {
     "random.dirichlet": ["a + 1", "a + 1, n", "a + 1, (n, 2)"],
     "random.multinomial": ["n, np.ones(2) / 2", "3, np.ones(2) / 2, n"],
     "random.seed": ["n"],
-    "random.randint": ["n", "-2, n", "1, n, size=m.shape"],
+    "random.randint": ["n", "n, None", "n, None, 2", "-2, n", "1, n, size=m.shape"],
     "random.permutation": ["n", "m"],
     "random.choice": ["n", "n, 2", "a, (2, n)", "np.arange(n)"],
 }

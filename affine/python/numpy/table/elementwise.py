@@ -44,9 +44,16 @@ def _round(cx: Context, a: Item, decimals: Item | None = None) -> Result:
     return each(cx, a)
 
 
-@gives("nan_to_num sinc angle unwrap")
+@gives("sinc angle unwrap")
 def _mapped(cx: Context, x: Item, /) -> Result:
     return each(cx, x)
+
+
+@gives("nan_to_num")
+def _nan_to_num(cx: Context, x: Item, /) -> Result:
+    """Numba gives an array of integers back."""
+    shape = each(cx, x)
+    return shape._replace(may_share=operand(cx, x)) if shape.sizes and cx.is_compiled else shape
 
 
 @gives("clip", methods="clip")

@@ -11,7 +11,9 @@ from ..arrays import element_count, require_sizes, wanted_rank
 from ..broadcasting import Need, demand_sizes
 from ..contents import some
 from ..creation import requested_shape
+from ..picking import picked
 from ..results import NotModelled, Result, along, constant, gives, operand
+from ..selections import Slice, Subscript
 from .shapes import like, rearranged
 
 
@@ -127,10 +129,11 @@ def _insert(cx: Context, arr: Item, obj: Item, values: Item) -> Result:
 
 @gives("resize")
 def _resize(cx: Context, a: Item, new_shape: Item) -> Result:
+    """Numba gives a view of `a`, if that has enough elements."""
     shape = requested_shape(cx, new_shape)
     if shape is None:
         raise NotModelled
-    return Result(*shape)
+    return Result(*shape, may_share=operand(cx, a) if cx.is_compiled else None)
 
 
 @gives("repeat", methods="repeat")
@@ -149,14 +152,25 @@ def _tile(cx: Context, A: Item, reps: Item) -> Result:
     return rearranged(a)._replace(sizes=[*a.sizes[:-1], multiply(cx, a.sizes[-1], reps.untyped)])
 
 
+def _check_picks(cx: Context, a: Array, axis: int, indices: Array) -> None:
+    """As in `a[:, indices]`. Numba gives a matrix of them no further axis."""
+    span = cx.text.span(cx.here)
+    place = picked(cx, a, [*[Subscript(Slice(), span)] * axis, Subscript(indices, span)])
+    if place is None or indices.is_mask or indices.rank != 1:
+        raise NotModelled
+    place.touch(cx, None)
+
+
 @gives("take", methods="take")
 def _take(cx: Context, a: Item, indices: Item, axis: Item | None = None) -> Result:
-    """Unlike a subscript, it raises at a bad index."""
+    """Unlike a subscript, it raises at a bad index, except in Numba along an axis."""
     if not (isinstance(indices, Array) and indices.keeps_shape):
         raise NotModelled
     if axis is None:
         shape = like(operand(cx, indices, wanted_rank(cx)))
         return rearranged(operand(cx, a))._replace(sizes=shape.sizes, has_exact_rank=shape.has_exact_rank)
     a, k = along(cx, a, axis, wanted_rank(cx) - indices.rank + 1)
+    if cx.is_compiled:
+        _check_picks(cx, a, k, indices)
     sizes = [*a.sizes[:k], *indices.sizes, *a.sizes[k + 1 :]]
     return rearranged(a)._replace(sizes=sizes, has_exact_rank=a.has_exact_rank and indices.has_exact_rank)

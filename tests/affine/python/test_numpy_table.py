@@ -22,7 +22,7 @@ FORMS = {
     "cumsum cumprod nancumsum nancumprod": ["m", "m, axis=1"],
     "sort argsort round around nan_to_num sinc angle": ["a", "m"],
     "partition argpartition roll": ["a, 0", "m, -1"],
-    "clip": ["a, 0, n", "m, a, 2"],
+    "clip": ["a, 0, n", "m, np.ones(m.shape[1]), 2"],
     "interp": ["m, a, a"],
     "percentile quantile nanpercentile nanquantile": ["np.ones(2), 0.5", "np.ones(2), a / 4"],
     "diag diagflat": ["a", "m"],
@@ -32,7 +32,7 @@ FORMS = {
     "isin union1d setxor1d setdiff1d intersect1d kron": ["a, b", "m, p"],
     "extract": ["m > 0, m"],
     "dstack": ["(a, b)", "(m, m, p)", "(t, t)"],
-    "delete": ["a, n", "m, a"],
+    "delete": ["a, n", "m, n", "b, a"],
     "insert": ["m, n, 1"],
     "resize": ["a, n", "m, (2, n)"],
     "tri triu_indices tril_indices": ["n", "n, 1", "n, -1", "n, 0, 2"],
@@ -113,7 +113,7 @@ OTHERS = [
 ]
 #: Parts of the calls whose shapes depend on the data.
 ON_THE_DATA = ("nonzero(", "argwhere", "unique", "where(m", "bincount", "> 0]", "1d(a, b", "1d(m", "extract")
-ON_THE_DATA += ("delete(m", "roots", "lstsq(m, a)[1]", "lstsq(m, p)[1]")
+ON_THE_DATA += ("delete(b", "roots", "lstsq(m, a)[1]", "lstsq(m, p)[1]")
 #: Those whose lengths are known only for some arguments.
 ON_THE_DATA += (
     "_indices_from(m",

@@ -84,3 +84,16 @@ def take_along_an_axis_raises_nothing():
     table = np.zeros((2, 3))
     np.take(table, np.arange(3), axis=1)  # expect: safe
     np.take(table, np.arange(3, 5), axis=1)  # expect: out-of-bounds
+
+
+@njit
+def delete_of_several_raises_nothing():
+    np.delete(np.zeros(3), np.arange(1, 3))  # expect: safe
+    np.delete(np.zeros(3), np.arange(3, 5))  # expect: out-of-bounds
+
+
+@njit
+def clip_does_not_stretch_its_array():
+    limits = np.ones(3)
+    np.clip(np.zeros((2, 3)), limits, 2.0)[1, 2] = 0  # expect: safe
+    np.clip(np.zeros((2, 1)), limits, 2.0)  # expect: out-of-bounds

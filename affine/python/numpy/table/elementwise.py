@@ -5,9 +5,10 @@ from __future__ import annotations
 from ....tree.types import BOOL
 from ...translation.context import Context
 from ...translation.integers import maximum
-from ...translation.values import ONE, ZERO, Item
+from ...translation.values import ONE, ZERO, Array, Item
 from ..arrays import element_count, wanted_rank
 from ..results import NotModelled, Result, along, constant, gives, operand
+from ..updates import check_operands
 from .shapes import each, like, positions, rearranged
 
 
@@ -58,11 +59,19 @@ def _nan_to_num(cx: Context, x: Item, /) -> Result:
 
 @gives("clip", methods="clip")
 def _clip(cx: Context, a: Item, a_min: Item, a_max: Item) -> Result:
-    return each(cx, a, a_min, a_max)
+    """Numba's result has the shape of `a`. If the bounds would stretch that, it writes past the end."""
+    bounds = [item for item in (a_min, a_max) if isinstance(item, Array)]
+    if not (cx.is_compiled and bounds):
+        return each(cx, a, a_min, a_max)
+    a = operand(cx, a, max(wanted_rank(cx), *(bound.rank for bound in bounds)))
+    check_operands(cx, a, [a_min, a_max])
+    return like(a)
 
 
 @gives("isclose")
 def _isclose(cx: Context, a: Item, b: Item) -> Result:
+    if cx.is_compiled and isinstance(a, Array) and isinstance(b, Array) and max(a.rank, b.rank) > 1:
+        raise NotModelled  # Numba makes room for one column, and writes past it.
     return each(cx, a, b)._replace(element=BOOL)
 
 

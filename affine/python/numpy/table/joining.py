@@ -107,15 +107,28 @@ def _is_one_position(cx: Context, item: Item) -> bool:
     return isinstance(item, Linear) and cx.vague.isdisjoint(item.terms)
 
 
+def _check_picks(cx: Context, a: Array, axis: int, indices: Item) -> None:
+    """A vector of `indices` that Numba uses as in `a[:, indices]`."""
+    span = cx.text.span(cx.here)
+    place = picked(cx, a, [*[Subscript(Slice(), span)] * axis, Subscript(indices, span)])
+    if place is None or place.picker.is_mask or place.picker.rank != 1:
+        raise NotModelled
+    place.touch(cx, None)
+
+
 @gives("delete")
 def _delete(cx: Context, arr: Item, obj: Item) -> Result:
-    """It raises at a bad position. Several positions may be the same."""
+    """It raises at a bad position, except in Numba if there are several. Those may be the same."""
     a = operand(cx, arr)
     size = element_count(cx, a)
     if _is_one_position(cx, obj):
         require_sizes(cx, [size - 1])
         left = size - 1
+    elif cx.is_compiled and a.rank > 1:
+        raise NotModelled
     else:
+        if cx.is_compiled:
+            _check_picks(cx, a, 0, obj)
         left = some(cx, Interval(ZERO, size), f"the number of elements left of {a.value.name}")
     return rearranged(a)._replace(sizes=[left], has_exact_rank=True)
 
@@ -150,15 +163,6 @@ def _tile(cx: Context, A: Item, reps: Item) -> Result:
     a = operand(cx, A, wanted_rank(cx))
     require_sizes(cx, [reps.untyped])
     return rearranged(a)._replace(sizes=[*a.sizes[:-1], multiply(cx, a.sizes[-1], reps.untyped)])
-
-
-def _check_picks(cx: Context, a: Array, axis: int, indices: Array) -> None:
-    """As in `a[:, indices]`. Numba gives a matrix of them no further axis."""
-    span = cx.text.span(cx.here)
-    place = picked(cx, a, [*[Subscript(Slice(), span)] * axis, Subscript(indices, span)])
-    if place is None or indices.is_mask or indices.rank != 1:
-        raise NotModelled
-    place.touch(cx, None)
 
 
 @gives("take", methods="take")

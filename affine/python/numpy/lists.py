@@ -24,21 +24,20 @@ def _variable(name: str) -> str:
 
 def start_length(cx: Context, name: str, item: Item) -> None:
     """A variable is given `item`, which may be a new list."""
-    if (
-        name in cx.own_lists
-        and isinstance(item, Array)
-        and item.is_list
-        and isinstance(item.value.owner, Alloc)
-    ):
+    if name not in cx.own_lists or not isinstance(item, Array):
+        return
+    if item.is_list and isinstance(item.value.owner, Alloc):
         cx.followed_lists[item.value] = name
         cx.variables[_variable(name)] = item.sizes[0]
 
 
 def _length(cx: Context, item: Item) -> tuple[str, Linear] | None:
     """The name and the present length of a list that is followed."""
-    name = cx.followed_lists.get(item.value) if isinstance(item, Array) else None
-    length = lookup(cx.variables, _variable(name)) if name else None
-    return (name, length) if name and isinstance(length, Linear) else None
+    if not isinstance(item, Array) or item.value not in cx.followed_lists:
+        return None
+    name = cx.followed_lists[item.value]
+    length = lookup(cx.variables, _variable(name))
+    return (name, length) if isinstance(length, Linear) else None
 
 
 def change_length(cx: Context, node: ast.Call, call: Arguments) -> None:

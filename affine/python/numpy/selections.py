@@ -314,10 +314,9 @@ def loaded(cx: Context, selection: Selection, op: Access) -> Item:
     return Opaque(value, Kind.NUMBER, origins)
 
 
-def _integer_at(cx: Context, selection: Selection, number: Linear) -> Linear:
+def _integer_at(cx: Context, selection: Selection, number: Linear) -> Item:
     """The `number` that is loaded, with what is known of it."""
-    known = element_at(cx, selection.base, selection.starts)
-    return known if isinstance(known, Linear) else within(cx, number, selection.base.values)
+    return element_at(cx, selection.base, selection.starts) or within(cx, number, selection.base.values)
 
 
 def target_of(cx: Context, selection: Selection, item: Item) -> Target | None:

@@ -14,8 +14,10 @@ _HEAP_FUNCTIONS = ("heapq.heappush", "heapq.heappop", "heapq.heapify")
 _READERS = ("builtins.len", "numpy.array", "builtins.sum", "builtins.min", "builtins.max")
 _MAY_CHANGE_A_LIST = re.compile(rf"\.({'|'.join(_METHODS)})\b|heap")
 #: Code that may run later or stop anywhere.
-_UNCERTAIN = (ast.Try, ast.TryStar, ast.With, ast.Match, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_UNCERTAIN_EXPRESSIONS = (ast.Lambda, ast.GeneratorExp)
+_UNCERTAIN = (
+    *(ast.Try, ast.TryStar, ast.With, ast.Match),
+    *(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda, ast.GeneratorExp),
+)
 
 
 class OwnList(NamedTuple):
@@ -56,7 +58,7 @@ class _Uses:
         if not own.changes:
             return None
         around = [self._ancestors(name) for name in names]
-        if any(isinstance(node, _UNCERTAIN + _UNCERTAIN_EXPRESSIONS) for nodes in around for node in nodes):
+        if any(isinstance(node, _UNCERTAIN) for nodes in around for node in nodes):
             return None
         parallel = {node for call in own.changes for node in self._ancestors(call) if self._is_parallel(node)}
         is_private = all(parallel.issubset(nodes) for nodes in around)

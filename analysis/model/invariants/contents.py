@@ -107,7 +107,12 @@ def _first_element(model: Model, made: Alloc) -> tuple[Term, Condition]:
     if low and low == high:
         return low, has_elements
     first = Variable(Role.LOCAL).term
-    return first, all_of((has_elements, at_least(first, low or first), at_least(high or first, first)))
+    known = [has_elements]
+    if low:
+        known.append(at_least(first, low))
+    if high:
+        known.append(at_least(high, first))
+    return first, all_of(known)
 
 
 def _rearranges(model: Model, store: Access) -> bool:

@@ -10,7 +10,15 @@ from ..numba.types import ELEMENT_TYPES
 from ..numpy import arrays
 from ..numpy.functions import reduction, universal_function
 from ..translation.context import MEMBERS, Context
-from ..translation.conversions import cast, inspected, rounded, truth, typed_integer, unknown, unknown_integer
+from ..translation.conversions import (
+    cast,
+    inspected,
+    rounded_if_free,
+    truth,
+    typed_integer,
+    unknown,
+    unknown_integer,
+)
 from ..translation.integer_types import INT, IntegerType, promoted_by_numba
 from ..translation.integers import maximum, minimum
 from ..translation.library import Arguments, models
@@ -91,7 +99,7 @@ def _truncated(cx: Context, item: Item) -> Linear | None:
         return None
     if isinstance(cx.here, ast.Call) and cx.here.args:
         cx.facts.need_truncation(_clamped(cx.here.args[0], cx.scope.node))
-    return item.truncated or rounded(cx, item, Rounding.TO_ZERO)
+    return item.truncated or rounded_if_free(cx, item, Rounding.TO_ZERO)
 
 
 def _clamped(node: ast.expr, function: ast.AST) -> set[Hashable]:

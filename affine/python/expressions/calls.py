@@ -28,7 +28,7 @@ from ..translation.conversions import (
     integer,
     one_value,
     release,
-    rounded,
+    rounded_if_free,
     taken_from_use,
     truth,
     unknown,
@@ -258,7 +258,7 @@ def _operand(cx: Context, callee: Kernel, argument: Value, item: Item | None) ->
         return as_value(cx, truth(cx, item))
     if argument.type == INDEX:
         way = None if cx.is_host else callee.rounding.get(argument)
-        whole = way and rounded(cx, item, way)
+        whole = way and rounded_if_free(cx, item, way)
         return as_value(cx, whole or unknown_integer(cx, "python.int", inspected(cx, [item])))
     if argument.type == UNRANKED:
         exposed(cx, [item])

@@ -332,7 +332,7 @@ def target_of(cx: Context, selection: Selection, item: Item) -> Target | None:
 def store(cx: Context, selection: Selection, item: Item) -> None:
     if selection.base.is_list:
         exposed(cx, [item])
-        if selection.runs:
+        if selection.runs or not selection.has_shape:  # The subscript may be a `slice()`.
             release(cx, selection.base)
     elif selection.runs and isinstance(item, Array) and item.is_list and item.sizes == (ZERO,):
         note_resizing(cx, selection.base, "the assignment of []", shrinks=True)

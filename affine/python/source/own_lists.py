@@ -32,6 +32,8 @@ def own_lists(function: FunctionSyntax, scope: Scope) -> dict[str, OwnList]:
     if not _MAY_CHANGE_A_LIST.search(scope.text.source.text, *scope.text.span(function)):
         return {}
     uses = _Uses(function, scope)
+    if "slice" in uses.by_name:  # A store through one may resize a list.
+        return {}
     found = ((name, uses.own_list(names)) for name, names in uses.by_name.items())
     return {name: own for name, own in found if own}
 

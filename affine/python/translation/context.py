@@ -211,6 +211,8 @@ class Context(SyntaxEmitter):
         self.is_dead = False
         #: How each argument of unknown type is rounded when it is compared with an integer.
         self.rounding: dict[Value, Rounding] = {}
+        #: Those whose rounding `int()` or a callee has chosen.
+        self.offered_rounding: set[Value] = set()
         #: The generator expressions that are used up by the call that they stand in.
         self.consumed: set[ast.expr] = set()
         #: The helpers that refer to it and to themselves.

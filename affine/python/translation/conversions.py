@@ -158,12 +158,35 @@ def rounded(cx: Context, item: Item, way: Rounding) -> Linear | None:
     if not isinstance(item, Opaque) or item.shifted is None:
         return None
     argument, shift = item.shifted
-    if way is Rounding.TO_ZERO and shift != ZERO:
-        return None
     if cx.rounding.setdefault(argument, way) != way:
+        cx.facts.note_comparison([Origin(argument.name)] if argument in cx.offered_rounding else ())
         return None
     argument.type = INDEX
     return Linear.of(argument) + shift
+
+
+def rounded_if_free(cx: Context, item: Item, way: Rounding) -> Linear | None:
+    """The same for `int()` or a callee. These give way to the function's own comparisons."""
+    if not isinstance(item, Opaque) or item.shifted is None:
+        return None
+    argument, shift = item.shifted
+    chosen = cx.rounding.get(argument)
+    if way is Rounding.TO_ZERO and chosen in (Rounding.DOWN, Rounding.UP):
+        return _towards_zero(cx, Linear.of(argument) + shift, chosen)
+    if way is Rounding.TO_ZERO and shift != ZERO:
+        return None
+    if chosen is None and Origin(argument.name) not in cx.facts.compared:
+        cx.offered_rounding.add(argument)
+    elif chosen is not way:
+        return None
+    return rounded(cx, item, way)
+
+
+def _towards_zero(cx: Context, whole: Linear, way: Rounding) -> Linear:
+    """`int()` of a number that is `whole` when it is rounded this `way`."""
+    is_same = compare(cx, "sge" if way is Rounding.DOWN else "sle", whole, ZERO)
+    nearer = whole + 1 if way is Rounding.DOWN else whole - 1
+    return select(cx, is_same, whole, select(cx, unknown_flag(cx), whole, nearer))
 
 
 def truth(cx: Context, item: Item) -> Flag:

@@ -37,6 +37,8 @@ class Facts:
         self.flattened: set[Origin] = set()
         #: The variables and clamps whose floats are given to `int()`.
         self.truncated: set[Origin] = set()
+        #: The arguments that a comparison rounds in another way than `int()` or a callee would.
+        self.compared: set[Origin] = set()
         #: The new arrays whose elements may be changed.
         self.changed: set[Origin] = set()
         #: The arguments that are used as a whole, and not only for their fields.
@@ -87,6 +89,9 @@ class Facts:
 
     def need_truncation(self, roots: Iterable[Hashable]) -> None:
         self._add(self.truncated, map(Origin, roots))
+
+    def note_comparison(self, origins: Iterable[Origin]) -> None:
+        self._add(self.compared, origins)
 
     def note_change(self, origins: Iterable[Origin]) -> None:
         self._add(self.changed, origins)

@@ -69,3 +69,16 @@ def test_an_assumption_does_not_take_a_float_for_its_integer_part():
         check_bounds(parse_python(source.format("k = int(w)"), all_functions=True))
     [check] = check_bounds(parse_python(source.format("k = w = int(w)"), all_functions=True))
     assert check.verdict == "safe"
+
+
+@pytest.mark.parametrize(
+    ("body", "verdicts"),
+    [
+        ("if 0 <= w < len(x): x[int(w)] = 0", ["safe"]),
+        ("if w < len(x): x[int(w)] = 0", ["unknown"]),
+        ("k = int(w)\n for i in range(9):\n  if i < w: x[i] = k", ["conditional"]),
+    ],
+)
+def test_an_argument_that_is_compared_and_truncated(body, verdicts):
+    checks = check_bounds(parse_python(f"def f(x, w):\n {body}\n", all_functions=True))
+    assert [check.verdict for check in checks] == verdicts

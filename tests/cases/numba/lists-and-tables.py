@@ -113,3 +113,19 @@ def corners(x, columns):
     for i in range(len(x)):
         table[i][:] = x[i]  # expect: safe
         table[i, 0] = 0  # expect: conditional
+
+
+@njit
+def shortened_through_a_slice_object():
+    fixed = [1, 2, 3]
+    fixed[slice(0, 2)] = [0]
+    return fixed[2]  # expect: unknown
+
+
+@njit
+def shortened_after_growing():
+    grown = [1, 2]
+    grown.append(3)
+    front = slice(0, 2)
+    grown[front] = [0]
+    return grown[2]  # expect: unknown

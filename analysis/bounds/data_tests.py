@@ -48,7 +48,7 @@ class PossibleOverflow(Explained):
         try:
             with sets.budget(_BUDGET):
                 fails = self._under_tests() or self._past_the_end()
-                return self._counterexamples(fails) if fails else None
+                return counterexamples_in(self._whole, fails) if fails else None
         except sets.TooHard:
             return None
 
@@ -58,11 +58,7 @@ class PossibleOverflow(Explained):
         return example and self.in_words(example)
 
     def in_words(self, example: Example) -> Example:
-        """With each test that it assumes as the source has it."""
-        values = self._whole.space.model.value_of
-        tests = {f"{leaf.label} is": values[leaf] for leaf in self._whole.unknowns if leaf in values}
-        assumes = [_in_words(words, tests) for words in example.witness.assumes]
-        return example._replace(witness=replace(example.witness, assumes=assumes))
+        return with_tests_in_words(self._whole, example)
 
     @cached_property
     def _whole(self) -> Question:
@@ -109,13 +105,22 @@ class PossibleOverflow(Explained):
         is_always = failing.is_exact and is_none(question.space, question.runs, [failing.least])
         return is_always or suspicion(question.op, failing) is not None
 
-    def _counterexamples(self, fails: Executions) -> Counterexamples | None:
-        question = self._whole
-        if any(leaf not in question.leaves and leaf.is_unknown for leaf in fails.leaves):
-            return None
-        if has_products(fails.leaves):
-            return Counterexamples(question, fails.searched, False, fails.slicer)
-        return None if fails.is_empty_to_isl() else Counterexamples(question, fails.relaxed, False)
+
+def counterexamples_in(question: Question, fails: Executions) -> Counterexamples | None:
+    """Those of an op that is `unknown`. None if there is none, or it rests on more than the question."""
+    if any(leaf not in question.leaves and leaf.is_unknown for leaf in fails.leaves):
+        return None
+    if has_products(fails.leaves):
+        return Counterexamples(question, fails.searched, False, fails.slicer)
+    return None if fails.is_empty_to_isl() else Counterexamples(question, fails.relaxed, False)
+
+
+def with_tests_in_words(question: Question, example: Example) -> Example:
+    """With each test that it assumes as the source has it."""
+    values = question.space.model.value_of
+    tests = {f"{leaf.label} is": values[leaf] for leaf in question.unknowns if leaf in values}
+    assumes = [_in_words(words, tests) for words in example.witness.assumes]
+    return example._replace(witness=replace(example.witness, assumes=assumes))
 
 
 def _near_misses(question: Question) -> Iterator[Condition]:

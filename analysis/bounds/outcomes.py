@@ -96,6 +96,8 @@ class Detail(NamedTuple):
     arguments: dict[str, int] | None = None
     inner: Check | None = None
     agreement: Agreement | None = None
+    #: Why a subscript looks like a slip, if that is what makes this a possible overflow.
+    slip: str | None = None
 
 
 class Example(NamedTuple):

@@ -39,6 +39,8 @@ from .obligations import Obligation
 from .outcomes import SAFE, Outcome, Verdict, unknown
 from .parameter_space import ParameterSpace
 from .questions import Question
+from .slips.evidence import SlipOverflow, slips_in
+from .slips.uses import Uses
 from .zones.boxes import BoxSolver
 from .zones.solver import ZoneSolver
 
@@ -52,6 +54,7 @@ class BoundsSolver:
         self.space = ParameterSpace(model, trusting)
         self.allowance = Allowance()
         self._invariants = Invariants(model, self.space.assumed)
+        self._uses = Uses(model)
         self._unavoidable: dict[Requirement, bool] = {}
 
     @cached_property
@@ -79,6 +82,14 @@ class BoundsSolver:
         binding = all_of(requirement.condition for requirement in requirements if requirement.is_binding)
         guards = [*scope.unknown_guards, *unknown_guards]
         question = Question(self.space, op, obligations, required, guards, binding=binding)
+        outcome = self._decided(question, requirements)
+        if outcome.verdict is Verdict.UNKNOWN and (slips := list(slips_in(self._uses, op))):
+            overflow = SlipOverflow(question, self._uses, slips, self._invariants, outcome.overflow)
+            return outcome._replace(overflow=overflow)
+        return outcome
+
+    def _decided(self, question: Question, requirements: Sequence[Requirement]) -> Outcome:
+        scope = question.scope
         is_defined = not (requirements or self.model.has_undefined_values)
         if is_defined and (decided := self._zones.outcome(question)):
             return decided

@@ -20,7 +20,6 @@ from ..presburger.conditions import Condition, IsZero, Substitution, at_least, e
 from ..presburger.terms import Atom, Term
 from .agreements import open_agreements, stretching
 from .failing import EXPLAINING_BUDGET, Failing
-from .slips import crosses_axes, is_transposed_alone, needs_one_more
 from .sufficient import is_none
 
 #: How a comparison moves with one parameter is seen from its side with that one huge and the others modest.
@@ -34,9 +33,6 @@ class Suspicion(StrEnum):
     MULTIPLE = "needs a size to be a multiple of something"
     CAP = "caps a size that the caller chooses"
     SIZES_DIFFER = "lets the sizes agree only while the arrays are tiny"
-    ONE_MORE = "needs an array to be one longer than its loop runs, and nothing else shows that it is"
-    CROSSED_AXES = "bounds one axis of an array by the size of another"
-    TRANSPOSED = "comes of two subscripts in the other order than elsewhere in the function"
     OWN_BUFFER = "is about a buffer that the function sized itself, and larger arguments do not help"
 
 
@@ -53,13 +49,6 @@ def suspicion(op: Node, failing: Failing) -> Suspicion | None:
                     return found
             if len(failing.avoided) > 1 and _forces_equal_axes(op, failing, failing.avoided):
                 return Suspicion.EQUAL_AXES
-            for case in failing.avoided:
-                if needs_one_more(failing.space.model, op, case):
-                    return Suspicion.ONE_MORE
-                if crosses_axes(failing.space.model, op, case):
-                    return Suspicion.CROSSED_AXES
-            if is_transposed_alone(failing.space.model, op):
-                return Suspicion.TRANSPOSED
     except sets.TooHard:
         return None
     return None
@@ -70,13 +59,15 @@ def _of_sizes(op: SizeCheck, failing: Failing) -> Suspicion | None:
     space, model = failing.space, failing.space.model
     for agreement, _, extent, size in open_agreements(model, op):
         is_plain = negation(stretching(model, agreement))
-        runs = space.executions(failing.scope).where(is_plain, at_least(extent, 2), at_least(size, 2))
+        about = extent.leaves | size.leaves
+        # A caller may be meant to pass one element, but hardly to have the function make just one.
+        least = 1 if about.isdisjoint(model.sizes) else 2
+        runs = space.executions(failing.scope).where(is_plain, at_least(extent, 2), at_least(size, least))
         agree = runs.where(equal(extent, size))
         if agree.is_empty():
             if not runs.is_empty():
                 return Suspicion.SIZES_DIFFER
             continue
-        about = extent.leaves | size.leaves
         for first, second in _axes_about(model, op, about):
             differ = negation(equal(first, second))
             if agree.where(differ).is_empty() and not runs.where(differ).is_empty():

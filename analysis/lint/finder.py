@@ -13,6 +13,8 @@ from ..bounds.checker import Checker
 from ..bounds.checks import Check
 from ..bounds.failing import Failing
 from ..bounds.outcomes import Verdict
+from ..bounds.slips.evidence import confirmed_slip
+from ..bounds.slips.uses import Uses
 from ..bounds.suspicions import suspicion
 from ..bounds.wrapping import find_wrap
 from ..model.model import Model
@@ -59,13 +61,17 @@ class Finder:
         self, function: Function, checks: list[Check], is_cleared: bool, is_proved: bool
     ) -> Iterator[Problem]:
         conditional = []
+        possible: set[tuple[int, int]] = set()
         for check in checks:
             verdict, op = check.verdict, check.node
             rule = verdict.value
             if is_proved or (is_cleared and verdict is not Verdict.UNKNOWN):
                 self._counts["cleared"] += 1
             elif verdict is Verdict.UNKNOWN and "possible-overflow" in self._options.rules and check.witness:
-                if self._is_wanted("possible-overflow", op):
+                # The load and the store of `a[i] += 1` make one finding.
+                place = op.start, id(check.outcome)
+                if place not in possible and self._is_wanted("possible-overflow", op):
+                    possible.add(place)
                     yield Problem("possible-overflow", op, partial(remarks.explain_possible, check), [check])
             elif not self._is_wanted(rule, op):
                 continue
@@ -81,13 +87,15 @@ class Finder:
     def suspects(self, checks: list[Check]) -> Iterator[Problem]:
         """A load and a store on one line that need the same make one finding. So do a view and its uses."""
         seen, views = set(), set[Node | None]()
+        uses = None
         for check in checks if "suspect" in self._options.rules else ():
             failing = check.outcome.failing
             if not isinstance(failing, Failing) or check.verdict is not Verdict.CONDITIONAL:
                 continue
             if any(operand.owner in views for operand in check.node.operands):
                 continue
-            why = suspicion(check.node, failing)
+            uses = uses or Uses(failing.space.model)
+            why = suspicion(check.node, failing) or confirmed_slip(uses, check.node, failing)
             if why and isinstance(check.node, View):
                 views.add(check.node)
             if (

@@ -9,6 +9,7 @@ from polyregion.affine.tree import Function, Node, View
 from polyregion.affine.tree.spans import Span, header_span
 
 from ..bounds.checks import Check
+from ..bounds.slips.uses import Slip
 from ..bounds.suspicions import Suspicion
 from ..bounds.wrapping import Wrap
 from .messages import assignments, culprit_span, describe_failure, shortened, subject, subscript_span
@@ -42,8 +43,13 @@ def explain_failure(check: Check, is_reached: bool = False) -> Explanation:
     return Explanation(remark_at(check.node, headline, culprit_span(check), lines), _failure_notes(check))
 
 
-def explain_suspect(check: Check, condition: str | None, why: Suspicion) -> Explanation:
+def explain_suspect(check: Check, condition: str | None, why: Suspicion | Slip) -> Explanation:
     found = explain_failure(check)
+    if isinstance(why, Slip):
+        if condition:
+            found.remark.lines.append(f"it stays in bounds only if {shortened(condition)}")
+        found.remark.lines.append(why.why)
+        return found
     needs = f"it stays in bounds only if {shortened(condition)}, which" if condition else "what it needs"
     found.remark.lines.append(f"{needs} {why}")
     return found
@@ -52,6 +58,8 @@ def explain_suspect(check: Check, condition: str | None, why: Suspicion) -> Expl
 def explain_possible(check: Check) -> Explanation:
     found = explain_failure(check)
     found.remark.message += " for some data"
+    if (detail := check.outcome.shown_detail) and detail.slip:
+        found.remark.lines.append(detail.slip)
     return found
 
 

@@ -82,18 +82,22 @@ _RULES = (
         "A caller cannot meet the condition by passing large enough arrays and integers in range. It forces "
         "two axes of one array to be equal, needs a size to be a multiple of something, caps a size that the "
         "caller chooses, or lets a buffer that the function sized itself overflow. Or the rest of the "
-        "function speaks against it, as where one array alone must be one longer. A function whose calls "
-        "all meet its condition is not reported.",
+        "function speaks against a subscript: it needs one element more than a length, runs to the size of "
+        "another axis, or stands on another axis than elsewhere. A function whose calls all meet its "
+        "condition is not reported.",
         "Look for swapped axes, a missing remainder loop or a buffer of fixed size. If the condition is "
         "meant, assert it.",
     ),
     Rule(
         "possible-overflow",
         Severity.WARNING,
-        "An access leaves its buffer for some data, however large the arguments are.",
-        "Its subscript and size are known, and only a test of data that the caller passes stands between it "
-        "and an overflow. The finding shows the iteration, and what the test would have to give there.",
-        "Guard the subscript too. If the data never passes the test there, say so with an assert.",
+        "An access leaves its buffer for some data, with arguments of the sizes that seem meant.",
+        "Only data stands between it and an overflow: a test of what the caller passes, or a value that is "
+        "loaded or that a loop moves. Either larger arguments do not help, or the rest of the function "
+        "speaks against the subscript, as under `suspect`. The finding shows the iteration, and what the "
+        "data would have to be there.",
+        "Look for a subscript or a bound that is off by one, and for swapped axes. Otherwise guard the "
+        "subscript, or assert what keeps it in bounds.",
     ),
     Rule(
         "wraps-around",

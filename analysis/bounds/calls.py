@@ -20,6 +20,7 @@ from ..presburger import sets
 from ..presburger.conditions import at_least, negation
 from ..presburger.covers import union
 from ..presburger.nonlinear.projection import Projection
+from ..presburger.points import Point
 from ..presburger.terms import ZERO, Term, maximum
 from .checks import Check
 from .counterexamples import Counterexamples
@@ -120,11 +121,25 @@ class _CallSite:
     def _undecided(self) -> Outcome | None:
         """An unknown check makes the call unknown, unless these arguments prove that check safe after all."""
         for check in sorted(self._summary.unknown, key=_cost):
-            if not (self._avoids(check.outcome.unproved) or self._meets_needs_of(check)):
+            is_avoided = not self._is_seen_to_fail(check) and self._avoids(check.outcome.unproved)
+            if not (is_avoided or self._meets_needs_of(check)):
                 callee = self._summary.model.function
                 where = "" if callee.source.path == self._op.source.path else f" of {callee.source.path}"
                 return unknown(f"{callee.label} has an unknown check at line {check.line}{where}")
         return None
+
+    def _is_seen_to_fail(self, check: Check) -> bool:
+        """The fast path: with the arguments of one execution of the call, a search makes the check fail."""
+        failing, callee = check.outcome.failing, self._summary.model
+        if not (isinstance(failing, Failing) and failing.some and (point := self._some_execution)):
+            return False
+        passed = {callee.variables[name]: point.value(term) for name, term in self._arguments.items()}
+        points = callee.converter.points
+        return points.near(points.at(passed), failing.some.conditions, fixed=passed) is not None
+
+    @cached_property
+    def _some_execution(self) -> Point | None:
+        return self._solver.executions(self._op, self._arguments.values()).point
 
     def _meets_needs_of(self, check: Check) -> bool:
         needs = _needs(check.outcome) if self._elements.are_known else None

@@ -5,10 +5,9 @@ isl would find the same from the whole sets, which have a piece for every way th
 
 from __future__ import annotations
 
-from ..presburger.conditions import TRUE, Condition, Substitution, all_of, conjuncts, negation
+from ..presburger.conditions import Condition, Substitution, all_of, conjuncts, negation
 from ..presburger.points import Point
 from ..presburger.terms import Atom, Role, Term, Variable
-from .intervals import is_proved
 from .questions import Question
 
 
@@ -38,12 +37,7 @@ def _is_avoided_by_data(question: Question, failure: Point) -> bool:
     """Whether other data keeps each iteration from failing, with the parameters of `failure`."""
     if question.scope.local_assumptions:
         return False
-    needed = list(conjuncts(question.scope.conditions_so_far))
-    unproved = [
-        part for part in conjuncts(need.holds for need in question.obligations) if not is_proved(part)
-    ]
-    if all(need.active is TRUE for need in question.obligations):
-        needed.append(negation(all_of(unproved)))
+    needed = conjuncts((*question.scope.conditions_so_far, question.breaks))
     avoids = negation(all_of(filter(_is_same_in_each_iteration, needed)))
     parameters = {leaf for leaf in avoids.leaves if _has_role(leaf, Role.PARAMETER)}
     return question.space.model.converter.points.near(failure, [avoids], fixed=parameters) is not None

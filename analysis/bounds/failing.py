@@ -51,6 +51,8 @@ class Failing:
         self.unproved: Failing | None = None
         #: If there are products, the executions that a sufficient condition must be proved to rule out.
         self.bad = bad
+        #: Executions whose parameter values are all in `most`.
+        self.some = bad
         #: Where it fails a stricter obligation, whose condition is simpler to state.
         self.find_stricter: Callable[[], Failing | RecordedFailing | None] | None = None
         #: Where the parameters alone cannot make it safe, what may with the elements of the arguments.

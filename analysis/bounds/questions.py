@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse
 from typing import NamedTuple
 
 import islpy as isl
@@ -23,6 +24,7 @@ from ..presburger.nonlinear.projection import Projection
 from ..presburger.terms import Atom, Term, Unknown
 from .agreements import when_not_idle
 from .failing import Failing
+from .intervals import is_proved
 from .obligations import Obligation
 from .parameter_space import ParameterSpace
 
@@ -188,7 +190,7 @@ class Question:
 
     @cached_property
     def breaks(self) -> Condition:
-        return any_of(all_of((need.active, negation(need.holds))) for need in self.obligations)
+        return any_of(all_of((need.active, negation(_unproved(need.holds)))) for need in self.obligations)
 
     @cached_property
     def fails(self) -> Executions:
@@ -205,7 +207,9 @@ class Question:
             projected = self.space.project(self.failing_points)
             return Projection(projected, projected)
 
-        return Failing(self.space, self.scope, find)
+        failing = Failing(self.space, self.scope, find)
+        failing.some = self.fails
+        return failing
 
     def unproved(self) -> Failing:
         """The parameter values with which it may fail or be undefined."""
@@ -214,6 +218,11 @@ class Question:
 
     def failing_in(self, bad: Executions) -> Failing:
         return Failing(self.space, self.scope, lambda: bad.projection(self.space.model.variables), bad)
+
+
+def _unproved(condition: Condition) -> Condition:
+    """Without the parts that hold in every iteration, each of which would be one more case to refute."""
+    return all_of(filterfalse(is_proved, conjuncts([condition])))
 
 
 def _can_fall_freely(side: Term, bound: frozenset[Atom]) -> bool:

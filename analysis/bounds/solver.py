@@ -10,7 +10,7 @@ Where the op depends on products of variables, isl cannot say this much, and `pr
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,7 +18,7 @@ import islpy as isl
 
 from polyregion.affine.tree import Node
 
-from ..model.executions import has_products
+from ..model.executions import Executions, has_products
 from ..model.invariants.inference import Invariants
 from ..model.model import Model
 from ..model.scopes import Requirement
@@ -28,7 +28,7 @@ from ..model.zones import ZoneDomains
 from ..presburger import sets
 from ..presburger.allowance import Allowance
 from ..presburger.conditions import TRUE, all_of, negation
-from ..presburger.terms import Atom, is_undefined
+from ..presburger.terms import Atom, Term, is_undefined
 from . import products
 from .counterexamples import Counterexamples
 from .data_tests import PossibleOverflow
@@ -98,6 +98,15 @@ class BoundsSolver:
             if not outcome.can_fail:
                 return outcome
         return self._with_invariants(question, requirements)
+
+    def executions(self, op: Node, about: Iterable[Term]) -> Executions:
+        """Those of an op, with all that is known there of these terms."""
+        scope = self.model.scopes[op]
+        leaves = scope.leaves.union(*(term.leaves for term in about))
+        known = [self.converter.fact(leaf) for leaf in sorted(leaves, key=lambda leaf: leaf.serial)]
+        if not self._invariants.cursors.isdisjoint(leaves):
+            known.append(self._invariants.at(op, leaves))
+        return self.space.executions(scope).where(*known)
 
     def _with_invariants(self, question: Question, requirements: Sequence[Requirement]) -> Outcome:
         outcome = self._answer(question, requirements)

@@ -18,7 +18,9 @@ from .terms import Atom, Division, Minimum, Monomial, Quotient, Remainder, Role,
 
 #: A search may take so many steps, and one more for each condition that is broken at its start.
 _SPARE_STEPS = 8
-_MAX_MOVES = 12
+_MAX_MOVES = 8
+#: A condition that breaks more often is most likely at odds with the others.
+_MAX_REPAIRS = 2
 #: Where a variable starts. Loops then run, and small subscripts are in bounds.
 _START = {Role.PARAMETER: 5, Role.INDUCTION: 0, Role.LOCAL: 0}
 _START_OF_UNKNOWNS = 2
@@ -217,6 +219,8 @@ class _Search:
         """After the best move for the first broken condition."""
         point, goal = state.point, state.broken[0]
         self._weights[goal] += 1
+        if self._weights[goal] > 1 + _MAX_REPAIRS:
+            return None
         choices = []
         for leaf, value in islice(_Repairs(point).flipping(goal), _MAX_MOVES):
             rises = value > point.value(leaf.term)

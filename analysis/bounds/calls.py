@@ -21,7 +21,7 @@ from ..presburger.conditions import at_least, negation
 from ..presburger.covers import union
 from ..presburger.nonlinear.projection import Projection
 from ..presburger.points import Point
-from ..presburger.terms import ZERO, Term, maximum
+from ..presburger.terms import ZERO, Atom, Term, maximum
 from .checks import Check
 from .counterexamples import Counterexamples
 from .data_tests import PossibleOverflow
@@ -133,7 +133,9 @@ class _CallSite:
         failing, callee = check.outcome.failing, self._summary.model
         if not (isinstance(failing, Failing) and failing.some and (point := self._some_execution)):
             return False
-        passed = {callee.variables[name]: point.value(term) for name, term in self._arguments.items()}
+        passed: dict[Atom, int] = {
+            callee.variables[name]: point.value(term) for name, term in self._arguments.items()
+        }
         points = callee.converter.points
         return points.near(points.at(passed), failing.some.conditions, fixed=passed) is not None
 

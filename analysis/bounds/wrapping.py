@@ -58,6 +58,8 @@ def find_wrap(model: Model, check: Check) -> Wrap | None:
 def _wrapping_instances(model: Model, scope: Scope, term: Term, is_safe: bool) -> isl.Set | None:
     """Where `term` is negative, with parameters for which it also is not."""
     converter = model.converter
+    if ParameterSpace(model).executions(scope).where(NonNegative([-term - 1])).is_empty_to_isl():
+        return None
     domain, assumed, leaves = converter.domain(scope)
     unknowns = (leaf for leaf in leaves if isinstance(leaf, Unknown))
     if term.low == -inf and any(sets.involves(domain, leaf.name) for leaf in unknowns):
@@ -77,7 +79,7 @@ def _among_products(space: ParameterSpace, scope: Scope, term: Term, is_safe: bo
     """The same, but only one slice of it, so that every product has its real value."""
     runs = space.executions(scope)
     below, above = runs.where(NonNegative([-term - 1])), runs.where(NonNegative([term]))
-    if below.is_refuted or above.is_refuted or any(isinstance(leaf, Unknown) for leaf in below.leaves):
+    if any(isinstance(leaf, Unknown) for leaf in below.leaves) or below.is_refuted or above.is_refuted:
         return None
     if not is_safe:
         negative = space.membership(below.projection(space.model.variables).least)

@@ -86,7 +86,9 @@ def find_races(
         if isinstance(node, Repetition) and is_claimed_parallel(node.level.op)
     }
     nests: dict[Node, list[Effect]] = {}
-    for effect in effects(model, may_alias):
+    levels = {band.level for band in bands}
+    in_nests = (op for op, scope in model.scopes.items() if not levels.isdisjoint(scope.levels))
+    for effect in effects(model, may_alias, in_nests):
         if outermost := next((node for node in model.schedule.path(effect.node) if node in bands), None):
             nests.setdefault(outermost.level.op, []).append(effect)
     conflicts = Conflicts(model, bands)

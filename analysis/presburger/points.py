@@ -8,13 +8,17 @@ Products and quotients have their real values, so a point is one for isl and for
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from math import prod
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from . import to_conditions
+from . import sets, to_conditions
 from .conditions import TRUE, All, Choice, Condition, InSet, IsZero, NonNegative, Not, conjuncts
 from .terms import Atom, Division, Minimum, Monomial, Quotient, Remainder, Role, Term, Variable
+
+if TYPE_CHECKING:
+    from .to_isl import Converter
 
 #: A search may take so many steps, and one more for each condition that is broken at its start.
 _SPARE_STEPS = 8
@@ -32,22 +36,22 @@ _Move: TypeAlias = tuple[Atom, int]
 
 
 class NotEvaluated(Exception):
-    """A condition has a quantifier, or is too large."""
+    """A condition has too many cases, or a product under a quantifier."""
 
 
 class Point:
     """A value for each variable and unknown. Those that it does not list are where they start."""
 
-    __slots__ = ("_known", "_truths", "_values", "_written")
+    __slots__ = ("_known", "_truths", "_values", "written_out")
 
-    def __init__(self, values: dict[Atom, int], written: dict[InSet, Condition]) -> None:
+    def __init__(self, values: dict[Atom, int], written_out: Callable[[Condition], Condition]) -> None:
         self._values = values
-        self._written = written
+        self.written_out = written_out
         self._known = dict(values)
         self._truths: dict[Condition, bool] = {}
 
     def moved(self, leaf: Atom, value: int) -> Point:
-        return Point({**self._values, leaf: value}, self._written)
+        return Point({**self._values, leaf: value}, self.written_out)
 
     def value(self, term: Term) -> int:
         total, known = term.constant, self._known
@@ -96,15 +100,6 @@ class Point:
         if truth is None:
             truth = self._truths[condition] = all(map(self.meets, condition.parts))
         return truth
-
-    def written_out(self, condition: Condition) -> Condition:
-        """Membership in an isl set, as comparisons."""
-        if not isinstance(condition, InSet) or condition.points.n_basic_set() > _MAX_PIECES:
-            raise NotEvaluated
-        if condition not in self._written:
-            terms = dict(zip(condition.names, condition.terms, strict=True))
-            self._written[condition] = to_conditions.condition(condition.points, terms)
-        return self._written[condition]
 
 
 class _Repairs:
@@ -239,16 +234,37 @@ class _Search:
 
 
 class PointFinder:
-    """For the questions about one function. `fact` gives what is known of a leaf whatever runs."""
+    """For the questions about one function."""
 
-    def __init__(self, fact: Callable[[Atom], Condition]) -> None:
-        self._fact = fact
-        self._written: dict[InSet, Condition] = {}
+    def __init__(self, converter: Converter) -> None:
+        self._converter = converter
+        self._written: dict[Condition, Condition | None] = {}
         self._found: dict[tuple[Condition, ...], Point | None] = {}
 
     def at(self, values: dict[Atom, int]) -> Point:
         """The point with these values, which need not be the real ones for products."""
-        return Point(values, self._written)
+        return Point(values, self._written_out)
+
+    def _written_out(self, condition: Condition) -> Condition:
+        """Membership in an isl set, or a quantifier, as comparisons. Raises NotEvaluated."""
+        if condition not in self._written:
+            self._written[condition] = None
+            with suppress(sets.TooHard), sets.budget():
+                self._written[condition] = self._as_comparisons(condition)
+        written = self._written[condition]
+        if written is None:
+            raise NotEvaluated
+        return written
+
+    def _as_comparisons(self, condition: Condition) -> Condition | None:
+        if isinstance(condition, InSet):
+            points, terms = condition.points, dict(zip(condition.names, condition.terms, strict=True))
+        elif any(leaf.operands for leaf in condition.leaves):
+            return None
+        else:
+            points = self._converter.condition(condition)
+            terms = {leaf.name: leaf.term for leaf in condition.leaves}
+        return to_conditions.condition(points, terms) if points.n_basic_set() <= _MAX_PIECES else None
 
     def find(self, conditions: Iterable[Condition]) -> Point | None:
         """The same conditions give the same point, whatever was asked before."""
@@ -263,7 +279,7 @@ class PointFinder:
         """One that is reached from `start` without moving what is `fixed`."""
         parts = list(conjuncts(conditions))
         leaves = sorted(frozenset().union(*[part.leaves for part in parts]), key=lambda leaf: leaf.serial)
-        facts = conjuncts(fact for fact in map(self._fact, leaves) if fact is not TRUE)
+        facts = conjuncts(fact for fact in map(self._converter.fact, leaves) if fact is not TRUE)
         try:
             return _Search([*facts, *parts], fixed).from_point(start)
         except (NotEvaluated, RecursionError):

@@ -47,7 +47,7 @@ class Converter:
 
     @cached_property
     def points(self) -> PointFinder:
-        return PointFinder(self.fact)
+        return PointFinder(self)
 
     def term(self, term: Term, minus: str | None = None) -> isl.PwAff:
         """Its value, less the variable `minus` if one is named."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from polyregion.affine.tree import Access, Function, Node, OperandAccess, Value, accesses_of
 from polyregion.affine.tree.cache import per_function
@@ -25,20 +25,21 @@ from .calls import CallEffects, Summary, summarize
 from .effect import Effect
 
 
-def effects(model: Model, may_alias: bool = False) -> list[Effect]:
+def effects(model: Model, may_alias: bool = False, ops: Iterable[Node] | None = None) -> list[Effect]:
     """Those on memory. A tensor is a value, unless the iterations of a parallel loop share it."""
-    return [effect for effect in uses(model, may_alias) if effect.storages or not _is_on_tensor(effect)]
+    return [effect for effect in uses(model, may_alias, ops) if effect.storages or not _is_on_tensor(effect)]
 
 
 def _is_on_tensor(effect: Effect) -> bool:
     return effect.allocation is not None and isinstance(effect.allocation.value.type, TensorType)
 
 
-def uses(model: Model, may_alias: bool = False) -> list[Effect]:
-    """The effects, and the accesses of tensors."""
+def uses(model: Model, may_alias: bool = False, ops: Iterable[Node] | None = None) -> list[Effect]:
+    """The effects, and the accesses of tensors. By default, those of all ops."""
+    ops = model.scopes if ops is None else ops
     aliases = aliases_of(model.function, may_alias)
     calls = CallEffects(model, aliases)
-    found = [effect for op in model.scopes for effect in _effects_of(model, op, aliases, calls)]
+    found = [effect for op in ops for effect in _effects_of(model, op, aliases, calls)]
     allocations = dict.fromkeys(effect.allocation for effect in found)
     layouts = {each: overlapping_layout(model, each) for each in allocations if each}
     for effect in found:

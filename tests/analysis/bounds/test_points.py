@@ -38,6 +38,9 @@ def random_condition(rng, leaves, depth, has_products):
         parts = [random_condition(rng, leaves, depth - 1, has_products) for _ in range(2)]
         return rng.choice([conditions.all_of, conditions.any_of])(parts)
     left, right = (random_term(rng, leaves, depth, has_products) for _ in range(2))
+    if rng.random() < 0.1:
+        half = terms.Variable(terms.Role.LOCAL)
+        return conditions.exists(half, conditions.equal(half.term * 2, left))
     is_even = conditions.InSet(sets.isl.Set("[x, y] -> { : x mod 2 = 0 }"), {"x": left, "y": right})
     return rng.choice([*[conditions.at_least(left, right)] * 4, conditions.equal(left, right), is_even])
 
@@ -82,7 +85,8 @@ def random_kernel(rng):
         use = rng.choice([f"y[{first}] = 0", f"put(y, {first})", f"y[{first} : {second}][0] = 0"])
         lines += [f"{'    ' * depth}if {test}:", f"{'    ' * depth}    {use}"]
     body = "".join(f"    {line}\n" for line in lines)
-    return f"def put(y, at: int):\n    y[at] = 0\ndef f(x, y, k, n: int, m: int):\n{body}"
+    put = rng.choice(["y[at] = 0", "if y[0] > 0: y[at] = 0", "if y[0] > 0 and at < len(y): y[at] = 0"])
+    return f"def put(y, at: int):\n    {put}\ndef f(x, y, k, n: int, m: int):\n{body}"
 
 
 def answers(text):

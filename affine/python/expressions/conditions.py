@@ -23,8 +23,8 @@ PREDICATES: dict[type[ast.AST], str] = {
 }
 #: How a real number on the right of an integer can be rounded without changing the answer.
 ROUNDING = {
-    **dict.fromkeys(("slt", "sge"), Rounding.UP),
-    **dict.fromkeys(("sle", "sgt"), Rounding.DOWN),
+    **{"slt": Rounding.UP, "sge": Rounding.UP_NAN_HIGH},
+    **{"sle": Rounding.DOWN, "sgt": Rounding.DOWN_NAN_HIGH},
     **dict.fromkeys(("eq", "ne"), Rounding.NONE),
 }
 

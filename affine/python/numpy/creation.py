@@ -175,7 +175,7 @@ def _arange(cx: Context, call: Arguments) -> Item | None:
     are_signed = all(isinstance(item, Linear) and item.type.is_signed for item in items)
     element = element_type(dtype, ScalarType("i64") if are_signed else OBJECT)
     # The end may be a float, and `arange(2.5)` has as many elements as `arange(3)`.
-    end = rounded(cx, stop, Rounding.UP if step.fixed > 0 else Rounding.DOWN)
+    end = rounded(cx, stop, Rounding.UP if step.fixed > 0 else Rounding.DOWN_NAN_HIGH)
     if end is None:
         end = unknown_integer(cx, "python.int", inspected(cx, [stop]), "the rounded end of np.arange")
     unknown(cx, "python.fill", (), Kind.OTHER)

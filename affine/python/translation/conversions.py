@@ -158,6 +158,8 @@ def rounded(cx: Context, item: Item, way: Rounding) -> Linear | None:
     if not isinstance(item, Opaque) or item.shifted is None:
         return None
     argument, shift = item.shifted
+    if Origin(argument.name) in cx.facts.truncated:  # What `int()` is given is taken not to be NaN.
+        way = way.without_nan
     if cx.rounding.setdefault(argument, way) != way:
         cx.facts.note_comparison([Origin(argument.name)] if argument in cx.offered_rounding else ())
         return None
@@ -171,8 +173,8 @@ def rounded_if_free(cx: Context, item: Item, way: Rounding) -> Linear | None:
         return None
     argument, shift = item.shifted
     chosen = cx.rounding.get(argument)
-    if way is Rounding.TO_ZERO and chosen in (Rounding.DOWN, Rounding.UP):
-        return _towards_zero(cx, Linear.of(argument) + shift, chosen)
+    if way is Rounding.TO_ZERO and chosen and chosen.without_nan in (Rounding.DOWN, Rounding.UP):
+        return _towards_zero(cx, Linear.of(argument) + shift, chosen.without_nan)
     if way is Rounding.TO_ZERO and shift != ZERO:
         return None
     if chosen is None and Origin(argument.name) not in cx.facts.compared:

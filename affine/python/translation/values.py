@@ -32,12 +32,21 @@ class Kind(Enum):
 
 
 class Rounding(Enum):
-    """How a real number can be rounded without changing its comparison with an integer."""
+    """How a real number can be rounded without changing its comparison with an integer.
 
-    UP = auto()
-    DOWN = auto()
+    Every such comparison is false of a NaN. So that rounds to a very low integer, or to a very high one.
+    """
+
+    UP = auto()  # As for `i < x`.
+    DOWN = auto()  # As for `i <= x`.
+    UP_NAN_HIGH = auto()  # As for `i >= x`.
+    DOWN_NAN_HIGH = auto()  # As for `i > x`.
     NONE = auto()  # It is tested for equality.
     TO_ZERO = auto()  # It is given to `int()`.
+
+    @property
+    def without_nan(self) -> Rounding:
+        return {Rounding.UP_NAN_HIGH: Rounding.UP, Rounding.DOWN_NAN_HIGH: Rounding.DOWN}.get(self, self)
 
 
 class Certainty(IntEnum):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import inf
+from collections.abc import Set
 from typing import NamedTuple
 
 import islpy as isl
@@ -12,11 +12,12 @@ from polyregion.affine.tree import Access, Node, Subview
 from ..model.executions import has_products
 from ..model.model import Model
 from ..model.scopes import Scope
+from ..model.values.overflow import ORDINARY, inside
 from ..model.wording import label
 from ..presburger import sets
-from ..presburger.conditions import NonNegative, negation
+from ..presburger.conditions import Condition, NonNegative, all_of, negation
 from ..presburger.sampling import Sampler
-from ..presburger.terms import Term, Unknown
+from ..presburger.terms import Atom, Term, Unknown
 from .checks import Check
 from .intervals import is_nonnegative
 from .outcomes import Verdict
@@ -62,17 +63,25 @@ def _wrapping_instances(model: Model, scope: Scope, term: Term, is_safe: bool) -
         return None
     domain, assumed, leaves = converter.domain(scope)
     unknowns = (leaf for leaf in leaves if isinstance(leaf, Unknown))
-    if term.low == -inf and any(sets.involves(domain, leaf.name) for leaf in unknowns):
+    is_unbounded = term.low < ORDINARY[32].low  # As when a loop starts at a loaded `int32`.
+    if is_unbounded and any(sets.involves(domain, leaf.name) for leaf in unknowns):
         return None
     if has_products(leaves | term.leaves | model.assumed.leaves):
         return _among_products(ParameterSpace(model), scope, term, is_safe)
     runs = domain & assumed & ParameterSpace(model).context(leaves | term.leaves)
     below = runs & converter.condition(NonNegative([term]), False)
     above = runs & converter.condition(NonNegative([term]))
+    ordinary = converter.condition(_are_ordinary(model, leaves | term.leaves))
+    below &= ordinary
     negative, reached = sets.only(below, model.variables), sets.only(above, model.variables)
     if (negative & reached).is_empty():
         return None
-    return below & reached if is_safe or reached <= negative else None
+    return below & reached if is_safe or reached & ordinary <= negative else None
+
+
+def _are_ordinary(model: Model, leaves: Set[Atom]) -> Condition:
+    """Of the parameters among these. That an `int32` wraps in an array of 2^31 elements is no slip."""
+    return all_of(inside(leaf.term, ORDINARY[64]) for leaf in model.variables.values() if leaf in leaves)
 
 
 def _among_products(space: ParameterSpace, scope: Scope, term: Term, is_safe: bool) -> isl.Set | None:

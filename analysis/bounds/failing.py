@@ -45,6 +45,8 @@ class Failing:
         self._find = find
         #: For each thing that is worked out from it.
         self.budget: float = EXPLAINING_BUDGET
+        #: For finding `least` and `most`, where that may take more.
+        self.finding_budget: float = 0
         #: Whether unknown values have a say. Empty arrays are then often all that the parameters can offer.
         self.rests_on_data = False
         #: Where the op is not proved safe, if that is more than where it fails.
@@ -63,7 +65,7 @@ class Failing:
         if isinstance(self._find, isl.Set):
             return Projection(self._find, self._find)
         try:
-            with sets.budget(self.budget):
+            with sets.budget(max(self.budget, self.finding_budget)):
                 least, most = found = self._find()
                 if found.is_exact or self.space.is_subset(most, least):
                     return Projection(least, least)
@@ -107,7 +109,7 @@ class Failing:
         return self._clauses(for_usual_sizes=False)
 
     def _clauses(self, for_usual_sizes: bool) -> list[Case] | None:
-        space, scope = self.space, self.scope
+        space, scope, most = self.space, self.scope, self.most
         try:
             with sets.budget(self.budget):
                 runs = space.executions(scope).where(*(need.condition for need in scope.requirements))
@@ -115,7 +117,7 @@ class Failing:
                     runs = usual(
                         space,
                         runs,
-                        {size for size in space.model.sizes if sets.involves(self.most, size.name)},
+                        {size for size in space.model.sizes if sets.involves(most, size.name)},
                     )
                 clauses = sufficient_clauses(space, runs, self.cases)
                 return clauses if clauses is None or self._is_ruled_out_by(clauses) else None

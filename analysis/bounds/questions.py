@@ -208,7 +208,7 @@ class Question:
             return Projection(projected, projected)
 
         failing = Failing(self.space, self.scope, find)
-        failing.some = self.fails
+        failing.some, failing.finding_budget = self.fails, 1
         return failing
 
     def unproved(self) -> Failing:

@@ -37,6 +37,11 @@ def _equal_tuples(cx: Context, left: Group, right: Group) -> Flag:
     return all_of(cx, *(_holds(cx, ast.Eq(), *pair) for pair in zip(left.items, right.items, strict=True)))
 
 
+def _note_limit(cx: Context, number: Item, limit: Item) -> None:
+    if isinstance(number, Linear) and number.terms and isinstance(limit, Opaque) and limit.shifted:
+        cx.limits.add(limit.shifted[0])
+
+
 def _holds(cx: Context, operator: ast.cmpop, left: Item, right: Item) -> Flag:
     """The truth of one comparison."""
     if isinstance(operator, ast.NotIn) or (isinstance(operator, ast.NotEq) and isinstance(left, Group)):
@@ -47,6 +52,8 @@ def _holds(cx: Context, operator: ast.cmpop, left: Item, right: Item) -> Flag:
         if isinstance(operator, ast.In) and right.has_exact_length:
             return any_of(cx, *(_holds(cx, ast.Eq(), left, item) for item in right.items))
     if predicate := PREDICATES.get(type(operator)):
+        _note_limit(cx, left, right)
+        _note_limit(cx, right, left)
         if isinstance(left, Linear | Flag) and (other := rounded(cx, right, ROUNDING[predicate])):
             return compare_values(cx, predicate, typed_integer(cx, left), other)
         if isinstance(right, Linear | Flag) and (other := rounded(cx, left, ROUNDING[MIRRORED[predicate]])):

@@ -211,6 +211,8 @@ class Context(SyntaxEmitter):
         self.is_dead = False
         #: How each argument of unknown type is rounded when it is compared with an integer.
         self.rounding: dict[Value, Rounding] = {}
+        #: Those that are compared with an integer that is no constant, as the end of a loop is.
+        self.limits: set[Value] = set()
         #: Those whose rounding `int()` or a callee has chosen.
         self.offered_rounding: set[Value] = set()
         #: The generator expressions that are used up by the call that they stand in.

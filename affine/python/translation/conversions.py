@@ -160,7 +160,10 @@ def rounded(cx: Context, item: Item, way: Rounding) -> Linear | None:
     argument, shift = item.shifted
     if Origin(argument.name) in cx.facts.truncated:  # What `int()` is given is taken not to be NaN.
         way = way.without_nan
-    if cx.rounding.setdefault(argument, way) != way:
+    chosen = cx.rounding.setdefault(argument, way)
+    if chosen is not way and chosen.without_nan is way.without_nan and argument in cx.limits:
+        cx.premises.append((argument, "`{}` is not NaN"))
+    elif chosen is not way:
         cx.facts.note_comparison([Origin(argument.name)] if argument in cx.offered_rounding else ())
         return None
     argument.type = INDEX

@@ -32,3 +32,13 @@ def in_place(value):
         counts[1] += 1
     else:
         counts[3] += 1  # expect: out-of-bounds
+
+
+@njit
+def a_count_is_no_nan(x, n):
+    if n <= 0:
+        return
+    i = 0
+    while i < n:
+        x[i] = 0  # expect: conditional
+        i += 1

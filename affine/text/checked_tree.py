@@ -30,14 +30,20 @@ class CheckedTree:
         self.project: object = None
         self.kept_characters = 0
         self._package = ""
+        #: How much the first file opened after room was last made.
+        self._needed = 0
 
     def turn_to(self, path: str) -> bool:
         """Make room for the next file, which mostly imports what its package does. True if any was made."""
         left, self._package = self._package, _package_of(path)
-        limit = _KEPT_WITHIN_A_PACKAGE if left == self._package else _KEPT_BETWEEN_PACKAGES
+        self._needed = self._needed or self.kept_characters
+        # To drop what the next file would open again would take quadratic time.
+        limit = (
+            max(_KEPT_WITHIN_A_PACKAGE, 2 * self._needed) if left == self._package else _KEPT_BETWEEN_PACKAGES
+        )
         if self.kept_characters <= limit:
             return False
-        self.project, self.kept_characters = None, 0
+        self.project, self.kept_characters, self._needed = None, 0, 0
         return True
 
     def holds(self, path: str) -> bool:

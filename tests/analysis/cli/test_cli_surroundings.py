@@ -112,8 +112,10 @@ def test_a_file_is_freed_before_the_next_is_read(cli, tmp_path, monkeypatch, job
     assert (result.status, result.err) == (1, "")
 
 
-def test_the_files_of_a_package_are_parsed_once_and_freed_before_the_next(cli, tmp_path, monkeypatch):
+@pytest.mark.parametrize("room", [3_000_000, 10], ids=["a small package", "one that is over the limit"])
+def test_the_files_of_a_package_are_parsed_once_and_freed_before_the_next(cli, tmp_path, monkeypatch, room):
     monkeypatch.setattr(checked_tree, "_KEPT_BETWEEN_PACKAGES", 10)
+    monkeypatch.setattr(checked_tree, "_KEPT_WITHIN_A_PACKAGE", room)
     parsed, trees, parse = [], weakref.WeakKeyDictionary(), files._parse
 
     def watched(source):
@@ -128,7 +130,7 @@ def test_the_files_of_a_package_are_parsed_once_and_freed_before_the_next(cli, t
     kernel = "from numba import njit\n@njit\ndef first(x):\n    return x[0]\n"
     for package in (tmp_path / "one", tmp_path / "two"):
         package.mkdir()
-        (package / "__init__.py").write_text(kernel)
+        (package / "__init__.py").write_text(kernel + "# Most of the package.\n" * 10)
         for name in "ab":
             (package / f"{name}.py").write_text("from . import first\ndef use(x):\n    first(x[1:])\n")
     assert cli("check", "one", "two", "--jobs", 1).status == 0

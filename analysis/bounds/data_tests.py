@@ -21,7 +21,7 @@ from ..model.model import Model
 from ..model.wording import source_text
 from ..presburger import sets
 from ..presburger.conditions import Condition, all_of, any_of, at_least, conjuncts, equal, less, negation
-from ..presburger.terms import Atom
+from ..presburger.terms import Atom, Term
 from .counterexamples import Counterexamples
 from .failing import Failing
 from .intervals import is_nonnegative
@@ -133,12 +133,18 @@ def _near_misses(question: Question) -> Iterator[Condition]:
         if need.kind not in (Limit.SHAPE, Limit.ALLOCATION) or need.is_flat:
             continue
         for index, size in zip(need.index, need.shape, strict=True):
-            if is_nonnegative(size - index - 1):
+            if is_nonnegative(size - index - 1) or _is_stored_position(question.space.model, index):
                 continue
             miss = all_of((need.active, at_least(size, 2), equal(index, size)))
             is_limited = limited.where(need.active, at_least(size, 1), less(size, index)).is_empty_to_isl()
             if is_limited and not question.runs.where(miss).is_empty():
                 yield miss
+
+
+def _is_stored_position(model: Model, index: Term) -> bool:
+    """Whether it comes from the function's own array, as from a queue. Its tests are about its neighbours."""
+    load = model.value_of[index.atom].owner if index.atom and index.atom in model.value_of else None
+    return isinstance(load, Access) and model.buffer(load.memref).allocation.is_fresh
 
 
 def _is_tally(question: Question, leaf: Atom) -> bool:

@@ -107,7 +107,7 @@ def _falls_plainly(side: Term) -> bool:
 
 def _slope(side: Term, parameter: Atom, parameters: Collection[Atom]) -> int:
     """1 if it grows without bound as the parameter does, -1 if it falls, and otherwise 0."""
-    if not side.depth:
+    if not any(atom.operands and parameter in atom.leaves for atom, _ in side.parts):
         weight = dict(side.parts).get(parameter, 0)
         return max(-1, min(weight, 1))
     values = {leaf: Term(_MODEST) for leaf in parameters} | {parameter: Term(_HUGE)}

@@ -93,7 +93,7 @@ class _CallSite:
         if outcome.verdict is Verdict.SAFE and not summary.may.is_empty():
             outcome = self._against(summary.may, f"{self._label} gets as far as the access that fails")
         if isinstance(outcome.evidence, Counterexamples) and isinstance(outcome.failing, Failing):
-            failure = CallFailure(op, outcome.evidence, summary)
+            failure = CallFailure(op, outcome.evidence, summary, self._remaining_doubt)
             return Check(op, self._failed(outcome, outcome.failing, failure))
 
         self._not_proved.budget, self._not_proved.rests_on_data = UNKNOWN_BUDGET, True
@@ -127,6 +127,11 @@ class _CallSite:
                 where = "" if callee.source.path == self._op.source.path else f" of {callee.source.path}"
                 return unknown(f"{callee.label} has an unknown check at line {check.line}{where}")
         return None
+
+    def _remaining_doubt(self) -> Check | None:
+        """What the call would be if its callee had only its unknown checks, unless that is safe."""
+        outcome = self._undecided()
+        return Check(self._op, outcome._replace(failing=self._not_proved)) if outcome else None
 
     def _is_seen_to_fail(self, check: Check) -> bool:
         """The fast path: with the arguments of one execution of the call, a search makes the check fail."""

@@ -13,6 +13,7 @@ from ..model.memory.elements import has_entry_values
 from ..model.model import Model
 from ..presburger.conditions import Condition, NonNegative, Substitution, all_of
 from ..presburger.terms import Atom, Role, Term, Variable
+from ..presburger.text import is_spelled_out
 from .obligations import Obligation
 from .outcomes import Limit, Verdict
 from .solver import BoundsSolver
@@ -55,11 +56,8 @@ class PassedElements:
         element = element_of(array)
         side = self._side(bound, element.term)
         leaves = {leaf for leaf in side.leaves if not leaf.operands}
-        return (
-            ElementBound(array, element, side)
-            if leaves <= {element, *self._model.variables.values()}
-            else None
-        )
+        can_be_said = leaves <= {element, *self._model.variables.values()} and is_spelled_out(side)
+        return ElementBound(array, element, side) if can_be_said else None
 
     def _side(self, bound: ElementBound, element: Term) -> Term:
         return Substitution({**self._parameters, bound.element: element}).term(bound.side)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -30,6 +30,7 @@ class Summary:
     def __init__(self, model: Model, checks: Sequence[Check], bare: Sequence[Check]) -> None:
         self.model = model
         self.must = self.may = sets.EMPTY
+        #: With one for each call that fails with some parameter values, and is not proved with the others.
         self.unknown: list[Check] = []
         #: Whether there is sure to be a failing execution for each point of `must` and `may`.
         self.has_examples = True
@@ -51,6 +52,8 @@ class Summary:
         elif isinstance(failing, Failing):
             assert isinstance(evidence, Counterexamples | CallFailure)
             self._failing.append((check, evidence))
+            if isinstance(evidence, CallFailure) and (doubt := evidence.remaining_doubt()):
+                self.unknown.append(doubt)
             self.is_exact &= failing.is_exact
             self.has_examples &= evidence.covers_failing
             if evidence.is_certain:
@@ -85,6 +88,8 @@ class CallFailure(Explained):
     call: Call
     at_the_call: Counterexamples
     callee: Summary
+    #: Gives the call as an unknown check, if it may also fail in other ways.
+    remaining_doubt: Callable[[], Check | None] = lambda: None
 
     @property
     def is_certain(self) -> bool:

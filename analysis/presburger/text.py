@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from polyregion.affine.text.notation import Notation
 
+from .conditions import Choice
 from .terms import Atom, Division, Minimum, Monomial, Quotient, Remainder, Term, combination, product
 
 
@@ -103,6 +104,12 @@ class TermText:
         return (
             self._operand(atom.operands[0], is_first=True) + self._notation.expression(f" {keyword} ") + right
         )
+
+
+def is_spelled_out(term: Term) -> bool:
+    """Whether its text leaves nothing out. There are no words for a choice."""
+    atoms = (atom for atom, _ in term.parts)
+    return all(not isinstance(atom, Choice) and all(map(is_spelled_out, atom.operands)) for atom in atoms)
 
 
 def _times(text: str, weight: int) -> str:

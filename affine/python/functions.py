@@ -21,6 +21,7 @@ from .numba.types import Declared, Form
 from .numpy import table, views
 from .source.own_lists import own_lists
 from .source.scopes import Definition, binders
+from .source.scripts import shared_names
 from .statements import assignments, loops, regions, simple, whiles
 from .translation.branches import require
 from .translation.context import Context, Kernel, Linker, Passed
@@ -88,6 +89,7 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     cx.locals = frozenset(binders(node.body, cx.text) if definition.is_top_level else cx.scope.binders)
     cx.parameters = frozenset(declared)
     cx.volatile = cx.scope.volatile
+    cx.captured = shared_names(cx.scope) if definition.is_top_level else set()
     cx.parallel_option = parallel_option(definition)
     cx.result_type = IntegerType.of(declared_result(definition))
     _declare_locals(cx, local_types(definition))

@@ -167,6 +167,15 @@ def mentioned_names(node: ast.AST) -> list[str]:
     return list(dict.fromkeys(inner.id for inner in walk(node) if isinstance(inner, ast.Name)))
 
 
+def outer_names(node: FunctionSyntax | ast.ClassDef, text: Text) -> set[str]:
+    """The names that a definition may take from around it."""
+    names = set(mentioned_names(node))
+    if isinstance(node, ast.ClassDef) or text.declares_outer(*text.span(node)):
+        return names
+    own = {*binders(node.body, text), *(argument.arg for argument in parameters_of(node.args))}
+    return names - own.difference(mentioned_names(node.args))
+
+
 def parameters_of(arguments: ast.arguments) -> list[ast.arg]:
     every = (
         *arguments.posonlyargs,

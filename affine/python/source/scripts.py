@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from .scopes import Definition, FunctionSyntax, Scope
+from .scopes import Definition, FunctionSyntax, Scope, outer_names
 
 _DEFINITIONS = FunctionSyntax | ast.ClassDef
 _IMPORTS = ast.Import | ast.ImportFrom
@@ -28,6 +28,12 @@ def top_level(module: Scope) -> Definition | None:
     first = next((statement for statement in body if statement.lineno > last), body[-1])
     node.lineno, node.col_offset = first.lineno, first.col_offset
     return Definition(node, module, is_host=True, is_top_level=True)
+
+
+def shared_names(module: Scope) -> set[str]:
+    """The globals that the definitions which `top_level` lacks may use, whenever they are called."""
+    definitions = (statement for statement in _as_a_script(module) if isinstance(statement, _DEFINITIONS))
+    return {name for node in definitions for name in outer_names(node, module.text)}
 
 
 def _as_a_script(module: Scope) -> Iterator[ast.stmt]:

@@ -8,13 +8,21 @@ from functools import partial
 
 from ...tree import Node
 from ...tree.emitter import InsertionPoint
-from ..source.scopes import Definition, FunctionSyntax, binders, mentioned_names, parameters_of, statements
+from ..source.scopes import (
+    Definition,
+    FunctionSyntax,
+    binders,
+    mentioned_names,
+    outer_names,
+    parameters_of,
+    statements,
+)
 from ..source.text import Syntax
 from ..translation.branches import branch
 from ..translation.context import Context, Frame, FrameKind, translates
 from ..translation.conversions import exposed, release, unknown
 from ..translation.facts import Arrays
-from ..translation.values import Array, Flag, Item, Kind, Lazy, Opaque, Variables, force, lookup
+from ..translation.values import Array, Flag, Group, Item, Kind, Lazy, Opaque, Variables, force, lookup
 from .assignments import assign
 from .exceptions import quiet_start
 
@@ -148,7 +156,7 @@ def _capturing(cx: Context, node: Syntax) -> Item:
     arrays = [
         item
         for item in captured
-        if isinstance(item, Array) or (isinstance(item, Opaque) and item.kind is Kind.MAPPING)
+        if isinstance(item, Array | Group) or (isinstance(item, Opaque) and item.kind is Kind.MAPPING)
     ]
     return unknown(cx, "python.function", exposed(cx, arrays))
 
@@ -179,6 +187,7 @@ def _definition(cx: Context, node: FunctionSyntax | ast.ClassDef) -> None:
             if cx.text.reshapes(*cx.text.span(node)) or cx.text.shortens(*cx.text.span(node)):
                 cx.facts.distrust_every(Arrays.ALL, f"may be changed in shape by {node.name}()")
             closure = _capturing(cx, node)
+            cx.captured |= outer_names(node, cx.text)
             is_followed = cx.is_host and cx.linker.is_called(definition)
             cx.variables[node.name] = definition if is_followed else closure
             return

@@ -212,3 +212,55 @@ def test_a_call_is_proved_by_the_elements_that_it_passes(body, verdict):
     text = f"import numpy as np\nfrom numba import njit\n{CALLEES}\n@njit\ndef f(x, p):\n    p[:]; x[:]; {body}\n"
     checks = check_bounds(parse_python(text)["f"], assume="0 <= p[:] < len(x)")
     assert [check.verdict for check in checks if check.op == "func.call"] == [verdict]
+
+
+def test_a_bound_that_has_no_words_is_no_condition():
+    text = f"from numba import njit\n{CALLEES}\n@njit\ndef f(x, p, n: int):\n    scatter(x[:n], p)\n"
+    [call] = [check for check in check_bounds(parse_python(text)["f"]) if check.op == "func.call"]
+    assert (call.verdict, call.safe_if) == ("unknown", None)
+
+
+@pytest.mark.parametrize(("first", "verdict"), [(0, "safe"), (4, "unknown")])
+def test_a_conditional_call_passes_on_the_unknown_checks_of_its_callee(first, verdict):
+    text = f"""
+import numpy as np
+from numba import njit
+
+@njit
+def clear(x, at):
+    x[at[0]] = 0
+
+@njit
+def middle(x, at):
+    clear(x, at)
+
+@njit
+def outer():
+    middle(np.zeros(4), np.arange({first}, {first} + 3))
+"""
+    calls = [check for check in check_bounds(parse_python(text)) if check.op == "func.call"]
+    assert [check.verdict for check in calls] == ["conditional", verdict]
+
+
+SHIFT = "def shift(): order[0] = 9"
+MAKE = "order = np.arange(4)"
+CALL = "scatter(np.zeros(4), order)"
+
+
+@pytest.mark.parametrize("is_script", [False, True])
+@pytest.mark.parametrize(
+    ("lines", "is_safe"),
+    [
+        ([MAKE, CALL], True),
+        (["def shift(order): order[0] = 9", MAKE, CALL], True),
+        ([MAKE, SHIFT, "shift()", CALL], False),
+        ([SHIFT, MAKE, "shift()", CALL], False),
+        ([MAKE, "def shift(order=order): order[0] = 9", "shift()", CALL], False),
+        ([MAKE, "pair = order, 1", "def shift(): pair[0][0] = 9", "shift()", CALL], False),
+        (["class Shift:", "    def __init__(self): order[0] = 9", MAKE, "Shift()", CALL], False),
+    ],
+)
+def test_a_plain_function_may_write_the_arrays_around_it(lines, is_safe, is_script):
+    body = "\n".join(lines) if is_script else "\n    ".join(["def main():", *lines])
+    checks = check_bounds(parse_python(f"import numpy as np\nfrom numba import njit\n{CALLEES}\n{body}\n"))
+    assert any(check.verdict == "safe" and check.node.function.is_host for check in checks) == is_safe

@@ -8,7 +8,14 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 
 from ..tree import Omission
-from .numba.compilations import compilations, decorators, is_known_compiled, role_of, written_decorators
+from .numba.compilations import (
+    compilations,
+    decorators,
+    is_heeded,
+    is_known_compiled,
+    role_of,
+    written_decorators,
+)
 from .numba.decorators import Role, numba_role
 from .numba.doubts import has_subscripts, may_compile
 from .source.scopes import Assigned, Class, Definition, Scope, statements
@@ -151,11 +158,10 @@ def _out_of_view(module: Scope, is_read: Callable[[Definition], bool]) -> Iterat
             continue
         if module.home is None or not module.home.project.is_checked(subject.scope):
             unseen.append(node)
-        elif not is_known_compiled(subject):
+        elif not is_heeded(node, module, subject):
             span = text.span(node)
-            yield Omission(
-                *span, f"Numba compiles {text.quote(*span)}, which its own file does not take for a kernel"
-            )
+            lack = "see compiled in this way" if is_known_compiled(subject) else "take for a kernel"
+            yield Omission(*span, f"Numba compiles {text.quote(*span)}, which its own file does not {lack}")
     for span in map(text.span, unseen):
         yield Omission(*span, f"Numba compiles {text.quote(*span)}, whose source is in no checked file")
     for node, definition in found.doubtful:

@@ -43,9 +43,11 @@ class Compilations:
     unseen: list[ast.expr] = field(default_factory=list)
     #: Functions that may be compiled, with the expression that may do it.
     doubtful: list[tuple[ast.expr, Definition]] = field(default_factory=list)
+    #: The expressions of other files that have been found to compile something of this one.
+    heeded: set[tuple[str, Place]] = field(default_factory=set)
 
 
-def place_of(node: FunctionSyntax) -> Place:
+def place_of(node: FunctionSyntax | ast.expr) -> Place:
     return node.lineno, node.col_offset
 
 
@@ -61,6 +63,7 @@ def compilations(scope: Scope) -> Compilations:
             for node, subject, way in list(_written_in(other).foreign):
                 if subject.scope.module == module:
                     _Search(module, found).note(node, subject, way)
+                    found.heeded.add((other.text.source.path, place_of(node)))
     known: Compilations = module.home.cache[compilations]
     return known
 
@@ -96,6 +99,11 @@ def is_known_compiled(subject: Definition | Class) -> bool:
     ways = compilations(subject.scope).ways
     functions = _methods(subject) if isinstance(subject, Class) else [subject]
     return all(place_of(function.node) in ways for function in functions)
+
+
+def is_heeded(node: ast.expr, module: Scope, subject: Definition | Class) -> bool:
+    """Whether the file of `subject` knows that this expression of another `module` compiles it, and how."""
+    return (module.text.source.path, place_of(node)) in compilations(subject.scope).heeded
 
 
 @once_for_each_definition

@@ -396,3 +396,22 @@ def test_a_compilation_that_the_other_file_cannot_see_is_listed(cli, tmp_path):
     result = cli("check", "--strict", "--ignore", "conditional", ".")
     assert result.status == 1
     assert "Numba compiles make(), which its own file does not take for a kernel" in result.out
+
+
+RACY = "def f(a):\n    for i in prange(1, len(a)):\n        a[i] = a[i - 1]\n"
+
+
+@pytest.mark.parametrize(
+    ("loops", "lack"),
+    [(RACY, "take for a kernel"), (f"{RACY}serial = njit(f)", "see compiled in this way")],
+)
+def test_a_compilation_through_a_package_that_is_not_checked_is_listed(cli, tmp_path, loops, lack):
+    files = {"impl/__init__.py": "", "impl/loops.py": HEAD + loops, "pyproject.toml": ""}
+    files["facade/__init__.py"] = "from impl.loops import f"
+    files["app/__init__.py"] = f"{HEAD}from facade import f\ng = njit(parallel=True)(f)"
+    write(tmp_path, files)
+    [entry] = report(cli, "impl", "app")["app/__init__.py"]["unchecked"]
+    assert entry["message"] == f"Numba compiles f, which its own file does not {lack}"
+    whole = report(cli, ".")
+    assert rules(whole["impl/loops.py"]) == ["race"]
+    assert not whole["app/__init__.py"]["unchecked"]

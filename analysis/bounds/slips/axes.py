@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import permutations
 
 from ...model.wording import phrase
 from ...presburger.conditions import all_of, at_least, less
@@ -35,9 +36,9 @@ def crossed(uses: Uses, use: Use) -> Slip | None:
 
 
 def _is_triangular(uses: Uses, use: Use, other: int) -> bool:
-    """Whether the subscript is bounded by the counter in the `other` dimension, or is that counter."""
-    counters = (counter_of(each.at) for each in uses.of(use.op) if each.dimension == other)
-    return not limits(use.at).isdisjoint(counters)
+    """Whether this subscript and that of the `other` dimension are one counter, or one bounds the other."""
+    pairs = (permutations((use.at, each.at)) for each in uses.of(use.op) if each.dimension == other)
+    return any(counter_of(outer) in limits(inner) for pair in pairs for outer, inner in pair)
 
 
 def _fills(needed: Term, size: Term) -> bool:

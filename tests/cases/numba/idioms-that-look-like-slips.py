@@ -202,3 +202,11 @@ def partition(x, low, high, pivot):
         while low < high and x[high] >= pivot:  # finding: none
             high -= 1
         x[low], x[high] = x[high], x[low]
+
+
+@njit
+def back_substitution(r, x):
+    n = r.shape[1]
+    for i in range(n - 1, -1, -1):
+        for j in range(i + 1, n):
+            x[i] -= r[i, j] * x[j]  # finding: none

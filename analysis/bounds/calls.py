@@ -102,7 +102,7 @@ class _CallSite:
             overflow = PossibleCallOverflow(op, outcome.overflow, summary)
         meets_precondition = outcome.verdict is Verdict.SAFE
         if meets_precondition:
-            outcome = _doubt(self._overruns) or self._undecided() or outcome
+            outcome = _doubt(self._overruns) or self._undecided or outcome
         if outcome.verdict is not Verdict.SAFE:
             outcome = outcome._replace(failing=self._not_proved, overflow=overflow)
         check = Check(op, outcome)
@@ -118,6 +118,7 @@ class _CallSite:
     def _avoids(self, points: isl.Set) -> bool:
         return points is not sets.UNIVERSE and self._against(points).verdict is Verdict.SAFE
 
+    @cached_property
     def _undecided(self) -> Outcome | None:
         """An unknown check makes the call unknown, unless these arguments prove that check safe after all."""
         for check in sorted(self._summary.unknown, key=_cost):
@@ -130,7 +131,7 @@ class _CallSite:
 
     def _remaining_doubt(self) -> Check | None:
         """What the call would be if its callee had only its unknown checks, unless that is safe."""
-        outcome = self._undecided()
+        outcome = self._undecided
         return Check(self._op, outcome._replace(failing=self._not_proved)) if outcome else None
 
     def _is_seen_to_fail(self, check: Check) -> bool:
@@ -170,7 +171,7 @@ class _CallSite:
             failing = Failing(
                 space, found.scope, lambda: Projection(inner.least, self._or_overrun(inner.most))
             )
-        failing.unproved = self._not_proved
+        failing.unproved, failing.is_in_doubt = self._not_proved, lambda: self._undecided is not None
         return outcome._replace(failing=failing, evidence=failure)
 
     @cached_property

@@ -51,6 +51,8 @@ class Failing:
         self.rests_on_data = False
         #: Where the op is not proved safe, if that is more than where it fails.
         self.unproved: Failing | None = None
+        #: Whether it is such a call that its callee's unknown checks may fail outside `most`.
+        self.is_in_doubt: Callable[[], bool] = lambda: False
         #: If there are products, the executions that a sufficient condition must be proved to rule out.
         self.bad = bad
         #: Executions whose parameter values are all in `most`.
@@ -92,7 +94,8 @@ class Failing:
             return cover(self.most, self.space.context_of(self.most))
 
     @cached_property
-    def safe_when(self) -> isl.Set | None:
+    def outside(self) -> isl.Set | None:
+        """The parameter values that are not in `most`."""
         try:
             with sets.budget(self.budget):
                 return self.space.complement(self.most)
@@ -100,8 +103,13 @@ class Failing:
             return None
 
     @property
+    def safe_when(self) -> isl.Set | None:
+        return self.unproved.outside if self.unproved and self.is_in_doubt() else self.outside
+
+    @property
     def safe_when_exact(self) -> bool:
-        return self.safe_when is not None and self.is_exact and not self.space.has_products(self.most)
+        is_exact = self.safe_when is not None and self.is_exact and not self.is_in_doubt()
+        return is_exact and not self.space.has_products(self.most)
 
     @cached_property
     def clauses(self) -> list[Case] | None:

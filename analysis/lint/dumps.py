@@ -21,6 +21,7 @@ from polyregion.affine.tree.types import TensorType
 
 from ..bounds.checks import Check
 from ..bounds.outcomes import Verdict
+from ..bounds.preconditions import failing_of
 from ..model import model_of
 from ..model.model import Model
 from ..model.unchecked import Unchecked
@@ -192,7 +193,7 @@ def _asks_for_more(history: History, model: Model, checks: Sequence[Check]) -> b
                 return False
     except sets.TooHard:
         pass
-    history.conditions += [check.safe_when for check in checks if check.safe_when is not None]
+    history.conditions += [each.outside for each in failing_of(checks) if each.outside is not None]
     return True
 
 

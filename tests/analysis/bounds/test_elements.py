@@ -240,6 +240,8 @@ def outer():
 """
     calls = [check for check in check_bounds(parse_python(text)) if check.op == "func.call"]
     assert [check.verdict for check in calls] == ["conditional", verdict]
+    assert calls[0].safe_when.is_empty() and not calls[0].safe_when_exact
+    assert not precondition(calls[0].node.function).is_exact
 
 
 SHIFT = "def shift(): order[0] = 9"

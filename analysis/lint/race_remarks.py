@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from polyregion.affine.tree import LoopOp, Node, Unreduced
 from polyregion.affine.tree.spans import header_span
+from polyregion.affine.tree.types import MemRefType
 
 from ..bounds.condition_text import ConditionText
 from ..dependences.collisions import Example, example, needed_arguments
@@ -28,6 +29,8 @@ def explain_unreduced(loop: LoopOp, marker: Unreduced) -> Explanation:
     verb = "races" if surely_races(loop, marker) else "may race"
     message = f"assignment to {value} {verb} in parallel loop {loop.dimensions[0].iv}"
     lines = [f"the loop carries {value} but does not only reduce it, so each thread has a copy of its own"]
+    if isinstance(value.type, MemRefType) and value.type.shape:
+        lines.append(f"an array is reduced only in place, as by `{value} += ...`")
     if not marker.is_sure_to_be_read:
         lines.append("that does no harm if every iteration that reads it has assigned it first")
     if loop.may_be_serial:

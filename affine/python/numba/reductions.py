@@ -1,7 +1,7 @@
 """The variables that a parallel loop carries: those that Numba reduces, and the rest, which race.
 
 Each thread has its own copy of such a variable. Numba combines the copies only if all that the loop does with
-it is `v += x`, `v = v * x`, `v = max(v, x)` and the like.
+it is `v += x`, `v = v * x`, `v = max(v, x)` and the like. Of an array it combines only updates in place.
 """
 
 from __future__ import annotations
@@ -13,7 +13,9 @@ from typing import NamedTuple
 
 from ...tree import LoopOp, Unreduced, Value
 from ...tree.emitter import locate
+from ...tree.flow import yielded
 from ...tree.rewriting import replace_uses
+from ...tree.types import MemRefType
 from ..source.scopes import Scope, paired, target_names
 from ..source.syntax import children, walk
 
@@ -32,8 +34,9 @@ def mark_unreduced(
     op: LoopOp, loop: ast.AST, assigned: Mapping[str, Sequence[ast.stmt | None]], scope: Scope
 ) -> None:
     """In a finished tree, make the loop see each value that it does not reduce through an `Unreduced`."""
-    for carried in op.carried:
-        culprit = _culprit(carried.name, loop, assigned.get(carried.name, ()), scope)
+    for carried, *ends in zip(op.carried, op.inits, yielded(op.body), strict=True):
+        binders = assigned.get(carried.name, ())
+        culprit = _culprit(carried.name, loop, binders, scope) or _rebinding_of_array(ends, binders)
         if culprit is None:
             continue
         copy = Value(carried.name, carried.type)
@@ -43,6 +46,13 @@ def mark_unreduced(
         is_default = _is_default(carried.name, loop, assigned, scope)
         marker.is_sure_to_be_read = not (is_default or _is_temporary(carried.name, loop, scope))
         op.body.ops.insert(0, marker)
+
+
+def _rebinding_of_array(values: Sequence[Value], binders: Sequence[ast.stmt | None]) -> ast.stmt | None:
+    """Numba compiles `total = total + row`, and leaves `total` as it was before the loop."""
+    if not any(isinstance(value.type, MemRefType) and value.type.shape for value in values):
+        return None
+    return next((binder for binder in binders if not isinstance(binder, ast.AugAssign)), None)
 
 
 def _is_temporary(name: str, loop: ast.AST, scope: Scope) -> bool:

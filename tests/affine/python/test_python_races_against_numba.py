@@ -18,6 +18,7 @@ BODIES = [
     "if x[i] > s: s = x[i]",
     "s += x[i]; out[i] = s",
     "t = s + x[i]; s = t",
+    "v = v + x[i]",
 ]
 #: Each takes about a second to compile.
 MORE_BODIES = [
@@ -59,6 +60,9 @@ MORE_BODIES = [
     "s, out[i] = s + x[i], 1.0",
     "s = abs(s) + x[i]",
     "s = float(s + x[i])",
+    "v += x[i]",
+    "v = v * x[:2]",
+    "t = v + x[i]; v = t",
 ]
 JUDGE = """
 import json, sys, warnings
@@ -82,10 +86,10 @@ from numba import njit, prange
 @njit(parallel=True)
 def f(x):
     out = np.zeros(len(x) + 1)
-    s = 0.25
+    s, v = 0.25, np.ones(2)
     for i in prange(len(x)):
         {body}
-    out[len(x)] = s
+    out[len(x)] = s + v[0]
     return out
 """
 

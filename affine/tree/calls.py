@@ -7,7 +7,7 @@ from math import inf
 
 from .cache import per_function
 from .control import Exit, ExitKind
-from .flow import always_exits
+from .flow import always_exits, is_failure
 from .functions import Call, Function, KernelCall
 from .nodes import Node
 from .semantics import Control, semantics
@@ -50,7 +50,7 @@ def reached_from(function: Function) -> list[Function]:
 
 def returns_to(op: Node, callee: Function) -> Sequence[Node]:
     """The ops whose operands become the results of a call. There are none unless all of them are known."""
-    found = () if isinstance(op, KernelCall) else _returns(callee)
+    found = () if isinstance(op, KernelCall) or runs_off_its_end(callee) else ends_of(callee)
     are_numbers = all(isinstance(value.type, ScalarType) for end in found for value in end.operands)
     if isinstance(op, Call) and op.packs_results and not are_numbers:
         return ()
@@ -58,12 +58,24 @@ def returns_to(op: Node, callee: Function) -> Sequence[Node]:
 
 
 @per_function
-def _returns(function: Function) -> list[Node]:
+def ends_of(function: Function) -> list[Node]:
+    """The ops by which it returns."""
     ops = list(function.walk())
-    exits = [op for op in ops if isinstance(op, Exit) and op.kind is ExitKind.RETURN]
-    if not exits:
-        return [op for op in ops if semantics(op).control is Control.RETURN]
-    return [*exits] if always_exits(function.body) else []
+    exits: list[Node] = [op for op in ops if isinstance(op, Exit) and op.kind is ExitKind.RETURN]
+    return exits or [op for op in ops if semantics(op).control is Control.RETURN]
+
+
+@per_function
+def runs_off_its_end(function: Function) -> bool:
+    """Whether it may also return by none of its `ends_of`, as a Python function does."""
+    return all(isinstance(end, Exit) for end in ends_of(function)) and not always_exits(function.body)
+
+
+@per_function
+def may_raise(function: Function) -> bool:
+    """Whether it has an assertion or a `raise`, or a call that can be followed to one."""
+    callees = filter(None, map(followed_callee, function.walk()))
+    return any(map(is_failure, function.walk())) or any(map(may_raise, callees))
 
 
 @per_function

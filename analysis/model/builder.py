@@ -175,6 +175,7 @@ class ModelBuilder:
             terms=self._by_written(self.terms),
             buffers=self._by_written(self.buffers),
             scopes=self._by_written(self.scopes),
+            last_scope=self.scope,
             inner_levels=self._by_written(self.inner_levels),
             subscripts=self._by_written(self.subscripts),
             wide_accesses=self._by_written(self.wide_accesses),

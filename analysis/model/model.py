@@ -32,6 +32,8 @@ class Model:
     buffers: Mapping[Value, Buffer]
     #: In the order in which one iteration runs the ops.
     scopes: Mapping[Node, Scope]
+    #: Where control gets to if it runs past the last op.
+    last_scope: Scope
     #: The levels at which the arguments of an op's regions get their values.
     inner_levels: Mapping[Node, tuple[Level, ...]]
     #: The subscripts of each access, as they stand in the source.

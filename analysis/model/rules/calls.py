@@ -1,4 +1,4 @@
-"""Calls: the integers, sizes and views that come back, in terms of what is passed."""
+"""Calls: whether they return, and with which integers, sizes and views, in terms of what is passed."""
 
 from __future__ import annotations
 
@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from polyregion.affine.tree import Call, ExitKind, Function, Node, Value
-from polyregion.affine.tree.calls import followed_callee, returns_to
+from polyregion.affine.tree.calls import ends_of, followed_callee, may_raise, returns_to, runs_off_its_end
 from polyregion.affine.tree.functions import KernelCall
 from polyregion.affine.tree.types import ShapedType
 
 from ...presburger.conditions import (
+    FALSE,
     TRUE,
     Condition,
     Substitution,
@@ -29,6 +30,7 @@ from ..memory.buffers import Buffer
 from ..model import Model
 from ..walk import is_on_parameters
 from ..wording import describe
+from .control import stop_unless
 from .memory import size_requirements
 
 
@@ -49,19 +51,37 @@ def call_rule(model_of: Callable[[Function], Model], builder: ModelBuilder, op: 
             builder.term(operand)
     if isinstance(op, KernelCall):  # An empty grid runs nothing.
         builder.scopes[op] = builder.scope.where(all_of(at_least(builder.term(size), 1) for size in op.sizes))
-    if not any(width(result) or isinstance(result.type, ShapedType) for result in op.results):
+    callee = None if isinstance(op, KernelCall) else followed_callee(op)
+    if callee is None:
         return ()
-    callee = followed_callee(op)
-    if callee is None or not (returns := returns_to(op, callee)):
+    has_results = any(width(result) or isinstance(result.type, ShapedType) for result in op.results)
+    returns = returns_to(op, callee) if has_results else ()
+    if not (returns or may_raise(callee)):
         return ()
     try:
         model = model_of(callee)
     except AssumptionError:
         return ()
     terms = passed_terms(builder, op, model)
-    if terms is None or model.has_undefined_values or not all(end in model.scopes for end in returns):
+    if terms is None or model.has_undefined_values or not all(end in model.scopes for end in ends_of(callee)):
         return ()
-    return _Results(builder, op, model, terms, returns).define()
+    if returns:
+        return _Results(builder, op, model, terms, returns).define()
+    if (needed := _needed_to_return(model)) is FALSE:
+        return ()  # A stub, for which something else may stand in.
+    passed = Substitution({model.variables[name]: term for name, term in terms.items()})
+    return stop_unless(builder, op, passed.condition(needed), f"{describe(op)} returns")
+
+
+def _needed_to_return(callee: Model) -> Condition:
+    """What its parameters must meet for it to get past its assertions."""
+    if callee.asserted_preconditions is TRUE:
+        return TRUE
+    ends = [callee.scopes[end] for end in ends_of(callee.function)]
+    if runs_off_its_end(callee.function):
+        ends.append(callee.last_scope)
+    paths = ((scope.own_condition() for scope in end.chain() if not scope.levels) for end in ends)
+    return any_of(all_of(filter(is_on_parameters, steps)) for steps in paths)
 
 
 class _Results:
@@ -85,23 +105,13 @@ class _Results:
                 self._define_memref(result, values)
             elif width(result) and all(value in self.callee.terms for value in values):
                 self._define_integer(result, [self.callee.terms[value] for value in values])
-        holds = self._substitute.condition(self._may_return())
+        holds = self._substitute.condition(_needed_to_return(self.callee))
         if holds is TRUE:
             return ()
         if any(leaf.is_unknown for leaf in holds.leaves):
             self.builder.scope = self.builder.scope.where(holds)
             return ()
         return [EarlyExit(ExitKind.RAISE, None, negation(holds), is_assertion=True)]
-
-    def _may_return(self) -> Condition:
-        """What the callee's parameters must meet for it to get past its assertions."""
-        if self.callee.asserted_preconditions is TRUE:
-            return TRUE
-        paths = []
-        for end in self.returns:
-            steps = (scope.own_condition() for scope in self.callee.scopes[end].chain() if not scope.levels)
-            paths.append(all_of(filter(is_on_parameters, steps)))
-        return any_of(paths)
 
     def _define_integer(self, result: Value, terms: Sequence[Term]) -> None:
         bits = width(result) or 64

@@ -131,14 +131,17 @@ def _assert(builder: ModelBuilder, op: Node) -> Sequence[EarlyExit]:
         # A deliberate stop assumes nothing, and must prove nothing about what follows it.
         builder.scope = builder.scope.guarded(f"control passes the assertion at line {line}")
         return ()
-    is_outermost = op.parent is builder.function
-    if is_outermost and not builder.scope.levels:
+    if op.parent is builder.function and not builder.scope.levels:
         error = partial(op.source.error, op.start)
         builder.assumptions_to_validate.append(Claim(builder.scope, condition, error))
+    return stop_unless(builder, op, condition, f"the assertion at line {line} holds")
+
+
+def stop_unless(builder: ModelBuilder, op: Node, condition: Condition, words: str) -> Sequence[EarlyExit]:
+    """Control gets past `op` only where `condition` holds. One on data is assumed, in these `words`."""
     if any(leaf.is_unknown and not is_parametric(leaf) for leaf in condition.leaves):
-        words = f"the assertion at line {line} holds"
         builder.scope = builder.scope.assuming(condition, words)
-        if not is_outermost:
+        if op.parent is not builder.function:
             builder.hidden_asserts.append(words)
         return ()
     if condition is TRUE:

@@ -41,6 +41,10 @@ class Simplifier:
             return refutes(self._converter, (self._context, *conditions), fuel)
 
     def _is_covered(self, case: Conjunction, others: Sequence[Conjunction]) -> bool:
+        """Each of the `others` costs a step, since even a search for a point has to look at them all."""
+        if self._fuel.steps <= len(others):
+            return False
+        self._fuel.spend(len(others))
         return self._refutes(*case, *(negation(all_of(other)) for other in others))
 
     def _pruned(self, cases: list[Conjunction]) -> list[Conjunction]:

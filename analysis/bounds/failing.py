@@ -102,7 +102,7 @@ class Failing:
         except sets.TooHard:
             return None
 
-    @property
+    @cached_property
     def safe_when(self) -> isl.Set | None:
         return self.unproved.outside if self.unproved and self.is_in_doubt() else self.outside
 

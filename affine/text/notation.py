@@ -14,10 +14,11 @@ _PYTHON_NOUNS = {
     for noun, mnemonics in {
         "arithmetic": "arithmetic binary unary matmul elementwise",
         "assertion": "assert",
-        "assignment": "setattr setentry setglobal setitem unpack update",
+        "assignment": "setattr setentry setfield setglobal setitem unpack update",
         "attribute": "getattr",
         "branch": "if",
-        "call": "call library_call device_call argument barrier grid_barrier sync",
+        "call": "call builtin_call container_call library_call device_call"
+        " argument barrier grid_barrier sync",
         "comparison": "compare cmpi cmpf",
         "comprehension": "collect",
         "conversion": "int float",

@@ -66,17 +66,30 @@ declare_dialects(ON_OPERANDS, "linalg", "tensor", "memref", "bufferization", "to
 declare_dialects(replace(ON_OPERANDS, reach=Reach.ARRAYS), "vector")
 # These describe or rewrite programs, and are no part of one.
 declare_dialects(ON_MEMREFS, "transform", "pdl", "pdl_interp", "irdl")
-declare_dialects(replace(ON_MEMREFS, captures=True), "python")
-declare(Semantics(effects=Effects.CALL, barrier=Barrier.NEVER, reach=Reach.MEMREFS), "python.call")
-declare(Semantics(effects=Effects.CALL, reach=Reach.MEMREFS), "python.device_call")
+
+# Python. What is no subscript of an array and no function of NumPy's raises rather than leave its bounds.
+_ON_OBJECTS = replace(ON_MEMREFS, captures=True)
+_STAYS_INSIDE = replace(_ON_OBJECTS, reach=Reach.NOTHING)
+_PYTHON_CALL = Semantics(effects=Effects.CALL, barrier=Barrier.NEVER, reach=Reach.MEMREFS)
+declare_dialects(_ON_OBJECTS, "python")
+declare(_PYTHON_CALL, "python.call")
+declare(replace(_PYTHON_CALL, barrier=Barrier.MAYBE), "python.device_call")
+declare(replace(_PYTHON_CALL, reach=Reach.NOTHING), "python.container_call")
 declare(PURE, "python.list_view")
+declare(replace(_STAYS_INSIDE, effects=Effects.READS), *in_dialect("python", "asarray element view unpack"))
 declare(
-    replace(ON_MEMREFS, captures=True, is_deterministic=True),
-    *in_dialect("python", "test compare binary unary arithmetic float int"),
+    _STAYS_INSIDE,
+    *in_dialect("python", "getattr getitem next variable index len format fill builtin_call"),
+    *in_dialect("python", "object tuple list dict collect"),
 )
 declare(
+    replace(_STAYS_INSIDE, is_deterministic=True),
+    *in_dialect("python", "test compare binary unary arithmetic float int"),
+)
+declare(Semantics(barrier=Barrier.NEVER, reach=Reach.NOTHING), "python.setentry", "python.delitem")
+declare(
     Semantics(barrier=Barrier.NEVER, reach=Reach.MEMREFS),
-    *in_dialect("python", "setentry delitem setattr setglobal"),
+    *in_dialect("python", "setfield setattr setglobal"),
     *in_dialect("python", "yield yieldfrom await"),  # Any code may run before the function goes on.
     *in_dialect("tosa", "variable_read variable_write variable.read variable.write custom"),
 )
@@ -85,7 +98,7 @@ declare(replace(ON_MEMREFS, captures=True), "builtin.unrealized_conversion_cast"
 # Output.
 declare(replace(ON_MEMREFS, does_io=True), "gpu.printf")
 declare(replace(ON_OPERANDS, reach=Reach.ARRAYS, does_io=True), "vector.print")
-declare(replace(ON_MEMREFS, captures=True, does_io=True), "python.print")
+declare(replace(_STAYS_INSIDE, does_io=True), "python.print")
 
 # Ops that are not modelled, with what is needed to tell whether they are unchecked.
 declare(Semantics(reach=Reach.ANYWHERE), "llvm.inline_asm", "nvvm.inline_ptx", "emitc.verbatim")

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from polyregion.affine.passes.cfg import ControlFlowGraph
 from polyregion.affine.tree import Block, Call, ExitKind, Node, Region
 from polyregion.affine.tree.coverage import memory_gap
-from polyregion.affine.tree.semantics import semantics
+from polyregion.affine.tree.semantics import Effects, semantics
 from polyregion.affine.tree.types import MemRefType
 
 from ..presburger.conditions import TRUE, Condition, all_of, any_of, negation
@@ -68,7 +68,7 @@ def _note_effects(builder: ModelBuilder, op: Node) -> None:
     """Whatever a rule says of its results, an op that may touch elements and gets no verdict is unchecked."""
     if memory_gap(op):
         builder.unchecked.append(op)
-    elif op.declared is None:
+    elif semantics(op).effects is Effects.NONE and op.declared is None:
         return
     for operand in op.operands:
         if isinstance(operand.type, MemRefType):

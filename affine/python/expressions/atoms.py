@@ -9,6 +9,7 @@ from dataclasses import replace
 from ...tree import Alloc, Constant, GetGlobal, Value
 from ..numpy.displays import list_of
 from ..numpy.lists import as_it_is_now
+from ..numpy.views import flat_view
 from ..source.scopes import Assigned, Binding, Definition, Live, Reference, Unresolved
 from ..translation.context import Context, translates
 from ..translation.conversions import exposed, inspected, unknown, why_unverified
@@ -93,6 +94,17 @@ def _attribute(cx: Context, node: ast.Attribute) -> Item:
     if isinstance(item, Reference):
         return Reference(f"{item.path}.{node.attr}")
     return member(cx, item, node.attr)
+
+
+def evaluate_sequence(cx: Context, node: ast.expr) -> Item:
+    """What is subscripted or run over at once, and so is kept in no variable."""
+    if not (isinstance(node, ast.Attribute) and node.attr == "flat"):
+        return cx.evaluate(node)
+    with cx.at(node):
+        if found := module_member(cx, node):
+            return found
+        owner = cx.evaluate(node.value)
+        return flat_view(cx, owner) or member(cx, owner, node.attr)
 
 
 def evaluate_callee(cx: Context, node: ast.expr) -> Item:

@@ -137,6 +137,11 @@ def _abs(cx: Context, call: Arguments) -> Item | None:
     )
 
 
+@models(builtins="pow")
+def _pow(cx: Context, call: Arguments) -> Item | None:
+    return binary(cx, ast.Pow(), *call.positional) if len(call.positional) == len(call.every) == 2 else None
+
+
 @models(builtins="divmod")
 def _divmod(cx: Context, call: Arguments) -> Item | None:
     if len(call.positional) != 2 or any(isinstance(item, Array) for item in call.positional):

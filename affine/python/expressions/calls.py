@@ -160,7 +160,9 @@ def _call(cx: Context, node: ast.Call) -> Item:
 def _unknown_call(cx: Context, call: Arguments, target: Item) -> str:
     """The name of its op. A device function that is out of view may hold a barrier."""
     if call.is_stateless:
-        return "python.library_call"
+        return "python.builtin_call" if call.name.startswith("builtins.") else "python.library_call"
+    if call.is_on_container:
+        return "python.container_call"
     is_of_a_library = isinstance(target, Reference) and target.is_library
     if cx.is_on_gpu and not (is_of_a_library or isinstance(target, Array)):
         return "python.device_call"
@@ -337,7 +339,7 @@ def bind_call(
         types = _unusual_types(callee, bound)
         # A GPU has no arithmetic on whole arrays.
         arrays = {} if is_for_gpu(definition) else _unexpected_arrays(callee, bound)
-        ranks = _greater_ranks(callee, bound) if is_launch or arrays else {}
+        ranks = _greater_ranks(callee, bound)
         if any(passed := Passed(tuple(types.items()), tuple(ranks.items()), tuple(arrays.items()))):
             callee = cx.linker.specialized(definition, passed)
     if callee is None or bound is None:

@@ -12,7 +12,8 @@ from ..source.scopes import Definition, Reference
 from ..translation.context import Context, translates
 from ..translation.conversions import exposed, inspected, integer, unknown
 from ..translation.library import LIBRARY, Arguments
-from ..translation.values import NUMBER, UNRANKED, Array, Group, Item, Kind, Linear, Opaque
+from ..translation.values import NUMBER, UNRANKED, Array, Group, Item, Kind, Linear, Opaque, is_scalar
+from .atoms import evaluate_sequence
 from .tuples import subscript_tuple
 
 _NO_ARRAYS = (
@@ -78,7 +79,10 @@ class Entry(NamedTuple):
         return unknown(cx, "python.getitem", self._operands(cx), Kind.TEXT if is_text else Kind.ANY)
 
     def write(self, cx: Context, item: Item) -> None:
-        unknown(cx, "python.setentry", self._operands(cx) + exposed(cx, [item]), Kind.OTHER)
+        """Numba fills a field that is an array from one of any size."""
+        is_key = isinstance(self.container, Opaque) and self.container.kind is Kind.MAPPING
+        name = "python.setentry" if is_key or is_scalar(item) else "python.setfield"
+        unknown(cx, name, self._operands(cx) + exposed(cx, [item]), Kind.OTHER)
 
     def _operands(self, cx: Context) -> tuple[Value, ...]:
         container = self.container
@@ -111,7 +115,8 @@ def locate(cx: Context, node: ast.Subscript) -> Place:
     chain = [node]
     while isinstance(chain[-1].value, ast.Subscript):
         chain.append(chain[-1].value)
-    container, held = cx.evaluate(chain[-1].value), list[Subscript]()
+    evaluate = Context.evaluate if isinstance(chain[-1].slice, ast.Slice) else evaluate_sequence
+    container, held = evaluate(cx, chain[-1].value), list[Subscript]()
     for link in reversed(chain):
         subscripts = _subscripts(cx, link.slice)
         if held and not all(isinstance(what, Linear | Slice) for what, _ in subscripts):

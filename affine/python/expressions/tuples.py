@@ -37,6 +37,8 @@ def subscript_tuple(cx: Context, group: Group, key: Item | tuple[Linear | None, 
     if index.fixed is not None:
         need_length(cx, group, max(index.constant + 1, -index.constant))
         if -length <= index.constant < length:
+            if group.shape_of is not None:
+                cx.facts.note_measure(group.items[index.constant])
             return group.items[index.constant]
     elif group.has_exact_length and length:
         return pick(cx, group.items, divide(cx, "%", index, Linear.of(length)))

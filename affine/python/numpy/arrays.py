@@ -106,6 +106,7 @@ def length(cx: Context, item: Item) -> Linear:
     if isinstance(item, Group) and item.has_exact_length:
         return Linear.of(len(item.items))
     if may_be_array(item) and (sizes := sizes_of(cx, array(cx, item))):
+        cx.facts.note_measure(sizes[0])
         return sizes[0]
     return unknown_integer(cx, "python.len", inspected(cx, [item]))
 

@@ -54,6 +54,12 @@ def universal_function(cx: Context, call: Arguments) -> Item | None:
     return unknown(cx, call.op_name, inspected(cx, inputs), kind)
 
 
+@models(methods="conj conjugate")
+def _conjugate(cx: Context, call: Arguments) -> Item | None:
+    is_known = isinstance(call.only, Array) or is_scalar(call.only)
+    return universal_function(cx, call) if is_known else None
+
+
 def _into(cx: Context, inputs: Sequence[Item], out: Item | None) -> Item | None:
     """A universal function with `out=`."""
     ranks = [item.rank for item in inputs if isinstance(item, Array)]

@@ -221,7 +221,7 @@ def access_to(cx: Context, selection: Selection, stored: Value | None = None) ->
     op = Access("python.store" if stored else "python.load", selection.base.value, indices, bool(stored))
     op.stored = stored
     op.operands += selection.others
-    op.wraps, op.lanes, op.unmodelled = True, lanes, selection.unmodelled
+    op.wraps, op.lanes, op.unmodelled = selection.base.wraps, lanes, selection.unmodelled
     op.subscript_spans = tuple(selection.spans)
     return op
 

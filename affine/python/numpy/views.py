@@ -1,14 +1,16 @@
-"""Functions that give an array another shape. Its elements are not matched with those of its source."""
+"""Functions that give an array another shape. Only the elements of `.flat` are matched with the source's."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
-from ...tree import Function
+from ...tree import CollapseShape, Function
 from ..translation.context import Context
 from ..translation.conversions import (
     array,
     integer,
+    memref_type,
     unknown_integer,
     whole,
 )
@@ -23,6 +25,7 @@ from ..translation.values import (
     Item,
     Linear,
     Opaque,
+    Origin,
 )
 from . import arrays
 from .contents import with_values
@@ -68,6 +71,26 @@ def _flat(cx: Context, call: Arguments) -> Item | None:
     whole(cx, call.only)
     size, element = arrays.element_count(cx, call.only), call.only.value.memref_type.element
     return with_values(cx, partial(arrays.allocate, cx, [size], element), call.only.values)
+
+
+def flat_view(cx: Context, item: Item) -> Array | None:
+    """`item.flat`, to be subscripted or run over at once. Numba does not count its subscript from the end."""
+    base = array(cx, item) if arrays.may_be_array(item) else None
+    if base is None or not (base.keeps_shape and base.rank) or _may_hide_axes(cx, base):
+        return None
+    if base.rank > 1:
+        sizes = (arrays.element_count(cx, base),)
+        type = memref_type(sizes, base.value.memref_type.element)
+        value = cx.result(CollapseShape(base.value, [range(base.rank)]), type, f"{base.value.name}.flat")
+        origins = tuple(Origin(root, depth + base.rank - 1) for root, depth in base.origins)
+        base = replace(base, value=value, sizes=sizes, origins=origins)
+    return replace(base, wraps=not cx.is_compiled)
+
+
+def _may_hide_axes(cx: Context, base: Array) -> bool:
+    """Whoever takes both the length of an array and its `.flat` hardly means it to have one axis."""
+    is_measured = any(value.name in cx.facts.measured for value in base.sizes[0].terms)
+    return base.rank == 1 and not base.has_exact_rank and is_measured
 
 
 @models(numpy="atleast_1d atleast_2d")

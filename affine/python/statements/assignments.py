@@ -31,7 +31,19 @@ from ..translation.conversions import (
 from ..translation.integer_types import IntegerType
 from ..translation.integers import value_map
 from ..translation.truncation import is_truncated, with_truncation
-from ..translation.values import Array, Certainty, Flag, Group, Item, Kind, Linear, Opaque, force, lookup
+from ..translation.values import (
+    Array,
+    Certainty,
+    Flag,
+    Group,
+    Item,
+    Kind,
+    Linear,
+    Opaque,
+    force,
+    is_scalar,
+    lookup,
+)
 
 #: The updates of a whole array that Numba turns into reductions.
 _REDUCTIONS: dict[type[ast.AST], str] = {ast.Add: "addf", ast.Sub: "addf", ast.Mult: "mulf", ast.Div: "mulf"}
@@ -180,7 +192,7 @@ def _updated(cx: Context, node: ast.AugAssign, old: Item, operand: Item) -> Item
     if isinstance(operand, Array) and isinstance(node.target, ast.Subscript) and not operand.is_list:
         operand = Opaque(whole(cx, operand).results[0], Kind.NUMBER)
     if isinstance(old, Opaque) and old.kind is Kind.ANY and not isinstance(old.value.type, OpaqueType):
-        unknown(cx, "python.update", (old.value,), Kind.OTHER)
+        unknown(cx, "python.fill" if is_scalar(operand) else "python.update", (old.value,), Kind.OTHER)
     return binary(cx, node.op, old, operand)
 
 

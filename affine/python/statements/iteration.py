@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from ...tree import Function
-from ..expressions.atoms import evaluate_all
+from ..expressions.atoms import evaluate_all, evaluate_sequence
 from ..expressions.calls import path_of
 from ..expressions.tuples import need_length
 from ..numpy.arrays import may_be_array
@@ -73,7 +73,7 @@ def walk(cx: Context, node: ast.expr, target: ast.expr | None) -> Walk:
         name = _callee(cx, node)
         if isinstance(node, ast.Call) and (found := _special(cx, name, node, target)):
             return found
-        item = cx.evaluate(node)
+        item = evaluate_sequence(cx, node)
         if isinstance(item, Opaque) and item.ends:
             return _typed_range(cx, list(item.ends))
         return _by_position(_counted_item(cx, item, node))

@@ -11,7 +11,7 @@ from collections.abc import Hashable, Iterable
 from enum import Enum, auto
 
 from .integer_types import IntegerType
-from .values import Kind, Opaque, Origin
+from .values import Item, Kind, Linear, Opaque, Origin
 
 MAX_ARRAY_RANK = 64
 
@@ -35,6 +35,8 @@ class Facts:
         self.shapes: set[Origin] = set()
         #: The values of unknown type that are given to `ravel` or `flatten`.
         self.flattened: set[Origin] = set()
+        #: The names of the sizes that `len` or an item of a shape gives. Learning one takes no further pass.
+        self.measured: set[str] = set()
         #: The variables and clamps whose floats are given to `int()`.
         self.truncated: set[Origin] = set()
         #: The arguments that a comparison rounds in another way than `int()` or a callee would.
@@ -86,6 +88,10 @@ class Facts:
 
     def note_flattening(self, origins: Iterable[Origin]) -> None:
         self._add(self.flattened, origins)
+
+    def note_measure(self, size: Item) -> None:
+        if isinstance(size, Linear):
+            self.measured.update(value.name for value in size.terms)
 
     def need_truncation(self, roots: Iterable[Hashable]) -> None:
         self._add(self.truncated, map(Origin, roots))

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from ..source.scopes import Definition
 from .context import Context
-from .values import Array, Item, Opaque
+from .values import Array, Item, Kind, Opaque
 
 _STATELESS = re.compile(
     r"numpy\.(?!random|save|load|set[_be]|from(file|regex|function|iter)|genfrom"
@@ -52,6 +52,16 @@ class Arguments(NamedTuple):
             )
             return has_fixed_shape and self.name not in (".tofile", ".dump")
         return _STATELESS.fullmatch(self.name) is not None
+
+    @property
+    def is_on_container(self) -> bool:
+        """Whether it is a method of a list, a dict or a set, or acts like one."""
+        if not self.name.startswith("."):
+            return self.name.startswith("heapq.")
+        receiver = self.positional[0]
+        if isinstance(receiver, Opaque):
+            return receiver.kind is Kind.MAPPING
+        return isinstance(receiver, Array) and receiver.is_list
 
     @property
     def every(self) -> list[Item]:

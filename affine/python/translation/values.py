@@ -171,6 +171,8 @@ class Array:
     may_be_ragged: bool = False
     #: Where all of its elements lie, if they are integers that never change.
     values: Interval | None = None
+    #: Whether a negative subscript counts from the end.
+    wraps: bool = True
 
     @property
     def rank(self) -> int:

@@ -173,3 +173,42 @@ def test_the_interpreter_returns_arrays_in_their_place():
 )
 def test_a_kernel_in_a_string_is_unchecked_where_it_is_executed(text, lines):
     assert [entry.location.line for entry in check_bounds(parse_python(text)).unchecked] == lines
+
+
+def unchecked_by(statement, cli, tmp_path):
+    header = "import heapq\nimport numpy as np\n@njit\ndef f(a, b, other):\n    n = a.shape[1] + len(b)\n"
+    (tmp_path / "k.py").write_text(f"{header}    {statement}\n")
+    (file,) = json.loads(cli("check", "--format", "json", "k.py").out)["files"]
+    return file["unchecked"]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "x, y = a[0]",
+        "c = np.zeros((2, n)).ravel(); c = a.reshape(n); c = b.conj()",
+        "found = [b]; found.append(a[0]); heapq.heappush(found, b)",
+        "table = {0: b}; table[1] = a[0]; table.pop(0)",
+        "a[0, 0]['count'] = n",
+        "return sorted(b), pow(other.scale, 2), (a, b)",
+    ],
+)
+def test_what_cannot_leave_an_array_is_not_unchecked(statement, cli, tmp_path):
+    assert not unchecked_by(statement, cli, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "other(a)",
+        "other.append(b)",
+        "other([b])",
+        "other(b.ctypes.data)",
+        "np.put(b, a, 0)",
+        "a[0, 0]['samples'] = b",
+        "table = {0: b}; table[0] += other",
+        "other.total += b",
+    ],
+)
+def test_what_may_leave_an_array_is_unchecked(statement, cli, tmp_path):
+    assert unchecked_by(statement, cli, tmp_path)

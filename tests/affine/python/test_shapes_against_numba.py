@@ -95,3 +95,17 @@ def test_the_sufficient_condition_does_without_stretching():
 def test_the_witness_replays():
     [check] = [check for check in check_bounds(parse_python(source("a += b", 1))) if check.witness]
     assert "dimension 0 of b" in replay(check).message
+
+
+@pytest.mark.parametrize("shape", [(3,), (2, 3), (2, 0), (2, 1, 2)])
+def test_flat_subscripts_do_not_count_from_the_end(shape):
+    text = (
+        f'@njit("void(int64[{":, " * (len(shape) - 1)}::1], int64)")\ndef kernel(a, k):\n    a.flat[k] = 0\n'
+    )
+    *_, store = check_bounds(parse_python(text))
+    compiled, size = defined(text, pytest.importorskip("numba").njit), int(np.prod(shape))
+    for k in range(-GUARD, size + GUARD):
+        memory, a = between_guards(size)
+        compiled(a.reshape(shape), k)
+        stays_inside = np.count_nonzero(memory == POISON) == 2 * GUARD
+        assert eval(store.safe_if, {"a": a.reshape(shape), "k": k}) == stays_inside, k

@@ -58,6 +58,9 @@ def _settled(definition: Definition, linker: Linker, passed: Passed) -> Kernel:
         given = declared.get(name)
         if given and given.rank is None and given.form in (Form.UNKNOWN, Form.ARRAY):
             declared[name] = given._replace(form=Form.ARRAY, rank=rank)
+    for name in passed.lists:
+        if name in declared and declared[name].form is Form.UNKNOWN:
+            declared[name] = Declared(Form.LIST)
     for name, rank in passed.least_ranks:
         facts.need_rank([Origin(name)], rank)
     facts.settle()

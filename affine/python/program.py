@@ -27,7 +27,7 @@ from .source.syntax import walk
 from .source.text import Text, too_deep
 from .translation.context import Context, Kernel, Passed
 from .translation.facts import Facts
-from .translation.values import Item
+from .translation.values import OBJECT, Array, Item
 
 EVERY = slice(None)
 _INNER_ASSUMPTION = re.compile(r"\A(?=.*\n\s+def\s)(?=.*polyregion:\s*assume)", re.S)
@@ -147,8 +147,8 @@ class Program:
         if general and key not in self._variants:
             self._variants[key] = None
             variant = translate(definition, self, passed)
-            has_same_ranks = not (passed.ranks or passed.least_ranks)
-            is_same = has_same_ranks and _outline(variant.function) == _outline(general.function)
+            has_same_ops = _outline(variant.function) == _outline(general.function)
+            is_same = has_same_ops and _only_narrows(passed, general)
             self._variants[key] = variant._replace(function=general.function) if is_same else variant
         return self._variants.get(key)
 
@@ -208,6 +208,13 @@ class Program:
         part.source, part.end = source, end
         part.adopt(Region([Block((), [*self._globals.values(), *functions])], start, end))
         return part
+
+
+def _only_narrows(passed: Passed, general: Kernel) -> bool:
+    """Whether it tells nothing but the types of integers, of which the kernel has known no bounds."""
+    arguments = (general.arguments[name] for name, _ in passed.types)
+    elements = {item.value.memref_type.element for item in arguments if isinstance(item, Array)}
+    return elements <= {OBJECT} and not (passed.ranks or passed.least_ranks or passed.lists)
 
 
 def _outline(function: Function) -> list[object]:

@@ -176,6 +176,8 @@ class Call(Node):
     callee: Function | None = None
     #: Whether its one result stands for whatever the callee returns, which may be a tuple or a list.
     packs_results = False
+    #: Whether it passes what its callee's own checks have not reckoned with, such as a higher rank.
+    breaks_premises = False
 
     def __init__(self, symbol: str, operands: Sequence[Value]) -> None:
         super().__init__("func.call", tuple(operands))

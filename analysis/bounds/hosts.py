@@ -32,8 +32,8 @@ def is_informative(check: Check) -> bool:
     if isinstance(call, KernelCall):
         return True  # The grid is the host's choice.
     if check.verdict is Verdict.CONDITIONAL:
-        return not all(_is_handed_on(value, call) for value in call.operands)
-    return check.verdict is not Verdict.UNKNOWN
+        return call.breaks_premises or not all(_is_handed_on(value, call) for value in call.operands)
+    return check.verdict is not Verdict.UNKNOWN or call.breaks_premises
 
 
 def _is_handed_on(value: Value, call: Call) -> bool:

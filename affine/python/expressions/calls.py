@@ -8,17 +8,17 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from ...tree import Access, Call, Node, Value
+from ...tree import Call, Node, Value
 from ...tree.types import INDEX, MemRefType
 from ..numba.compilations import decorators
 from ..numba.decorators import Role
-from ..numba.devices import is_for_gpu, is_launched
+from ..numba.devices import is_launched
 from ..numpy.arrays import note_method, note_reshaping, note_resizing
 from ..numpy.broadcasting import elementwise
 from ..numpy.creation import TAKE_DISPLAYS
 from ..numpy.lists import change_length
 from ..source.scopes import Definition, Reference, parameters_of
-from ..translation.context import Context, Kernel, Passed, translates
+from ..translation.context import Context, Kernel, translates
 from ..translation.conversions import (
     array,
     cast,
@@ -34,7 +34,7 @@ from ..translation.conversions import (
     unknown,
     unknown_integer,
 )
-from ..translation.integer_types import INT, IntegerType
+from ..translation.integer_types import INT
 from ..translation.integers import as_value
 from ..translation.library import LIBRARY, Arguments, Partial
 from ..translation.machine import from_true_value, true_value
@@ -57,6 +57,7 @@ from .atoms import evaluate_all, evaluate_callee, is_outside, module_member, out
 from .builtins import number_from
 from .captures import binder_of, member, records_of
 from .formulas import expand, formula_of
+from .variants import is_no_integer, is_only_subscripted, shown_by_call, written_arguments
 
 _OF_MAPPINGS = frozenset(("keys", "values", "items", "get", "setdefault", "popitem", "update"))
 _MAPPINGS = frozenset(
@@ -243,7 +244,7 @@ def _operand(cx: Context, callee: Kernel, argument: Value, item: Item | None) ->
         cx.facts.distrust(origins_of(item), reason)
     if isinstance(expected, Array):
         base = array(cx, item, expected.rank)
-        may_be_resized = base.is_list and not (expected.rank == 1 and _is_only_subscripted(callee, argument))
+        may_be_resized = base.is_list and not (expected.rank == 1 and is_only_subscripted(callee, argument))
         if may_be_resized:
             release(cx, base)
         if base.unverified_shape or may_be_resized:
@@ -251,6 +252,8 @@ def _operand(cx: Context, callee: Kernel, argument: Value, item: Item | None) ->
                 _placeholder(base.value), MemRefType((None,) * base.rank, OBJECT), base.value.name
             )
         return base.value
+    if is_no_integer(item, expected):  # The call then does not fit.
+        return cx.result(_placeholder(*exposed(cx, [item])), UNRANKED, argument.name)
     if isinstance(expected, Linear) and not expected.type.is_plain and is_scalar(item):
         number = cast(cx, item, expected.type)
         return as_value(cx, true_value(cx, number) if expected.type.is_small else number)
@@ -268,57 +271,8 @@ def _operand(cx: Context, callee: Kernel, argument: Value, item: Item | None) ->
     return one_value(cx, item)
 
 
-def _is_only_subscripted(callee: Kernel, argument: Value) -> bool:
-    users = (op for op in callee.function.walk() if argument in op.operands)
-    return all(
-        op.name == "memref.dim"
-        or (isinstance(op, Access) and op.map and not op.lanes and op.stored is not argument)
-        for op in users
-    )
-
-
-def _unusual_types(callee: Kernel, bound: dict[str, Item | None]) -> dict[str, IntegerType]:
-    """The integers and arrays of them that are not of the type that the callee has taken them for."""
-    found: dict[str, IntegerType] = {}
-    for argument in _written_arguments(callee):
-        item, expected = bound[argument.name], callee.arguments[argument.name]
-        if isinstance(item, Linear) and argument.type == INDEX and not item.type.is_plain:
-            found[argument.name] = item.type
-        elif isinstance(item, Array) and isinstance(expected, Array):
-            type = IntegerType.of(item.value.memref_type.element)
-            if type and not type.is_plain and Origin(argument.name, expected.rank) in callee.facts.integers:
-                found[argument.name] = type
-    return found
-
-
-def _greater_ranks(callee: Kernel, bound: dict[str, Item | None]) -> dict[str, int]:
-    """The arrays that have more axes than the callee's uses of them show."""
-    found = {}
-    for name, expected in callee.arguments.items():
-        item = bound[name]
-        if not (isinstance(item, Array) and isinstance(expected, Array)):
-            continue
-        if item.has_exact_rank and not expected.has_exact_rank and item.rank > expected.rank:
-            found[name] = item.rank
-    return found
-
-
-def _unexpected_arrays(callee: Kernel, bound: dict[str, Item | None]) -> dict[str, int]:
-    """The ranks of the arrays that the callee may have taken for numbers, as in `total += part`."""
-    found = {}
-    for name, expected in callee.arguments.items():
-        item, is_open = bound[name], isinstance(expected, Opaque) and expected.kind is Kind.ANY
-        if is_open and isinstance(item, Array) and not item.is_list and item.rank:
-            found[name] = item.rank
-    return found
-
-
 def _placeholder(*operands: Value) -> Node:
     return Node("python.argument", operands)
-
-
-def _written_arguments(callee: Kernel) -> tuple[Value, ...]:
-    return callee.function.arguments[: len(callee.arguments)]
 
 
 class BoundCall(NamedTuple):
@@ -327,6 +281,7 @@ class BoundCall(NamedTuple):
     callee: Kernel
     operands: list[Value]
     items: dict[str, Item | None]
+    breaks_premises: bool
 
 
 def bind_call(
@@ -334,23 +289,21 @@ def bind_call(
 ) -> BoundCall | None:
     """In a launch, a number of unknown type is an integer where the kernel compares it with one."""
     callee, bound = cx.linker.callee(definition, cx.is_host), _bind(cx, definition, call)
-    if callee and bound is not None:
-        bound = _with_captures(cx, definition, callee, bound)
-        types = _unusual_types(callee, bound)
-        # A GPU has no arithmetic on whole arrays.
-        arrays = {} if is_for_gpu(definition) else _unexpected_arrays(callee, bound)
-        ranks = _greater_ranks(callee, bound)
-        if any(passed := Passed(tuple(types.items()), tuple(ranks.items()), tuple(arrays.items()))):
-            callee = cx.linker.specialized(definition, passed)
     if callee is None or bound is None:
         return None
     bound = _with_captures(cx, definition, callee, bound)
-    for argument in _written_arguments(callee) if is_launch else ():
+    passed = shown_by_call(definition, callee, bound)
+    if any(passed) and (callee := cx.linker.specialized(definition, passed)) is None:
+        return None
+    bound = _with_captures(cx, definition, callee, bound)
+    for argument in written_arguments(callee) if is_launch else ():
         if argument.type == INDEX and isinstance(item := bound[argument.name], Opaque) and item.shifted:
             bound[argument.name] = integer(cx, item)
-    return BoundCall(
-        callee, [_operand(cx, callee, a, bound[a.name]) for a in _written_arguments(callee)], bound
-    )
+    operands = [
+        _operand(cx, callee, argument, bound[argument.name]) for argument in written_arguments(callee)
+    ]
+    is_unfit = any(is_no_integer(item, callee.arguments.get(name)) for name, item in bound.items())
+    return BoundCall(callee, operands, bound, bool(passed.ranks or passed.lists or is_unfit))
 
 
 def _with_captures(
@@ -412,7 +365,7 @@ def _call_kernel(cx: Context, definition: Definition, call: Arguments, is_comple
         op = Call(definition.node.name, exposed(cx, call.every))
     else:
         op = Call(definition.node.name, bound.operands + _supplied(cx, bound.callee))
-        op.callee = bound.callee.function
+        op.callee, op.breaks_premises = bound.callee.function, bound.breaks_premises
     for which, reason in callee.facts.blanket.items() if callee else ():
         cx.facts.distrust_every(which, reason)
     if callee and callee.facts.stores_fields:

@@ -88,8 +88,10 @@ class Passed(NamedTuple):
     #: Those of integers, or of the elements of arrays.
     types: tuple[tuple[str, IntegerType], ...] = ()
     ranks: tuple[tuple[str, int], ...] = ()
-    #: Of the arrays that it may have taken for numbers.
+    #: Of the arrays whose rank is open, and those that it may have taken for numbers.
     least_ranks: tuple[tuple[str, int], ...] = ()
+    #: The lists that it has taken for arrays.
+    lists: tuple[str, ...] = ()
 
 
 class Linker(Protocol):

@@ -253,6 +253,8 @@ def test_a_function_that_another_file_compiles(cli, tmp_path):
         ("if n <= len(x): fill(x, n)", ["safe"]),
         ("fill(x, n)", []),
         ("fill(load(), 3)", []),
+        ("fill(np.empty((2, 2)), 2)", ["safe"]),
+        ("fill(np.empty(2), (2, 2))", ["unknown"]),
         ("np.zeros(2)[5] = mystery(x); fill(np.empty(2), 2)", ["safe"]),
         ("again(np.empty(2), 3)", ["out-of-bounds"]),
         ("def later(): fill(np.empty(2), 3)\n    fill(np.empty(2), 2)", ["safe"]),

@@ -13,6 +13,7 @@ from .cuda.kernels import declare_kernel
 from .expressions import atoms, calls, conditions, operators
 from .expressions.arguments import argument
 from .expressions.captures import note_escapes
+from .numba.classes import scalar_fields
 from .numba.devices import is_for_gpu, is_launched
 from .numba.options import has_machine_integers, local_types, option
 from .numba.signatures import declared_result, declared_types, has_signature
@@ -96,6 +97,7 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     cx.parallel_option = parallel_option(definition)
     cx.result_type = IntegerType.of(declared_result(definition))
     _declare_locals(cx, local_types(definition))
+    cx.local_types = {**cx.local_types, **scalar_fields(definition)}
     cx.is_on_gpu, cx.is_launched = is_for_gpu(definition), is_launched(definition)
     cx.function = function
     cx.takes_captures = cx.is_compiled and not (cx.is_on_gpu or cx.is_host)

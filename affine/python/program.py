@@ -21,9 +21,8 @@ from .numba.devices import is_for_gpu
 from .numba.stencils import as_loop_nest
 from .source.comments import comments_of
 from .source.newer_syntax import NewerSyntax
-from .source.scopes import Assigned, Definition, FunctionSyntax, Scope, choices_of
+from .source.scopes import Assigned, Definition, FunctionSyntax, Scope, choices_of, is_generator
 from .source.scripts import top_level
-from .source.syntax import walk
 from .source.text import Text, too_deep
 from .translation.context import Context, Kernel, Passed
 from .translation.facts import Facts
@@ -136,8 +135,7 @@ class Program:
         if any(way is None or not way.is_transparent for way in ways):
             return None
         is_lazy = isinstance(definition.node, ast.AsyncFunctionDef) or (
-            "yield" in definition.scope.text.segment(definition.node)
-            and any(isinstance(node, ast.Yield | ast.YieldFrom) for node in walk(definition.node))
+            "yield" in definition.scope.text.segment(definition.node) and is_generator(definition.node)
         )
         return None if is_lazy else self.kernel(definition)
 

@@ -233,6 +233,14 @@ def _formatted(cx: Context, node: ast.expr) -> Item:
     return unknown(cx, "python.format", inspected(cx, _children(cx, node)), Kind.TEXT)
 
 
+@translates(ast.Yield, ast.YieldFrom)
+def _yield(cx: Context, node: ast.expr) -> Item:
+    """Until it goes on, its caller may assign to the fields of its arguments."""
+    if cx.takes_captures:
+        cx.facts.note_field_store()
+    return _other(cx, node)
+
+
 @translates(ast.expr)
 def _other(cx: Context, node: ast.expr) -> Item:
     return unknown(cx, f"python.{type(node).__name__.lower()}", exposed(cx, _children(cx, node)))

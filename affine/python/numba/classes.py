@@ -5,10 +5,9 @@ from __future__ import annotations
 import ast
 import copy
 
-from ...tree.types import INDEX
-from ..source.scopes import Definition, FunctionSyntax, parameters_of, statements
+from ...tree.types import Type
+from ..source.scopes import Definition, FunctionSyntax, is_generator, parameters_of, statements
 from ..source.syntax import walk
-from ..translation.integer_types import IntegerType
 from .compilations import compilations, place_of
 from .types import Form, read_type, unquoted
 
@@ -22,6 +21,8 @@ def with_fields_as_arguments(method: Definition) -> FunctionSyntax:
     types = _field_types(method, owner)
     own = {use.attr for use in _uses(method.node, receiver) if use.attr in types}
     methods = [inner for inner in statements(owner.body) if isinstance(inner, FunctionSyntax)]
+    if is_generator(method.node):  # Whoever iterates over it may assign any field.
+        return method.node
     if _lets_out(method.node, set(types)):
         known = {*types, *(inner.name for inner in methods)}
         if method.node.name == "__init__" or any(_lets_out(inner, known) for inner in methods):
@@ -29,13 +30,22 @@ def with_fields_as_arguments(method: Definition) -> FunctionSyntax:
         own -= {use.attr for inner in methods if inner.name != "__init__" for use in _stores(inner)}
     for use in _stores(method.node):
         is_own = getattr(use.value, "id", None) == receiver
-        if use.attr in own and not (is_own and _keeps_values(types[use.attr], method)):
+        if use.attr in own and not (is_own and _is_like_a_variable(types[use.attr], method)):
             own.remove(use.attr)
     node: FunctionSyntax = _Fields(receiver, own).visit(copy.deepcopy(method.node))
     for name in (name for name in types if name in own and method.node.name != "__init__"):
         node.args.kwonlyargs.append(ast.copy_location(ast.arg(f"{receiver}.{name}", types[name]), node))
         node.args.kw_defaults.append(None)
     return node
+
+
+def scalar_fields(method: Definition) -> dict[str, Type]:
+    """The type to which a store casts a number, for each such variable as `self.count`."""
+    owner = compilations(method.scope).classes.get(place_of(method.node))
+    types = _field_types(method, owner) if owner else {}
+    declared = {name: read_type(annotation, method.scope) for name, annotation in types.items()}
+    scalars = {name: each.element for name, each in declared.items() if each.form is Form.SCALAR}
+    return {f"{_receiver(method.node)}.{name}": type for name, type in scalars.items()}
 
 
 def _receiver(node: FunctionSyntax) -> str | None:
@@ -64,13 +74,9 @@ def _field_types(method: Definition, owner: ast.ClassDef) -> dict[str, ast.expr]
     return types | {str(key.value): value for key, value in pairs if isinstance(key, ast.Constant)}
 
 
-def _keeps_values(annotation: ast.expr, method: Definition) -> bool:
-    """Whether a store to a field of this type is like one to a variable. A narrow integer casts."""
-    declared = read_type(annotation, method.scope)
-    if declared.form is not Form.SCALAR:
-        return declared.form is Form.ARRAY
-    type = IntegerType.of(declared.element)
-    return declared.element == INDEX or (type is not None and type.is_signed and type.bits == 64)
+def _is_like_a_variable(annotation: ast.expr, method: Definition) -> bool:
+    """Whether it is known what a store leaves in a field of this type."""
+    return read_type(annotation, method.scope).form in (Form.SCALAR, Form.ARRAY)
 
 
 def _uses(node: FunctionSyntax, receiver: str | None) -> list[ast.Attribute]:

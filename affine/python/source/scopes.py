@@ -167,6 +167,10 @@ def mentioned_names(node: ast.AST) -> list[str]:
     return list(dict.fromkeys(inner.id for inner in walk(node) if isinstance(inner, ast.Name)))
 
 
+def is_generator(node: FunctionSyntax) -> bool:
+    return any(isinstance(inner, ast.Yield | ast.YieldFrom) for inner in walk(node))
+
+
 def outer_names(node: FunctionSyntax | ast.ClassDef, text: Text) -> set[str]:
     """The names that a definition may take from around it."""
     names = set(mentioned_names(node))
@@ -471,6 +475,18 @@ class Scope:
         """The full name of the member of a library that an expression names, or an empty string."""
         found = self.reference(node)
         return found.path if found and found.module is None else ""
+
+    def paths(self, node: ast.expr, depth: int = 0) -> set[str]:
+        """The same for each thing that it may be, through branches and conditional expressions."""
+        if isinstance(node, ast.IfExp):
+            return self.paths(node.body, depth) | self.paths(node.orelse, depth)
+        found: set[str] = set()
+        for choice in choices_of(self.lookup(node)):
+            if isinstance(choice, Assigned) and depth < 4:
+                found |= choice.scope.paths(choice.node, depth + 1)
+            else:
+                found.add(choice.path if isinstance(choice, Reference) and choice.module is None else "")
+        return found
 
     def imported_path(self, node: ast.expr) -> str:
         """The name of an expression as an import spells it, or an empty string."""

@@ -51,6 +51,9 @@ def _holds(cx: Context, operator: ast.cmpop, left: Item, right: Item) -> Flag:
             return _equal_tuples(cx, left, right)
         if isinstance(operator, ast.In) and right.has_exact_length:
             return any_of(cx, *(_holds(cx, ast.Eq(), left, item) for item in right.items))
+    if isinstance(operator, ast.In) and isinstance(left, Linear) and isinstance(right, Opaque) and right.ends:
+        start, stop = right.ends
+        return all_of(cx, _holds(cx, ast.LtE(), start, left), _holds(cx, ast.Lt(), left, stop))
     if predicate := PREDICATES.get(type(operator)):
         _note_limit(cx, left, right)
         _note_limit(cx, right, left)
@@ -67,10 +70,17 @@ def _holds(cx: Context, operator: ast.cmpop, left: Item, right: Item) -> Flag:
 
 def _chain(cx: Context, left: Item, links: Sequence[tuple[ast.cmpop, ast.expr]]) -> Flag:
     (operator, node), *rest = links
-    right = cx.evaluate(node)
+    right = _container(cx, node) if isinstance(operator, ast.In | ast.NotIn) else cx.evaluate(node)
     _note_key_test(cx, operator, right)
     flag = _holds(cx, operator, left, right)
     return _both(cx, flag, lambda: _chain(cx, right, rest)) if rest else flag
+
+
+def _container(cx: Context, node: ast.expr) -> Item:
+    """A list or a set that is written out after `in` may as well be a tuple."""
+    if isinstance(node, ast.List | ast.Set) and not any(isinstance(part, ast.Starred) for part in node.elts):
+        return Group(tuple(map(cx.evaluate, node.elts)))
+    return cx.evaluate(node)
 
 
 def _note_key_test(cx: Context, operator: ast.cmpop, container: Item) -> None:

@@ -6,7 +6,7 @@ import ast
 import re
 
 from ...tree.types import INDEX, Type
-from ..source.scopes import Definition, Scope, parameters_of
+from ..source.scopes import Assigned, Definition, Scope, parameters_of
 from ..translation.integer_types import UNSURE, IntegerType
 from ..translation.values import OBJECT
 from .compilations import decorators
@@ -42,9 +42,9 @@ def _agreed(choices: tuple[Declared, ...]) -> Declared:
 
 def _layouts(decorator: Decorator) -> list[tuple[str, ...]]:
     """The names of the sizes of each argument, from a layout such as `(n),()->(n)`."""
-    strings = (
-        a.value for a in decorator.arguments if isinstance(a, ast.Constant) and isinstance(a.value, str)
-    )
+    bindings = (decorator.scope.lookup(node) for node in decorator.arguments)
+    nodes = [*decorator.arguments, *(each.node for each in bindings if isinstance(each, Assigned))]
+    strings = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
     layout = next((text for text in strings if re.fullmatch(r"(?:\s*\([\w\s,]*\)\s*(?:,|->)?)+", text)), "")
     return [tuple(re.findall(r"\w+", group)) for group in re.findall(r"\(([^)]*)\)", layout)]
 

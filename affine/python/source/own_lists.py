@@ -75,7 +75,7 @@ class _Uses:
     def _is_parallel(self, node: ast.AST) -> bool:
         match node:
             case ast.For(iter=ast.Call(function)):
-                return self._scope.path(function).endswith(("prange", "pndindex"))
+                return any(path.endswith(("prange", "pndindex")) for path in self._scope.paths(function))
         return False
 
     def _change(self, name: ast.Name) -> ast.Call | None:

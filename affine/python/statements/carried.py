@@ -63,6 +63,10 @@ class Repetition:
         self.cx, self.op, self.body, self.here = cx, op, body, cx.here
         self.names = (*assigned, *targets, *lengths_changed_in(cx, cx.here))
         self.frame = Frame(op, FrameKind.LOOP, assigned=assigned, targets=targets)
+        if getattr(cx.here, "orelse", None):
+            self.frame.break_flag = f"the break of the loop at line {cx.here.lineno}"
+            self.names += (self.frame.break_flag,)
+            cx.variables[self.frame.break_flag] = Flag(False)
         self.before, self.entry = cx.reserve(), cx.variables
         cx.emit(op)
         cx.attach(op, body)

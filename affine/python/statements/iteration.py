@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from ...tree import Function
-from ..expressions.atoms import evaluate_all, evaluate_sequence
+from ..expressions.atoms import evaluate_all, evaluate_sequence, is_outside
 from ..expressions.calls import path_of
 from ..expressions.tuples import need_length
 from ..numpy.arrays import may_be_array
@@ -58,6 +58,8 @@ class Walk(NamedTuple):
     naming: Naming = Naming.NOWHERE
     #: The arguments of a `prange`, as they were given.
     ends: Sequence[Linear] = ()
+    #: Whether the source leaves it open which of the two it is, a `prange` or a `range`.
+    may_be_range: bool = False
 
 
 class Counted(NamedTuple):
@@ -70,13 +72,19 @@ class Counted(NamedTuple):
 def walk(cx: Context, node: ast.expr, target: ast.expr | None) -> Walk:
     """Evaluate what a loop runs over."""
     with cx.at(node):
-        name = _callee(cx, node)
+        is_either = isinstance(node, ast.Call) and _is_either_range(cx, node.func)
+        name = "numba.prange" if is_either else _callee(cx, node)
         if isinstance(node, ast.Call) and (found := _special(cx, name, node, target)):
-            return found
+            return found._replace(may_be_range=is_either)
         item = evaluate_sequence(cx, node)
         if isinstance(item, Opaque) and item.ends:
             return _typed_range(cx, list(item.ends))
         return _by_position(_counted_item(cx, item, node))
+
+
+def _is_either_range(cx: Context, function: ast.expr) -> bool:
+    """As after `loop = prange if parallel else range`, outside the function."""
+    return is_outside(cx, function) and cx.scope.paths(function) == {"builtins.range", "numba.prange"}
 
 
 def _callee(cx: Context, node: ast.expr) -> str:

@@ -15,9 +15,9 @@ from ..numpy.arrays import allocate
 from ..source.scopes import binders, target_names, walrus_names
 from ..translation.branches import branch
 from ..translation.context import Context, Frame, FrameKind, translates
-from ..translation.conversions import exposed, unknown, unknown_flag
-from ..translation.integers import as_index, trip_count, value_map
-from ..translation.values import Certainty, Item, Kind, Linear
+from ..translation.conversions import exposed, truth, unknown
+from ..translation.integers import as_index, negate, trip_count, value_map
+from ..translation.values import Certainty, Item, Kind, Linear, force
 from .assignments import assign
 from .carried import Binders, Repetition
 from .iteration import Naming, Span, Walk, in_a_parallel_loop, in_threads, walk
@@ -55,7 +55,7 @@ def _is_parfor(cx: Context, found: Walk, statements: Sequence[ast.stmt]) -> Cert
     """Whether Numba makes a parfor of it, if the function has `parallel=True`. Other steps do not compile."""
     if not found.is_parallel or any(span.step.fixed != 1 for span in found.spans):
         return Certainty.NO
-    return has_one_exit(statements, cx.locals)
+    return min(has_one_exit(statements, cx.locals), Certainty.MAYBE if found.may_be_range else Certainty.YES)
 
 
 def _gets_threads(cx: Context, is_parfor: Certainty) -> Certainty:
@@ -104,8 +104,9 @@ def _repeat(
 
 def run_else(cx: Context, repetition: Repetition, block: list[ast.stmt]) -> None:
     """The `else` of a loop, which runs unless a `break` has ended it."""
-    if block and repetition.frame.has_break:
-        branch(cx, unknown_flag(cx), lambda: cx.run(block), lambda: None, (cx.body(block), cx.body(())))
+    if repetition.frame.break_flag and repetition.frame.has_break:
+        has_ended = negate(cx, truth(cx, force(cx.variables[repetition.frame.break_flag])))
+        branch(cx, has_ended, lambda: cx.run(block), lambda: None, (cx.body(block), cx.body(())))
     else:
         cx.run(block)
 

@@ -29,6 +29,8 @@ def _assert(cx: Context, node: ast.Assert) -> None:
 
 @translates(ast.Break)
 def _break(cx: Context, node: ast.Break) -> None:
+    if (loop := cx.innermost(FrameKind.LOOP)) and loop.break_flag:
+        cx.variables[loop.break_flag] = Flag(True)
     leave_loop(cx, ExitKind.BREAK).has_break = True
 
 
@@ -69,6 +71,8 @@ def _raise(cx: Context, node: ast.Raise) -> None:
 def _expression(cx: Context, node: ast.Expr) -> None:
     if not isinstance(node.value, ast.Constant):
         cx.evaluate(node.value)
+    if isinstance(node.value, ast.Call) and cx.scope.path(node.value.func) == "sys.exit":
+        leave_function(cx, is_raise=True)
 
 
 @translates(ast.stmt)

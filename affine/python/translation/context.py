@@ -141,6 +141,8 @@ class Frame:
     targets: Collection[str] = ()
     #: Whether a `break` statement ends it, which skips its `else`.
     has_break = False
+    #: The variable that then says so, if it has an `else`.
+    break_flag: str | None = None
     #: Whether Numba makes a parfor of it, given the `parallel_option`. An inner one runs serially.
     is_parfor = Certainty.NO
     has_threads = Certainty.NO
@@ -200,7 +202,7 @@ class Context(SyntaxEmitter):
         self.is_host = False
         #: Whether a subscript that is out of bounds is known to raise nothing.
         self.has_unchecked_subscripts = False
-        #: The types that `locals=` gives to variables.
+        #: The types that `locals=` gives to variables, and a `jitclass` to its fields.
         self.local_types: Mapping[str, Type] = {}
         #: The type that a signature casts its result to.
         self.result_type: IntegerType | None = None

@@ -134,6 +134,17 @@ def test_options_reach_the_kernel(text, has_threads, cli):
     )
 
 
+@pytest.mark.parametrize(
+    "choice",
+    ["loop = prange if THREADS else range", "if THREADS:\n    loop = prange\nelse:\n    loop = range"],
+)
+def test_a_loop_that_may_be_a_prange(choice, cli):
+    kernel = "@njit(parallel=True)\ndef f(a):\n    for i in loop(1, len(a)):\n        a[i] = a[i - 1]"
+    Path("k.py").write_text(f"{HEAD}{choice}\n{kernel}")
+    found = report(cli, "k.py")["k.py"]
+    assert (rules(found), found["unchecked"]) == (["possible-race"], [])
+
+
 def test_each_signature_counts():
     text = "def f(a, i, j):\n    if 0 <= i < len(a) and 0 <= j < len(a):\n        a[i - j] = 0\n"
     signed, unsigned = "g = njit('(f8[:], i8, i8)')(f)\n", "h = njit('(f8[:], u4, u4)')(f)\n"
@@ -253,6 +264,7 @@ def test_a_function_that_another_file_compiles(cli, tmp_path):
         ("if n <= len(x): fill(x, n)", ["safe"]),
         ("fill(x, n)", []),
         ("fill(load(), 3)", []),
+        ("import sys\n    if n > 4: sys.exit(1)\n    fill(np.empty(4), n)", ["safe"]),
         ("fill(np.empty((2, 2)), 2)", ["safe"]),
         ("fill(np.empty(2), (2, 2))", ["unknown"]),
         ("np.zeros(2)[5] = mystery(x); fill(np.empty(2), 2)", ["safe"]),
@@ -307,7 +319,11 @@ def test_stencils_fail_where_numba_does(tmp_path):
         ("if 0 <= self.n < len(self.a): self.n += 1; self.a[self.n] = 0", "conditional"),
         ("if 0 <= self.n < len(self.a): self.step(); self.a[self.n] = 0", "unknown"),
         ("if 0 <= self.n < len(self.a): other.n = 99; self.a[self.n] = 0", "unknown"),
-        ("if len(self.a) > 200: self.k = 200; self.a[self.k] = 0", "unknown"),
+        ("if len(self.a) > 200: self.k = 200; self.a[self.k] = 0", "safe"),
+        ("if len(self.a) == 10: self.k = 255 - 10; self.a[self.k + 1] = 0", "safe"),
+        ("if len(self.a) > 127: self.k = 128; self.a[self.k - len(self.a)] = 0", "out-of-bounds"),
+        ("if len(self.a) > 1: self.n = np.uint64(1); self.a[-self.n] = 0", "safe"),
+        ("for i in range(len(self.a)): yield self.a[i]", "unknown"),
     ],
 )
 def test_fields_of_a_jitclass(body, expected):

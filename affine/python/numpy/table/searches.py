@@ -9,6 +9,7 @@ from ...translation.values import ONE, ZERO, Array, Interval, Item, Linear
 from ..arrays import element_count, require_sizes
 from ..contents import count_true, some
 from ..results import NotModelled, Result, gives, operand
+from ..selections import row
 from .shapes import between, each, positions, rearranged
 
 _TEN = Linear.of(10)
@@ -101,6 +102,8 @@ def _histogram(cx: Context, a: Item, bins: Item = _TEN, range: Item | None = Non
     total = element_count(cx, operand(cx, a))
     if isinstance(bins, Array):
         count = maximum(cx, operand(cx, bins).sizes[0] - 1, ZERO)
+        if cx.is_compiled:
+            row(cx, bins, ZERO)  # Numba reads the first edge, even if there is none.
     elif isinstance(bins, Linear) and cx.vague.isdisjoint(bins.terms):
         count = bins.untyped
         require_sizes(cx, [count - 1])

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from .syntax import children, walk
 from .text import Text
@@ -120,6 +120,17 @@ def choices_of(binding: Binding) -> list[Binding | Class]:
         return [binding]
     nested = ([each] if isinstance(each, Class) else choices_of(each) for each in binding.choices)
     return [choice for group in nested for choice in group]
+
+
+def _one_of(meanings: list[Binding]) -> Binding:
+    return meanings[0] if len(set(meanings)) == 1 else Unresolved(choices=tuple(meanings))
+
+
+class _Starred(NamedTuple):
+    """What some `import *` may bind a name to, and whether one of them is sure to."""
+
+    meanings: list[Binding]
+    is_sure: bool
 
 
 def own_expressions(statement: ast.stmt) -> list[ast.expr]:
@@ -347,14 +358,15 @@ class Scope:
             found = [statement for statement in found if statement not in self._fallbacks] or found
             if not all(isinstance(statement, ast.Import | ast.ImportFrom) for statement in found):
                 return Unresolved(choices=tuple(self._meaning(name, statement) for statement in found))
-        meanings = {self._meaning(name, statement) for statement in found}
+        meanings = [self._meaning(name, statement) for statement in found]
+        if "*" not in self.binders:
+            return _one_of(meanings)
         # After `import *`, only a later binding that is sure to run tells what a name is.
-        first = found[0].lineno if "*" in self.binders and found[0] and found[0] in self.node.body else 0
-        is_overridden = any(star and star.lineno > first for star in self.binders.get("*", ()))
-        is_imported = isinstance(found[0], ast.Import | ast.ImportFrom)
-        if len(meanings) > 1 or (is_overridden and not is_imported):
-            return Unresolved(choices=tuple(self._meaning(name, statement) for statement in found))
-        return meanings.pop()
+        line = max((each.lineno for each in found if each and each in self.node.body), default=0)
+        later = [star for star in self._star_imports if star.lineno > line]
+        if later and not isinstance(found[0], ast.Import | ast.ImportFrom):
+            return Unresolved(choices=tuple(meanings))
+        return _one_of([*meanings, *self._starred(name, later).meanings])
 
     @cached_property
     def _fallbacks(self) -> set[ast.stmt]:
@@ -396,33 +408,67 @@ class Scope:
         return _UNRESOLVED
 
     def _from_stars(self, name: str) -> Binding | None:
-        """What the last `import *` that has it gives, as far as the project's files tell."""
-        if not self._stars or name.startswith("_") or name in self._bound:
+        """What `import *` gives, as far as the project's files tell."""
+        if not self._stars or name in self._bound:
             return None
         self._bound[name] = _UNRESOLVED
         try:
-            for path in reversed(self._stars):
-                module = self.home.module(path.removesuffix(".*")) if self.home else None
-                if module is None and not Reference(path).is_library:
-                    return None
-                if module and module._exports(name) and (found := module._own(name)):
-                    return found
-            return None
+            meanings, is_sure = self._starred(name, self._star_imports)
+        finally:
+            del self._bound[name]
+        if meanings and not is_sure and hasattr(builtins, name):
+            meanings.append(Reference(f"builtins.{name}"))
+        return _one_of(meanings) if meanings else None
+
+    def _starred(self, name: str, stars: list[ast.ImportFrom]) -> _Starred:
+        """What each of these may bind `name` to, back to the last that is sure to or is out of view."""
+        meanings: list[Binding] = []
+        for star in reversed(stars):
+            path = imported(star)["*"].path
+            module = self.home.module(path.removesuffix(".*")) if self.home else None
+            if module is None and not Reference(path).is_library:
+                return _Starred([*meanings, _UNRESOLVED] if meanings else [], False)
+            if module and module._may_export(name) and (found := module._own(name)):
+                meanings.append(found)
+                if star in self.node.body and module._surely_exports(name):
+                    return _Starred(meanings, True)
+        return _Starred(meanings, False)
+
+    def _may_export(self, name: str) -> bool:
+        if "__all__" not in self.binders:
+            return not name.startswith("_")
+        return self._all is None or name in self._all
+
+    def _surely_exports(self, name: str) -> bool:
+        """Of a name that it has, and may export."""
+        if "__all__" in self.binders:
+            return self._all is not None
+        if name in self.binders:
+            return any(statement in self.node.body for statement in self.binders[name])
+        self._bound[name] = _UNRESOLVED
+        try:
+            return self._starred(name, self._star_imports).is_sure
         finally:
             del self._bound[name]
 
-    def _exports(self, name: str) -> bool:
-        return "__all__" not in self.binders or name in self._all
+    @cached_property
+    def _all(self) -> set[object] | None:
+        """The names in `__all__`, unless it is more than one display that nothing changes."""
+        mentions = [node for node in walk(self.node) if isinstance(node, ast.Name) and node.id == "__all__"]
+        match mentions, self.binders["__all__"]:
+            case [_], [ast.Assign(value=ast.List(parts) | ast.Tuple(parts))]:
+                names: set[object] = {part.value for part in parts if isinstance(part, ast.Constant)}
+                return names if all(isinstance(part, ast.Constant) for part in parts) else None
+        return None
 
     @cached_property
-    def _all(self) -> set[object]:
-        parts = (node for s in self.binders["__all__"] if s for node in walk(s))
-        return {node.value for node in parts if isinstance(node, ast.Constant)}
+    def _star_imports(self) -> list[ast.ImportFrom]:
+        return [star for star in self.binders.get("*", ()) if isinstance(star, ast.ImportFrom)]
 
     @cached_property
     def _stars(self) -> list[str]:
         """Such as `numpy.*`."""
-        return [imported(s)["*"].path for s in self.binders.get("*", ()) if isinstance(s, ast.ImportFrom)]
+        return [imported(star)["*"].path for star in self._star_imports]
 
     def _own(self, name: str) -> Binding | None:
         if name in self.binders or name in self.volatile:

@@ -58,6 +58,8 @@ class Arguments(NamedTuple):
         """Whether it is a method of a list, a dict or a set, or acts like one."""
         if not self.name.startswith("."):
             return self.name.startswith("heapq.")
+        if self.name == ".getitem_unchecked":  # Of Numba's typed lists, and it does not raise.
+            return False
         receiver = self.positional[0]
         if isinstance(receiver, Opaque):
             return receiver.kind is Kind.MAPPING

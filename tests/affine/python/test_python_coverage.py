@@ -208,6 +208,7 @@ def test_what_cannot_leave_an_array_is_not_unchecked(statement, cli, tmp_path):
         "a[0, 0]['samples'] = b",
         "table = {0: b}; table[0] += other",
         "other.total += b",
+        "found = nb.typed.List(); found.getitem_unchecked(n)",
     ],
 )
 def test_what_may_leave_an_array_is_unchecked(statement, cli, tmp_path):

@@ -224,6 +224,27 @@ def test_only_a_constant_is_taken_from_another_file(other, line, verdict, tmp_pa
     assert verdicts(parse_file(tmp_path / "k.py")) == [verdict]
 
 
+@pytest.mark.parametrize(
+    ("lines", "small", "verdict"),
+    [
+        ("from large import *\nfrom small import *", "N = 7", "safe"),
+        ("from small import *\nfrom large import *", "N = 7", "out-of-bounds"),
+        ("from large import *\nfrom small import N", "N = 7", "safe"),
+        ("from small import N\nfrom large import *", "N = 7", "unknown"),
+        ("from large import *\nif DEBUG:\n    from small import *", "N = 7", "unknown"),
+        ("from large import *\nif DEBUG:\n    from small import N", "N = 7", "unknown"),
+        ("from large import *\nfrom small import *", "if __name__ == '__main__':\n    N = 7", "unknown"),
+        ("from large import *\nfrom small import *", "N = 7\n__all__ = []", "out-of-bounds"),
+        ("from large import *\nfrom small import *", "N = 7\n__all__ = public_names()", "unknown"),
+        ("from small import *", "N = 7\n__all__ = []\n__all__.append('N')", "safe"),
+    ],
+)
+def test_a_name_that_two_imports_may_give(lines, small, verdict, tmp_path):
+    kernel = f"{lines}\n@njit\ndef f():\n    np.zeros(8)[N] = 0"
+    write(tmp_path, {"small.py": small, "large.py": "N = 8", "k.py": kernel})
+    assert verdicts(parse_file(tmp_path / "k.py")) == [verdict]
+
+
 def test_a_note_names_the_file_of_the_callee(cli, tmp_path):
     write(tmp_path, {"a.py": FILL, "b.py": "def main():\n    from a import fill\n    fill(np.zeros(3), 4)"})
     assert "a.py:4:9: note: " in cli("check", "b.py").out

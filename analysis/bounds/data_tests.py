@@ -18,6 +18,7 @@ from ..model.builder import width
 from ..model.effects.callees import has_unknown_effects
 from ..model.executions import Executions, has_products
 from ..model.model import Model
+from ..model.scopes import Induction
 from ..model.wording import source_text
 from ..presburger import sets
 from ..presburger.conditions import Condition, all_of, any_of, at_least, conjuncts, equal, less, negation
@@ -76,6 +77,8 @@ class PossibleOverflow(Explained):
         used = [model.value_of[leaf] for leaf in question.in_subscripts if leaf in model.value_of]
         if any(_is_loaded_again(model, first, second) for first in tested for second in used):
             return None
+        if any(_come_from_one_loop(first, second) for first in used for second in tested):
+            return None
         loads = [load for value in tested for load in _loads_behind(model, value) or ()]
         return self._whole.fails_where_defined.where(any_of(misses), *_apart(model, loads))
 
@@ -128,12 +131,15 @@ def _near_misses(question: Question) -> Iterator[Condition]:
 
     Invariants do not count as limits, since they may be one too weak.
     """
-    limited = question.space.executions(question.scope)
+    model, limited = question.space.model, question.space.executions(question.scope)
     for need in question.obligations:
         if need.kind not in (Limit.SHAPE, Limit.ALLOCATION) or need.is_flat:
             continue
-        for index, size in zip(need.index, need.shape, strict=True):
-            if is_nonnegative(size - index - 1) or _is_stored_position(question.space.model, index):
+        for dimension, (index, size) in enumerate(zip(need.index, need.shape, strict=True)):
+            is_clipped = need.wrapping is not None and dimension not in need.wrapping
+            if is_clipped or is_nonnegative(size - index - 1):
+                continue
+            if _is_stored_position(model, index) or _is_tested_by_neighbours(question, index, size):
                 continue
             miss = all_of((need.active, at_least(size, 2), equal(index, size)))
             is_limited = limited.where(need.active, at_least(size, 1), less(size, index)).is_empty_to_isl()
@@ -145,6 +151,30 @@ def _is_stored_position(model: Model, index: Term) -> bool:
     """Whether it comes from the function's own array, as from a queue. Its tests are about its neighbours."""
     load = model.value_of[index.atom].owner if index.atom and index.atom in model.value_of else None
     return isinstance(load, Access) and model.buffer(load.memref).allocation.is_fresh
+
+
+def _is_tested_by_neighbours(question: Question, index: Term, size: Term) -> bool:
+    """Whether it is data that is only ever tested with an offset that varies, as in `r + dr < rows`."""
+    model = question.space.model
+    value = model.value_of.get(index.atom) if index.atom else None
+    if value is None or value in incoming(model.function):
+        return False
+    tests = [part for part in conjuncts(question.scope.conditions_so_far) if index.atom in part.leaves]
+    against_size = [test.leaves for test in tests if size.leaves <= test.leaves]
+    has_offset = [any(isinstance(leaf, Induction) for leaf in leaves) for leaves in against_size]
+    return bool(has_offset) and all(has_offset)
+
+
+def _come_from_one_loop(used: Value, tested: Value) -> bool:
+    """Whether a loop gives both a position and what is tested, as with a best index and its score."""
+    loop, reached = used.owner, [tested]
+    if loop is None or not loop.regions or used not in loop.results:
+        return False
+    for source in reached:
+        op = source.owner
+        if op and source in op.results and _only_computes(op) and len(reached) < _MAX_VALUES:
+            reached += op.operands
+    return any(source is not used and source in loop.results for source in reached)
 
 
 def _is_tally(question: Question, leaf: Atom) -> bool:

@@ -87,6 +87,9 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     cx.is_host = function.is_host = definition.is_host
     cx.is_compiled = has_machine_integers(definition)
     cx.has_unchecked_subscripts = cx.is_compiled and not option(definition, "boundscheck")
+    cx.is_on_gpu, cx.is_launched = is_for_gpu(definition), is_launched(definition)
+    cx.function = function
+    cx.takes_captures = cx.is_compiled and not (cx.is_on_gpu or cx.is_host)
     arguments = {value.name: argument(cx, value, declared[value.name]) for value in function.arguments}
     _share_sizes(cx, arguments, declared)
     cx.variables, cx.entry = dict(arguments), cx.reserve()
@@ -98,9 +101,6 @@ def _one_pass(cx: Context, definition: Definition, declared: dict[str, Declared]
     cx.result_type = IntegerType.of(declared_result(definition))
     _declare_locals(cx, local_types(definition))
     cx.local_types = {**cx.local_types, **scalar_fields(definition)}
-    cx.is_on_gpu, cx.is_launched = is_for_gpu(definition), is_launched(definition)
-    cx.function = function
-    cx.takes_captures = cx.is_compiled and not (cx.is_on_gpu or cx.is_host)
     cx.run(node.body)
     form = _returned_form(cx, definition)
     cx.catch_up()

@@ -5,15 +5,14 @@ from __future__ import annotations
 from ...tree import Value
 from ...tree.types import BOOL, INDEX, MemRefType
 from ..numba.types import Declared, Form
-from ..numpy.creation import shape_argument
 from ..translation import machine
 from ..translation.branches import require
-from ..translation.context import Context
-from ..translation.conversions import measure, taken_from_use, why_unverified
+from ..translation.context import Capture, Context
+from ..translation.conversions import measure, memref_type, taken_from_use, unknown_integer, why_unverified
 from ..translation.facts import Arrays
 from ..translation.integer_types import INT, SMALL_UINT64, IntegerType
 from ..translation.integers import compare
-from ..translation.values import ZERO, Array, Flag, Item, Kind, Linear, Opaque, Origin
+from ..translation.values import ZERO, Array, Flag, Group, Item, Kind, Linear, Opaque, Origin
 
 
 def argument(cx: Context, value: Value, declared: Declared) -> Item:
@@ -24,7 +23,7 @@ def argument(cx: Context, value: Value, declared: Declared) -> Item:
     if declared.form is Form.TEXT:
         return Opaque(value, Kind.TEXT)
     if declared.form is Form.UNKNOWN and own in cx.facts.shapes:
-        return shape_argument(cx, value)
+        return _shape(cx, value)
     if declared.form is not Form.MAPPING and own in cx.facts.mappings:
         cx.premises.append((value, "`{}` is a dict"))
     if declared.form is Form.MAPPING or own in cx.facts.mappings:
@@ -41,6 +40,25 @@ def argument(cx: Context, value: Value, declared: Declared) -> Item:
         cx.untyped.add(value)
         return taken_from_use(cx, Linear.of(value))
     return Opaque(value, Kind.ANY, (own,), shifted=(value, ZERO))
+
+
+def _shape(cx: Context, value: Value) -> Group:
+    """A tuple of sizes. It is as long as its uses show, like the shape of an array."""
+    own = Origin((value.name, "shape"))
+    length = max(cx.facts.rank(own), 1)
+    cx.premises.append((value, f"`{{}}` is a tuple of signed integers, of length {length}"))
+    sizes = tuple(_size(cx, value, position) for position in range(length))
+    return Group(sizes, Array(Value(value.name, memref_type(sizes)), sizes, (own,), has_exact_rank=False))
+
+
+def _size(cx: Context, shape: Value, position: int) -> Linear:
+    """One more argument, where a kernel can have any."""
+    label = f"{shape.name}[{position}]"
+    if not cx.takes_captures:
+        return unknown_integer(cx, "python.getitem", (shape,), label)
+    value = Value(label, INDEX, cx.function)
+    cx.captures[label] = Capture(value, Linear.of(value), shape.name, position)
+    return Linear.of(value)
 
 
 def _scalar(cx: Context, value: Value, declared: Declared) -> Item:

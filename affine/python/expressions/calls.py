@@ -15,7 +15,7 @@ from ..numba.decorators import Role
 from ..numba.devices import is_launched
 from ..numpy.arrays import note_method, note_reshaping, note_resizing
 from ..numpy.broadcasting import elementwise
-from ..numpy.creation import TAKE_DISPLAYS
+from ..numpy.creation import TAKE_DISPLAYS, note_tuple
 from ..numpy.lists import change_length
 from ..source.scopes import Definition, Reference, parameters_of
 from ..translation.context import Context, Kernel, translates
@@ -55,7 +55,7 @@ from ..translation.values import (
 )
 from .atoms import evaluate_all, evaluate_callee, is_outside, module_member, outer_variable
 from .builtins import number_from
-from .captures import binder_of, member, records_of
+from .captures import binder_of, part_for, records_of
 from .formulas import expand, formula_of
 from .variants import is_no_integer, is_only_subscripted, shown_by_call, written_arguments
 
@@ -309,17 +309,26 @@ def bind_call(
 def _with_captures(
     cx: Context, definition: Definition, callee: Kernel, bound: dict[str, Item | None]
 ) -> dict[str, Item | None]:
-    """With the caller's values for the fields and free variables that the callee takes."""
+    """With the caller's values for the fields, items and free variables that the callee takes."""
     bound = dict(bound)
-    for name, (_, _, owner) in callee.captures.items():
+    for name, capture in callee.captures.items():
         if name in bound:
             continue
-        if owner is None:
+        if capture.owner is None:
             bound[name] = _shared_variable(cx, definition, name)
         else:
-            record = bound[owner]
-            bound[name] = record and member(cx, record, name.rpartition(".")[2])
+            record = bound[capture.owner]
+            fits = record and _fits_shape(cx, record, callee.arguments[capture.owner])
+            bound[name] = part_for(cx, record, capture) if record and fits else None
     return bound
+
+
+def _fits_shape(cx: Context, item: Item, expected: Item) -> bool:
+    """Where the callee takes a shape, whether `item` is one with no more sizes than it has reckoned with."""
+    if not isinstance(expected, Group):
+        return True
+    note_tuple(cx, item)
+    return isinstance(item, Group) and len(item.items) <= len(expected.items)
 
 
 def _shared_variable(cx: Context, callee: Definition, name: str) -> Item | None:

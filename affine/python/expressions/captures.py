@@ -1,12 +1,12 @@
 """What a kernel is given without naming it in its header. Each is one more argument.
 
-These are the fields of an argument, such as `tree.parent`, and the variables of an enclosing function,
-whose values Numba freezes when it compiles.
+These are the fields of an argument, such as `tree.parent`, the items of one that is unpacked, and the
+variables of an enclosing function, whose values Numba freezes when it compiles.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...tree import Function, Value
 from ..numba.types import Declared, Form
@@ -15,6 +15,7 @@ from ..source.scopes import Scope
 from ..translation.context import Capture, Context, Kernel
 from ..translation.values import OBJECT, Item, Kind, Opaque, Origin
 from .arguments import argument
+from .tuples import item_at, unpack
 
 #: What these give is no field, but an array's own size or memory.
 _OF_ARRAYS = frozenset(
@@ -27,19 +28,46 @@ def member(cx: Context, owner: Item, name: str) -> Item:
     """`owner.name`, other than as a method."""
     if not (isinstance(owner, Opaque) and _is_field(cx, owner, name)):
         return attribute(cx, owner, name)
-    label = f"{owner.value.name}.{name}"
+    return _part(cx, owner, name)
+
+
+def unpacked(cx: Context, item: Item, count: int, starred: int | None) -> Sequence[Item]:
+    """The values for `count` targets, of which the one at `starred` takes what is left over."""
+    if starred is None and isinstance(item, Opaque) and _is_only_taken_apart(cx, item):
+        return [_part(cx, item, position) for position in range(count)]
+    return unpack(cx, item, count, starred)
+
+
+def part_for(cx: Context, owner: Item, capture: Capture) -> Item:
+    """What a caller passes for a field or an item, given what it passes for their `owner`."""
+    key = capture.key
+    if isinstance(key, str):
+        return member(cx, owner, key)
+    if isinstance(owner, Opaque) and _is_only_taken_apart(cx, owner):
+        return _part(cx, owner, key)
+    return item_at(cx, owner, key, root=(cx.here, capture.value.name))
+
+
+def _part(cx: Context, owner: Opaque, key: str | int) -> Item:
+    name = owner.value.name
+    label = f"{name}.{key}" if isinstance(key, str) else f"{name}[{key}]"
     if label not in cx.captures:
-        _capture(cx, label, Declared(), owner.value.name)
+        _capture(cx, label, Declared(), name, key)
     return cx.captures[label].item
 
 
-def _is_field(cx: Context, owner: Opaque, name: str) -> bool:
-    """Whether it is one of an argument, and is taken to keep its value until a pass shows otherwise."""
-    if not cx.takes_captures or name in _OF_ARRAYS or cx.facts.stores_fields:
-        return False
+def _is_only_taken_apart(cx: Context, owner: Opaque) -> bool:
+    """Whether it is an argument whose parts are taken to keep their values until a pass shows otherwise."""
     is_argument = owner.kind is Kind.ANY and isinstance(owner.value.owner, Function)
+    may_change = cx.facts.stores_fields or Origin(owner.value.name) in cx.facts.escaped
+    return cx.takes_captures and is_argument and not may_change
+
+
+def _is_field(cx: Context, owner: Opaque, name: str) -> bool:
+    if name in _OF_ARRAYS or not _is_only_taken_apart(cx, owner):
+        return False
     may_be_property = f"def {name}(" in cx.text.source.text
-    return is_argument and Origin(owner.value.name) not in cx.facts.escaped and not may_be_property
+    return not may_be_property
 
 
 def free_variable(cx: Context, name: str) -> Item | None:
@@ -60,25 +88,26 @@ def binder_of(scope: Scope | None, name: str) -> Scope | None:
     return None
 
 
-def _capture(cx: Context, name: str, declared: Declared, owner: str | None) -> Item:
+def _capture(cx: Context, name: str, declared: Declared, owner: str | None, key: str | int = "") -> Item:
     value = Value(name, OBJECT, cx.function)
     if type := dict(cx.passed.types).get(name):
         declared = declared._replace(element=type.element, passed=type)
+    cx.captures[name] = Capture(value, Opaque(value), owner, key)  # It comes before its own parts.
     with cx.inside(cx.entry):
         item = argument(cx, value, declared)
-    cx.captures[name] = Capture(value, item, owner)
-    if owner:
+    cx.captures[name] = Capture(value, item, owner, key)
+    if owner and isinstance(key, str):
         cx.premises.append((value, "`{}` is a field, and no property"))
     return item
 
 
 def records_of(kernel: Kernel) -> set[str]:
-    """The arguments of which it uses nothing but fields."""
+    """The arguments of which it uses nothing but fields and items."""
     return {capture.owner for capture in kernel.captures.values() if capture.owner}
 
 
 def note_escapes(cx: Context, function: Function) -> None:
-    """The fields of an argument that is used as a whole may be changed, or reached under another name."""
+    """The parts of an argument that is used as a whole may be changed, or reached under another name."""
     owners = {capture.owner for capture in cx.captures.values() if capture.owner}
     if owners:
         used = {value.name for value in _used_arguments(function)}

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
+from ...tree import Value
 from ..numpy.contents import element_at
 from ..translation.choices import pick
 from ..translation.context import Context
@@ -61,10 +62,20 @@ def unpack(cx: Context, item: Item, count: int, starred: int | None = None) -> S
         known = [element_at(cx, item, [Linear.of(k)]) for k in range(count)]
         if all(known):
             return list(filter(None, known))
-    is_flat = isinstance(item, Array) and item.rank == 1 and item.has_exact_rank and not item.is_list
-    operands = (
-        inspected(cx, [item])
-        if is_flat or (isinstance(item, Opaque) and is_scalar(item))
-        else exposed(cx, [item])
-    )
+    operands = _unpacked_from(cx, item)
     return [unknown(cx, "python.unpack", operands, root=(cx.here, k)) for k in range(count)]
+
+
+def item_at(cx: Context, item: Item, position: int, root: Hashable) -> Item:
+    """One of the values that it is unpacked into."""
+    if isinstance(item, Group):
+        need_length(cx, item, position + 1)
+        if position < len(item.items):
+            return item.items[position]
+    return unknown(cx, "python.unpack", _unpacked_from(cx, item), root=root)
+
+
+def _unpacked_from(cx: Context, item: Item) -> tuple[Value, ...]:
+    is_flat = isinstance(item, Array) and item.rank == 1 and item.has_exact_rank and not item.is_list
+    has_only_numbers = is_flat or (isinstance(item, Opaque) and is_scalar(item))
+    return inspected(cx, [item]) if has_only_numbers else exposed(cx, [item])

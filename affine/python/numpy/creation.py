@@ -13,7 +13,6 @@ from ..translation.conversions import (
     array,
     inspected,
     integer,
-    memref_type,
     rounded,
     sizes_of,
     unknown,
@@ -85,28 +84,17 @@ def requested_shape(cx: Context, shape: Item | None) -> arrays.Shape | None:
         sizes = [integer(cx, shape)]
         is_exact = cx.vague.isdisjoint(sizes[0].terms) and sizes[0].plain not in cx.untyped
     else:
-        _note_tuple(cx, shape)
+        note_tuple(cx, shape)
         return None
     arrays.require_sizes(cx, sizes)
     return arrays.Shape(sizes, is_exact)
 
 
-def _note_tuple(cx: Context, shape: Item | None) -> None:
+def note_tuple(cx: Context, shape: Item | None) -> None:
     """A shape that is more than a number is a tuple, as Numba takes neither an array nor a list for one."""
     value = shape.plain if isinstance(shape, Linear) else getattr(shape, "value", None)
     if cx.is_compiled and isinstance(value, Value) and isinstance(value.owner, Function):
         cx.facts.need_shape([Origin(value.name)])
-
-
-def shape_argument(cx: Context, value: Value) -> Group:
-    """An argument that is a tuple of sizes. It is as long as its uses show, like the shape of an array."""
-    own = Origin((value.name, "shape"))
-    length = max(cx.facts.rank(own), 1)
-    cx.premises.append((value, f"`{{}}` is a tuple of signed integers, of length {length}"))
-    sizes = tuple(
-        unknown_integer(cx, "python.getitem", (value,), f"{value.name}[{k}]") for k in range(length)
-    )
-    return Group(sizes, Array(Value(value.name, memref_type(sizes)), sizes, (own,), has_exact_rank=False))
 
 
 @models(numpy="zeros_like ones_like empty_like full_like")

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 
-from ...tree import Function, LoopOp, Value
+from ...tree import Forward, Function, LoopOp, Value
 from ...tree.types import BOOL, OpaqueType, Type
+from ..expressions.captures import unpacked
 from ..expressions.operators import binary
 from ..expressions.subscripts import home_of, locate, read_for_update, write
-from ..expressions.tuples import unpack
 from ..numpy.arrays import note_reshaping, note_resizing
 from ..numpy.broadcasting import check_update, is_taken_for_number, unknown_target
 from ..numpy.lists import start_length
@@ -93,6 +93,8 @@ def bind(cx: Context, name: str, item: Item) -> None:
         value.name = name
     elif isinstance(item, Linear) and cx.text.has_assumptions and not _is_named(cx, value, name):
         cx.apply(value_map([item]), name=name)  # For comments to refer to.
+    elif isinstance(item, Array) and cx.text.has_assumptions and item.value.name != name:
+        cx.emit(Forward([item.value], [Value(name, item.value.type)]))
     if is_truncated(cx, name):
         item = with_truncation(cx, item, name)
     if name in cx.volatile:
@@ -119,7 +121,8 @@ def assign(cx: Context, target: ast.expr, item: Item) -> None:
             starred = next(
                 (k for k, element in enumerate(target.elts) if isinstance(element, ast.Starred)), None
             )
-            for element, part in zip(target.elts, unpack(cx, item, len(target.elts), starred), strict=True):
+            parts = unpacked(cx, item, len(target.elts), starred)
+            for element, part in zip(target.elts, parts, strict=True):
                 assign(cx, element.value if isinstance(element, ast.Starred) else element, part)
         elif isinstance(target, ast.Attribute):
             _set_attribute(cx, cx.evaluate(target.value), target.attr, item)

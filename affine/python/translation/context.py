@@ -56,11 +56,13 @@ class Implicit(NamedTuple):
 
 
 class Capture(NamedTuple):
-    """An argument that stands for a field of the argument `owner`, or else for a free variable."""
+    """An argument that stands for a field or an item of the argument `owner`, or else for a free variable."""
 
     value: Value
     item: Item
     owner: str | None
+    #: The name of the field, or the position of the item.
+    key: str | int = ""
 
 
 class Kernel(NamedTuple):

@@ -23,7 +23,7 @@ _TOKEN = re.compile(
 _SPELLINGS = {"floordiv": "//", "ceildiv": "@", "mod": "%", "&&": " and ", "||": " or "}
 _SCOPED = re.compile(r"\s*@?([\w$.\-]+)\s*:(.*)", re.S)
 _MAX_LENGTH = 2000
-_DOTTED = re.compile(r"[\w.]+")
+_PATH = re.compile(r"\w+(\.\w+|(?<!\.shape)\[\d+\])+")
 
 
 class AssumptionError(ParseError):
@@ -31,14 +31,18 @@ class AssumptionError(ParseError):
 
 
 class _Fields(ast.NodeTransformer):
-    """`tree.parent` names an argument that stands for a field, and `blockDim.x` one of a GPU kernel."""
+    """`tree.parent` and `bounds[0]` name arguments that stand for parts of another. So does `blockDim.x`."""
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        name = ast.unparse(node)
         is_own = node.attr in ("shape", "size") and ast.unparse(node.value) != "self"
-        if is_own or not _DOTTED.fullmatch(name):
-            return self.generic_visit(node)
-        return ast.Name(name.removeprefix("cuda."))
+        return self.generic_visit(node) if is_own else self._as_name(node)
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        return self._as_name(node)
+
+    def _as_name(self, node: ast.expr) -> ast.AST:
+        name = ast.unparse(node)
+        return ast.Name(name.removeprefix("cuda.")) if _PATH.fullmatch(name) else self.generic_visit(node)
 
 
 class Assumption:

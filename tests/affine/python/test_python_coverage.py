@@ -213,3 +213,14 @@ def test_what_cannot_leave_an_array_is_not_unchecked(statement, cli, tmp_path):
 )
 def test_what_may_leave_an_array_is_unchecked(statement, cli, tmp_path):
     assert unchecked_by(statement, cli, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["xs, n = parts; xs[n] = 0", "(xs, order), _ = parts; xs[order[0]]", "np.zeros(parts)[3, parts[0]]"],
+)
+def test_a_condition_on_the_items_of_a_tuple_can_be_assumed(body):
+    function = parse_python(f"import numpy as np\n@njit\ndef f(parts):\n    {body}\n")["f"]
+    check = check_bounds(function)[-1]
+    assert "parts[" in check.safe_if
+    assert check_bounds(function, assume=check.safe_if)[-1].verdict == "safe"

@@ -161,7 +161,7 @@ def unpacked_shape(shape):
     for y in range(height):
         for x in range(width):
             board[y, x] = 1  # expect: safe
-            board[x, y] = 1  # expect: unknown
+            board[x, y] = 1  # expect: conditional
 
 
 @njit

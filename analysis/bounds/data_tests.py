@@ -22,7 +22,7 @@ from ..model.scopes import Induction
 from ..model.wording import source_text
 from ..presburger import sets
 from ..presburger.conditions import Condition, all_of, any_of, at_least, conjuncts, equal, less, negation
-from ..presburger.terms import Atom, Term
+from ..presburger.terms import Atom, Term, is_parametric
 from .counterexamples import Counterexamples
 from .failing import Failing
 from .intervals import is_nonnegative
@@ -75,6 +75,8 @@ class PossibleOverflow(Explained):
         if any(_is_own_flag(model, value) for value in tested):
             return None
         used = [model.value_of[leaf] for leaf in question.in_subscripts if leaf in model.value_of]
+        if any(_tests_the_subscript(question, value) for value in tested):
+            return None
         if any(_is_loaded_again(model, first, second) for first in tested for second in used):
             return None
         if any(_come_from_one_loop(first, second) for first in used for second in tested):
@@ -196,6 +198,20 @@ def _is_own_flag(model: Model, value: Value) -> bool:
         load.memref.memref_type.element == BOOL and model.buffer(load.memref).allocation.is_fresh
         for load in loads
     )
+
+
+def _tests_the_subscript(question: Question, test: Value) -> bool:
+    """Whether it is computed from the subscript's variables and from no data, as `is_last(i, n)` is."""
+    model, reached = question.space.model, [test]
+    if test in incoming(model.function) or model.terms[test].atom in question.subject:
+        return False
+    for value in reached:
+        if isinstance(value.owner, Access):
+            return False
+        if value.owner and value in value.owner.results and not value.owner.regions:
+            reached += [operand for operand in value.owner.operands if operand not in reached]
+    leaves = (leaf for value in reached if value in model.terms for leaf in model.terms[value].leaves)
+    return any(leaf in question.subject and not is_parametric(leaf) for leaf in leaves)
 
 
 def _is_loaded_again(model: Model, first: Value, second: Value) -> bool:

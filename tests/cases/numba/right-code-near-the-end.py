@@ -57,3 +57,32 @@ def add_to_tails(rows, links, start):
     for k in range(len(links)):
         if links[k] != -1:
             rows[links[k], start:] += 1.0  # finding: none
+
+
+@njit
+def is_inside(i, n):
+    return i >= 0 and i < n
+
+
+@njit
+def add_next(x, dt):
+    n = len(x)
+    for i in range(n):
+        if is_inside(i + 1, n):
+            x[i] += x[i + 1]  # finding: none
+        if i * dt < (n - 1) * dt:
+            x[i] += x[i + 1]  # finding: none
+        if x[i] > i:
+            x[i] += x[i + 1]  # finding: possible-overflow
+
+
+@njit
+def first_zero(x):
+    k = 0
+    while k < len(x):
+        if x[k] == 0:
+            break
+        k += 1
+    else:
+        return
+    x[k] = 1  # finding: none

@@ -11,14 +11,15 @@ from ..tree.types import Type
 from .cuda import device_arrays, intrinsics, launches, memory, threads
 from .cuda.kernels import declare_kernel
 from .expressions import atoms, calls, conditions, operators
-from .expressions.arguments import argument
+from .expressions.arguments import argument, sizes_in
 from .expressions.captures import note_escapes
+from .expressions.variants import as_passed
 from .numba.classes import scalar_fields
 from .numba.devices import is_for_gpu, is_launched
 from .numba.options import has_machine_integers, local_types, option
 from .numba.signatures import declared_result, declared_types, has_signature
 from .numba.threads import parallel_option
-from .numba.types import Declared, Form
+from .numba.types import Declared
 from .numpy import table, views
 from .source.own_lists import own_lists
 from .source.scopes import Definition, binders
@@ -55,19 +56,14 @@ def _settled(definition: Definition, linker: Linker, passed: Passed) -> Kernel:
     facts, declared = Facts(), declared_types(definition, scope)
     if definition.is_top_level:
         scope = definition.scope
-    for name, rank in passed.ranks:
-        given = declared.get(name)
-        if given and given.rank is None and given.form in (Form.UNKNOWN, Form.ARRAY):
-            declared[name] = given._replace(form=Form.ARRAY, rank=rank)
-    for name in passed.lists:
-        if name in declared and declared[name].form is Form.UNKNOWN:
-            declared[name] = Declared(Form.LIST)
+    if any(passed):
+        is_cast = has_signature(definition)
+        declared = {name: as_passed(name, each, passed, is_cast) for name, each in declared.items()}
     for name, rank in passed.least_ranks:
         facts.need_rank([Origin(name)], rank)
+    for name, length in passed.shapes:
+        facts.need_rank([sizes_in(name)], length)
     facts.settle()
-    for name, type in passed.types:
-        if name in declared and (declared[name].element == OBJECT or not has_signature(definition)):
-            declared[name] = declared[name]._replace(element=type.element, passed=type)
     lists = {} if definition.is_host else own_lists(definition.node, scope)
     for _ in range(_MAX_PASSES):
         cx = Context(scope, definition.node, facts, linker, passed)

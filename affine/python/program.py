@@ -212,7 +212,7 @@ def _only_narrows(passed: Passed, general: Kernel) -> bool:
     """Whether it tells nothing but the types of integers, of which the kernel has known no bounds."""
     arguments = (general.arguments[name] for name, _ in passed.types)
     elements = {item.value.memref_type.element for item in arguments if isinstance(item, Array)}
-    return elements <= {OBJECT} and not (passed.ranks or passed.least_ranks or passed.lists)
+    return elements <= {OBJECT} and passed == Passed(passed.types)
 
 
 def _outline(function: Function) -> list[object]:

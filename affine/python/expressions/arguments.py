@@ -42,9 +42,14 @@ def argument(cx: Context, value: Value, declared: Declared) -> Item:
     return Opaque(value, Kind.ANY, (own,), shifted=(value, ZERO))
 
 
+def sizes_in(shape: str) -> Origin:
+    """What stands among the facts for an argument that is a tuple of sizes. Its rank is their number."""
+    return Origin((shape, "shape"))
+
+
 def _shape(cx: Context, value: Value) -> Group:
     """A tuple of sizes. It is as long as its uses show, like the shape of an array."""
-    own = Origin((value.name, "shape"))
+    own = sizes_in(value.name)
     length = max(cx.facts.rank(own), 1)
     cx.premises.append((value, f"`{{}}` is a tuple of signed integers, of length {length}"))
     sizes = tuple(_size(cx, value, position) for position in range(length))

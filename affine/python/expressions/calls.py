@@ -303,7 +303,7 @@ def bind_call(
         _operand(cx, callee, argument, bound[argument.name]) for argument in written_arguments(callee)
     ]
     is_unfit = any(is_no_integer(item, callee.arguments.get(name)) for name, item in bound.items())
-    return BoundCall(callee, operands, bound, bool(passed.ranks or passed.lists or is_unfit))
+    return BoundCall(callee, operands, bound, bool(passed.ranks or passed.lists or passed.shapes or is_unfit))
 
 
 def _with_captures(
@@ -312,7 +312,7 @@ def _with_captures(
     """With the caller's values for the fields, items and free variables that the callee takes."""
     bound = dict(bound)
     for name, capture in callee.captures.items():
-        if name in bound:
+        if bound.get(name) is not None:
             continue
         if capture.owner is None:
             bound[name] = _shared_variable(cx, definition, name)

@@ -16,6 +16,7 @@ from ..translation.context import Capture, Context, Kernel
 from ..translation.values import OBJECT, Item, Kind, Opaque, Origin
 from .arguments import argument
 from .tuples import item_at, unpack
+from .variants import as_passed
 
 #: What these give is no field, but an array's own size or memory.
 _OF_ARRAYS = frozenset(
@@ -90,8 +91,7 @@ def binder_of(scope: Scope | None, name: str) -> Scope | None:
 
 def _capture(cx: Context, name: str, declared: Declared, owner: str | None, key: str | int = "") -> Item:
     value = Value(name, OBJECT, cx.function)
-    if type := dict(cx.passed.types).get(name):
-        declared = declared._replace(element=type.element, passed=type)
+    declared = as_passed(name, declared, cx.passed)
     cx.captures[name] = Capture(value, Opaque(value), owner, key)  # It comes before its own parts.
     with cx.inside(cx.entry):
         item = argument(cx, value, declared)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
-from ...tree import Value
+from ...tree import Node, Value
+from ...tree.types import INDEX
 from ..numpy.contents import element_at
 from ..translation.choices import pick
 from ..translation.context import Context
@@ -16,8 +17,10 @@ from ..translation.conversions import (
     unknown,
     unknown_integer,
 )
+from ..translation.integer_types import IntegerType
 from ..translation.integers import divide
-from ..translation.values import Array, Group, Item, Linear, Opaque, is_scalar
+from ..translation.machine import declared
+from ..translation.values import Array, Group, Item, Linear, Opaque, Origin, is_scalar
 
 
 def need_length(cx: Context, group: Group, length: int) -> None:
@@ -63,7 +66,7 @@ def unpack(cx: Context, item: Item, count: int, starred: int | None = None) -> S
         if all(known):
             return list(filter(None, known))
     operands = _unpacked_from(cx, item)
-    return [unknown(cx, "python.unpack", operands, root=(cx.here, k)) for k in range(count)]
+    return [_some_item(cx, item, operands, (cx.here, k)) for k in range(count)]
 
 
 def item_at(cx: Context, item: Item, position: int, root: Hashable) -> Item:
@@ -72,7 +75,16 @@ def item_at(cx: Context, item: Item, position: int, root: Hashable) -> Item:
         need_length(cx, item, position + 1)
         if position < len(item.items):
             return item.items[position]
-    return unknown(cx, "python.unpack", _unpacked_from(cx, item), root=root)
+    return _some_item(cx, item, _unpacked_from(cx, item), root)
+
+
+def _some_item(cx: Context, item: Item, operands: tuple[Value, ...], root: Hashable) -> Item:
+    """Of an element of a vector of integers, the type is known."""
+    is_element = isinstance(item, Array) and item.rank == 1 and not cx.facts.rank(Origin(root))
+    element = item.value.memref_type.element if isinstance(item, Array) and is_element else None
+    if type := IntegerType.of(element):
+        return declared(cx, cx.result(Node("python.unpack", operands), INDEX), type)
+    return unknown(cx, "python.unpack", operands, root=root)
 
 
 def _unpacked_from(cx: Context, item: Item) -> tuple[Value, ...]:

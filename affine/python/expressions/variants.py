@@ -5,16 +5,17 @@ Without a signature, Numba compiles a kernel for the types of each call, whateve
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from ...tree import Access, Value
 from ...tree.types import INDEX
 from ..numba.devices import is_for_gpu
 from ..numba.signatures import has_signature
+from ..numba.types import Declared, Form
 from ..source.scopes import Definition
 from ..translation.context import Kernel, Passed
 from ..translation.integer_types import IntegerType
-from ..translation.values import Array, Flag, Group, Item, Kind, Linear, Opaque, Origin
+from ..translation.values import OBJECT, Array, Flag, Group, Item, Kind, Linear, Opaque, Origin
 
 #: The value of each parameter. None is unknown.
 Bound = Mapping[str, Item | None]
@@ -37,7 +38,22 @@ def shown_by_call(definition: Definition, callee: Kernel, bound: Bound) -> Passe
             (ranks if item.has_exact_rank else least_ranks)[name] = item.rank
         elif _may_be_a_number(expected) and item.rank and not is_for_gpu(definition):
             least_ranks[name] = item.rank  # A GPU has no arithmetic on whole arrays.
-    return Passed(tuple(types.items()), tuple(ranks.items()), tuple(least_ranks.items()), tuple(lists))
+            if (type := _integer_type(item)) and not type.is_plain:
+                types[name] = type
+    by_name = tuple(types.items()), tuple(ranks.items()), tuple(least_ranks.items())
+    return Passed(*by_name, tuple(lists), tuple(_longer_shapes(callee, bound)))
+
+
+def as_passed(name: str, declared: Declared, passed: Passed, is_cast: bool = False) -> Declared:
+    """The type of an argument in a call that shows this. It `is_cast` to the type in a signature."""
+    rank, type = dict(passed.ranks).get(name), dict(passed.types).get(name)
+    if rank and declared.rank is None and declared.form in (Form.UNKNOWN, Form.ARRAY):
+        declared = declared._replace(form=Form.ARRAY, rank=rank)
+    if name in passed.lists and declared.form is Form.UNKNOWN:
+        declared = Declared(Form.LIST)
+    if type and (declared.element == OBJECT or not is_cast):
+        declared = declared._replace(element=type.element, passed=type)
+    return declared
 
 
 def written_arguments(callee: Kernel) -> tuple[Value, ...]:
@@ -57,6 +73,13 @@ def is_only_subscripted(callee: Kernel, argument: Value) -> bool:
 def is_no_integer(item: Item | None, expected: Item | None) -> bool:
     """Whether an array or a tuple is passed for what the callee takes for an integer."""
     return isinstance(expected, Linear) and isinstance(item, Array | Group)
+
+
+def _longer_shapes(callee: Kernel, bound: Bound) -> Iterator[tuple[str, int]]:
+    for name, expected in callee.arguments.items():
+        item = bound[name]
+        if isinstance(item, Group) and isinstance(expected, Group) and len(item.items) > len(expected.items):
+            yield name, len(item.items)
 
 
 def _needs_an_array(callee: Kernel, expected: Item) -> bool:

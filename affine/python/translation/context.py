@@ -94,6 +94,8 @@ class Passed(NamedTuple):
     least_ranks: tuple[tuple[str, int], ...] = ()
     #: The lists that it has taken for arrays.
     lists: tuple[str, ...] = ()
+    #: The lengths of the tuples of sizes that it has taken for shorter.
+    shapes: tuple[tuple[str, int], ...] = ()
 
 
 class Linker(Protocol):

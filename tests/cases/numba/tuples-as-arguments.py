@@ -89,8 +89,8 @@ def through_another(shape):
 @njit
 def with_longer_shapes():
     through_another((3,))  # expect: safe
-    through_another((3, 3))  # expect: unknown
-    one_for_each_cell((3, 3), np.zeros(3))  # expect: unknown
+    through_another((3, 3))  # expect: out-of-bounds
+    one_for_each_cell((3, 3), np.zeros(3))  # expect: out-of-bounds
 
 
 @njit

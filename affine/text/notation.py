@@ -70,6 +70,10 @@ class Notation:
         """A quotient that is rounded up. The operands need no further parentheses."""
         return f"{dividend} ceildiv {divisor}"
 
+    def truths(self, label: str) -> tuple[str, str] | None:
+        """That a parameter is 0 and that it is 1, if it stands for a test."""
+        return None
+
     def op(self, name: str, is_loop: bool = False) -> str:
         """An op, as a sentence names it."""
         return "the loop" if name == "cf.loop" else name
@@ -129,6 +133,10 @@ class PythonNotation(Notation):
 
     def ceildiv(self, dividend: str, divisor: str) -> str:
         return f"-(-{dividend} // {divisor})"
+
+    def truths(self, label: str) -> tuple[str, str] | None:
+        test = re.fullmatch(r"\((.*) is None\)", label)
+        return (f"{test[1]} is not None", f"{test[1]} is None") if test else None
 
     def op(self, name: str, is_loop: bool = False) -> str:
         if is_loop:

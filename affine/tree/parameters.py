@@ -33,7 +33,9 @@ class Parameter:
     def __str__(self) -> str:
         if self.dimension is not None:
             return size_label(self.argument, self.dimension)
-        return f"int({self.argument})" if is_truncated(self.argument) else str(self.argument)
+        if is_truncated(self.argument):
+            return f"int({self.argument})"
+        return f"({self.argument})" if " " in self.argument.name else str(self.argument)
 
     __repr__ = __str__
 

@@ -52,6 +52,11 @@ class ConditionText:
         return {sympy.Symbol(p.name): str(p) for p in self._model.parameters}
 
     @cached_property
+    def _numbers(self) -> set[sympy.Expr]:
+        """The parameters that stand for no test."""
+        return {symbol for symbol, name in self._names.items() if not self._notation.truths(name)}
+
+    @cached_property
     def _order(self) -> dict[sympy.Expr, int]:
         return {variable: position for position, variable in enumerate(self._names)}
 
@@ -150,7 +155,7 @@ class ConditionText:
 
     def _comparison(self, written: isl.Constraint, negated: bool) -> _Comparison:
         expr, is_equality = simplify(to_sympy(written.get_aff())), written.is_equality()
-        if not expr.free_symbols <= self._names.keys():
+        if not expr.free_symbols <= self._numbers:
             return self._polynomial_comparison(written, negated)
         if negated and is_equality and {expr, scale(expr, -1)} & self._sizes:
             # A size that is not 0 is at least 1.

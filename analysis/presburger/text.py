@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from polyregion.affine.text.notation import Notation
 
 from .conditions import Choice
 from .terms import Atom, Division, Minimum, Monomial, Quotient, Remainder, Term, combination, product
+
+_RELATIONS = {">=": operator.ge, "==": operator.eq, "!=": operator.ne}
 
 
 class _Summand(NamedTuple):
@@ -32,6 +35,10 @@ class TermText:
     def comparison(self, side: Term, relation: str = ">=") -> str:
         """`side >= 0`, `== 0` or `!= 0`, with no minus signs and a lone constant on the right."""
         summands, constant = self._summands(side), side.constant
+        if len(side.parts) == 1 and (truths := self._notation.truths(summands[0].text)):
+            holds = [_RELATIONS[relation](constant + side.parts[0][1] * flag, 0) for flag in (0, 1)]
+            if holds.count(True) == 1:
+                return truths[holds.index(True)]
         greater = [summand for summand in summands if summand.is_positive]
         smaller = [_Summand(text, True) for text, is_positive in summands if not is_positive]
         if not smaller:

@@ -12,7 +12,7 @@ from ..numpy.lists import as_it_is_now
 from ..numpy.views import flat_view
 from ..source.scopes import Assigned, Binding, Definition, Live, Reference, Unresolved
 from ..translation.context import Context, translates
-from ..translation.conversions import exposed, inspected, unknown, why_unverified
+from ..translation.conversions import exposed, inspected, no_value, unknown, why_unverified
 from ..translation.integers import MAX_BITS, bounded
 from ..translation.objects import describe
 from ..translation.values import (
@@ -41,6 +41,8 @@ def _constant(cx: Context, node: ast.Constant) -> Item:
         return Linear({}, value) if value.bit_length() <= MAX_BITS else bounded(cx, Linear({}, value))
     if isinstance(value, float):
         return Opaque(cx.result(Constant(value), NUMBER), Kind.NUMBER)
+    if value is None:
+        return no_value(cx)
     if isinstance(value, complex):
         return unknown(cx, "python.constant", (), Kind.NUMBER)
     return unknown(cx, "python.constant", (), Kind.TEXT if isinstance(value, str | bytes) else Kind.OTHER)

@@ -26,6 +26,7 @@ from ..translation.conversions import (
     exposed,
     inspected,
     integer,
+    no_value,
     one_value,
     release,
     rounded_if_free,
@@ -48,6 +49,7 @@ from ..translation.values import (
     Item,
     Kind,
     Linear,
+    NoValue,
     Opaque,
     Origin,
     is_scalar,
@@ -221,10 +223,15 @@ def _bind(cx: Context, definition: Definition, call: Arguments) -> dict[str, Ite
     defaults += [(a.arg, d) for a, d in zip(header.kwonlyargs, header.kw_defaults, strict=True) if d]
     for name, default in defaults:
         if name not in bound:
-            value = cx.linker.constant(default, definition.scope)
-            is_fixed = (isinstance(value, Linear) and not value.terms) or value in (Flag(True), Flag(False))
-            bound[name] = value if is_fixed else None
+            bound[name] = _default(cx, cx.linker.constant(default, definition.scope))
     return {name: bound[name] for name in names} if len(bound) == len(names) else None
+
+
+def _default(cx: Context, value: Item | None) -> Item | None:
+    if isinstance(value, NoValue):
+        return no_value(cx)
+    is_fixed = (isinstance(value, Linear) and not value.terms) or value in (Flag(True), Flag(False))
+    return value if is_fixed else None
 
 
 def _call_formula(cx: Context, definition: Definition, call: Arguments) -> Item | None:

@@ -15,6 +15,7 @@ from ..source.scopes import Scope
 from ..translation.context import Capture, Context, Kernel
 from ..translation.values import OBJECT, Item, Kind, Opaque, Origin
 from .arguments import argument
+from .optionals import is_none
 from .tuples import item_at, unpack
 from .variants import as_passed
 
@@ -40,8 +41,10 @@ def unpacked(cx: Context, item: Item, count: int, starred: int | None) -> Sequen
 
 
 def part_for(cx: Context, owner: Item, capture: Capture) -> Item:
-    """What a caller passes for a field or an item, given what it passes for their `owner`."""
+    """What a caller passes for a capture, given what it passes for its `owner`."""
     key = capture.key
+    if key is None:
+        return is_none(cx, owner)
     if isinstance(key, str):
         return member(cx, owner, key)
     if isinstance(owner, Opaque) and _is_only_taken_apart(cx, owner):
@@ -103,12 +106,12 @@ def _capture(cx: Context, name: str, declared: Declared, owner: str | None, key:
 
 def records_of(kernel: Kernel) -> set[str]:
     """The arguments of which it uses nothing but fields and items."""
-    return {capture.owner for capture in kernel.captures.values() if capture.owner}
+    return {capture.owner for capture in kernel.captures.values() if capture.owner and capture.is_part}
 
 
 def note_escapes(cx: Context, function: Function) -> None:
     """The parts of an argument that is used as a whole may be changed, or reached under another name."""
-    owners = {capture.owner for capture in cx.captures.values() if capture.owner}
+    owners = {capture.owner for capture in cx.captures.values() if capture.owner and capture.is_part}
     if owners:
         used = {value.name for value in _used_arguments(function)}
         cx.facts.note_escape(map(Origin, owners & used))

@@ -61,8 +61,12 @@ class Capture(NamedTuple):
     value: Value
     item: Item
     owner: str | None
-    #: The name of the field, or the position of the item.
-    key: str | int = ""
+    #: The name of the field, or the position of the item. None for the flag `owner is None`.
+    key: str | int | None = ""
+
+    @property
+    def is_part(self) -> bool:
+        return self.owner is not None and self.key is not None
 
 
 class Kernel(NamedTuple):

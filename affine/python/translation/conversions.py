@@ -25,6 +25,7 @@ from .values import (
     Item,
     Kind,
     Linear,
+    NoValue,
     Opaque,
     Origin,
     Rounding,
@@ -116,6 +117,10 @@ def unknown_integer(
     value = cx.result(Node(name, tuple(operands)), INDEX, label)
     cx.vague.discard(value)
     return Linear.of(value)
+
+
+def no_value(cx: Context) -> NoValue:
+    return NoValue(cx.result(Node("python.constant"), OBJECT), Kind.OTHER)
 
 
 def unknown_flag(cx: Context, *items: Item) -> Flag:

@@ -225,6 +225,10 @@ class Ratio(Opaque):
     divisor: Linear
 
 
+class NoValue(Opaque):
+    """Python's `None`."""
+
+
 Item: TypeAlias = Linear | Flag | Array | Group | Opaque | Reference | Definition
 
 

@@ -40,6 +40,14 @@ class _Fields(ast.NodeTransformer):
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         return self._as_name(node)
 
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        """`out is None` names one too."""
+        match node:
+            case ast.Compare(left, [ast.Is() | ast.IsNot() as test], [ast.Constant(None)]):
+                flag = ast.Name(f"{ast.unparse(left)} is None")
+                return flag if isinstance(test, ast.Is) else ast.UnaryOp(ast.Not(), flag)
+        return self.generic_visit(node)
+
     def _as_name(self, node: ast.expr) -> ast.AST:
         name = ast.unparse(node)
         return ast.Name(name.removeprefix("cuda.")) if _PATH.fullmatch(name) else self.generic_visit(node)

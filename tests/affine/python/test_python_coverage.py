@@ -1,6 +1,8 @@
 """What the front end takes for granted, what it passes over, and what it reads on after."""
 
+import itertools
 import json
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -224,3 +226,16 @@ def test_a_condition_on_the_items_of_a_tuple_can_be_assumed(body):
     check = check_bounds(function)[-1]
     assert "parts[" in check.safe_if
     assert check_bounds(function, assume=check.safe_if)[-1].verdict == "safe"
+
+
+@pytest.mark.parametrize("test", ["n is None", "n is not None"])
+def test_a_condition_on_none_holds_just_where_python_does_not_raise(test):
+    text = f"def f(x, n):\n    k = 2 if {test} else 0\n    return x[k]\n"
+    namespace, function = {}, parse_python(f"@njit\n{text}")["f"]
+    exec(text, namespace)
+    [check] = check_bounds(function)
+    assert "None)" not in check.safe_if
+    assert check_bounds(function, assume=check.safe_if)[0].verdict == "safe"
+    for size, n in itertools.product(range(4), (None, 0, 1)):
+        with nullcontext() if eval(check.safe_if, {"x": [0] * size, "n": n}) else pytest.raises(IndexError):
+            namespace["f"]([0] * size, n)

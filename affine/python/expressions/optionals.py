@@ -1,0 +1,38 @@
+"""`x is None`. Of an argument it is one more argument, as Numba compiles a kernel for each answer."""
+
+from __future__ import annotations
+
+from ...tree import Alloc, Constant, Function, Value, View
+from ...tree.types import BOOL
+from ..translation.context import Capture, Context
+from ..translation.conversions import unknown_flag
+from ..translation.integers import is_size
+from ..translation.values import Array, Flag, Group, Item, Linear, NoValue, Opaque
+
+
+def is_none(cx: Context, item: Item) -> Flag:
+    if isinstance(item, NoValue):
+        return Flag(True)
+    if _is_something(item):
+        return Flag(False)
+    value = item.plain if isinstance(item, Linear) else getattr(item, "value", None)
+    if not (cx.takes_captures and isinstance(value, Value) and value.owner is cx.function):
+        return unknown_flag(cx)
+    label = f"{value.name} is None"
+    if label not in cx.captures:
+        flag = Value(label, BOOL, cx.function)
+        cx.captures[label] = Capture(flag, Flag(flag), value.name, None)
+    return Flag(cx.captures[label].value)
+
+
+def _is_something(item: Item) -> bool:
+    """What only its uses show to be an array or a number may still be None."""
+    if isinstance(item, Group):
+        return item.has_exact_length or bool(item.shape_of and item.shape_of.value.owner)
+    if isinstance(item, Linear):
+        return item.plain is None or is_size(item)
+    if not isinstance(item, Array | Opaque):
+        return isinstance(item, Flag) and isinstance(item.value, bool)
+    owner = item.value.owner
+    is_slice = isinstance(owner, View) and isinstance(owner.base.owner, Function | Alloc)
+    return is_slice or isinstance(owner, Alloc | Constant)

@@ -210,9 +210,9 @@ class Program:
 
 def _only_narrows(passed: Passed, general: Kernel) -> bool:
     """Whether it tells nothing but the types of integers, of which the kernel has known no bounds."""
-    arguments = (general.arguments[name] for name, _ in passed.types)
+    arguments = (general.arguments[name] for name, _ in passed.elements)
     elements = {item.value.memref_type.element for item in arguments if isinstance(item, Array)}
-    return elements <= {OBJECT} and passed == Passed(passed.types)
+    return elements <= {OBJECT} and passed == Passed(passed.types, passed.elements)
 
 
 def _outline(function: Function) -> list[object]:

@@ -40,19 +40,25 @@ def shown_by_call(definition: Definition, callee: Kernel, bound: Bound) -> Passe
             least_ranks[name] = item.rank  # A GPU has no arithmetic on whole arrays.
             if (type := _integer_type(item)) and not type.is_plain:
                 types[name] = type
-    by_name = tuple(types.items()), tuple(ranks.items()), tuple(least_ranks.items())
-    return Passed(*by_name, tuple(lists), tuple(_longer_shapes(callee, bound)))
+    return Passed(
+        types=tuple((name, type) for name, type in types.items() if isinstance(bound[name], Linear)),
+        elements=tuple((name, type) for name, type in types.items() if isinstance(bound[name], Array)),
+        ranks=tuple(ranks.items()),
+        least_ranks=tuple(least_ranks.items()),
+        lists=tuple(lists),
+        shapes=tuple(_longer_shapes(callee, bound)),
+    )
 
 
 def as_passed(name: str, declared: Declared, passed: Passed, is_cast: bool = False) -> Declared:
     """The type of an argument in a call that shows this. It `is_cast` to the type in a signature."""
-    rank, type = dict(passed.ranks).get(name), dict(passed.types).get(name)
+    rank, type = dict(passed.ranks).get(name), dict(passed.types + passed.elements).get(name)
     if rank and declared.rank is None and declared.form in (Form.UNKNOWN, Form.ARRAY):
         declared = declared._replace(form=Form.ARRAY, rank=rank)
     if name in passed.lists and declared.form is Form.UNKNOWN:
         declared = Declared(Form.LIST)
     if type and (declared.element == OBJECT or not is_cast):
-        declared = declared._replace(element=type.element, passed=type)
+        declared = declared._replace(element=type.element, passed=dict(passed.types).get(name))
     return declared
 
 

@@ -91,8 +91,9 @@ class Kernel(NamedTuple):
 class Passed(NamedTuple):
     """By name, what a call shows of the arguments that its callee has taken for something else."""
 
-    #: Those of integers, or of the elements of arrays.
+    #: Those of integers, and of the elements of arrays.
     types: tuple[tuple[str, IntegerType], ...] = ()
+    elements: tuple[tuple[str, IntegerType], ...] = ()
     ranks: tuple[tuple[str, int], ...] = ()
     #: Of the arrays whose rank is open, and those that it may have taken for numbers.
     least_ranks: tuple[tuple[str, int], ...] = ()

@@ -104,6 +104,8 @@ class LoopOp(Node):
     is_parallel = False
     #: Whether that claim rests on something that cannot be seen, such as an option of the compiler.
     may_be_serial = False
+    #: Whether a failed assertion ends only its thread, so that other iterations and later code still run.
+    outlives_errors = False
     #: Whether each iteration appends to one sequence, as in a comprehension.
     collects = False
     #: Whether the bounds are compared as unsigned numbers.

@@ -92,6 +92,7 @@ def _repeat(
         cx.omit(target, "this prange is not checked for races, as its step is not 1")
     if threads:
         op.is_parallel, op.may_be_serial = True, threads is Certainty.MAYBE
+        op.outlives_errors = cx.is_compiled
         cx.finishing.append(partial(mark_unreduced, op, loop, assigned, cx.scope))
 
     def translate() -> None:

@@ -16,7 +16,7 @@ _STATELESS = re.compile(
     r"|memmap|apply_|ctypeslib|lib\.).*"
     r"|c?math\..*|numba\.(u?int|float|complex|bool)\w*"
     r"|builtins\.(abs|all|any|bool|chr|complex|dict|divmod|enumerate|float|hash|int|isinstance|len|list|max"
-    r"|min|ord|pow|range|reversed|round|set|slice|sorted|str|sum|tuple|type|zip)"
+    r"|min|ord|pow|range|reversed|round|set|slice|sorted|str|sum|tuple|type|zip|\w*Error|Exception)"
 )
 
 

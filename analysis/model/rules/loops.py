@@ -56,6 +56,8 @@ def _counted(builder: ModelBuilder, op: LoopOp) -> Sequence[EarlyExit]:
     if not exits or semantics(op).threads is Threads.GRID:
         return ()
     exits = [leave for leave in exits if (leave.kind, leave.target) != (ExitKind.CONTINUE, op)]
+    if op.outlives_errors:
+        exits = [leave for leave in exits if not leave.is_assertion]
     for scope in islice(inside.chain(), len(op.dimensions)):
         exits = _stop(builder, op, scope, exits)
     return [leave for leave in exits if leave.target is not op]

@@ -9,6 +9,7 @@ import pytest
 from support import EFFORT
 
 from polyregion.affine import parse_python
+from polyregion.analysis import check_bounds
 from polyregion.analysis.dependences.races import unreduced_values
 from polyregion.analysis.model import model_of
 
@@ -64,6 +65,7 @@ MORE_BODIES = [
     "v = v * x[:2]",
     "t = v + x[i]; v = t",
 ]
+THREADS = {"NUMBA_NUM_THREADS": "4", "NUMBA_OPT": "0", "NUMBA_THREADING_LAYER": "workqueue"}
 JUDGE = """
 import json, sys, warnings
 import numpy as np
@@ -98,10 +100,45 @@ def test_a_variable_races_where_numba_gets_it_wrong():
     pytest.importorskip("numba")
     bodies = BODIES + MORE_BODIES if EFFORT > 1 else BODIES
     texts = list(map(kernel, bodies))
-    threads = {"NUMBA_NUM_THREADS": "4", "NUMBA_OPT": "0", "NUMBA_THREADING_LAYER": "workqueue"}
     command = [sys.executable, "-c", JUDGE]
-    printed = subprocess.check_output(command, input=json.dumps(texts), text=True, env=os.environ | threads)
+    printed = subprocess.check_output(command, input=json.dumps(texts), text=True, env=os.environ | THREADS)
     agrees = dict(zip(bodies, map(json.loads, printed.split()), strict=True))
     races = {body: any(unreduced_values(model_of(parse_python(kernel(body))["f"]))) for body in bodies}
     assert {True, False} <= set(agrees.values())
     assert {body: agrees[body] for body in bodies if agrees[body] == races[body]} == {}
+
+
+RAISING = """import numpy as np
+from numba import njit, prange
+@njit
+def need(n: int):
+    if n < 0:
+        raise ValueError("negative")
+@njit(parallel={parallel})
+def f(a):
+    assert len(a) == 2
+    for i in prange(4):
+        need(i - 1)
+        a[i] = 1
+    a[4] = 1
+"""
+WRITTEN = """
+memory = np.zeros(5)
+try:
+    f(memory[:2])
+except (ValueError, SystemError):
+    pass
+print(*memory[3:])
+"""
+
+
+@pytest.mark.parametrize("parallel", [True, False])
+def test_an_exception_stops_only_its_thread(parallel):
+    pytest.importorskip("numba")
+    text = RAISING.format(parallel=parallel)
+    command = [sys.executable, "-c", text + WRITTEN]
+    printed = subprocess.check_output(command, text=True, env=os.environ | THREADS)
+    _, *stores = check_bounds(parse_python(text)["f"])
+    assert [check.verdict for check in stores] == [
+        "out-of-bounds" if float(mark) else "safe" for mark in printed.split()
+    ]

@@ -178,6 +178,8 @@ class Call(Node):
     packs_results = False
     #: Whether it passes what its callee's own checks have not reckoned with, such as a higher rank.
     breaks_premises = False
+    #: Whether it may return though an assertion of its callee has failed.
+    outlives_errors = False
 
     def __init__(self, symbol: str, operands: Sequence[Value]) -> None:
         super().__init__("func.call", tuple(operands))

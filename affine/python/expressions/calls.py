@@ -382,6 +382,7 @@ def _call_kernel(cx: Context, definition: Definition, call: Arguments, is_comple
     else:
         op = Call(definition.node.name, bound.operands + _supplied(cx, bound.callee))
         op.callee, op.breaks_premises = bound.callee.function, bound.breaks_premises
+        op.outlives_errors = any(way.hides_errors for way in decorators(definition) if way)
     for which, reason in callee.facts.blanket.items() if callee else ():
         cx.facts.distrust_every(which, reason)
     if callee and callee.facts.stores_fields:

@@ -81,6 +81,8 @@ class Decorator(NamedTuple):
     is_wrapper: bool = False
     #: Whether a call of the result is known to be a call of the function, with the same arguments.
     is_transparent: bool = True
+    #: Whether an exception in the function may not reach its caller.
+    hides_errors: bool = False
 
 
 @lru_cache(maxsize=4096)
@@ -118,7 +120,8 @@ def _bound(binding: Binding | Class, scope: Scope, depth: int) -> Decorator | No
     if not isinstance(binding, Reference):
         return None
     role = Role.MARKED if _MARKER.fullmatch(binding.path) else numba_role(binding.path)
-    return Decorator(role, [], scope, has_options=False) if role else None
+    hides_errors = role is Role.GUFUNC or binding.path.endswith(".cfunc")
+    return Decorator(role, [], scope, hides_errors=hides_errors) if role else None
 
 
 def _one_of(choices: list[Decorator | None]) -> Decorator | None:
@@ -142,6 +145,7 @@ def merged(choices: list[Decorator]) -> Decorator:
     # One compilation with threads is enough for a race.
     keywords += [pair for choice in choices for pair in choice.keywords if _asks_for_threads(pair[0])]
     is_transparent = all(choice.is_transparent and choice.role is first.role for choice in choices)
+    first = first._replace(hides_errors=any(choice.hides_errors for choice in choices))
     return first._replace(arguments=arguments, keywords=tuple(keywords), is_transparent=is_transparent)
 
 

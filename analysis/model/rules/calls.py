@@ -52,7 +52,7 @@ def call_rule(model_of: Callable[[Function], Model], builder: ModelBuilder, op: 
     if isinstance(op, KernelCall):  # An empty grid runs nothing.
         builder.scopes[op] = builder.scope.where(all_of(at_least(builder.term(size), 1) for size in op.sizes))
     callee = None if isinstance(op, KernelCall) else followed_callee(op)
-    if callee is None:
+    if callee is None or (op.outlives_errors and may_raise(callee)):
         return ()
     has_results = any(width(result) or isinstance(result.type, ShapedType) for result in op.results)
     returns = returns_to(op, callee) if has_results else ()

@@ -8,11 +8,13 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from ...tree import Call, Node, Value
+from ...tree import Call, Function, Node, Value
+from ...tree.calls import ends_of, runs_off_its_end
 from ...tree.types import INDEX, MemRefType
 from ..numba.compilations import decorators
 from ..numba.decorators import Role
 from ..numba.devices import is_launched
+from ..numba.options import is_compiled
 from ..numpy.arrays import note_method, note_reshaping, note_resizing
 from ..numpy.broadcasting import elementwise
 from ..numpy.creation import TAKE_DISPLAYS, note_tuple
@@ -372,6 +374,13 @@ def _passed_numbers(bound: BoundCall) -> dict[Value, Linear]:
     return {taken.plain: given for taken, given in pairs if taken.plain}
 
 
+def _may_hide_errors(definition: Definition, function: Function) -> bool:
+    """A plain function that can only raise is a stub, for which an overload may stand in."""
+    if is_compiled(definition):
+        return any(way.hides_errors for way in decorators(definition) if way)
+    return not (ends_of(function) or runs_off_its_end(function))
+
+
 def _call_kernel(cx: Context, definition: Definition, call: Arguments, is_complete: bool) -> Item:
     if is_launched(definition):
         definition = replace(definition, is_device_function=True)
@@ -382,7 +391,7 @@ def _call_kernel(cx: Context, definition: Definition, call: Arguments, is_comple
     else:
         op = Call(definition.node.name, bound.operands + _supplied(cx, bound.callee))
         op.callee, op.breaks_premises = bound.callee.function, bound.breaks_premises
-        op.outlives_errors = any(way.hides_errors for way in decorators(definition) if way)
+        op.outlives_errors = _may_hide_errors(definition, op.callee)
     for which, reason in callee.facts.blanket.items() if callee else ():
         cx.facts.distrust_every(which, reason)
     if callee and callee.facts.stores_fields:

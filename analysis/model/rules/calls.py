@@ -11,7 +11,6 @@ from polyregion.affine.tree.functions import KernelCall
 from polyregion.affine.tree.types import ShapedType
 
 from ...presburger.conditions import (
-    FALSE,
     TRUE,
     Condition,
     Substitution,
@@ -67,10 +66,8 @@ def call_rule(model_of: Callable[[Function], Model], builder: ModelBuilder, op: 
         return ()
     if returns:
         return _Results(builder, op, model, terms, returns).define()
-    if (needed := _needed_to_return(model)) is FALSE:
-        return ()  # A stub, for which something else may stand in.
     passed = Substitution({model.variables[name]: term for name, term in terms.items()})
-    return stop_unless(builder, op, passed.condition(needed), f"{describe(op)} returns")
+    return stop_unless(builder, op, passed.condition(_needed_to_return(model)), f"{describe(op)} returns")
 
 
 def _needed_to_return(callee: Model) -> Condition:

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from ...presburger.conditions import FALSE, TRUE, Condition, all_of, exists, negation
-from ..scopes import Induction, Requirement, Scope
+from ...presburger.conditions import FALSE, TRUE, Condition, Substitution, all_of, exists, negation
+from ...presburger.terms import Term, Unknown
+from ..scopes import Induction, Requirement, Scope, is_fixed_by
 
 
 class Assertion(NamedTuple):
@@ -30,11 +31,23 @@ def after_assertions(scope: Scope, assertions: Sequence[Assertion]) -> Scope:
     return after
 
 
+def _without_inner_facts(outside: Scope, assertion: Assertion) -> Substitution:
+    """What is known of a value in a loop is in terms of its variable, which means nothing after it."""
+    leaves = sorted(assertion.scope.leaves | assertion.condition.leaves, key=lambda leaf: leaf.serial)
+    inner = [leaf for leaf in leaves if isinstance(leaf, Unknown) and not is_fixed_by(leaf, outside.levels)]
+    return Substitution({leaf: _without_fact(leaf) for leaf in inner if leaf.fact})
+
+
+def _without_fact(value: Unknown) -> Term:
+    return Unknown(value.label, value.why, value.levels, value.low, value.high).term
+
+
 def _requirement(outside: Scope, assertion: Assertion) -> Requirement | None:
     """That it fails in no iteration, even if all unknown guards around it hold."""
-    stops, is_exact = negation(assertion.condition), assertion.condition is not FALSE
+    forget = _without_inner_facts(outside, assertion)
+    stops, is_exact = forget.condition(negation(assertion.condition)), assertion.condition is not FALSE
     for scope in takewhile(lambda scope: scope is not outside, assertion.scope.chain()):
-        stops = all_of((scope.own_condition(), stops))
+        stops = all_of((forget.condition(scope.own_condition()), stops))
         if isinstance(scope.level, Induction):
             stops = exists(scope.level, stops)
         is_exact = is_exact and not scope.unknown_guard

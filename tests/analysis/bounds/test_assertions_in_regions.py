@@ -3,6 +3,7 @@
 import pytest
 from support import function
 
+from polyregion.affine import parse_python
 from polyregion.affine.runtime import replay
 from polyregion.analysis import check_bounds
 
@@ -30,3 +31,17 @@ def test_the_witness_is_one_that_passes(region):
     check = check_after(region, "sge, %n, %c0")
     assert check.verdict == "conditional" and check.witness.parameters == {"n": 10}
     assert replay(check).index == (10,)
+
+
+def test_an_assertion_on_a_cursor_says_nothing_of_a_later_loop():
+    text = """@njit
+def f(x, y):
+    stack = [0]
+    for i in range(len(x) - 1, -1, -1):
+        if stack:
+            stack.pop()
+    for i in range(len(y)):
+        x[i] = 1
+"""
+    check = check_bounds(parse_python(text))[-1]
+    assert (check.verdict, check.safe_if) == ("conditional", "len(y) <= len(x)")

@@ -16,6 +16,7 @@ from polyregion.affine.tree import Grid, Node
 from ..model.executions import Executions, has_products
 from ..model.scopes import Level, is_fixed_by
 from ..presburger import sets
+from ..presburger.allowance import Allowance
 from ..presburger.conditions import TRUE, Condition, Substitution, all_of, at_least
 from ..presburger.terms import Atom, NonAffine, Term, Unknown, Variable
 from .ordering import Clock, Moment
@@ -108,15 +109,16 @@ def _factors_among(leaves: frozenset[Atom]) -> set[Atom]:
 class Solver:
     """Answers the questions about one team."""
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, allowance: Allowance) -> None:
         self.team = clock.team
+        self.allowance = allowance
         self._rounds = clock.rounds
         self._shapes: dict[Node, BlockShapes] = {}
 
     def is_refuted(self, question: Question) -> bool:
         """True is a proof."""
         try:
-            with sets.budget(5):
+            with self.allowance.budget(5):
                 if question.is_refuted():
                     return True
                 cases, is_complete = self._by_rounds(question)
@@ -129,7 +131,7 @@ class Solver:
     ) -> Answer:
         """For a question that is not refuted."""
         try:
-            with sets.budget(4 if has_products(question.executions.leaves) else 10):
+            with self.allowance.budget(4 if has_products(question.executions.leaves) else 10):
                 if self._needs_odd_arguments(question):
                     return Answer(None, _ODD_ARGUMENTS)
                 leaves = frozenset().union(*(term.leaves for term in subscripts))

@@ -107,7 +107,7 @@ class Races:
         if key in self._apart or self._owners.keep_apart(first, second):
             return None
         try:
-            with sets.budget(10):
+            with self._solver.allowance.budget(10):
                 meetings = list(self._meetings(first, second))
         except sets.TooHard as error:
             return Clash(Harm.POSSIBLE, (first, second), Answer(None, str(error)), self._team.op)

@@ -38,7 +38,7 @@ def made_real(conflicts: Conflicts, collision: Collision) -> Collision:
     band = conflicts.model.schedule.band(loop)
     if conflict.exact or band is None:
         return collision
-    with suppress(sets.TooHard), sets.budget(5):
+    with suppress(sets.TooHard), conflicts.budget(5):
         whole = conflicts.execution_pairs(source, sink, band)
         if whole and (pairs := whole.real()) is not None:
             return collision._replace(conflict=conflict._replace(pairs=pairs, exact=True), whole=whole)

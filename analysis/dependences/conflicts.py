@@ -45,7 +45,7 @@ class Conflicts:
     def __init__(self, model: Model, carriers: Collection[Repetition] | None = None) -> None:
         self.model = model
         self._carriers = carriers
-        self._budget = sets.budget if carriers is None else Allowance().budget
+        self.budget = sets.budget if carriers is None else Allowance().budget
         self._relations: dict[Hashable, tuple[Relation, bool]] = {}
         self._delinearizer = Delinearizer(model)
         self._found: dict[Hashable, list[Conflict]] = {}
@@ -95,7 +95,7 @@ class Conflicts:
         """The general path."""
         common = self.model.schedule.common(source.node, sink.node)
         try:
-            with self._budget():
+            with self.budget():
                 return list(self._solve(source, sink, common, needs_pairs))
         except sets.TooHard:
             return list(_all_pairs(source, sink, common, self._positions(common)))

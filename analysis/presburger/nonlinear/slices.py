@@ -25,8 +25,6 @@ from .systems import Fuel, OutOfFuel
 
 #: The emptiness tests that one search may make.
 SEARCH_STEPS = 600
-#: A test of a set with many pieces counts as one more for so many of them.
-_PIECES_PER_STEP = 4
 #: After so many small values of a pin, its extremes are tried.
 _SMALL_VALUES = 4
 #: How many tries that find nothing count as much against a choice as one that is passed over.
@@ -142,7 +140,7 @@ class Slicer:
         self, outer: Slice, pin: Term, near: int, far: int, fuel: Fuel
     ) -> Generator[Slice | None, None, bool]:
         """The first value from `near` to `far` that is left, by bisection. Returns whether there is one."""
-        fuel.spend(1 + outer.points.n_basic_set() // _PIECES_PER_STEP)
+        fuel.spend()
         points = self._between(outer, pin, min(near, far), max(near, far))
         if points.is_empty():
             yield None

@@ -65,11 +65,12 @@ class Assumption:
         try:
             if len(text) > _MAX_LENGTH:
                 raise SyntaxError
-            self.tree = ast.parse(
-                _TOKEN.sub(self._respell, scoped[2] if scoped else text).strip(), mode="eval"
-            ).body
+            words = _TOKEN.sub(self._respell, scoped[2] if scoped else text).split()
+            self.tree = ast.parse(" ".join(words), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
-            raise self.error("cannot read this assumption; write one such as `%n <= dim(%A, 0)`") from None
+            notation = notation_of(self.source)
+            example = f"{notation.value('n')} <= {notation.size(notation.value('A'), 0, 1)}"
+            raise self.error(f"cannot read this assumption; write one such as `{example}`") from None
         self.tree = _Fields().visit(self.tree)
         called = {id(node.func) for node in ast.walk(self.tree) if isinstance(node, ast.Call)}
         bare = (node for node in ast.walk(self.tree) if isinstance(node, ast.Name) and id(node) not in called)

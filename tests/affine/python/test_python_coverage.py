@@ -7,7 +7,7 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 
-from polyregion.affine import parse
+from polyregion.affine import ParseError, parse
 from polyregion.affine.python import parse_python, read_notebook, read_python
 from polyregion.affine.runtime import run
 from polyregion.affine.text.source import Source
@@ -239,3 +239,10 @@ def test_a_condition_on_none_holds_just_where_python_does_not_raise(test):
     for size, n in itertools.product(range(4), (None, 0, 1)):
         with nullcontext() if eval(check.safe_if, {"x": [0] * size, "n": n}) else pytest.raises(IndexError):
             namespace["f"]([0] * size, n)
+
+
+def test_an_assumption_may_be_pasted_with_any_spaces():
+    text = "@njit\ndef f(a, k):\n    # polyregion:\u00a0assume\u00a00\u00a0<=\u2009k < len(a)\n    a[k] = 0\n"
+    assert verdicts(parse_python(text)) == ["safe"]
+    with pytest.raises(ParseError, match=r"such as `n <= len\(A\)`"):
+        verdicts(parse_python(text.replace("<=", "=<")))

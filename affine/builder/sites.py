@@ -10,7 +10,7 @@ from itertools import islice
 from types import SimpleNamespace
 from typing import NamedTuple, cast
 
-from ..python.source.scopes import target_names
+from ..python.source.binders import target_names
 from ..python.source.text import Text, parse_syntax
 from ..text.source import ParseError, Source
 

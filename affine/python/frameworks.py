@@ -18,7 +18,8 @@ from .numba.compilations import (
 )
 from .numba.decorators import Role, numba_role
 from .numba.doubts import has_subscripts, may_compile
-from .source.scopes import Assigned, Class, Definition, Scope, statements
+from .source.binders import statements
+from .source.scopes import Assigned, Class, Definition, Scope
 from .source.syntax import walk
 
 #: For each framework, the full names of the decorators and functions that make a kernel.

@@ -21,8 +21,9 @@ from .numba.signatures import declared_result, declared_types, has_signature
 from .numba.threads import parallel_option
 from .numba.types import Declared
 from .numpy import table, views
+from .source.binders import binders
 from .source.own_lists import own_lists
-from .source.scopes import Definition, binders
+from .source.scopes import Definition
 from .source.scripts import shared_names
 from .statements import assignments, loops, regions, simple, whiles
 from .translation.branches import require

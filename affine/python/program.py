@@ -19,9 +19,10 @@ from .numba.compilations import compilations, compiled_function, decorators, pla
 from .numba.decorators import Role, calls_in
 from .numba.devices import is_for_gpu
 from .numba.stencils import as_loop_nest
+from .source.binders import FunctionSyntax, is_generator
 from .source.comments import comments_of
 from .source.newer_syntax import NewerSyntax
-from .source.scopes import Assigned, Definition, FunctionSyntax, Scope, choices_of, is_generator
+from .source.scopes import Assigned, Definition, Scope, choices_of
 from .source.scripts import top_level
 from .source.text import Text, too_deep
 from .translation.context import Context, Kernel, Passed

@@ -19,7 +19,8 @@ from ..numpy.arrays import note_method, note_reshaping, note_resizing
 from ..numpy.broadcasting import elementwise
 from ..numpy.creation import TAKE_DISPLAYS, note_tuple
 from ..numpy.lists import change_length
-from ..source.scopes import Definition, Reference, parameters_of
+from ..source.binders import parameters_of
+from ..source.scopes import Definition, Reference
 from ..translation.context import Context, Kernel, translates
 from ..translation.conversions import (
     array,

@@ -6,7 +6,8 @@ import ast
 import copy
 
 from ...tree.types import Type
-from ..source.scopes import Definition, FunctionSyntax, is_generator, parameters_of, statements
+from ..source.binders import FunctionSyntax, is_generator, parameters_of, statements
+from ..source.scopes import Definition
 from ..source.syntax import walk
 from .compilations import compilations, place_of
 from .types import Form, read_type, unquoted

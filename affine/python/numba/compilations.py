@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ..source.binders import FunctionSyntax, parameters_of, statements
 from ..source.memos import once_for_each_definition
-from ..source.scopes import Class, Definition, FunctionSyntax, Scope, Unresolved, parameters_of, statements
+from ..source.scopes import Class, Definition, Scope, Unresolved
 from ..source.syntax import walk
 from .decorators import (
     SIGNATURE_KEYWORDS,

@@ -9,19 +9,8 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..source.scopes import (
-    Assigned,
-    Binding,
-    Class,
-    Definition,
-    Reference,
-    Scope,
-    Unresolved,
-    choices_of,
-    own_expressions,
-    parameters_of,
-    statements,
-)
+from ..source.binders import own_expressions, parameters_of, statements
+from ..source.scopes import Assigned, Binding, Class, Definition, Reference, Scope, Unresolved, choices_of
 from ..source.syntax import walk
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple, TypeAlias
 
-from ..source.scopes import Definition, Scope, statements
+from ..source.binders import statements
+from ..source.scopes import Definition, Scope
 from ..source.syntax import children, walk
 from .compilations import role_of
 from .decorators import Role, application

@@ -6,8 +6,9 @@ import ast
 import re
 from typing import NamedTuple
 
+from ..source.binders import FunctionSyntax
 from ..source.memos import once_for_each_definition
-from ..source.scopes import Assigned, Binding, Class, Definition, FunctionSyntax, Reference, Scope, choices_of
+from ..source.scopes import Assigned, Binding, Class, Definition, Reference, Scope, choices_of
 from ..source.syntax import children, walk
 from .decorators import numba_role
 

@@ -16,7 +16,8 @@ from ...tree.emitter import locate
 from ...tree.flow import yielded
 from ...tree.rewriting import replace_uses
 from ...tree.types import MemRefType
-from ..source.scopes import Scope, paired, target_names
+from ..source.binders import paired, target_names
+from ..source.scopes import Scope
 from ..source.syntax import children, walk
 
 #: For each operator, the one by which the threads' copies are combined.

@@ -6,7 +6,8 @@ import ast
 import re
 
 from ...tree.types import INDEX, Type
-from ..source.scopes import Assigned, Definition, Scope, parameters_of
+from ..source.binders import parameters_of
+from ..source.scopes import Assigned, Definition, Scope
 from ..translation.integer_types import UNSURE, IntegerType
 from ..translation.values import OBJECT
 from .compilations import decorators

@@ -10,7 +10,8 @@ import ast
 import copy
 from typing import TypeAlias
 
-from ..source.scopes import Definition, FunctionSyntax, Scope, binders, mentioned_names, parameters_of
+from ..source.binders import FunctionSyntax, binders, mentioned_names, parameters_of
+from ..source.scopes import Definition, Scope
 from ..source.syntax import walk
 from .compilations import decorators
 from .decorators import Role

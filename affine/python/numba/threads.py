@@ -9,7 +9,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Collection, Iterator, Sequence
 
-from ..source.scopes import Definition, blocks, mentioned_names
+from ..source.binders import blocks, mentioned_names
+from ..source.scopes import Definition
 from ..source.syntax import walk
 from ..translation.values import Certainty
 from .options import is_compiled, option

@@ -8,8 +8,8 @@ import re
 import warnings
 
 from ...text.source import ParseError, Source
+from .binders import binders
 from .recovery import parse_around_errors
-from .scopes import binders
 from .text import Text, parse_syntax
 
 #: The cell magics whose body is Python that runs in the notebook's own namespace.

@@ -9,8 +9,9 @@ from functools import lru_cache
 from types import FunctionType, ModuleType
 
 from ...text.source import Source
+from .binders import FunctionSyntax
 from .ipython import parse_cell
-from .scopes import Binding, Definition, FunctionSyntax, Live, Reference, Scope, Unresolved
+from .scopes import Binding, Definition, Live, Reference, Scope, Unresolved
 from .staleness import is_stale
 from .text import Text, parse_syntax
 

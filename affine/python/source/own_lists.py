@@ -7,7 +7,8 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from .scopes import FunctionSyntax, Scope
+from .binders import FunctionSyntax
+from .scopes import Scope
 
 _METHODS = ("append", "insert", "extend", "pop", "remove", "clear", "reverse", "sort")
 _HEAP_FUNCTIONS = ("heapq.heappush", "heapq.heappop", "heapq.heapify")

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from .scopes import Definition, FunctionSyntax, Scope, outer_names
+from .binders import FunctionSyntax, outer_names
+from .scopes import Definition, Scope
 
 _DEFINITIONS = FunctionSyntax | ast.ClassDef
 _IMPORTS = ast.Import | ast.ImportFrom

@@ -12,7 +12,7 @@ from ...tree.types import INDEX
 from ..numba.reductions import mark_unreduced
 from ..numba.threads import has_one_exit
 from ..numpy.arrays import allocate
-from ..source.scopes import binders, target_names, walrus_names
+from ..source.binders import binders, target_names, walrus_names
 from ..translation.branches import branch
 from ..translation.context import Context, Frame, FrameKind, translates
 from ..translation.conversions import exposed, truth, unknown

@@ -8,15 +8,8 @@ from functools import partial
 
 from ...tree import Node
 from ...tree.emitter import InsertionPoint
-from ..source.scopes import (
-    Definition,
-    FunctionSyntax,
-    binders,
-    mentioned_names,
-    outer_names,
-    parameters_of,
-    statements,
-)
+from ..source.binders import FunctionSyntax, binders, mentioned_names, outer_names, parameters_of, statements
+from ..source.scopes import Definition
 from ..source.text import Syntax
 from ..translation.branches import branch
 from ..translation.context import Context, Frame, FrameKind, translates

@@ -9,7 +9,7 @@ import ast
 
 from ...text.conjuncts import conjuncts
 from ...tree import ExitKind, Node
-from ..source.scopes import binders, walrus_names
+from ..source.binders import binders, walrus_names
 from ..translation.branches import branch, leave_loop
 from ..translation.context import Context, translates
 from ..translation.integers import negate

@@ -8,11 +8,18 @@ from ..numba.types import Declared, Form
 from ..translation import machine
 from ..translation.branches import require
 from ..translation.context import Capture, Context
-from ..translation.conversions import measure, memref_type, taken_from_use, unknown_integer, why_unverified
+from ..translation.conversions import (
+    integer,
+    measure,
+    memref_type,
+    taken_from_use,
+    unknown_integer,
+    why_unverified,
+)
 from ..translation.facts import Arrays
 from ..translation.integer_types import INT, SMALL_UINT64, IntegerType
 from ..translation.integers import compare
-from ..translation.values import ZERO, Array, Flag, Group, Item, Kind, Linear, Opaque, Origin
+from ..translation.values import OBJECT, ZERO, Array, Flag, Group, Item, Kind, Linear, Opaque, Origin
 
 
 def argument(cx: Context, value: Value, declared: Declared) -> Item:
@@ -22,6 +29,8 @@ def argument(cx: Context, value: Value, declared: Declared) -> Item:
         return _scalar(cx, value, declared)
     if declared.form is Form.TEXT:
         return Opaque(value, Kind.TEXT)
+    if declared.items and cx.takes_captures:
+        return Group(tuple(_item(cx, value, *numbered) for numbered in enumerate(declared.items)))
     if declared.form is Form.UNKNOWN and own in cx.facts.shapes:
         return _shape(cx, value)
     if declared.form is not Form.MAPPING and own in cx.facts.mappings:
@@ -57,13 +66,22 @@ def _shape(cx: Context, value: Value) -> Group:
 
 
 def _size(cx: Context, shape: Value, position: int) -> Linear:
-    """One more argument, where a kernel can have any."""
-    label = f"{shape.name}[{position}]"
-    if not cx.takes_captures:
-        return unknown_integer(cx, "python.getitem", (shape,), label)
-    value = Value(label, INDEX, cx.function)
-    cx.captures[label] = Capture(value, Linear.of(value), shape.name, position)
-    return Linear.of(value)
+    if cx.takes_captures:
+        return integer(cx, _item(cx, shape, position, Declared(Form.SCALAR, INDEX)))
+    return unknown_integer(cx, "python.getitem", (shape,), f"{shape.name}[{position}]")
+
+
+def _item(cx: Context, owner: Value, position: int, declared: Declared) -> Item:
+    return capture(cx, f"{owner.name}[{position}]", declared, owner.name, position)
+
+
+def capture(cx: Context, name: str, declared: Declared, owner: str | None, key: str | int = "") -> Item:
+    """One more argument, which the header does not name."""
+    value = Value(name, OBJECT, cx.function)
+    cx.captures[name] = Capture(value, Opaque(value), owner, key)  # It comes before its own parts.
+    item = argument(cx, value, declared)
+    cx.captures[name] = Capture(value, item, owner, key)
+    return item
 
 
 def _scalar(cx: Context, value: Value, declared: Declared) -> Item:

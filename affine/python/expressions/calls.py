@@ -335,7 +335,7 @@ def _with_captures(
 
 def _fits_shape(cx: Context, item: Item, expected: Item) -> bool:
     """Where the callee takes a shape, whether `item` is one with no more sizes than it has reckoned with."""
-    if not isinstance(expected, Group):
+    if not (isinstance(expected, Group) and expected.shape_of):
         return True
     note_tuple(cx, item)
     return isinstance(item, Group) and len(item.items) <= len(expected.items)

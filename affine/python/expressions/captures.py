@@ -13,8 +13,8 @@ from ..numba.types import Declared, Form
 from ..numpy.arrays import attribute
 from ..source.scopes import Scope
 from ..translation.context import Capture, Context, Kernel
-from ..translation.values import OBJECT, Item, Kind, Opaque, Origin
-from .arguments import argument
+from ..translation.values import Item, Kind, Opaque, Origin
+from .arguments import capture
 from .optionals import is_none
 from .tuples import item_at, unpack
 from .variants import as_passed
@@ -40,16 +40,16 @@ def unpacked(cx: Context, item: Item, count: int, starred: int | None) -> Sequen
     return unpack(cx, item, count, starred)
 
 
-def part_for(cx: Context, owner: Item, capture: Capture) -> Item:
+def part_for(cx: Context, owner: Item, part: Capture) -> Item:
     """What a caller passes for a capture, given what it passes for its `owner`."""
-    key = capture.key
+    key = part.key
     if key is None:
         return is_none(cx, owner)
     if isinstance(key, str):
         return member(cx, owner, key)
     if isinstance(owner, Opaque) and _is_only_taken_apart(cx, owner):
         return _part(cx, owner, key)
-    return item_at(cx, owner, key, root=(cx.here, capture.value.name))
+    return item_at(cx, owner, key, root=(cx.here, part.value.name))
 
 
 def _part(cx: Context, owner: Opaque, key: str | int) -> Item:
@@ -93,25 +93,21 @@ def binder_of(scope: Scope | None, name: str) -> Scope | None:
 
 
 def _capture(cx: Context, name: str, declared: Declared, owner: str | None, key: str | int = "") -> Item:
-    value = Value(name, OBJECT, cx.function)
-    declared = as_passed(name, declared, cx.passed)
-    cx.captures[name] = Capture(value, Opaque(value), owner, key)  # It comes before its own parts.
     with cx.inside(cx.entry):
-        item = argument(cx, value, declared)
-    cx.captures[name] = Capture(value, item, owner, key)
+        item = capture(cx, name, as_passed(name, declared, cx.passed), owner, key)
     if owner and isinstance(key, str):
-        cx.premises.append((value, "`{}` is a field, and no property"))
+        cx.premises.append((cx.captures[name].value, "`{}` is a field, and no property"))
     return item
 
 
 def records_of(kernel: Kernel) -> set[str]:
     """The arguments of which it uses nothing but fields and items."""
-    return {capture.owner for capture in kernel.captures.values() if capture.owner and capture.is_part}
+    return {each.owner for each in kernel.captures.values() if each.owner and each.is_part}
 
 
 def note_escapes(cx: Context, function: Function) -> None:
     """The parts of an argument that is used as a whole may be changed, or reached under another name."""
-    owners = {capture.owner for capture in cx.captures.values() if capture.owner and capture.is_part}
+    owners = {each.owner for each in cx.captures.values() if each.owner and each.is_part}
     if owners:
         used = {value.name for value in _used_arguments(function)}
         cx.facts.note_escape(map(Origin, owners & used))

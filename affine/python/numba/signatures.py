@@ -30,7 +30,7 @@ def _signatures(node: ast.expr, scope: Scope) -> list[list[Declared]]:
 def _agreed(choices: tuple[Declared, ...]) -> Declared:
     """What all the signatures say about one argument."""
     first = choices[0]
-    if any((choice.form, choice.rank) != (first.form, first.rank) for choice in choices):
+    if len({(choice.form, choice.rank, choice.items) for choice in choices}) > 1:
         return Declared()
     elements = {choice.element for choice in choices}
     if len(elements) == 1:
@@ -106,7 +106,7 @@ def _apply_signatures(decorator: Decorator, found: dict[str, Declared]) -> None:
         return
     for name, choices in zip(found, zip(*signatures, strict=True), strict=True):
         agreed = _agreed(choices)
-        if agreed.form is not Form.UNKNOWN:
+        if agreed.form is not Form.UNKNOWN or agreed.items:
             found[name] = agreed
 
 

@@ -28,6 +28,8 @@ ELEMENT_TYPES: dict[str, Type] = {
     **dict.fromkeys(("bool", "bool_", "boolean", "b1"), BOOL),
     **dict.fromkeys(("complex", "complex64", "complex128", "c8", "c16"), OBJECT),
 }
+#: Each item of a tuple becomes an argument, within these limits.
+_MAX_ITEMS, _MAX_NESTING = 32, 2
 
 
 class Form(Enum):
@@ -60,6 +62,8 @@ class Declared(NamedTuple):
     layout: tuple[str, ...] | None = None
     #: The type that a caller passes, if the function is compiled for that.
     passed: IntegerType | None = None
+    #: The types of the items of one of Numba's tuples.
+    items: tuple[Declared, ...] = ()
 
 
 def unquoted(node: ast.expr, scope: Scope) -> tuple[ast.expr, Scope]:
@@ -88,7 +92,7 @@ def _head(node: ast.expr) -> ast.expr:
     return node.func if isinstance(node, ast.Call) else node
 
 
-def read_type(node: ast.expr | None, scope: Scope) -> Declared:
+def read_type(node: ast.expr | None, scope: Scope, depth: int = 0) -> Declared:
     """A Numba type or an annotation."""
     if node is None:
         return Declared()
@@ -107,8 +111,18 @@ def read_type(node: ast.expr | None, scope: Scope) -> Declared:
             sizes = shape.elts if isinstance(shape, ast.Tuple) else [shape]
             is_open = any(isinstance(size, ast.Constant | ast.Starred) for size in sizes)
             return Declared(Form.ARRAY, rank=None if is_open else len(sizes))
+        case ast.Call(args=[item, ast.Constant(int(count))]) if name == "UniTuple" and count <= _MAX_ITEMS:
+            return _tuple_of([item] * count, scope, depth)
+        case ast.Call(args=[ast.Tuple(items) | ast.List(items)]) if name == "Tuple":
+            return _tuple_of(items, scope, depth)
         case ast.Name() if name == "int":
             return Declared(Form.SCALAR, INDEX)
         case ast.Name() | ast.Attribute() if name in ELEMENT_TYPES:
             return Declared(Form.SCALAR, ELEMENT_TYPES[name])
     return Declared(_FORMS.get(name, Form.UNKNOWN))
+
+
+def _tuple_of(items: list[ast.expr], scope: Scope, depth: int) -> Declared:
+    if depth >= _MAX_NESTING or any(isinstance(item, ast.Starred) for item in items):
+        return Declared()
+    return Declared(items=tuple(read_type(item, scope, depth + 1) for item in items))

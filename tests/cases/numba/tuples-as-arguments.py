@@ -93,6 +93,26 @@ def with_longer_shapes():
     one_for_each_cell((3, 3), np.zeros(3))  # expect: out-of-bounds
 
 
+@njit("void(f8[:], UniTuple(u8, 2))")
+def unsigned_items(x, ends):
+    first, last = ends
+    if 0 < last <= len(x):
+        x[-last] = 0  # expect: out-of-bounds
+
+
+@njit("void(Tuple((f8[:, :], i8)))")
+def declared_items(grid):
+    for k in range(grid[1]):
+        grid[0][k, 0] = 0  # expect: conditional
+
+
+@njit
+def with_declared_items(grid):
+    declared_items((np.zeros((2, 1)), 2))  # expect: safe
+    declared_items((np.zeros((2, 1)), 3))  # expect: out-of-bounds
+    declared_items(grid)  # expect: conditional
+
+
 @njit
 def assumed_of_locals(points, tree, out):
     xs, n = points

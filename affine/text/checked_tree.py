@@ -19,6 +19,7 @@ _IMPORTED = re.compile(r"import(?<!\wimport)\s*(\([^)]*\)|(?:\\\r?\n|[^\n])*)")
 _IMPORTED_FROM = re.compile(r"from([\w. \t]*)(?:import|\\)")
 _ASSIGNED_MEMBER = re.compile(r"= *(?:\w+\.)+(\w+)")
 _RENAMED = re.compile(r"\b(\w+)\s+as\s+(\w+)")
+_LAUNCH = re.compile(r"\b(\w+)\[(?=.{0,256}\]\()")
 _WORD = re.compile(r"\w+")
 
 
@@ -63,6 +64,20 @@ class CheckedTree:
         found = {other for name in names for other in self._index.first_arguments.get(name, ())}
         importers = self._index.importers_of(path) if found else set()
         return sorted(other for other in found if self._index.packages[other] in importers)
+
+    def launching(self, name: str, path: str) -> list[str]:
+        """The other files that seem to have a launch such as `name[blocks, threads](x)`."""
+        others = self._launches.get(name, ()) if len(self._files) > 1 else ()
+        return [other for other in others if os.path.realpath(other) != os.path.realpath(path)]
+
+    @cached_property
+    def _launches(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self._files:
+            text = text_of(path)
+            for name in set(_LAUNCH.findall(text)) if "](" in text else ():
+                found.setdefault(name, []).append(path)
+        return found
 
     @cached_property
     def _real_paths(self) -> dict[str, str]:

@@ -46,6 +46,8 @@ class Function(Node):
     visibility = "public"
     #: Whether something other than a `Call` refers to it, so that not all of its callers are known.
     is_referenced = False
+    #: For a kernel, another file of the same run that launches it.
+    launched_in: str | None = None
     #: Whether it is plain code that calls kernels, of which only those calls are checked.
     is_host = False
     #: For a part of `--mlir-print-ir-after-all` output, what its header says, such as `"After CSE (cse)"`.

@@ -154,7 +154,17 @@ def hazards_of(
         for pair in races.pairs():
             if blame.is_open(team.op, *pair) and (clash := races.clash(*pair)):
                 blame.add(clash)
-    return sorted((*blame.hazards(), *barriers), key=lambda hazard: (hazard.node.start, _is_note(hazard)))
+    found = map(_left_to_launches, (*blame.hazards(), *barriers))
+    return sorted(found, key=lambda hazard: (hazard.node.start, _is_note(hazard)))
+
+
+def _left_to_launches(hazard: Hazard) -> Hazard:
+    """A launch in another file shows which blocks a kernel is meant for, and gets any error itself."""
+    path = hazard.function.launched_in
+    if path is None or _is_note(hazard):
+        return hazard
+    rule = "possible-race" if hazard.is_race else "possible-divergence"
+    return replace(hazard, rule=rule, answer=Answer(None, f"it is judged at its launch in {path}"))
 
 
 def _is_note(hazard: Hazard) -> bool:

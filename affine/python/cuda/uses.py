@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from ...tree import Call, Function, Omission
 from ...tree.functions import KernelCall
 from ..numba.devices import Uses, uses_in
-from ..source.scopes import Reference, Scope
+from ..source.scopes import Definition, Reference, Scope
 from ..source.syntax import walk
 
 _MAY_LAUNCH = re.compile(r"\]\s*\(|forall")
@@ -28,6 +28,20 @@ def note_references(module: Scope, functions: Iterable[Function], callers: Itera
     for function, spans in followed.items():
         calls = _calls_of(function.name or "", uses_in(module))
         function.is_referenced = any(call is None or module.text.span(call) not in spans for call in calls)
+        function.launched_in = _launching_file(module, function) if function.launch_sizes else None
+
+
+def _launching_file(module: Scope, kernel: Function) -> str | None:
+    """Another checked file that launches it."""
+    own = module.resolve(kernel.name or "")
+    if module.home is None or not isinstance(own, Definition):
+        return None
+    for other in module.home.project.launching(own.node.name, module):
+        for call in (node.value for node in walk(other.node) if isinstance(node, ast.Expr)):
+            match call:
+                case ast.Call(ast.Subscript(named)) if other.lookup(named) == own:
+                    return other.text.source.path
+    return None
 
 
 def unjudged_launches(module: Scope, callers: Iterable[Function]) -> Iterator[Omission]:

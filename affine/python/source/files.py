@@ -78,6 +78,11 @@ class Project:
         paths = self.checked.passing(names, module.text.source.path)
         return filter(None, (self.open(Path(os.path.abspath(path))) for path in paths))
 
+    def launching(self, name: str, module: Scope) -> Iterator[Scope]:
+        """The other checked files that may launch a module's kernel."""
+        paths = self.checked.launching(name, module.text.source.path)
+        return filter(None, (self.open(Path(os.path.abspath(path))) for path in paths))
+
 
 class File:
     """Where a module lies, which decides what its imports mean."""

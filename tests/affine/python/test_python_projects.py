@@ -454,3 +454,25 @@ def test_a_compilation_through_a_package_that_is_not_checked_is_listed(cli, tmp_
     whole = report(cli, ".")
     assert rules(whole["impl/loops.py"]) == ["race"]
     assert not whole["app/__init__.py"]["unchecked"]
+
+
+@pytest.mark.parametrize(
+    ("launch", "own", "launching"),
+    [
+        ("from kernel import rows\ndef f(): rows[4, (1, 32)]()", "possible-race", []),
+        ("import kernel\ndef f(): kernel.rows[4, (2, 32)]()", "possible-race", ["race"]),
+        ("def f(rows): rows[0]()", "race", []),
+    ],
+)
+def test_a_launch_in_another_file_settles_a_race(cli, tmp_path, launch, own, launching):
+    kernel = """
+        from numba import cuda, float32
+        @cuda.jit
+        def rows():
+            shared = cuda.shared.array(1024, float32)
+            shared[cuda.threadIdx.y] = cuda.threadIdx.x
+        """
+    write(tmp_path, {"kernel.py": kernel, "host.py": launch})
+    whole = report(cli, ".")
+    assert (rules(whole["kernel.py"]), rules(whole["host.py"])) == ([own], launching)
+    assert rules(report(cli, "kernel.py")["kernel.py"]) == ["race"]

@@ -158,7 +158,7 @@ def _is_stored_position(model: Model, index: Term) -> bool:
 def _is_tested_by_neighbours(question: Question, index: Term, size: Term) -> bool:
     """Whether it is data that is only ever tested with an offset that varies, as in `r + dr < rows`."""
     model = question.space.model
-    value = model.value_of.get(index.atom) if index.atom else None
+    value = model.value_of.get(index.atom) if index.atom and index.atom.is_unknown else None
     if value is None or value in incoming(model.function):
         return False
     tests = [part for part in conjuncts(question.scope.conditions_so_far) if index.atom in part.leaves]

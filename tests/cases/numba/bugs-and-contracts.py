@@ -282,3 +282,10 @@ def either_layout(a, i, j, is_by_columns):
         return a[j, i]  # finding: none
     else:
         return a[i, j]  # finding: none
+
+
+@njit
+def first_above(x, limit):
+    for k in range(len(x) + 1):
+        if x[k] >= limit:  # finding: possible-overflow
+            return k

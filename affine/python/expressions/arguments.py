@@ -9,10 +9,10 @@ from ..translation import machine
 from ..translation.branches import require
 from ..translation.context import Capture, Context
 from ..translation.conversions import (
-    integer,
     measure,
     memref_type,
     taken_from_use,
+    typed_integer,
     unknown_integer,
     why_unverified,
 )
@@ -20,6 +20,7 @@ from ..translation.facts import Arrays
 from ..translation.integer_types import INT, SMALL_UINT64, IntegerType
 from ..translation.integers import compare
 from ..translation.values import OBJECT, ZERO, Array, Flag, Group, Item, Kind, Linear, Opaque, Origin
+from .variants import as_passed
 
 
 def argument(cx: Context, value: Value, declared: Declared) -> Item:
@@ -61,14 +62,17 @@ def _shape(cx: Context, value: Value) -> Group:
     own = sizes_in(value.name)
     length = max(cx.facts.rank(own), 1)
     cx.premises.append((value, f"`{{}}` is a tuple of signed integers, of length {length}"))
-    sizes = tuple(_size(cx, value, position) for position in range(length))
-    return Group(sizes, Array(Value(value.name, memref_type(sizes)), sizes, (own,), has_exact_rank=False))
+    items = tuple(_size(cx, value, position) for position in range(length))
+    sizes = tuple(item.untyped for item in items)
+    return Group(items, Array(Value(value.name, memref_type(sizes)), sizes, (own,), has_exact_rank=False))
 
 
 def _size(cx: Context, shape: Value, position: int) -> Linear:
-    if cx.takes_captures:
-        return integer(cx, _item(cx, shape, position, Declared(Form.SCALAR, INDEX)))
-    return unknown_integer(cx, "python.getitem", (shape,), f"{shape.name}[{position}]")
+    name = f"{shape.name}[{position}]"
+    if not cx.takes_captures:
+        return unknown_integer(cx, "python.getitem", (shape,), name)
+    declared = as_passed(name, Declared(Form.SCALAR, INDEX), cx.passed)
+    return typed_integer(cx, _item(cx, shape, position, declared))
 
 
 def _item(cx: Context, owner: Value, position: int, declared: Declared) -> Item:

@@ -59,6 +59,9 @@ def as_passed(name: str, declared: Declared, passed: Passed, is_cast: bool = Fal
         declared = Declared(Form.LIST)
     if type and (declared.element == OBJECT or not is_cast):
         declared = declared._replace(element=type.element, passed=dict(passed.types).get(name))
+    if declared.items:
+        items = (as_passed(f"{name}[{k}]", item, passed, is_cast) for k, item in enumerate(declared.items))
+        declared = declared._replace(items=tuple(items))
     return declared
 
 

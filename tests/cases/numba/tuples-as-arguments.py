@@ -120,3 +120,15 @@ def assumed_of_locals(points, tree, out):
     # polyregion: assume len(xs) <= len(out) and n <= len(out) and len(parents) <= len(out)
     for k in range(max(len(xs), n, len(parents))):
         out[k] = 0  # expect: safe
+
+
+@njit
+def from_the_end(x, shape):
+    x[-shape[0]] = 0  # expect: conditional
+    return np.zeros(shape)
+
+
+@njit
+def with_unsigned_sizes():
+    from_the_end(np.zeros(3), (1,))  # expect: safe
+    from_the_end(np.zeros(3), (np.uint64(1),))  # expect: out-of-bounds

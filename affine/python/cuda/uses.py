@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 
 from ...tree import Call, Function, Omission
 from ...tree.functions import KernelCall
-from ..numba.devices import Uses, uses_in
+from ..numba.devices import Uses, is_for_gpu, uses_in
+from ..source.binders import parameters_of, statements
 from ..source.scopes import Definition, Reference, Scope
 from ..source.syntax import walk
 
@@ -37,11 +38,19 @@ def _launching_file(module: Scope, kernel: Function) -> str | None:
     if module.home is None or not isinstance(own, Definition):
         return None
     for other in module.home.project.launching(own.node.name, module):
-        for call in (node.value for node in walk(other.node) if isinstance(node, ast.Expr)):
-            match call:
-                case ast.Call(ast.Subscript(named)) if other.lookup(named) == own:
-                    return other.text.source.path
+        for scope in (other, *(each.inner for each in other.definitions())):
+            if any(_is_plain_launch(each, scope, own) for each in statements(scope.node.body)):
+                return other.text.source.path
     return None
+
+
+def _is_plain_launch(statement: ast.stmt, scope: Scope, kernel: Definition) -> bool:
+    """Whether it launches the kernel with each argument written out, and so is judged."""
+    match statement:
+        case ast.Expr(ast.Call(ast.Subscript(named), passed, [])) if scope.lookup(named) == kernel:
+            is_spread = any(isinstance(argument, ast.Starred) for argument in passed)
+            return not is_spread and len(passed) == len(parameters_of(kernel.node.args))
+    return False
 
 
 def unjudged_launches(module: Scope, callers: Iterable[Function]) -> Iterator[Omission]:
@@ -60,8 +69,8 @@ def unjudged_launches(module: Scope, callers: Iterable[Function]) -> Iterator[Om
 def _launched(call: ast.expr, module: Scope, is_about_cuda: bool) -> ast.expr | None:
     """The kernel of `kernel[...](...)` or `kernel.forall(n)(...)`.
 
-    It may be a table of functions instead, so two of three signs must hold: the file speaks of CUDA, sizes
-    are written out, and the kernel is imported from out of view.
+    Unless its definition is in view, it may be a table of functions instead. Then two of three signs must
+    hold: the file speaks of CUDA, sizes are written out, and the kernel is imported from out of view.
     """
     match call:
         case ast.Call(ast.Call(ast.Attribute(kernel, "forall"))):
@@ -74,8 +83,10 @@ def _launched(call: ast.expr, module: Scope, is_about_cuda: bool) -> ast.expr | 
             return None
     if is_about_cuda and has_sizes:
         return kernel
-    is_imported = isinstance(module.lookup(kernel), Reference)
-    return kernel if is_imported and (is_about_cuda or has_sizes) else None
+    meaning = module.lookup(kernel)
+    if isinstance(meaning, Definition) and is_for_gpu(meaning):
+        return kernel
+    return kernel if isinstance(meaning, Reference) and (is_about_cuda or has_sizes) else None
 
 
 def _calls_of(name: str, uses: Uses) -> list[ast.Call | None]:

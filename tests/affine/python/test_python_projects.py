@@ -461,7 +461,10 @@ def test_a_compilation_through_a_package_that_is_not_checked_is_listed(cli, tmp_
     [
         ("from kernel import rows\ndef f(): rows[4, (1, 32)]()", "possible-race", []),
         ("import kernel\ndef f(): kernel.rows[4, (2, 32)]()", "possible-race", ["race"]),
+        ("def f():\n    from kernel import rows\n    rows[4, (1, 32)]()", "possible-race", []),
         ("def f(rows): rows[0]()", "race", []),
+        ("from kernel import rows\ndef f(rows): rows[4, (1, 32)]()", "race", []),
+        ("from kernel import rows\ndef f(given): rows[4, (2, 32)](*given)", "race", []),
     ],
 )
 def test_a_launch_in_another_file_settles_a_race(cli, tmp_path, launch, own, launching):
@@ -476,3 +479,4 @@ def test_a_launch_in_another_file_settles_a_race(cli, tmp_path, launch, own, lau
     whole = report(cli, ".")
     assert (rules(whole["kernel.py"]), rules(whole["host.py"])) == ([own], launching)
     assert rules(report(cli, "kernel.py")["kernel.py"]) == ["race"]
+    assert "*given" not in launch or whole["host.py"]["unchecked"]

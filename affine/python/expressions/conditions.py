@@ -14,7 +14,7 @@ from ..translation.integers import all_of, any_of, negate
 from ..translation.machine import MIRRORED, compare_values
 from ..translation.truncation import compare_float
 from ..translation.values import Array, Flag, Group, Item, Linear, NoValue, Opaque, Rounding, is_scalar
-from .optionals import is_none
+from .optionals import tested_for_none
 from .ratios import whole_number
 from .tuples import need_length
 
@@ -48,7 +48,8 @@ def _holds(cx: Context, operator: ast.cmpop, left: Item, right: Item) -> Flag:
     if isinstance(operator, ast.NotIn) or (isinstance(operator, ast.NotEq) and isinstance(left, Group)):
         return negate(cx, _holds(cx, ast.In() if isinstance(operator, ast.NotIn) else ast.Eq(), left, right))
     if isinstance(operator, ast.Is | ast.IsNot) and isinstance(right, NoValue):
-        return is_none(cx, left) if isinstance(operator, ast.Is) else negate(cx, is_none(cx, left))
+        is_none = tested_for_none(cx, left)
+        return is_none if isinstance(operator, ast.Is) else negate(cx, is_none)
     if isinstance(right, Group):
         if isinstance(operator, ast.Eq) and isinstance(left, Group):
             return _equal_tuples(cx, left, right)

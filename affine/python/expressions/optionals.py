@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...tree import Alloc, Constant, Function, Value, View
+from ...tree import Alloc, Constant, Function, Subview, Value, View
 from ...tree.types import BOOL
 from ..translation.context import Capture, Context
 from ..translation.conversions import unknown_flag
@@ -23,6 +23,14 @@ def is_none(cx: Context, item: Item) -> Flag:
         flag = Value(label, BOOL, cx.function)
         cx.captures[label] = Capture(flag, Flag(flag), value.name, None)
     return Flag(cx.captures[label].value)
+
+
+def tested_for_none(cx: Context, item: Item) -> Flag:
+    """Whoever tests a row of an argument hardly means that to be an array, but a list with gaps."""
+    owner = item.value.owner if isinstance(item, Array) and not item.has_exact_rank else None
+    if isinstance(owner, Subview) and owner.dropped and isinstance(owner.base.owner, Function):
+        return unknown_flag(cx)
+    return is_none(cx, item)
 
 
 def _is_something(item: Item) -> bool:

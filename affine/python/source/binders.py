@@ -141,22 +141,17 @@ def imported_paths(statement: ast.Import | ast.ImportFrom) -> dict[str, str]:
     return {alias.asname or path: path for alias, path in paths}
 
 
-def _spelled_out(value: ast.expr, count: int) -> ast.expr:
-    """A name or a `range` that is unpacked, as a tuple of its items."""
-    numbers: list[ast.expr] = [ast.copy_location(ast.Constant(k), value) for k in range(count)]
-    match value:
-        case ast.Call(ast.Name("range"), [ast.Constant(end)]) if end == count:
-            return ast.Tuple(numbers)
-        case ast.Name():
-            return ast.Tuple([ast.copy_location(ast.Subscript(value, k, ast.Load()), value) for k in numbers])
-    return value
+def _spelled_out(value: ast.Name, count: int) -> ast.expr:
+    """A name that is unpacked, as a tuple of its items."""
+    numbers = (ast.copy_location(ast.Constant(k), value) for k in range(count))
+    return ast.Tuple([ast.copy_location(ast.Subscript(value, k, ast.Load()), value) for k in numbers])
 
 
 def paired(name: str, target: ast.expr, value: ast.expr) -> ast.expr | None:
-    """The part of `value` that goes to `name`, as in `H, W = 4, 5` and `X, Y, Z = range(3)`."""
+    """The part of `value` that goes to `name`, as in `H, W = 4, 5` and `H, W = SHAPE`."""
     if isinstance(target, ast.Name):
         return value if target.id == name else None
-    if isinstance(target, ast.Tuple):
+    if isinstance(target, ast.Tuple) and isinstance(value, ast.Name):
         value = _spelled_out(value, len(target.elts))
     if not (isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple)):
         return None

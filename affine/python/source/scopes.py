@@ -274,9 +274,17 @@ class Scope:
         if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
             for target in targets:
-                if value := paired(name, target, statement.value):
+                if value := paired(name, target, self._counted(target, statement.value)):
                     return Assigned(value, self)
         return _UNRESOLVED
+
+    def _counted(self, target: ast.expr, value: ast.expr) -> ast.expr:
+        """The `range` in `X, Y, Z = range(3)` as a tuple of its items. Any other value stays as it is."""
+        match target, value:
+            case ast.Tuple(names), ast.Call(ast.Name("range") as called, [ast.Constant(end)]):
+                if end == len(names) and self.path(called) == "builtins.range":
+                    return ast.Tuple([ast.copy_location(ast.Constant(k), value) for k in range(len(names))])
+        return value
 
     def _unbound(self, name: str) -> Binding:
         stars = self._stars

@@ -246,3 +246,9 @@ def test_an_assumption_may_be_pasted_with_any_spaces():
     assert verdicts(parse_python(text)) == ["safe"]
     with pytest.raises(ParseError, match=r"such as `n <= len\(A\)`"):
         verdicts(parse_python(text.replace("<=", "=<")))
+
+
+@pytest.mark.parametrize(("header", "verdict"), [("", "safe"), ("def range(n): return 7, 8", "unknown")])
+def test_only_the_builtin_range_numbers_constants(header, verdict):
+    module = parse_python(f"{header}\nX, Y = range(2)\n@njit\ndef f():\n    return np.zeros(2)[Y]\n")
+    assert [check.verdict for check in check_bounds(module["f"])] == [verdict]

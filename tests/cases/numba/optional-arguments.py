@@ -71,3 +71,12 @@ def swapped(x, other):
         here, other = other, here
         if here is None:
             x[3] = 0  # expect: unknown
+
+
+@njit
+def with_gaps(x, rows):
+    for row in rows:  # expect: safe
+        if row is None:
+            x[3] = 0  # expect: unknown
+        else:
+            row[0] = 0  # expect: unknown

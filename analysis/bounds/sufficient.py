@@ -123,9 +123,7 @@ def _avoiding(space: ParameterSpace, needs: Sequence[tuple[Scope, list[Case]]]) 
 
 def is_none(space: ParameterSpace, runs: Executions, avoided: Sequence[isl.Set]) -> bool:
     """Whether none of the executions is proved to lie outside these sets of parameter values."""
-    if not (has_products(runs.leaves) or any(map(space.has_products, avoided))):
-        points = runs.relaxed
-        for other in avoided:
-            points -= other
-        return points.is_empty()
-    return runs.assuming(all_of(negation(space.membership(other)) for other in avoided)).is_refuted
+    outside = all_of(negation(space.membership(other)) for other in avoided)
+    if has_products(runs.leaves) or any(map(space.has_products, avoided)):
+        return runs.assuming(outside).is_refuted
+    return runs.where(outside).is_empty_to_isl()

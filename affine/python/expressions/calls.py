@@ -303,9 +303,11 @@ def bind_call(
         return None
     bound = _with_captures(cx, definition, callee, bound)
     passed = shown_by_call(definition, callee, bound)
-    if any(passed) and (callee := cx.linker.specialized(definition, passed)) is None:
-        return None
-    bound = _with_captures(cx, definition, callee, bound)
+    if any(passed):
+        callee = cx.linker.specialized(definition, passed)
+        if callee is None:
+            return None
+        bound = _with_captures(cx, definition, callee, bound)
     for argument in written_arguments(callee) if is_launch else ():
         if argument.type == INDEX and isinstance(item := bound[argument.name], Opaque) and item.shifted:
             bound[argument.name] = integer(cx, item)

@@ -6,7 +6,7 @@ variables of an enclosing function, whose values Numba freezes when it compiles.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ...tree import Function, Value
 from ..numba.types import Declared, Form
@@ -102,12 +102,17 @@ def _capture(cx: Context, name: str, declared: Declared, owner: str | None, key:
 
 def records_of(kernel: Kernel) -> set[str]:
     """The arguments of which it uses nothing but fields and items."""
-    return {each.owner for each in kernel.captures.values() if each.owner and each.is_part}
+    return _taken_apart(kernel.captures.values())
+
+
+def _taken_apart(captures: Iterable[Capture]) -> set[str]:
+    """The arguments of which these are fields or items."""
+    return {each.owner for each in captures if each.owner and each.key is not None}
 
 
 def note_escapes(cx: Context, function: Function) -> None:
     """The parts of an argument that is used as a whole may be changed, or reached under another name."""
-    owners = {each.owner for each in cx.captures.values() if each.owner and each.is_part}
+    owners = _taken_apart(cx.captures.values())
     if owners:
         used = {value.name for value in _used_arguments(function)}
         cx.facts.note_escape(map(Origin, owners & used))

@@ -7,7 +7,7 @@ from ...tree.types import BOOL
 from ..translation.context import Capture, Context
 from ..translation.conversions import unknown_flag
 from ..translation.integers import is_size
-from ..translation.values import Array, Flag, Group, Item, Linear, NoValue, Opaque
+from ..translation.values import Array, Flag, Group, Item, Linear, NoValue, Opaque, own_value
 
 
 def is_none(cx: Context, item: Item) -> Flag:
@@ -15,8 +15,8 @@ def is_none(cx: Context, item: Item) -> Flag:
         return Flag(True)
     if _is_something(item):
         return Flag(False)
-    value = item.plain if isinstance(item, Linear) else getattr(item, "value", None)
-    if not (cx.takes_captures and isinstance(value, Value) and value.owner is cx.function):
+    value = own_value(item)
+    if not (cx.takes_captures and value is not None and value.owner is cx.function):
         return unknown_flag(cx)
     label = f"{value.name} is None"
     if label not in cx.captures:

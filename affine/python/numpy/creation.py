@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from ...tree import Alloc, Function, Value
+from ...tree import Alloc, Function
 from ...tree.types import ScalarType, Type
 from ..numba.types import ELEMENT_TYPES
 from ..source.scopes import Reference
@@ -35,6 +35,7 @@ from ..translation.values import (
     Opaque,
     Origin,
     Rounding,
+    own_value,
 )
 from . import arrays
 from .contents import note_elements, with_values
@@ -92,8 +93,8 @@ def requested_shape(cx: Context, shape: Item | None) -> arrays.Shape | None:
 
 def note_tuple(cx: Context, shape: Item | None) -> None:
     """A shape that is more than a number is a tuple, as Numba takes neither an array nor a list for one."""
-    value = shape.plain if isinstance(shape, Linear) else getattr(shape, "value", None)
-    if cx.is_compiled and isinstance(value, Value) and isinstance(value.owner, Function):
+    value = own_value(shape)
+    if cx.is_compiled and value is not None and isinstance(value.owner, Function):
         cx.facts.need_shape([Origin(value.name)])
 
 

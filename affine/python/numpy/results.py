@@ -13,7 +13,7 @@ from ...tree.types import ScalarType, Type
 from ..translation.context import Context
 from ..translation.conversions import array, inspected, unknown, unknown_integer
 from ..translation.library import Arguments, models
-from ..translation.values import OBJECT, Array, Group, Interval, Item, Kind, Linear, Opaque
+from ..translation.values import OBJECT, Array, Group, Interval, Item, Kind, Linear, NoValue, Opaque
 from .arrays import alias_or_copy, allocate, may_be_array, wanted_rank
 from .contents import with_values, within
 
@@ -66,7 +66,7 @@ def _apply(entry: Entry, cx: Context, call: Arguments) -> Item | None:
     except TypeError:
         return None
     for name, item in list(bound.arguments.items()):
-        if bound.signature.parameters[name].default is None and _is_none(item):
+        if bound.signature.parameters[name].default is None and isinstance(item, NoValue):
             bound.arguments[name] = None
     try:
         found = entry(*bound.args, **bound.kwargs)
@@ -82,12 +82,6 @@ def _apply(entry: Entry, cx: Context, call: Arguments) -> Item | None:
     return Group(
         tuple(_new_array(cx, part) if part.sizes else _number(cx, part, name, operands) for part in found)
     )
-
-
-def _is_none(item: object) -> bool:
-    """Of the constants that are no number and no text, nothing else is given to these functions."""
-    op = item.value.owner if isinstance(item, Opaque) and item.kind is Kind.OTHER else None
-    return op is not None and op.name == "python.constant"
 
 
 def _number(cx: Context, result: Result, name: str, operands: Sequence[Value]) -> Item:

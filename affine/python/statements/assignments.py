@@ -34,7 +34,6 @@ from ..translation.truncation import is_truncated, with_truncation
 from ..translation.values import (
     Array,
     Certainty,
-    Flag,
     Group,
     Item,
     Kind,
@@ -43,20 +42,12 @@ from ..translation.values import (
     force,
     is_scalar,
     lookup,
+    own_value,
 )
 
 #: The updates of a whole array that Numba turns into reductions.
 _REDUCTIONS: dict[type[ast.AST], str] = {ast.Add: "addf", ast.Sub: "addf", ast.Mult: "mulf", ast.Div: "mulf"}
 _OF_THE_SHAPE = ("shape", "dtype", "strides", "data")
-
-
-def _own_value(item: Item) -> Value | None:
-    """The SSA value that an item is, if it is just one."""
-    if isinstance(item, Linear):
-        return item.plain
-    if isinstance(item, Array | Opaque | Flag) and isinstance(item.value, Value):
-        return item.value
-    return None
 
 
 def _as_declared(cx: Context, item: Item, declared: Type) -> Item:
@@ -87,7 +78,7 @@ def bind(cx: Context, name: str, item: Item) -> None:
     """Give a variable a value, and the value the variable's name if it has none."""
     if name in cx.local_types:
         item = _as_local(cx, name, item)
-    value = _own_value(item)
+    value = own_value(item)
     if value is not None and value in cx.anonymous:
         cx.anonymous.remove(value)
         value.name = name

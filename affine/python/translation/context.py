@@ -64,10 +64,6 @@ class Capture(NamedTuple):
     #: The name of the field, or the position of the item. None for the flag `owner is None`.
     key: str | int | None = ""
 
-    @property
-    def is_part(self) -> bool:
-        return self.owner is not None and self.key is not None
-
 
 class Kernel(NamedTuple):
     """A translated function, with what its callers need to know."""

@@ -259,6 +259,15 @@ def lookup(variables: Variables, name: str) -> Item | None:
     return force(variables[name]) if name in variables else None
 
 
+def own_value(item: Item | None) -> Value | None:
+    """The SSA value that an item is, if it is just one."""
+    if isinstance(item, Linear):
+        return item.plain
+    if isinstance(item, Array | Opaque | Flag) and isinstance(item.value, Value):
+        return item.value
+    return None
+
+
 def origins_of(item: Item | None) -> tuple[Origin, ...]:
     return item.origins if isinstance(item, Array | Opaque) else ()
 

@@ -5,13 +5,13 @@ Either all else is known, or the program's own bounds on a subscript miss by one
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
 from polyregion.affine.tree import Access, Call, Constant, Node, Value
-from polyregion.affine.tree.flow import incoming
+from polyregion.affine.tree.flow import backward_slice, incoming
 from polyregion.affine.tree.types import BOOL, MemRefType
 
 from ..model.builder import width
@@ -151,8 +151,8 @@ def _near_misses(question: Question) -> Iterator[Condition]:
 
 def _is_stored_position(model: Model, index: Term) -> bool:
     """Whether it comes from the function's own array, as from a queue. Its tests are about its neighbours."""
-    load = model.value_of[index.atom].owner if index.atom and index.atom in model.value_of else None
-    return isinstance(load, Access) and model.buffer(load.memref).allocation.is_fresh
+    load = model.load_of(index)
+    return load is not None and model.buffer(load.memref).allocation.is_fresh
 
 
 def _is_tested_by_neighbours(question: Question, index: Term, size: Term) -> bool:
@@ -202,16 +202,20 @@ def _is_own_flag(model: Model, value: Value) -> bool:
 
 def _tests_the_subscript(question: Question, test: Value) -> bool:
     """Whether it is computed from the subscript's variables and from no data, as `is_last(i, n)` is."""
-    model, reached = question.space.model, [test]
+    model = question.space.model
     if test in incoming(model.function) or model.terms[test].atom in question.subject:
         return False
-    for value in reached:
-        if isinstance(value.owner, Access):
-            return False
-        if value.owner and value in value.owner.results and not value.owner.regions:
-            reached += [operand for operand in value.owner.operands if operand not in reached]
+    reached = list(backward_slice([test], _operands_behind))
+    if any(isinstance(value.owner, Access) for value in reached):
+        return False
     leaves = (leaf for value in reached if value in model.terms for leaf in model.terms[value].leaves)
     return any(leaf in question.subject and not is_parametric(leaf) for leaf in leaves)
+
+
+def _operands_behind(value: Value) -> Sequence[Value]:
+    """Those of the op that gives it, unless that has regions."""
+    op = value.owner
+    return op.operands if op and value in op.results and not op.regions else ()
 
 
 def _is_loaded_again(model: Model, first: Value, second: Value) -> bool:

@@ -91,6 +91,11 @@ class Model:
         """The first value that each atom is."""
         return {term.atom: value for value, term in reversed(list(self.terms.items()))}
 
+    def load_of(self, term: Term) -> Access | None:
+        """The access whose result it is."""
+        value = self.value_of.get(term.atom) if term.atom else None
+        return value.owner if value and isinstance(value.owner, Access) else None
+
     @cached_property
     def schedule(self) -> Schedule:
         return Schedule(self.scopes, self.checked)

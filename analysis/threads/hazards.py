@@ -22,7 +22,6 @@ from ..model.assumptions.syntax import Assumption, as_assumptions
 from ..model.effects.collection import effects
 from ..model.effects.effect import Effect
 from ..model.wording import reasons
-from ..presburger.allowance import Allowance
 from .divergence import Divergence, Divergences
 from .ordering import Clock
 from .questions import Answer, Solver
@@ -147,7 +146,7 @@ def hazards_of(
     # Inner teams come first, so that a race within a block is shown before one between blocks.
     for team in sorted(teams, key=lambda team: -len(team.outside)):
         clock = Clock(team)
-        solver = Solver(clock, Allowance())
+        solver = Solver(clock)
         divergences = Divergences(clock, solver)
         barriers += (_of_barrier(function, team.op, found) for found in divergences.found())
         races = Races(clock, solver, divergences, touching)

@@ -109,9 +109,9 @@ def _factors_among(leaves: frozenset[Atom]) -> set[Atom]:
 class Solver:
     """Answers the questions about one team."""
 
-    def __init__(self, clock: Clock, allowance: Allowance) -> None:
+    def __init__(self, clock: Clock) -> None:
         self.team = clock.team
-        self.allowance = allowance
+        self.allowance = Allowance()
         self._rounds = clock.rounds
         self._shapes: dict[Node, BlockShapes] = {}
 

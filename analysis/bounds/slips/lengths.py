@@ -112,16 +112,11 @@ def _is_inclusive_on_purpose(uses: Uses, counter: Induction, last: Term) -> bool
 
 def _ends_a_segment(model: Model, counter: Induction, last: Term) -> bool:
     """Whether it is `offsets[k + 1]`, in a loop that starts at `offsets[k]`."""
-    start, end = (_load_of(model, term) for term in (varying(counter.lowers[0]), last))
+    start, end = model.load_of(varying(counter.lowers[0])), model.load_of(last)
     if start is None or end is None or start.memref is not end.memref:
         return False
     pairs = zip(model.subscripts.get(start, ()), model.subscripts.get(end, ()), strict=False)
     return [(second - first).value for first, second in pairs if first != second] == [1]
-
-
-def _load_of(model: Model, term: Term) -> Access | None:
-    value = model.value_of.get(term.atom) if term.atom else None
-    return value.owner if value and isinstance(value.owner, Access) else None
 
 
 def _is_needed_elsewhere(uses: Uses, use: Use, counter: Induction) -> bool:
